@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentotel/servers
+
+.PHONY: install demo test test-stack test-slow lint format
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+test: install
+	$(BIN)/pytest
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
