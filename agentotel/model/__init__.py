@@ -1,0 +1,1 @@
+"""Steps, runs and findings: the words that every other package shares."""

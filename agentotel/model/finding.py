@@ -1,0 +1,46 @@
+"""What a rule reports."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    PLANNING_ERROR = "planning_error"
+    TOOL_HALLUCINATION = "tool_hallucination"
+    TOOL_CONFUSION = "tool_confusion"
+    INITIALIZATION_FAILURE = "initialization_failure"
+    ERROR_ACCUMULATION = "error_accumulation"
+    RECOVERY_LOOP = "recovery_loop"
+    CONTEXT_TRUNCATION = "context_truncation"
+    PREMATURE_TERMINATION = "premature_termination"
+    GOAL_DRIFT = "goal_drift"
+    UNGROUNDED_ANSWER = "ungrounded_answer"
+    POLICY_VIOLATION = "policy_violation"
+    HANDOFF_FAILURE = "handoff_failure"
+
+
+class Severity(StrEnum):
+    WARNING = "warning"
+    """A real slip that may be harmless or recovered."""
+    ERROR = "error"
+    """The run very likely went wrong."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    id: str
+    """Derived from what is reported, so a repeat has the same id."""
+    kind: Kind
+    rule: str
+    severity: Severity
+    message: str
+    """Declared names only, so it is safe to export."""
+    remedy: str
+    trace_id: str
+    span_id: str
+    """The step at fault."""
+    evidence: str = field(default="", repr=False)
+    """Content: the values that show the fault."""
+    message_index: int | None = None
+    cause: str | None = None
+    """The id of the earlier finding whose bad value led to this one."""

@@ -1,0 +1,100 @@
+"""The steps of one outermost agent invocation, and what was found in them."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from agentotel.model.finding import Finding, Severity
+from agentotel.model.step import Step
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    """The root ended."""
+    SILENT = "silent"
+    """No root came: a crash, or a long wait."""
+    INCOMPLETE = "incomplete"
+    """We stopped watching first, which is not the agent's fault."""
+
+
+class Blind(StrEnum):
+    """Why a rule could not check a run."""
+
+    NO_CONTENT = "no_content"
+    NO_TOOL_DEFINITIONS = "no_tool_definitions"
+    NO_REQUEST = "no_request"
+    PARTIAL = "partial"
+    REMOTE_HISTORY = "remote_history"
+    EARLIER_TURNS = "earlier_turns"
+    LANGUAGE = "language"
+    INCOMPLETE = "incomplete"
+    LIMIT = "limit"
+    FAULT = "fault"
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Blind.NO_CONTENT: "content was not exported; use the SDK's detection, capture_content=True, "
+    "or OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
+    Blind.NO_TOOL_DEFINITIONS: "the offered tools were not recorded; export "
+    "gen_ai.tool.definitions, or add `tools` to the transcript",
+    Blind.NO_REQUEST: "the user's request was not seen; record the model calls, or pass the "
+    "request to an @agentotel.agent function",
+    Blind.PARTIAL: "content was capped, masked, dropped or not text; pass plain data, declare it "
+    "with agentotel.trust(), or raise OTEL_ATTRIBUTE_COUNT_LIMIT",
+    Blind.REMOTE_HISTORY: "the provider keeps part of the history; send it with each request",
+    Blind.EARLIER_TURNS: "earlier turns of the conversation were not seen; record the model calls",
+    Blind.LANGUAGE: "the rule reads English wording, and the text is in another language",
+    Blind.INCOMPLETE: "part of the run was not seen; send all spans of a trace to one processor, "
+    "or raise --idle-timeout",
+    Blind.LIMIT: "the run is past the limit of steps or content that are analysed",
+    Blind.FAULT: "the rule failed; the agentotel logger has the traceback",
+}
+
+
+@dataclass(slots=True)
+class Run:
+    id: str
+    """The transcript's id, or the trace id."""
+    root: Step
+    """The first step, when the real root never came."""
+    ending: Ending
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: dict[str, Blind] = field(default_factory=dict)
+    """By rule name."""
+    risk: float = 0.0
+    steps: list[Step] = field(default_factory=list)
+    """Empty in the SDK, which keeps no finished steps."""
+
+    @property
+    def verdict(self) -> str:
+        severities = {finding.severity for finding in self.findings}
+        if Severity.ERROR in severities:
+            return "failed"
+        if severities:
+            return "warning"
+        if self.ending is Ending.INCOMPLETE:
+            return "incomplete"
+        return "unchecked" if self.unchecked else "clean"
+
+
+@dataclass(slots=True)
+class Summary:
+    """A closed run's verdict, as read back from its summary span."""
+
+    root_id: str
+    ending: Ending
+    unchecked: dict[str, Blind]
+    risk: float
+
+
+class Record(NamedTuple):
+    """What one span says, and which run it says it of."""
+
+    trace_id: str
+    run_id: str | None
+    body: Step | Finding | Summary
+    resource: dict[str, Any] | None = None

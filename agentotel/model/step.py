@@ -1,0 +1,116 @@
+"""One thing that an agent did."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from agentotel.model.messages import Message, ToolSpec
+
+AttributeValue = str | bool | int | float
+
+
+class StepKind(StrEnum):
+    AGENT = "agent"
+    MODEL = "model"
+    REASONING = "reasoning"
+    TOOL = "tool"
+    RETRIEVAL = "retrieval"
+    POLICY_CHECK = "policy_check"
+    HANDOFF = "handoff"
+    OTHER = "other"
+    """A span that is no agent's (HTTP, database). It only holds the tree together."""
+
+
+@dataclass(slots=True)
+class Step:
+    """A field that is `None` was not recorded, which is not the same as empty."""
+
+    kind: StepKind
+    name: str
+    """The agent, tool, model, data source or check; for a handoff, its target."""
+
+    trace_id: str = ""
+    span_id: str = ""
+    parent_id: str | None = None
+    start: int = 0
+    """Nanoseconds since the epoch."""
+    end: int = 0
+    message_index: int | None = None
+    """Set for a step read from a transcript, whose ids and times only give the order."""
+
+    run_id: str | None = None
+    """The span id of the run's root, where the emitter knows it."""
+    sequence: int | None = None
+    """Counts the run's steps from 1 as they end, so that a reader can tell when one is missing."""
+    checked: bool | None = None
+    """The SDK ran the rules on this step's run."""
+    agent: str | None = None
+    conversation_id: str | None = None
+    attributes: dict[str, AttributeValue] | None = None
+    """The run's own attributes: user, tenant, prompt version."""
+
+    error: str | None = None
+    """The type of the failure."""
+    interruption: str | None = None
+    """`cancelled` or `paused`, which are no failures; `idle` for a root that timed out."""
+    partial: bool | None = None
+    """Some of the content was capped, masked, dropped or could not be read."""
+
+    # Content, which leaves the process only when capture is on.
+    input: str | None = None
+    output: str | None = None
+    error_text: str | None = None
+    trusted: str | None = None
+    """What the application declared as true for the run."""
+    input_messages: list[Message] | None = None
+    reply: Message | None = None
+    tools: list[ToolSpec] | None = None
+
+    # Model calls.
+    operation: str | None = None
+    """`chat`, `text_completion`, `generate_content` or `embeddings`."""
+    provider: str | None = None
+    response_model: str | None = None
+    response_id: str | None = None
+    previous_response_id: str | None = None
+    remote_history: bool | None = None
+    """The model knew more than its messages show: a stored conversation, or hosted tools."""
+    finish_reason: str | None = None
+    """`stop`, `tool_calls`, `length`, `content_filter`, or the provider's own word."""
+    input_tokens: int | None = None
+    """Cached tokens included."""
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    server_address: str | None = None
+    server_port: int | None = None
+
+    # Tool calls.
+    call_id: str | None = None
+    spec: ToolSpec | None = None
+    internal: bool | None = None
+    """Called by another tool's code, so not the agent's choice."""
+
+    # Handoffs.
+    transfer_mode: str | None = None
+    """`pass_control` or `return_to_caller`."""
+
+    # Reasoning. All but the confidence are content.
+    goal: str | None = None
+    plan: list[str] | None = None
+    decision: str | None = None
+    confidence: float | None = None
+
+    # Policy checks. The reason is content.
+    allowed: bool | None = None
+    reason: str | None = None
+
+    @property
+    def is_chat(self) -> bool:
+        return self.kind is StepKind.MODEL and self.operation != "embeddings"
+
+    @property
+    def is_root(self) -> bool:
+        return self.span_id == self.run_id if self.run_id else self.parent_id is None
