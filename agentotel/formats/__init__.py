@@ -1,0 +1,1 @@
+"""Reading and writing: OTLP, Jaeger downloads, transcripts and each emitter's dialect."""

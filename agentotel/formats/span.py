@@ -1,0 +1,32 @@
+"""A span, whichever encoding it came in."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Attributes = dict[str, Any]
+
+
+class FormatError(ValueError):
+    """Input that is not what it should be. The message names the cause."""
+
+
+@dataclass(slots=True)
+class Span:
+    trace_id: str
+    span_id: str
+    parent_id: str | None
+    name: str
+    start: int
+    end: int
+    attributes: Attributes
+    resource: Attributes = field(default_factory=dict)
+    """Shared by the spans of one resource."""
+    scope: str = ""
+    client: bool = False
+    """The span's kind is CLIENT."""
+    failed: bool = False
+    status_message: str = ""
+    events: list[tuple[str, Attributes]] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    """Ids of linked spans in the same trace."""
+    dropped_attributes: int = 0

@@ -1,0 +1,83 @@
+"""Findings and run summaries as spans, and back."""
+
+from hashlib import blake2b
+
+from agentotel.formats.span import Attributes, Span
+from agentotel.model import attributes as names
+from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.model.run import Blind, Ending, Run, Summary
+from agentotel.model.step import Step
+
+
+def finding_span(finding: Finding, step: Step, resource: Attributes, evidence: str = "") -> Span:
+    """A child of the step at fault. `evidence` is content: pass it only where that may go."""
+    attributes: Attributes = {
+        names.FINDING_ID: finding.id,
+        names.FINDING_KIND: finding.kind.value,
+        names.FINDING_RULE: finding.rule,
+        names.FINDING_SEVERITY: finding.severity.value,
+        names.FINDING_MESSAGE: finding.message,
+        names.FINDING_REMEDY: finding.remedy,
+    }
+    if evidence:
+        attributes[names.FINDING_EVIDENCE] = evidence
+    if finding.cause:
+        attributes[names.FINDING_CAUSE] = finding.cause
+    span = _child(step, finding.id, f"finding {finding.rule}", attributes, resource)
+    if finding.severity is Severity.ERROR:
+        span.failed, span.status_message = True, finding.message
+    return span
+
+
+def summary_span(run: Run, resource: Attributes) -> Span:
+    attributes: Attributes = {
+        names.RUN_VERDICT: run.verdict,
+        names.RUN_ENDING: run.ending.value,
+        names.RUN_RISK: run.risk,
+    }
+    if run.unchecked:
+        reasons = sorted(run.unchecked.items())
+        attributes[names.RUN_UNCHECKED] = ",".join(f"{rule}:{why.value}" for rule, why in reasons)
+    span_id = blake2b(f"summary {run.root.span_id}".encode(), digest_size=8).hexdigest()
+    return _child(run.root, span_id, "run summary", attributes, resource)
+
+
+def _child(step: Step, span_id: str, name: str, own: Attributes, resource: Attributes) -> Span:
+    attributes = {names.VERSION: names.SCHEMA_VERSION} | own
+    if step.run_id:
+        attributes[names.RUN_ID] = step.run_id
+    # An instant, so that it adds nothing to the durations that backends compute.
+    at = step.start
+    return Span(
+        step.trace_id, span_id, step.span_id, name, at, at, attributes, resource, names.SCOPE
+    )
+
+
+def read_finding(span: Span) -> Finding:
+    """Raises `KeyError` or `ValueError` when the span is not a whole finding."""
+    attributes = span.attributes
+    return Finding(
+        id=str(attributes[names.FINDING_ID]),
+        kind=Kind(attributes[names.FINDING_KIND]),
+        rule=str(attributes[names.FINDING_RULE]),
+        severity=Severity(attributes[names.FINDING_SEVERITY]),
+        message=str(attributes[names.FINDING_MESSAGE]),
+        remedy=str(attributes[names.FINDING_REMEDY]),
+        trace_id=span.trace_id,
+        span_id=span.parent_id or "",
+        evidence=str(attributes.get(names.FINDING_EVIDENCE, "")),
+        cause=str(attributes.get(names.FINDING_CAUSE, "")) or None,
+    )
+
+
+def read_summary(span: Span) -> Summary:
+    """Raises `KeyError`, `TypeError` or `ValueError` when the span is not a whole summary."""
+    attributes = span.attributes
+    entries = str(attributes.get(names.RUN_UNCHECKED, "")).split(",")
+    pairs = [entry.split(":") for entry in entries if entry]
+    return Summary(
+        root_id=span.parent_id or "",
+        ending=Ending(attributes[names.RUN_ENDING]),
+        unchecked={rule: Blind(why) for rule, why in pairs},
+        risk=float(attributes[names.RUN_RISK]),
+    )
