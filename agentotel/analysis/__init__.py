@@ -1,0 +1,1 @@
+"""The engine: synchronous, with no I/O, and handed its clock."""

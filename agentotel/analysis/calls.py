@@ -1,0 +1,151 @@
+"""What rules reason about: tool calls and answers, each in a thread of conversation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from agentotel.analysis import effects
+from agentotel.model import jsontext
+from agentotel.model.messages import Message, ToolSpec
+from agentotel.model.step import Step
+
+_MAX_VALUES = 200
+
+
+@dataclass(eq=False)
+class Thread:
+    """One conversation with a model. Sub-agents and side prompts each have their own."""
+
+    turn: int = 0
+    request: str = ""
+    """What the user last said."""
+    calls: list["Call"] = field(default_factory=list)
+    """Those of the current turn."""
+    last: Step | None = None
+    """The latest model call."""
+    messages: list[Message] = field(default_factory=list)
+    """What that call was sent, when it was sent the whole history."""
+
+
+@dataclass(eq=False)
+class Call:
+    """A tool call: what the model asked for, merged with what then ran."""
+
+    name: str
+    id: str
+    raw_arguments: str | None
+    step: Step
+    """The model call that asked for it, or else its own span."""
+    thread: Thread
+    turn: int
+    known_sources: int
+    """How many sources came before it."""
+    position: int = 0
+    """Its place among the calls of one reply."""
+    asked: bool = False
+    """A model was seen asking for it."""
+    context: bool = False
+    """From history that we did not watch, or from another tool's code. It raises no finding."""
+    offered: dict[str, ToolSpec] | None = None
+    spec: ToolSpec | None = None
+    execution: Step | None = None
+    result: str | None = None
+    done: bool = False
+    failed: bool = False
+
+    @cached_property
+    def arguments(self) -> dict[str, Any] | None:
+        """`None` when they were not recorded, or are not a JSON object."""
+        parsed = jsontext.parse(self.raw_arguments)
+        return parsed if isinstance(parsed, dict) else None
+
+    @cached_property
+    def signature(self) -> tuple[str, bytes | str | None]:
+        """Equal for calls that ask for the same thing."""
+        try:
+            if self.arguments is not None:
+                return self.name, orjson.dumps(self.arguments, option=orjson.OPT_SORT_KEYS)
+        except orjson.JSONEncodeError:
+            pass  # orjson reads deeper nesting than it writes.
+        return self.name, self.raw_arguments
+
+    @cached_property
+    def values(self) -> list["Value"]:
+        """The strings and numbers in the arguments."""
+        found = _values(self.arguments or {})
+        return [value for value, _ in zip(found, range(_MAX_VALUES), strict=False)]
+
+    @property
+    def key(self) -> str:
+        return f"{self.step.span_id}/{self.position}"
+
+    @property
+    def unknown(self) -> bool:
+        return self.offered is not None and self.name not in self.offered
+
+    @property
+    def succeeded(self) -> bool:
+        return self.done and not self.failed
+
+    @property
+    def writes(self) -> bool:
+        return effects.effect(self.name, self.spec) == "write"
+
+    @property
+    def label(self) -> str:
+        """The tool's name for a finding's message. A name that nobody declared is content."""
+        declared = self.spec or (self.execution and self.execution.message_index is None)
+        return f"`{self.name}`" if declared and not self.unknown else "a tool"
+
+    def declares(self, argument: str) -> bool:
+        properties = self.spec and self.spec.parameters and self.spec.parameters.get("properties")
+        return isinstance(properties, dict) and argument in properties
+
+    def argument_label(self, argument: str) -> str:
+        return f"`{argument}`" if self.declares(argument) else "an argument"
+
+    def __str__(self) -> str:
+        return f"{self.name}({excerpt(self.raw_arguments or '')})"
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    argument: str
+    """The top-level argument that holds it."""
+    key: str
+    """The nearest key above it."""
+    value: str | int | float
+
+
+def _values(arguments: dict[str, Any]) -> Iterator[Value]:
+    pending = [(name, name, value) for name, value in reversed(arguments.items())]
+    while pending:
+        argument, key, value = pending.pop()
+        if isinstance(value, dict):
+            pending += [(argument, k, v) for k, v in reversed(value.items())]
+        elif isinstance(value, list):
+            pending += [(argument, key, item) for item in reversed(value[:_MAX_VALUES])]
+        elif value is not None and not isinstance(value, bool):
+            yield Value(argument, key, value)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The text with which a turn ends."""
+
+    step: Step
+    text: str
+    request: str
+    calls: list[Call]
+    """The tool calls of its turn."""
+    known_sources: int
+    final: bool
+    """It is the run's last word."""
+
+
+def excerpt(text: str, length: int = 200) -> str:
+    short = " ".join(text[: length * 2].split())
+    return short if len(short) <= length and len(text) <= length * 2 else short[:length] + "…"

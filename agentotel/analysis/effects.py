@@ -1,0 +1,63 @@
+"""Tells writes from reads: by what was declared, or else by the tool's name and description."""
+
+import re
+from functools import lru_cache
+
+from agentotel.model.messages import Effect, ToolSpec
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_READS = """get list search find read fetch lookup look query retrieve check view show describe
+    count calculate compute browse inspect verify validate preview estimate compare summarize
+    analyze think is has select filter sort scan load parse convert translate wait poll"""
+_WRITES = """send create update delete remove add set write post put patch insert cancel book
+    reserve pay transfer refund charge purchase buy sell place submit schedule reschedule modify
+    edit change replace rename move copy upload share invite grant revoke approve reject assign
+    append publish deploy restart reboot reset enable disable activate deactivate suspend resume
+    close archive merge push commit drop clear save store register subscribe unsubscribe notify
+    reply forward exchange return issue apply make mark lock unlock block ban kill terminate
+    withdraw deposit install uninstall toggle turn attach escalate destroy purge wire"""
+_VERBS: dict[str, Effect] = dict.fromkeys(_WRITES.split(), "write")
+_VERBS.update(dict.fromkeys(_READS.split(), "read"))
+# After a noun these are nouns too, and make the whole name one: `refund_policy`, `order_status`.
+_READ_NOUNS = {"policy", "status", "details", "info", "history", "lookup", "search", "options"}
+_ENDINGS = {"final", "finish", "done", "answer", "respond", "complete", "end", "exit", "stop"}
+_HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """The words of a snake_case, camelCase or dotted name."""
+    return tuple(word.lower() for word in _WORD.findall(name[:200]))
+
+
+def is_handoff(name: str) -> bool:
+    return _HANDOFF.match(name) is not None and "account" not in name.lower()
+
+
+def ends_the_work(name: str) -> bool:
+    """Whether a call is how the agent answers or leaves, so that nothing need follow it."""
+    return is_handoff(name) or not _ENDINGS.isdisjoint(words(name))
+
+
+def effect(name: str, spec: ToolSpec | None) -> Effect | None:
+    if spec and spec.effect:
+        return spec.effect
+    return _guess(name, spec.description[:40] if spec else "")
+
+
+def verb(name: str) -> str | None:
+    return next((word for word in words(name) if word in _VERBS), None)
+
+
+@lru_cache(maxsize=4096)
+def _guess(name: str, description: str) -> Effect | None:
+    if is_handoff(name):
+        return None
+    first = verb(name)
+    if first in _VERBS and len(words(name)) == 2 and words(name)[1] in _READ_NOUNS:
+        return "write" if first in ("set", "update", "change", "delete", "clear") else "read"
+    if first:
+        return _VERBS[first]
+    opening = next(iter(words(description)), "")
+    # "Returns the ..." opens the description of a read.
+    return "read" if opening.startswith("return") else _VERBS.get(opening.removesuffix("s"))

@@ -1,0 +1,155 @@
+"""Runs the rules over one run's steps, given in order."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from hashlib import blake2b
+from typing import Any
+
+from agentotel.analysis import risk
+from agentotel.analysis.calls import Call
+from agentotel.analysis.history import History
+from agentotel.analysis.provenance import Provenance
+from agentotel.analysis.rule import HOOKS, Rule
+from agentotel.analysis.rules import RULES
+from agentotel.analysis.sources import Sources, contains, fold
+from agentotel.model.finding import Finding, Severity
+from agentotel.model.run import Blind, Ending, Run
+from agentotel.model.step import Step
+
+MAX_STEPS = 10_000
+MAX_STEP_CONTENT = 4 * 2**20
+MAX_FINDINGS = 100
+_STEP_OVERHEAD = 2048
+
+FaultHandler = Callable[[Exception], None]
+
+
+def reraise(error: Exception) -> None:
+    raise error
+
+
+@cache
+def _listeners(rules: tuple[type[Rule], ...]) -> dict[str, list[type[Rule]]]:
+    return {
+        hook: [rule for rule in rules if getattr(rule, hook) is not getattr(Rule, hook)]
+        for hook in HOOKS
+    }
+
+
+class Analysis:
+    def __init__(
+        self,
+        on_fault: FaultHandler = reraise,
+        step_limit: int = MAX_STEP_CONTENT,
+        rules: Sequence[type[Rule]] = RULES,
+    ) -> None:
+        self.history = History(Sources(step_limit), self._notify)
+        self.provenance = Provenance(self.history.sources)
+        self.findings: list[Finding] = []
+        self.unchecked: dict[str, Blind] = {}
+        self.provisional: set[str] = set()
+        """Ids of findings that a late span could clear."""
+        self._on_fault = on_fault
+        self._classes = tuple(rules)
+        self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
+        self._rules: dict[type[Rule], Rule] = {}
+        self._ids: set[str] = set()
+        self._bad_values: dict[str, str] = {}
+        self._steps = 0
+        self._stopped: Blind | None = None
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes held: each source also has a folded copy, fields and an index."""
+        return self._steps * _STEP_OVERHEAD + self.history.sources.size * 5
+
+    def begin(self, step: Step) -> None:
+        """An agent has started."""
+        self._read(self.history.begin, step)
+
+    def add(self, step: Step) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            self._stopped = Blind.LIMIT
+        self._read(self.history.add, step)
+        self._notify("on_step", step)
+
+    def close(self, run_id: str, root: Step, ending: Ending) -> Run:
+        if ending is Ending.FINISHED and root.interruption == "idle":
+            ending = Ending.SILENT
+        if ending is Ending.INCOMPLETE:
+            self._stopped = self._stopped or Blind.INCOMPLETE
+        if not self._stopped:
+            self.history.finish()
+        self._notify("on_close", ending)
+        for rule in self._classes:
+            if self._stopped:
+                self.unchecked.setdefault(rule.name, self._stopped)
+            elif rule.needs_content and self.history.no_content:
+                self.unchecked[rule.name] = Blind.NO_CONTENT
+        score = risk.score(self.findings, self.history)
+        return Run(run_id, root, ending, self.findings, self.unchecked, score)
+
+    def _read(self, read: Callable[[Step], None], step: Step) -> None:
+        if self._stopped:
+            return
+        self.history.sources.next_step()
+        try:
+            read(step)
+        except Exception as error:
+            self._stopped = Blind.FAULT
+            self._on_fault(error)
+
+    def _notify(self, hook: str, item: Any) -> None:
+        if self._stopped:
+            return
+        for rule in self._listeners[hook]:
+            try:
+                if rule not in self._rules:
+                    self._rules[rule] = rule(self)
+                getattr(self._rules[rule], hook)(item)
+            except Exception as error:
+                self.unchecked[rule.name] = Blind.FAULT
+                self._on_fault(error)
+
+    def report(
+        self,
+        rule: Rule,
+        at: Step | Call,
+        severity: Severity,
+        message: str,
+        evidence: str,
+        subject: str | None,
+        bad_value: str | None,
+    ) -> None:
+        step = at.step if isinstance(at, Call) else at
+        subject = subject or (at.key if isinstance(at, Call) else at.span_id)
+        identity = f"{step.trace_id} {step.run_id} {rule.name} {subject}"
+        finding_id = blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
+        if finding_id in self._ids:
+            return
+        if len(self._ids) >= MAX_FINDINGS:
+            self.unchecked.setdefault(rule.name, Blind.LIMIT)
+            return
+        self._ids.add(finding_id)
+        involved = fold(f"{evidence} {at.raw_arguments if isinstance(at, Call) else ''}")
+        causes = (cause for value, cause in self._bad_values.items() if contains(involved, value))
+        self.findings.append(
+            Finding(
+                id=finding_id,
+                kind=rule.kind,
+                rule=rule.name,
+                severity=severity,
+                message=message[:1].upper() + message[1:],
+                remedy=rule.remedy,
+                trace_id=step.trace_id,
+                span_id=step.span_id,
+                evidence=evidence,
+                message_index=step.message_index,
+                cause=next(causes, None),
+            )
+        )
+        if bad_value:
+            self._bad_values.setdefault(fold(bad_value), finding_id)
+        if rule.rests_on_absence and not step.is_chat:
+            self.provisional.add(finding_id)

@@ -1,0 +1,111 @@
+"""The named fields of a result, whether it is written as JSON, YAML or a Python repr."""
+
+import ast
+import re
+from itertools import islice
+from typing import Any, NamedTuple
+
+from agentotel.model import jsontext
+
+Path = tuple[str | int, ...]
+
+_MAX_FIELDS = 5000
+_MAX_DEPTH = 32
+# These two parsers are some fifty times slower than JSON's.
+_MAX_SLOW_PARSE = 48 * 1024
+_YAML_START = re.compile(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
+_REPR_START = re.compile(r"[\[{(]|\w+\(")
+_ESCAPE = re.compile(r"""(\\[nrtxuU'"\\])|\\""")
+
+
+class Field(NamedTuple):
+    path: Path
+    text: str
+    is_key: bool = False
+
+
+def read(text: str) -> list[Field]:
+    """Text with no structure is one field with an empty path."""
+    text = text.strip()
+    value = jsontext.parse(text)
+    found = None
+    if value is not text:
+        found = _from_json(value)
+    elif len(text) <= _MAX_SLOW_PARSE and _REPR_START.match(text):
+        found = _from_repr(text)
+    elif len(text) <= _MAX_SLOW_PARSE and _YAML_START.match(text):
+        found = _from_yaml(text)
+    return found or [Field((), text)]
+
+
+def _from_json(root: Any) -> list[Field]:
+    found: list[Field] = []
+    pending: list[tuple[Path, Any]] = [((), root)]
+    while pending and len(found) < _MAX_FIELDS:
+        path, value = pending.pop()
+        if isinstance(value, str) and value.startswith(("{", "[")):
+            value = jsontext.parse(value)  # Envelopes, MCP's among them, hold JSON as a string.
+        if len(path) > _MAX_DEPTH:
+            continue
+        if isinstance(value, dict):
+            items = list(islice(value.items(), _MAX_FIELDS))
+            found += [Field((*path, key), key, True) for key, _ in items]
+            pending += [((*path, key), item) for key, item in reversed(items)]
+        elif isinstance(value, list):
+            pending += reversed([((*path, n), item) for n, item in enumerate(value[:_MAX_FIELDS])])
+        else:
+            found.append(Field(path, jsontext.as_text(value)))
+    return found
+
+
+def _from_repr(text: str) -> list[Field] | None:
+    try:
+        # An escape that Python does not know would raise a warning in the application.
+        source = _ESCAPE.sub(lambda escape: escape[1] or " ", text)
+        return _from_json(_plain(ast.parse(source, mode="eval").body))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _plain(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Constant(value=str() | int() | float() | None as value):
+            return value
+        case ast.Dict(keys=keys, values=values):
+            return {str(_plain(key)): _plain(item) for key, item in zip(keys, values, strict=True)}
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return [_plain(item) for item in items]
+        case ast.Call(keywords=[_, *_] as keywords):
+            return {str(keyword.arg): _plain(keyword.value) for keyword in keywords}
+    return ast.unparse(node) if node else None
+
+
+def _from_yaml(text: str) -> list[Field] | None:
+    """Reads the parser's events, which neither expands aliases nor builds objects."""
+    import yaml
+
+    found: list[Field] = []
+    path: list[str | int | None] = []  # None: a mapping that awaits its next key
+    try:
+        for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            if len(path) > _MAX_DEPTH:
+                return None
+            if isinstance(event, yaml.CollectionStartEvent):
+                path.append(None if isinstance(event, yaml.MappingStartEvent) else 0)
+                continue
+            if isinstance(event, yaml.ScalarEvent):
+                is_key = bool(path) and path[-1] is None
+                if is_key:
+                    path[-1] = event.value
+                found.append(Field(tuple(p for p in path if p is not None), event.value, is_key))
+                if is_key:
+                    continue
+            elif isinstance(event, yaml.CollectionEndEvent):
+                path.pop()
+            elif not isinstance(event, yaml.AliasEvent):
+                continue
+            if path:
+                path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
+    except (yaml.YAMLError, UnicodeError):
+        return None
+    return found

@@ -1,0 +1,108 @@
+"""Where a value came from."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
+
+from agentotel.analysis import spellings
+from agentotel.analysis.fields import Field
+from agentotel.analysis.sources import Origin, Source, Sources, contains, fold
+
+# A value that is all over a long run is settled by its first few sources.
+_MAX_SOURCES = 16
+_MAX_FIELD_WORDS = 4
+
+
+class Basis(StrEnum):
+    """From the firmest to none."""
+
+    USER = "user"
+    TRUSTED = "trusted"
+    SYSTEM = "system"
+    FIELD = "result_field"
+    SCHEMA = "schema"
+    DOCUMENT = "document"
+    FREE_TEXT = "result_text"
+    EARLIER_REPLY = "earlier_reply"
+    COMPUTED = "computed"
+    NOWHERE = "nowhere"
+
+
+_RANK = {basis: rank for rank, basis in enumerate(Basis)}
+_PLAIN = {
+    Origin.USER: Basis.USER,
+    Origin.TRUSTED: Basis.TRUSTED,
+    Origin.SYSTEM: Basis.SYSTEM,
+    Origin.SCHEMA: Basis.SCHEMA,
+    Origin.EARLIER_REPLY: Basis.EARLIER_REPLY,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    basis: Basis
+    source: Source | None = None
+    field: Field | None = None
+
+
+NOWHERE = Lineage(Basis.NOWHERE)
+
+
+class Provenance:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._known: dict[tuple[str, int], Lineage] = {}
+
+    def of(self, value: str | int | float, before: int) -> Lineage:
+        """The firmest source of a value among the first `before`."""
+        key = fold(str(value)).strip(), before
+        if key not in self._known:
+            self._known[key] = self._search(*key) if key[0] else NOWHERE
+        return self._known[key]
+
+    def is_known(self, identifier: str | int | float, before: int) -> bool:
+        """Also true of an id that was put together from what was seen: 1001 as ORD-1001."""
+        folded = fold(str(identifier))
+        if any(self._holding(spelling, before) for spelling in spellings.of(folded)):
+            return True
+        if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
+            return True
+        pieces = re.findall(r"\d{3,}|\d\w+|\d", folded) if "@" not in folded else []
+        return bool(pieces) and all(self._holding(piece, before) for piece in pieces)
+
+    def _holding(self, spelling: str, before: int) -> list[Source]:
+        """A result that repeats its own call's argument is no source for it."""
+        found = islice(self._sources.holding(spelling, before), _MAX_SOURCES)
+        return [source for source in found if not _echoes(source, spelling)]
+
+    def _search(self, folded: str, before: int) -> Lineage:
+        best = NOWHERE
+        for spelling in spellings.of(folded):
+            held = self._holding(spelling, before)
+            for source in sorted(held, key=lambda source: source.origin not in _PLAIN):
+                if _RANK[best.basis] <= _RANK[Basis.FIELD] and source.origin not in _PLAIN:
+                    break
+                found = _locate(source, spelling)
+                best = min(best, found, key=lambda lineage: _RANK[lineage.basis])
+            if _RANK[best.basis] <= _RANK[Basis.FIELD]:
+                break
+        return best
+
+
+def _echoes(source: Source, spelling: str) -> bool:
+    call = source.call
+    return bool(call and not call.context and contains(fold(call.raw_arguments or ""), spelling))
+
+
+def _locate(source: Source, spelling: str) -> Lineage:
+    if source.origin in _PLAIN:
+        return Lineage(_PLAIN[source.origin], source)
+    holders = [f for f in source.fields if spelling in f.text.lower()]
+    holders = [f for f in holders if contains(f.text.lower(), spelling)]
+    field = min(holders, key=lambda field: len(field.text), default=None)
+    if field and len(field.text.split(None, 12)) <= len(spelling.split()) + _MAX_FIELD_WORDS - 1:
+        return Lineage(Basis.FIELD, source, field)
+    return Lineage(
+        Basis.DOCUMENT if source.origin is Origin.DOCUMENT else Basis.FREE_TEXT, source, field
+    )

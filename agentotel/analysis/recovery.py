@@ -1,0 +1,34 @@
+"""Which failures were put right."""
+
+from agentotel.analysis.calls import Call
+from agentotel.analysis.effects import verb, words
+
+
+def unrecovered(calls: list[Call]) -> list[Call]:
+    """The failed calls that no later call made good, the last one for each tool."""
+    open_failures: dict[str, Call] = {}
+    for call in calls:
+        if call.failed:
+            open_failures[call.name] = call
+        elif call.done:
+            open_failures = {
+                name: failed
+                for name, failed in open_failures.items()
+                if not _makes_good(call, failed)
+            }
+    return list(open_failures.values())
+
+
+def _makes_good(success: Call, failed: Call) -> bool:
+    if success.step is failed.step:
+        return False  # Asked for together, before the failure was known.
+    if success.name == failed.name or (not failed.writes and not success.writes):
+        return True
+    if not success.writes or not failed.writes:
+        return failed.unknown and success.writes == failed.writes
+    # Another route to the same end: `send_sms` after `send_email`.
+    return (
+        failed.unknown
+        or verb(success.name) == verb(failed.name)
+        or (verb(failed.name) in words(success.name))
+    )

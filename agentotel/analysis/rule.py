@@ -1,0 +1,88 @@
+"""What every rule has in common."""
+
+from typing import ClassVar, Protocol
+
+from agentotel.analysis.calls import Answer, Call
+from agentotel.analysis.history import History
+from agentotel.analysis.provenance import Provenance
+from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.model.run import Blind, Ending
+from agentotel.model.step import Step
+
+HOOKS = ("on_step", "on_request", "on_execution", "on_result", "on_answer", "on_close")
+
+
+class Watch(Protocol):
+    """The run, as a rule sees it."""
+
+    history: History
+    provenance: Provenance
+    findings: list[Finding]
+    unchecked: dict[str, Blind]
+
+    def report(
+        self,
+        rule: "Rule",
+        at: Step | Call,
+        severity: Severity,
+        message: str,
+        evidence: str,
+        subject: str | None,
+        bad_value: str | None,
+    ) -> None: ...
+
+
+class Rule:
+    """Watches one run grow. A subclass's docstring is its explanation in `agentotel rules`."""
+
+    name: ClassVar[str]
+    kind: ClassVar[Kind]
+    remedy: ClassVar[str]
+    false_alarms: ClassVar[str]
+    """When it is known to be wrong."""
+    needs_content: ClassVar[bool] = True
+    reads_english: ClassVar[bool] = False
+    rests_on_absence: ClassVar[bool] = False
+    """A span that is still to come could clear the step, so a collector waits for the close."""
+
+    def __init__(self, run: Watch) -> None:
+        self.run = run
+        self.history = run.history
+
+    def on_step(self, step: Step) -> None:
+        """Any step has ended."""
+
+    def on_request(self, call: Call) -> None:
+        """A call's name and arguments are known."""
+
+    def on_execution(self, call: Call) -> None:
+        """A call's own span is known, with what its tool declares."""
+
+    def on_result(self, call: Call) -> None:
+        """A call has succeeded or failed."""
+
+    def on_answer(self, answer: Answer) -> None:
+        """A turn has ended with text."""
+
+    def on_close(self, ending: Ending) -> None:
+        """No more steps will come."""
+
+    def report(
+        self,
+        at: Step | Call,
+        severity: Severity,
+        message: str,
+        evidence: str = "",
+        *,
+        subject: str | None = None,
+        bad_value: str | None = None,
+    ) -> None:
+        """Report once for each `subject`, which is `at` unless given.
+
+        `message` and `subject` take declared names only; values go in `evidence`.
+        Later findings that involve `bad_value` name this one as their cause.
+        """
+        self.run.report(self, at, severity, message, evidence, subject, bad_value)
+
+    def cannot_check(self, why: Blind) -> None:
+        self.run.unchecked.setdefault(self.name, why)

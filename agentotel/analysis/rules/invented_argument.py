@@ -1,0 +1,58 @@
+from agentotel.analysis import identifiers
+from agentotel.analysis.calls import Call, Value
+from agentotel.analysis.rule import Rule, Watch
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Ending
+
+
+class InventedArgument(Rule):
+    """A call uses an id, account number or e-mail address that the agent was never given.
+
+    The value is in no prompt, tool result, retrieved document, schema or trusted context.
+    """
+
+    name = "invented-argument"
+    kind = Kind.TOOL_HALLUCINATION
+    remedy = "Have the agent look the value up or ask for it, and reject ids that it has not seen."
+    false_alarms = (
+        "Public ids that the model knows by heart. Without model calls, ids that come from the "
+        "application's own code: declare those with `agentotel.trust()`."
+    )
+    rests_on_absence = True
+
+    def __init__(self, run: Watch) -> None:
+        super().__init__(run)
+        self._unasked: list[tuple[Call, Value]] = []
+        self._reported: set[str] = set()
+
+    def on_request(self, call: Call) -> None:
+        for value in call.values:
+            if not identifiers.is_identifier(call, value) or str(value.value) in self._reported:
+                continue
+            if self.run.provenance.is_known(value.value, call.known_sources):
+                continue
+            if why := self.history.why_unsure(call):
+                self.cannot_check(why)
+            elif call.asked:
+                self._report(call, value)
+            else:
+                self._unasked.append((call, value))
+
+    def on_close(self, ending: Ending) -> None:
+        # Where a model took part, a value that it never wrote is the application's own.
+        for call, value in self._unasked:
+            if not self.history.chats or self.history.model_wrote(str(value.value)):
+                self._report(call, value)
+
+    def _report(self, call: Call, value: Value) -> None:
+        if str(value.value) in self._reported:
+            return
+        self._reported.add(str(value.value))
+        self.report(
+            call,
+            Severity.ERROR if call.writes or call.failed else Severity.WARNING,
+            f"{call.argument_label(value.argument)} of {call.label} has a value that came from "
+            "no prompt, result or trusted context.",
+            f"{value.key} = {value.value!r} in {call}",
+            bad_value=str(value.value),
+        )

@@ -1,0 +1,73 @@
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from agentotel.analysis import results
+from agentotel.analysis.calls import Call, Thread, excerpt
+from agentotel.analysis.effects import words
+from agentotel.analysis.rule import Rule, Watch
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Blind
+
+_TIMES = 3
+_WAITING = {"poll", "wait", "sleep", "status", "progress", "watch", "ping", "heartbeat"}
+
+
+@dataclass
+class _Turn:
+    seen: set[Hashable] = field(default_factory=set)
+    since_progress: Counter[Hashable] = field(default_factory=Counter)
+    failures: Counter[Hashable] = field(default_factory=Counter)
+    last_reply: dict[Hashable, int] = field(default_factory=dict)
+
+
+class RepeatedCall(Rule):
+    """The same call, alone or in a cycle, came three times in one turn and brought nothing new.
+
+    Paging changes the arguments or the result, and polling waits on a result that says it is
+    pending. Neither is a loop, and nor are retries that the application makes between two replies.
+    """
+
+    name = "repeated-call"
+    kind = Kind.RECOVERY_LOOP
+    remedy = "Cap retries, and tell the model to change its approach when a result repeats."
+    false_alarms = "Polling where neither the tool's name nor its result says so in English."
+
+    def __init__(self, run: Watch) -> None:
+        super().__init__(run)
+        self._turns: dict[tuple[Thread, int], _Turn] = {}
+
+    def on_result(self, call: Call) -> None:
+        if call.raw_arguments is None or (not call.failed and _is_polling(call)):
+            return
+        turn = self._turns.setdefault((call.thread, call.turn), _Turn())
+        # Error texts often differ only in a request id or a time.
+        outcome = call.signature, None if call.failed else hash(call.result)
+        reply = call.step.start if call.asked else self.history.chats
+        if reply and turn.last_reply.get(outcome) == reply:
+            return
+        turn.last_reply[outcome] = reply
+        if outcome not in turn.seen and not call.failed:
+            turn.since_progress.clear()
+            if call.writes:
+                turn.failures.clear()
+        turn.seen.add(outcome)
+        counts = turn.failures if call.failed else turn.since_progress
+        counts[outcome] += 1
+        if counts[outcome] < _TIMES:
+            return
+        if call.step.partial and not call.asked:
+            self.cannot_check(Blind.PARTIAL)
+            return
+        how = "failed each time" if call.failed else "gave the same result"
+        self.report(
+            call,
+            Severity.ERROR,
+            f"{call.label} was called {_TIMES} times with the same arguments and {how}.",
+            f"{call} → {excerpt(call.result or '')}",
+            subject=call.label,
+        )
+
+
+def _is_polling(call: Call) -> bool:
+    return not _WAITING.isdisjoint(words(call.name)) or results.is_pending(call.result or "")
