@@ -1,0 +1,34 @@
+"""OpenTelemetry tracing for AI agents that says where a run went wrong and why."""
+
+from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.sdk.decorators import agent, policy_check, reasoning, retrieval, tool
+from agentotel.sdk.integrations import uninstrument
+from agentotel.sdk.lifecycle import flush, init, shutdown
+from agentotel.sdk.outputs import Decision
+from agentotel.sdk.records import ModelCall, handoff, model_call, run_attributes, trust
+from agentotel.sdk.scopes import StepHandle, current_step
+from agentotel.version import __version__
+
+__all__ = [
+    "Decision",
+    "Finding",
+    "Kind",
+    "ModelCall",
+    "Severity",
+    "StepHandle",
+    "__version__",
+    "agent",
+    "current_step",
+    "flush",
+    "handoff",
+    "init",
+    "model_call",
+    "policy_check",
+    "reasoning",
+    "retrieval",
+    "run_attributes",
+    "shutdown",
+    "tool",
+    "trust",
+    "uninstrument",
+]

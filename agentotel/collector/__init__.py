@@ -1,0 +1,1 @@
+"""The processor: a stage that speaks OTLP on both sides."""

@@ -1,0 +1,36 @@
+"""The API for integrations, ours and anyone else's."""
+
+from agentotel.formats.chat import read_content as read_chat_content
+from agentotel.formats.chat import read_message as read_chat_message
+from agentotel.formats.dialects.genai import finish_reason
+from agentotel.formats.parts import read_tool
+from agentotel.model.messages import Message, ToolCall, ToolSpec
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk.guard import guard
+from agentotel.sdk.integrations import Integration, Patches
+from agentotel.sdk.live_step import LiveStep, enclosing
+from agentotel.sdk.outputs import record_input, record_output
+from agentotel.sdk.starting import is_on, start
+from agentotel.sdk.wrappers import Inside
+
+__all__ = [
+    "Inside",
+    "Integration",
+    "LiveStep",
+    "Message",
+    "Patches",
+    "Step",
+    "StepKind",
+    "ToolCall",
+    "ToolSpec",
+    "enclosing",
+    "finish_reason",
+    "guard",
+    "is_on",
+    "read_chat_content",
+    "read_chat_message",
+    "read_tool",
+    "record_input",
+    "record_output",
+    "start",
+]

@@ -1,0 +1,192 @@
+"""Makes one run of a hand-written tool loop, whose model calls have no agent around them."""
+
+import os
+import threading
+import time
+from collections.abc import Hashable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+
+from agentotel.analysis.effects import ends_the_work
+from agentotel.analysis.history import reply_key
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk.guard import guard
+from agentotel.sdk.live_step import LiveStep
+from agentotel.sdk.runtime import Runtime
+
+ROOT_NAME = "tool_loop"
+IDLE_SECONDS = 600.0
+_MAX_WAITING = 10_000
+
+
+@dataclass(eq=False)
+class _Loop:
+    root: LiveStep
+    outer_trace: int
+    request: str | None
+    keys: list[Hashable] = field(default_factory=list)
+    """What the next step of this loop will be recognised by."""
+    steps: int = 0
+    last_end: int = 0
+    unfinished: bool = False
+
+
+_latest: ContextVar[_Loop | None] = ContextVar("agentotel.loop", default=None)
+
+
+class BareLoops:
+    def __init__(self) -> None:
+        self._forget_all()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget_all)
+
+    def _forget_all(self) -> None:
+        self._lock = threading.RLock()
+        self._waiting: dict[_Loop, float] = {}
+        self._by_key: dict[Hashable, dict[_Loop, None]] = {}
+        self._sweeper: threading.Timer | None = None
+
+    def start_chat(self, runtime: Runtime, step: Step, context: Context) -> LiveStep:
+        outer_trace = trace.get_current_span(context).get_span_context().trace_id
+        loop = self._claim(step)
+        if loop and loop.outer_trace != outer_trace:
+            # The application carries on in another trace, and we must not move its spans.
+            self._end(loop, "paused")
+            loop = None
+        if loop is None:
+            if not step.tools and not _answers_tools(step):
+                return LiveStep(runtime, step, context)
+            root = LiveStep(runtime, Step(StepKind.AGENT, ROOT_NAME), context)
+            loop = _Loop(root, outer_trace, _request(step))
+        _latest.set(loop)
+        return self._join(loop, runtime, step, context)
+
+    def start_call(
+        self, runtime: Runtime, step: Step, context: Context, capture: bool | None
+    ) -> LiveStep:
+        """A decorated tool joins the loop that asked for it, and a check the one that it guards."""
+        latest = _latest.get()
+        with self._lock:
+            if step.kind is StepKind.TOOL:
+                asking = self._by_key.get((StepKind.TOOL, step.name), {})
+                # A worker thread has no latest loop, so only an unambiguous one will do.
+                only = next(iter(asking)) if len(asking) == 1 and latest is None else None
+                loop = latest if latest in asking else only
+            else:
+                loop = latest if step.kind is StepKind.POLICY_CHECK else None
+            if loop and loop in self._waiting:
+                return self._join(loop, runtime, step, context, capture)
+        return LiveStep(runtime, step, context, capture)
+
+    def _join(
+        self,
+        loop: _Loop,
+        runtime: Runtime,
+        step: Step,
+        context: Context,
+        capture: bool | None = None,
+    ) -> LiveStep:
+        live = LiveStep(runtime, step, Context({**context, **loop.root.as_parent()}), capture)
+        live.after_end = lambda: self._step_ended(loop, step)
+        return live
+
+    def _step_ended(self, loop: _Loop, step: Step) -> None:
+        loop.steps, loop.last_end = loop.steps + 1, max(loop.last_end, step.end)
+        if not step.is_chat:
+            return
+        if step.reply and step.reply.tool_calls and not step.error:
+            names = {call.name for call in step.reply.tool_calls}
+            loop.keys = [reply_key(step.reply), *((StepKind.TOOL, name) for name in names)]
+            loop.keys += [(StepKind.MODEL, step.response_id)] if step.response_id else []
+            loop.keys += [("call", call.id) for call in step.reply.tool_calls]
+            loop.unfinished = not any(map(ends_the_work, names))
+            self._wait(loop)
+        elif step.error and loop.keys:
+            self._wait(loop)  # for a retry
+        else:
+            self._end(loop, step.interruption)
+
+    def _wait(self, loop: _Loop) -> None:
+        with self._lock:
+            self._waiting[loop] = time.monotonic()
+            for key in loop.keys:
+                self._by_key.setdefault(key, {})[loop] = None
+            oldest = next(iter(self._waiting)) if len(self._waiting) > _MAX_WAITING else None
+            if oldest:
+                self._stop_waiting(oldest)
+            self._schedule_sweep()
+        if oldest:
+            oldest.root.run.stop_checking()
+            self._end(oldest, None)
+
+    def _stop_waiting(self, loop: _Loop) -> None:
+        del self._waiting[loop]
+        for key in set(loop.keys):
+            del self._by_key[key][loop]
+            if not self._by_key[key]:
+                del self._by_key[key]
+
+    def _claim(self, step: Step) -> _Loop | None:
+        messages = step.input_messages or []
+        reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
+        keys: list[Hashable] = [(StepKind.MODEL, step.previous_response_id)]
+        if reply:
+            keys.append(reply_key(reply))
+        elif _answers_tools(step):
+            keys.append(("call", messages[-1].call_id))
+        request, latest = _request(step), _latest.get()
+        with self._lock:
+            # Call ids repeat, so several loops may be waiting on the same reply.
+            waiting = next((self._by_key[key] for key in keys if key in self._by_key), {})
+            loop = max(waiting, key=lambda w: (w.request == request, w is latest), default=None)
+            if loop:
+                self._stop_waiting(loop)
+            return loop
+
+    def _end(
+        self, loop: _Loop, interruption: str | None, error: BaseException | None = None
+    ) -> None:
+        loop.root.step.end, loop.root.step.interruption = loop.last_end, interruption
+        loop.root.end(error)
+
+    def _schedule_sweep(self) -> None:
+        if self._sweeper is None and self._waiting:
+            due = next(iter(self._waiting.values())) + IDLE_SECONDS - time.monotonic()
+            self._sweeper = threading.Timer(due, self._sweep)
+            self._sweeper.daemon = True
+            self._sweeper.start()
+
+    def _sweep(self) -> None:
+        with guard:
+            self.close_idle(IDLE_SECONDS)
+        with self._lock:
+            self._sweeper = None
+            self._schedule_sweep()
+
+    def close_idle(self, seconds: float, crash: BaseException | None = None) -> None:
+        """`crash` is the exception that is ending the process."""
+        with self._lock:
+            now = time.monotonic()
+            idle = [loop for loop, since in self._waiting.items() if now - since >= seconds]
+            for loop in idle:
+                self._stop_waiting(loop)
+        for loop in idle:
+            if crash and loop is _latest.get():
+                self._end(loop, None, crash)
+            else:
+                # One call that is never answered is how structured output is often asked for.
+                self._end(loop, "idle" if loop.unfinished and loop.steps > 1 else None)
+
+
+def _answers_tools(step: Step) -> bool:
+    return bool(step.input_messages and step.input_messages[-1].role == "tool")
+
+
+def _request(step: Step) -> str | None:
+    return next((m.text for m in reversed(step.input_messages or ()) if m.role == "user"), None)
+
+
+loops = BareLoops()

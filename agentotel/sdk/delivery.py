@@ -1,0 +1,98 @@
+"""The stock batch processor, made to keep count, bound its memory and size its requests."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
+
+from agentotel.sdk.guard import logger
+
+MAX_QUEUED_BYTES = 64 * 2**20
+_SPAN_OVERHEAD = 1024
+# gRPC servers refuse requests over 4 MiB, and with them every span in the batch.
+_MAX_REQUEST_BYTES = 3 * 2**20
+_DELAY_MILLISECONDS = 1000
+
+
+def _size(span: ReadableSpan) -> int:
+    texts = (value for value in (span.attributes or {}).values() if isinstance(value, str))
+    return _SPAN_OVERHEAD + sum(len(text) * (1 if text.isascii() else 3) for text in texts)
+
+
+class Tally(SpanExporter):
+    """Counts what an exporter has been promised, has delivered and has lost."""
+
+    def __init__(self, exporter: SpanExporter) -> None:
+        self._exporter = exporter
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        # Re-entrant: the garbage collector can end a span while this thread holds it.
+        self._lock = threading.RLock()
+        self._queued: dict[int, int] = {}
+        self._queued_bytes = 0
+        self.delivered = self.lost = 0
+
+    def admit(self, span: ReadableSpan, max_spans: int) -> bool:
+        size = _size(span)
+        with self._lock:
+            if self._queued_bytes + size <= MAX_QUEUED_BYTES and len(self._queued) < max_spans:
+                self._queued[id(span)] = size
+                self._queued_bytes += size
+                return True
+            self.lost += 1
+        if self.lost.bit_count() == 1:
+            logger.warning("the export queue is full; %d spans lost so far", self.lost)
+        return False
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        result = SpanExportResult.SUCCESS
+        for batch in self._split(spans):
+            delivered = False
+            try:
+                delivered = self._exporter.export(batch) is SpanExportResult.SUCCESS
+            finally:
+                self._settle(batch, delivered)
+            result = result if delivered else SpanExportResult.FAILURE
+        return result
+
+    def _split(self, spans: Sequence[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
+        batch: list[ReadableSpan] = []
+        total = 0
+        for span in spans:
+            size = self._queued.get(id(span), 0)
+            if batch and total + size > _MAX_REQUEST_BYTES:
+                yield batch
+                batch, total = [], 0
+            batch.append(span)
+            total += size
+        yield batch
+
+    def _settle(self, batch: list[ReadableSpan], delivered: bool) -> None:
+        with self._lock:
+            self._queued_bytes -= sum(self._queued.pop(id(span), 0) for span in batch)
+            if delivered:
+                self.delivered += len(batch)
+            else:
+                self.lost += len(batch)
+
+    def shutdown(self) -> None:
+        self._exporter.shutdown()
+
+
+class Delivery(BatchSpanProcessor):
+    def __init__(self, exporter: SpanExporter) -> None:
+        self.tally = Tally(exporter)
+        # The stock queue of 2,048 loses spans in a burst, and its 5 s delay holds findings back.
+        asked = os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE", "").strip()
+        self._max_spans = int(asked) if asked.isdigit() else MAX_QUEUED_BYTES // _SPAN_OVERHEAD
+        delay = None if "OTEL_BSP_SCHEDULE_DELAY" in os.environ else _DELAY_MILLISECONDS
+        super().__init__(self.tally, max_queue_size=self._max_spans, schedule_delay_millis=delay)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        if span.context.trace_flags.sampled and self.tally.admit(span, self._max_spans):
+            super().on_end(span)

@@ -1,0 +1,59 @@
+"""The exporters that the standard `OTEL_*` variables ask for."""
+
+import os
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+from agentotel.sdk.guard import logger
+
+Signal = Literal["traces", "metrics"]
+
+_OTLP = {
+    "traces": "trace_exporter.OTLPSpanExporter",
+    "metrics": "metric_exporter.OTLPMetricExporter",
+}
+
+
+def variable(signal: Signal, name: str) -> str:
+    """An `OTEL_EXPORTER_OTLP_` setting, for one signal or for all."""
+    own = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_{name}")
+    return (own or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")).strip()
+
+
+def protocol(signal: Signal) -> str:
+    return variable(signal, "PROTOCOL").lower() or "http/protobuf"
+
+
+def chosen(signal: Signal) -> list[str]:
+    setting = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER", "").strip().lower()
+    if not setting and signal == "metrics":
+        # Whoever says where only the traces go has no place for metrics.
+        only_traces = variable("traces", "ENDPOINT") and not variable("metrics", "ENDPOINT")
+        setting = "none" if only_traces or "otlp" not in chosen("traces") else ""
+    names = [name.strip() for name in (setting or "otlp").split(",")]
+    return [name for name in names if name and name != "none"]
+
+
+def create(signal: Signal) -> list[Any]:
+    exporters = []
+    for name in chosen(signal):
+        if name == "otlp":
+            exporters.append(_otlp(signal))
+        elif found := entry_points(group=f"opentelemetry_{signal}_exporter", name=name):
+            exporters.append(next(iter(found)).load()())
+        else:
+            logger.warning(
+                "OTEL_%s_EXPORTER names %r, which is not installed", signal.upper(), name
+            )
+    return exporters
+
+
+def _otlp(signal: Signal) -> Any:
+    if protocol(signal) not in ("grpc", "http/protobuf"):
+        logger.warning("OTLP protocol %r is not supported; using http/protobuf", protocol(signal))
+    transport = "grpc" if protocol(signal) == "grpc" else "http"
+    module, _, name = f"opentelemetry.exporter.otlp.proto.{transport}.{_OTLP[signal]}".rpartition(
+        "."
+    )
+    return getattr(import_module(module), name)()

@@ -1,0 +1,26 @@
+"""What an exception means for the step that it ends."""
+
+from contextlib import suppress
+
+from agentotel.model.jsontext import well_formed
+from agentotel.model.step import Step
+
+_MAX_TEXT = 16 * 1024
+
+pauses: list[type[BaseException]] = []
+"""Exceptions with which a framework suspends or redirects a run."""
+
+
+def describe(error: BaseException, step: Step) -> None:
+    if isinstance(error, tuple(pauses)):
+        step.interruption = "paused"
+    elif isinstance(error, SystemExit) and not error.code:
+        return
+    elif not isinstance(error, Exception | SystemExit):
+        step.interruption = "cancelled"
+    else:
+        kind = type(error)
+        step.error = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
+        step.error_text = ""
+        with suppress(Exception):  # Its `__str__` is the application's code.
+            step.error_text = well_formed(str(error)[:_MAX_TEXT])

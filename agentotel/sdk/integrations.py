@@ -1,0 +1,137 @@
+"""Finds integrations by entry point, and applies each when its library is imported."""
+
+import importlib.metadata
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import wrapt
+
+from agentotel.sdk.guard import guard, logger
+
+GROUP = "agentotel.integrations"
+
+Wrapper = Callable[[Callable[..., Any], Any, tuple[Any, ...], dict[str, Any]], Any]
+"""`(wrapped, instance, args, kwargs)`, as in wrapt."""
+
+
+class Patches:
+    """The changes that one integration has made, so that they can be undone."""
+
+    def __init__(self) -> None:
+        self._undo: list[Callable[[], object]] = []
+
+    def wrap(self, module: str, name: str, wrapper: Wrapper) -> None:
+        """Wrap a function or a method, such as `Completions.create`."""
+        owner, attribute, original = wrapt.resolve_path(module, name)
+        in_force = True
+
+        def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
+            return (
+                wrapper(wrapped, instance, args, kwargs) if in_force else wrapped(*args, **kwargs)
+            )
+
+        def undo() -> None:
+            nonlocal in_force
+            in_force = False
+            # Another library may have wrapped ours since, and must keep its own wrapper.
+            if vars(owner).get(attribute) is ours:
+                setattr(owner, attribute, original)
+
+        ours = wrapt.FunctionWrapper(original, call)
+        setattr(owner, attribute, ours)
+        self.on_removal(undo)
+
+    def on_removal(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+
+    def remove(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
+
+@dataclass(frozen=True, slots=True)
+class Integration:
+    """What an entry point in the group `agentotel.integrations` names.
+
+    Loading it must not import the library.
+    """
+
+    module: str
+    """`apply` is called once the application has imported this."""
+    distribution: str
+    oldest: str
+    """The oldest supported version."""
+    below: str
+    """The first version that is not supported."""
+    apply: Callable[[Patches], None]
+
+    def installed_version(self) -> str | None:
+        try:
+            return importlib.metadata.version(self.distribution)
+        except importlib.metadata.PackageNotFoundError:
+            return None
+
+    def supports(self, version: str) -> bool:
+        return _release(self.oldest) <= _release(version) < _release(self.below)
+
+
+def _release(version: str) -> list[int]:
+    return [*map(int, re.findall(r"\d+", version)), 0, 0, 0][:3]
+
+
+_applied: dict[str, Patches] = {}
+
+
+def available() -> dict[str, Integration]:
+    found = {}
+    for entry in importlib.metadata.entry_points(group=GROUP):
+        with guard:
+            found[entry.name] = entry.load()
+    return found
+
+
+def instrument(names: Collection[str] | None) -> None:
+    """Switch on exactly these integrations, or all."""
+    known = available()
+    for name in set(names or ()) - known.keys():
+        logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(known)))
+    for name, integration in known.items():
+        if names is not None and name not in names:
+            uninstrument(name)
+        elif name not in _applied:
+            _apply_on_import(name, integration)
+
+
+def _apply_on_import(name: str, integration: Integration) -> None:
+    patches = _applied[name] = Patches()
+
+    def apply(_: object) -> None:
+        if _applied.get(name) is not patches:
+            return
+        with guard:
+            version = integration.installed_version()
+            if version is None:
+                return  # A module of the application's own that has the same name.
+            if not integration.supports(version):
+                logger.warning(
+                    "%s %s is not traced: agentotel supports %s up to, but not including, %s",
+                    *(integration.distribution, version, integration.oldest, integration.below),
+                )
+                return
+            try:
+                integration.apply(patches)
+            except Exception:
+                patches.remove()
+                raise
+
+    wrapt.register_post_import_hook(apply, integration.module)
+
+
+def uninstrument(*names: str) -> None:
+    """Undo these integrations, or all of them."""
+    for name in names or list(_applied):
+        if patches := _applied.pop(name, None):
+            with guard:
+                patches.remove()

@@ -1,0 +1,52 @@
+"""Runs an unchanged program and records it: `python -P -m agentotel.sdk.launch OUT PROGRAM`."""
+
+import os
+import runpy
+import sys
+from functools import partial
+
+from opentelemetry.sdk.resources import Resource
+
+from agentotel.formats import otlp_json, otlp_proto
+from agentotel.formats.span import Attributes, Span
+from agentotel.sdk import exporters, lifecycle, runtime, settings
+from agentotel.sdk.guard import logger
+from agentotel.sdk.integrations import instrument
+
+
+def _append(descriptor: int, resource: Attributes, span: Span) -> None:
+    """One unbuffered write for each span, so that a killed or forked program loses none."""
+    named = runtime.active and runtime.active.settings.service_name
+    span.resource = resource | {"service.name": named} if named else resource
+    os.write(descriptor, otlp_json.line(otlp_proto.write([span])))
+
+
+def _record_to(path: str) -> None:
+    # The recording is the destination, unless the variables name another one too.
+    export = bool(
+        exporters.variable("traces", "ENDPOINT") or os.environ.get("OTEL_TRACES_EXPORTER")
+    )
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+    resource = dict(Resource.create().attributes)
+    lifecycle.configure(export=export).recorder = partial(_append, descriptor, resource)
+    instrument(None)
+    # The findings are shown afterwards, so only our other warnings are logged.
+    logger.addFilter(lambda record: not hasattr(record, "agentotel_finding_id"))
+
+
+def main() -> None:
+    _, path, *command = sys.argv
+    if not settings.disabled():
+        _record_to(path)
+    if command[0] == "-m":
+        sys.argv = command[1:]
+        sys.path.insert(0, os.getcwd())
+        runpy.run_module(command[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv = command
+        sys.path.insert(0, os.path.dirname(os.path.realpath(command[0])))
+        runpy.run_path(command[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

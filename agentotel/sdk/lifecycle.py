@@ -1,0 +1,118 @@
+"""Starting, flushing and stopping."""
+
+import atexit
+import sys
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from opentelemetry.metrics import MeterProvider
+from opentelemetry.trace import TracerProvider
+
+from agentotel.model.finding import Finding
+from agentotel.sdk import runtime, settings
+from agentotel.sdk.bare_loops import loops
+from agentotel.sdk.content import Redactor
+from agentotel.sdk.guard import guard
+from agentotel.sdk.integrations import instrument, uninstrument
+from agentotel.sdk.providers import Providers
+from agentotel.sdk.runtime import Runtime
+
+# With the interpreter's own exit, this keeps the delay under two seconds.
+_EXIT_SECONDS = 1.7
+_lock = threading.RLock()
+
+
+def init(
+    service_name: str | None = None,
+    *,
+    capture_content: bool | None = None,
+    detect: bool | None = None,
+    redact: Redactor | None = None,
+    on_finding: Callable[[Finding], object] | None = None,
+    integrations: Collection[str] | None = None,
+    tracer_provider: TracerProvider | None = None,
+    meter_provider: MeterProvider | None = None,
+    serverless: bool | None = None,
+    strict: bool | None = None,
+) -> None:
+    """Start tracing and detection. A later call changes only the options that it gives.
+
+    Args:
+        service_name: Used when agentotel makes its own provider. Default: `OTEL_SERVICE_NAME`.
+        capture_content: Export prompts, replies, arguments and results. Default: off.
+        detect: Run the rules in this process. Default: on.
+        redact: Rewrites each piece of captured text before it is exported.
+        on_finding: Called with each finding, evidence included.
+        integrations: The names of those to switch on. Default: all.
+        tracer_provider: Default: the global one, or else our own with the `OTEL_*` exporters.
+        meter_provider: Likewise, for metrics.
+        serverless: Flush as each run ends. Default: on in AWS Lambda.
+        strict: Raise agentotel's own faults instead of logging them. For tests.
+    """
+    if settings.disabled():
+        return
+    options: dict[str, Any] = {
+        "service_name": service_name,
+        "capture_content": capture_content,
+        "detect": detect,
+        "redact": redact,
+        "on_finding": on_finding,
+        "tracer_provider": tracer_provider,
+        "meter_provider": meter_provider,
+        "serverless": serverless,
+        "strict": strict,
+    }
+    with _lock, guard:
+        first = runtime.active is None
+        configure(**{name: value for name, value in options.items() if value is not None})
+        if first or integrations is not None:
+            instrument([integrations] if isinstance(integrations, str) else integrations)
+
+
+def configure(**changes: Any) -> Runtime:
+    old = runtime.active
+    new = replace(old.settings if old else settings.from_environment(), **changes)
+    guard.strict = new.strict
+    if old is None:
+        runtime.active = Runtime(new, Providers(new))
+        atexit.register(_at_exit)
+        return runtime.active
+    if new.destination != old.settings.destination:
+        retired, old.providers = old.providers, Providers(new)
+        retired.retire()
+    old.settings = new
+    return old
+
+
+def flush(timeout: float = 2.0) -> bool:
+    """Send what is queued, waiting at most `timeout` seconds.
+
+    Returns whether every span since the last flush was delivered.
+    """
+    with guard:
+        return runtime.active is None or runtime.active.providers.flush(timeout)
+    return False
+
+
+def shutdown() -> None:
+    """End open tool loops, flush, undo the integrations and forget the options."""
+    with _lock:
+        if active := runtime.active:
+            _drain(None)
+            uninstrument()
+            atexit.unregister(_at_exit)
+            active.providers.retire()
+            runtime.active, guard.strict = None, False
+
+
+def _at_exit() -> None:
+    _drain(getattr(sys, "last_value", None))
+
+
+def _drain(crash: BaseException | None) -> None:
+    with guard:
+        loops.close_idle(0, crash)
+        if runtime.active:
+            runtime.active.providers.drain(_EXIT_SECONDS)

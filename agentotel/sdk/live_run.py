@@ -1,0 +1,182 @@
+"""A run in progress: it feeds the engine and reports what the engine finds."""
+
+import logging
+import os
+import threading
+from collections import deque
+from contextlib import suppress
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+
+from agentotel.analysis.engine import MAX_STEPS, Analysis
+from agentotel.formats import verdicts
+from agentotel.formats.span import Span
+from agentotel.model.finding import Finding, Severity
+from agentotel.model.run import Ending, Run
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk import content
+from agentotel.sdk.guard import guard, logger
+from agentotel.sdk.run_facts import RunFacts
+from agentotel.sdk.runtime import Runtime, private_tools
+
+MAX_BYTES = 128 * 2**20
+# About what the engine reads in 5 ms.
+_STEP_CONTENT = 384 * 1024
+
+
+class LiveRun:
+    def __init__(self, runtime: Runtime, root: Step, facts: RunFacts) -> None:
+        self.runtime = runtime
+        self.root = root
+        self.facts = facts
+        self.tracer = runtime.providers.tracer()
+        self.checked = runtime.settings.detect
+        self.closed = False
+        self.size = 0
+        self._analysis = Analysis(guard.handle, _STEP_CONTENT) if self.checked else None
+        self._places: dict[str, tuple[Step, trace.SpanContext]] = {}
+        self._lock = threading.RLock()
+        self._ended: deque[Step] = deque()
+        self._feeding = False
+        self._open_steps = self._ended_steps = self._reported = 0
+
+    def begin(self, step: Step, span_context: trace.SpanContext) -> None:
+        with self._lock:
+            self._open_steps += 1
+            if self._analysis is None:
+                return
+            if len(self._places) < 2 * MAX_STEPS:
+                self._places[step.span_id] = step, span_context
+            if step.kind is StepKind.AGENT:
+                self._analysis.begin(step)
+
+    def end(self, step: Step) -> None:
+        """The run closes with its last step, which may be a stream that outlives the root."""
+        with self._lock:
+            self._open_steps -= 1
+            self._ended_steps += 1
+            step.sequence = self._ended_steps
+            self._ended.append(step)
+            # The garbage collector may end a dropped stream while this thread is in the engine.
+            if self._feeding:
+                return
+            self._feeding = True
+            try:
+                while self._ended:
+                    ended = self._ended.popleft()
+                    if self._analysis:
+                        self._analysis.add(ended)
+            finally:
+                self._feeding = False
+            self.closed = self._open_steps == 0
+            analysis = self._analysis
+            if analysis is None:
+                return
+            run = self._conclude(analysis, Ending.FINISHED) if self.closed else None
+            findings = analysis.findings[self._reported :]
+            self._reported += len(findings)
+        private = not private_tools.isdisjoint(analysis.history.calls_to)
+        for finding in findings:
+            self._report(finding, private)
+        if run is None:
+            _live.resize(self, analysis.size)
+        else:
+            self._summarise(run)
+
+    def stop_checking(self) -> None:
+        """Give up the run's memory. Its steps are still traced."""
+        if not self._lock.acquire(blocking=False):
+            return
+        try:
+            analysis = None if self._feeding else self._analysis
+            run = self._conclude(analysis, Ending.INCOMPLETE) if analysis else None
+        finally:
+            self._lock.release()
+        if run:
+            self._summarise(run)
+
+    def _conclude(self, analysis: Analysis, ending: Ending) -> Run:
+        self._analysis = None
+        if self.size:
+            _live.resize(self, 0)
+        return analysis.close(self.root.trace_id, self.root, ending)
+
+    def _summarise(self, run: Run) -> None:
+        if self._ended_steps > 1 or run.unchecked:
+            span = verdicts.summary_span(run, {})
+            self._export(span)
+            if self.runtime.recorder:
+                self.runtime.recorder(span)
+        self._places = {}
+
+    def _report(self, finding: Finding, private: bool) -> None:
+        settings = self.runtime.settings
+        step = self._places.get(finding.span_id, (self.root,))[0]
+        wanted = (settings.capture_content or self.runtime.recorder) and not private
+        evidence = ""
+        with guard:
+            evidence = content.clean(finding.evidence, settings.redact) if wanted else ""
+        context = self._export(
+            verdicts.finding_span(finding, step, {}, evidence if settings.capture_content else "")
+        )
+        if self.runtime.recorder:
+            self.runtime.recorder(verdicts.finding_span(finding, step, {}, evidence))
+        self.runtime.providers.instruments.record_finding(finding, context)
+        logger.log(
+            logging.ERROR if finding.severity is Severity.ERROR else logging.WARNING,
+            "%s (%s) in trace %s: %s",
+            *(finding.kind.value, finding.rule, finding.trace_id, finding.message),
+            extra={"agentotel_finding_id": finding.id},
+        )
+        if settings.on_finding:
+            with guard:
+                settings.on_finding(finding)
+
+    def _export(self, span: Span) -> Context:
+        place = self._places.get(span.parent_id or "")
+        if place is None:
+            return Context()
+        parent = trace.set_span_in_context(trace.NonRecordingSpan(place[1]), Context())
+        exported = self.tracer.start_span(
+            span.name, parent, attributes=span.attributes, start_time=span.start
+        )
+        if span.failed:
+            exported.set_status(trace.Status(trace.StatusCode.ERROR, span.status_message))
+        exported.end(span.end)
+        return parent
+
+
+class _LiveRuns:
+    """Keeps the memory of all open runs under the cap, at the cost of the oldest."""
+
+    def __init__(self) -> None:
+        self._runs: dict[LiveRun, None] = {}
+        self._lock = threading.RLock()
+        self.size = 0
+
+    def resize(self, run: LiveRun, size: int) -> None:
+        with self._lock:
+            size = 0 if run._analysis is None else size
+            self.size += size - run.size
+            run.size = size
+            if size:
+                self._runs[run] = None
+            else:
+                self._runs.pop(run, None)
+        while size and self.size > MAX_BYTES:
+            before = self.size
+            with suppress(StopIteration, RuntimeError):  # Another thread changed the table.
+                next(iter(self._runs)).stop_checking()
+            if self.size >= before:
+                return
+
+    def after_fork(self) -> None:
+        self._lock = threading.RLock()
+        for run in self._runs:
+            run._lock, run._feeding = threading.RLock(), False
+
+
+_live = _LiveRuns()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_live.after_fork)

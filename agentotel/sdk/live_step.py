@@ -1,0 +1,136 @@
+"""A step in progress, and its span."""
+
+import time
+from collections.abc import Callable
+from typing import cast
+
+from opentelemetry import context as otel_context
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+
+from agentotel.formats import steps
+from agentotel.formats.span import Attributes
+from agentotel.model import attributes as names
+from agentotel.model.jsontext import well_formed
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk import content, failures
+from agentotel.sdk.guard import guard
+from agentotel.sdk.live_run import LiveRun
+from agentotel.sdk.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.runtime import Runtime, private_tools
+
+FACTS_KEY = otel_context.create_key("agentotel.facts")
+_STEP_KEY = otel_context.create_key("agentotel.step")
+_SERVERLESS_FLUSH_SECONDS = 2.0
+# Steps whose own code, not the agent, decides which tools they call.
+_CODE = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.POLICY_CHECK)
+_ids = RandomIdGenerator()
+
+
+def enclosing(context: Context | None = None) -> "LiveStep | None":
+    """The innermost step of a run that is still open."""
+    live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY, context))
+    return None if live is None or live.run.closed else live
+
+
+class LiveStep:
+    """Fill in `step` as things happen, then call `end()`."""
+
+    __slots__ = ("_capture", "_span", "after_end", "context", "ended", "run", "step")
+
+    def __init__(
+        self, runtime: Runtime, step: Step, context: Context, capture: bool | None = None
+    ) -> None:
+        parent = enclosing(context)
+        self.step = step
+        self.ended = False
+        self.after_end: Callable[[], None] | None = None
+        self._capture = capture
+        if parent:
+            self.run: LiveRun = parent.run
+            step.agent = step.agent or parent.step.agent
+            if step.kind is StepKind.TOOL and parent.step.kind in _CODE:
+                step.internal = True
+        else:
+            self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
+        step.name = well_formed(step.name)
+        if step.kind is StepKind.AGENT:
+            step.agent = step.name
+        outer = trace.get_current_span(context).get_span_context()
+        if parent and not outer.is_valid:
+            # An older no-op tracer hides our span behind an invalid one.
+            context = trace.set_span_in_context(parent._span, context)
+            outer = parent._span.get_span_context()
+        self._start_span(context, outer)
+        step.run_id, step.checked = self.run.root.span_id, self.run.checked or None
+        if self.run.facts is not NO_FACTS:
+            self.run.facts.stamp(step)
+        self.context = otel_context.set_value(
+            _STEP_KEY, self, trace.set_span_in_context(self._span, context)
+        )
+        """Attach this to put other spans under the step."""
+        self.run.begin(step, self._span.get_span_context())
+
+    def _start_span(self, context: Context, outer: trace.SpanContext) -> None:
+        step = self.step
+        kind = trace.SpanKind.CLIENT if steps.is_client(step) else trace.SpanKind.INTERNAL
+        step.start = step.start or time.time_ns()
+        self._span = self.run.tracer.start_span(
+            steps.span_name(step), context, kind, steps.identity(step), start_time=step.start
+        )
+        own = self._span.get_span_context()
+        if not own.is_valid or own.span_id == outer.span_id:
+            # A no-op provider makes no ids, and the rules still need them.
+            trace_id = outer.trace_id or _ids.generate_trace_id()
+            own = trace.SpanContext(trace_id, _ids.generate_span_id(), False, outer.trace_flags)
+            self._span = trace.NonRecordingSpan(own)
+        step.trace_id, step.span_id = f"{own.trace_id:032x}", f"{own.span_id:016x}"
+        step.parent_id = f"{outer.span_id:016x}" if outer.is_valid else None
+
+    def as_parent(self) -> Context:
+        """Only the entries that make this step current, without the baggage of its own caller."""
+        return trace.set_span_in_context(self._span, Context({_STEP_KEY: self}))
+
+    def end(self, error: BaseException | None = None) -> None:
+        """Never raises, and only the first call counts."""
+        if self.ended:
+            return
+        self.ended = True
+        step, run = self.step, self.run
+        step.end = step.end or max(time.time_ns(), step.start)
+        with guard:
+            if error is not None:
+                failures.describe(error, step)
+            if run.facts is not NO_FACTS:
+                run.facts.stamp(step)
+            run.end(step)
+        with guard:
+            self._write()
+        with guard:
+            self._span.end(step.end)
+            run.runtime.providers.instruments.record_step(step, self.context)
+        # The run outlives the step, and every model call repeats the history.
+        step.input_messages = None
+        with guard:
+            if self.after_end:
+                self.after_end()
+            if run.closed and run.runtime.settings.serverless:
+                run.runtime.providers.flush(_SERVERLESS_FLUSH_SECONDS)
+
+    def _write(self) -> None:
+        step, runtime = self.step, self.run.runtime
+        capture = runtime.settings.capture_content if self._capture is None else self._capture
+        recording = self._span.is_recording()
+        captured: Attributes = {}
+        if (capture and recording) or (runtime.recorder and self._capture is not False):
+            with guard:  # A redaction hook that fails lets no content out.
+                captured = content.exportable(step, runtime.settings.redact, private_tools)
+        if recording:
+            exported = captured if capture else {}
+            self._span.set_attributes(steps.structure(step) | exported)
+            if step.error:
+                text = exported.get(names.ERROR_TEXT, "")[:1000]
+                self._span.set_status(trace.Status(trace.StatusCode.ERROR, text or None))
+        if runtime.recorder:
+            runtime.recorder(steps.to_span(step, captured, {}))

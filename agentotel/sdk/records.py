@@ -1,0 +1,152 @@
+"""What an application records by hand: model calls, handoffs and facts about the run."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from opentelemetry import context as otel_context
+
+from agentotel.formats import chat, parts
+from agentotel.formats.dialects.genai import finish_reason as normal_finish_reason
+from agentotel.model.jsontext import well_formed
+from agentotel.model.messages import Message
+from agentotel.model.step import AttributeValue, Step, StepKind
+from agentotel.sdk import outputs
+from agentotel.sdk.guard import guard, logger
+from agentotel.sdk.live_step import FACTS_KEY, LiveStep, enclosing
+from agentotel.sdk.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.scopes import UNSET, Block
+from agentotel.sdk.snapshot import Copier
+from agentotel.sdk.starting import is_on, start
+
+
+def _message(message: Any) -> Message:
+    return chat.read_message(message if isinstance(message, dict) else Copier().copy(message))
+
+
+class ModelCall:
+    def __init__(self, live: LiveStep | None) -> None:
+        self._live = live
+
+    def record(
+        self,
+        reply: str | Mapping[str, Any],
+        *,
+        finish_reason: str | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cached_tokens: int | None = None,
+    ) -> None:
+        """`reply` is the text, or an assistant message in OpenAI's chat format."""
+        if self._live is None or self._live.ended:
+            return
+        step = self._live.step
+        with guard:
+            step.finish_reason = normal_finish_reason(finish_reason)
+            step.input_tokens, step.output_tokens = input_tokens, output_tokens
+            step.cached_tokens = cached_tokens
+            message = {"content": reply} if isinstance(reply, str) else Copier().copy(reply)
+            step.reply = chat.read_message(message | {"role": "assistant"})
+
+
+class model_call(Block):
+    """Records a call to a model that no integration covers. Use it in a `with` statement.
+
+    `messages` and `tools` are in OpenAI's chat format.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        messages: Iterable[Any] | None = None,
+        tools: Iterable[Mapping[str, Any]] | None = None,
+        provider: str = "unknown",
+    ) -> None:
+        super().__init__()
+        self._model, self._messages, self._tools, self._provider = model, messages, tools, provider
+
+    def __enter__(self) -> ModelCall:
+        live = None
+        if is_on():
+            step = Step(StepKind.MODEL, str(self._model), operation="chat", provider=self._provider)
+            with guard:
+                # An iterator is left for the real call to consume.
+                if isinstance(self._messages, list | tuple):
+                    step.input_messages = list(map(_message, self._messages))
+                if isinstance(self._tools, list | tuple):
+                    step.tools = [parts.read_tool(Copier().copy(tool)) for tool in self._tools]
+            live = start(step)
+        self._enter(live)
+        return ModelCall(live)
+
+    async def __aenter__(self) -> ModelCall:
+        return self.__enter__()
+
+
+def handoff(to: str, brief: Any = UNSET, *, returns: bool = False) -> None:
+    """Records that the current agent passes the work to another.
+
+    `brief` is all that the other is told; leave it out when they share the conversation.
+    `returns` says that control comes back afterwards.
+    """
+    if not is_on():
+        return
+    with guard:
+        mode = "return_to_caller" if returns else "pass_control"
+        step = Step(StepKind.HANDOFF, str(to), transfer_mode=mode)
+        if brief is not UNSET:
+            outputs.record_input(step, brief)
+        if live := start(step):
+            live.end()
+
+
+class Declared:
+    """Facts that hold for the current run. In a `with`, they hold for runs that start inside."""
+
+    def __init__(self, facts: RunFacts) -> None:
+        self._facts = facts
+        live = enclosing()
+        self._used = live is not None or not is_on()
+        if live:
+            live.run.facts = live.run.facts.merge(facts)
+
+    def __enter__(self) -> None:
+        self._used = True
+        outer: Any = otel_context.get_value(FACTS_KEY) or NO_FACTS
+        self._outer = otel_context.get_current()
+        otel_context.attach(otel_context.set_value(FACTS_KEY, outer.merge(self._facts)))
+
+    def __exit__(self, *_: object) -> None:
+        otel_context.attach(self._outer)
+
+    def __del__(self) -> None:
+        if not self._used:
+            logger.warning("outside a run, trust() and run_attributes() need a `with` statement")
+
+
+def run_attributes(
+    *, conversation_id: str | None = None, **attributes: AttributeValue | None
+) -> Declared:
+    """Labels a run, such as with its user, tenant or prompt version. These are always exported."""
+    facts = NO_FACTS
+    with guard:
+        labels = {name: _label(value) for name, value in attributes.items() if value is not None}
+        facts = RunFacts(None if conversation_id is None else str(_label(conversation_id)), labels)
+    return Declared(facts)
+
+
+def _label(value: Any) -> AttributeValue:
+    if type(value) in (bool, float) or (type(value) is int and abs(value) < 2**63):
+        return value  # type: ignore[no-any-return]
+    return well_formed(Copier().text(value)[:1024])
+
+
+def trust(**values: Any) -> Declared:
+    """Declares values that the agent may use without having read them, such as a login's user id.
+
+    They are content, and are not exported unless content capture is on.
+    """
+    facts = NO_FACTS
+    with guard:
+        facts = RunFacts(trusted=Copier().copy(values))
+    return Declared(facts)

@@ -1,0 +1,163 @@
+"""One object that is both a decorator and a `with` block."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+
+from opentelemetry import context as otel_context
+
+from agentotel.model.messages import ToolSpec
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk import outputs, runtime, wrappers
+from agentotel.sdk.guard import guard
+from agentotel.sdk.live_step import LiveStep, enclosing
+from agentotel.sdk.signatures import Signature
+from agentotel.sdk.snapshot import Copier
+from agentotel.sdk.starting import start
+
+F = TypeVar("F", bound=Callable[..., Any])
+UNSET: Any = object()
+
+
+class StepHandle:
+    """Records what a step's arguments and return value do not show."""
+
+    def __init__(self, live: LiveStep | None) -> None:
+        self._live = live
+
+    def record(
+        self,
+        *,
+        output: Any = UNSET,
+        goal: str | None = None,
+        plan: Sequence[str] | None = None,
+        decision: str | None = None,
+        confidence: float | None = None,
+    ) -> None:
+        """`output` is the step's result. The rest describe a reasoning step."""
+        if self._live is None or self._live.ended:
+            return
+        step = self._live.step
+        with guard:
+            if output is not UNSET:
+                step.output = None
+                outputs.record_output(step, output)
+            _record_reasoning(step, goal, plan, decision, confidence)
+
+
+def _record_reasoning(
+    step: Step, goal: Any, plan: Sequence[str] | None, decision: Any, confidence: float | None
+) -> None:
+    text = Copier().text
+    if goal is not None:
+        step.goal = text(goal)
+    if plan is not None:
+        step.plan = [text(item) for item in ([plan] if isinstance(plan, str) else plan)]
+    if decision is not None:
+        step.decision = text(decision)
+    if confidence is not None:
+        step.confidence = float(confidence)
+
+
+def current_step() -> StepHandle:
+    """The innermost step. Outside any step, recording on it does nothing."""
+    return StepHandle(enclosing())
+
+
+class Block:
+    """The `with` and `async with` forms of a step."""
+
+    def __init__(self) -> None:
+        self._entered: list[tuple[LiveStep | None, otel_context.Context]] = []
+
+    def _enter(self, live: LiveStep | None) -> None:
+        self._entered.append((live, otel_context.get_current()))
+        if live:
+            otel_context.attach(live.context)
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        # Tasks may share one block object, so each ends the step that is current for it.
+        current = enclosing()
+        entry = next((e for e in self._entered if e[0] is current), self._entered[-1])
+        self._entered.remove(entry)
+        live, outer = entry
+        if live:
+            # A generator may be closed from another task, whose context is not ours to change.
+            if live is current:
+                otel_context.attach(outer)
+            live.end(error)
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.__exit__(_, error, __)
+
+
+class Scope(Block):
+    """A step's options. Put it above a function, or use it in a `with` statement."""
+
+    def __init__(
+        self,
+        kind: StepKind,
+        name: str | None,
+        input: Any = UNSET,
+        capture: bool | None = None,
+        spec: ToolSpec | None = None,
+        goal: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._kind, self._name, self._input = kind, name, input
+        self._capture, self._spec, self._goal = capture, spec, goal
+
+    def __call__(self, function: F) -> F:
+        if isinstance(function, staticmethod | classmethod):
+            return cast(F, type(function)(self(function.__func__)))
+        if inspect.isclass(function) or not callable(function):
+            raise TypeError(
+                f"@agentotel.{self._kind} goes on a function or a method, not on {function!r}"
+            )
+        inner = getattr(function, "func", function)
+        name = self._name or str(getattr(inner, "__name__", type(inner).__name__))
+        self._note_privacy(name)
+        signature = Signature(function)
+        spec: ToolSpec | None = None
+
+        def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> LiveStep | None:
+            nonlocal spec
+            with guard:
+                if self._spec and spec is None:
+                    described = self._spec.description or inspect.getdoc(inner) or ""
+                    spec = replace(
+                        self._spec, name=name, description=described, parameters=signature.schema
+                    )
+                return self._start(name, signature.bind(args, kwargs), spec)
+            return None
+
+        wrapper = wrappers.wrap(function, begin)
+        vars(wrapper)["__agentotel_name__"] = name
+        return cast(F, wrapper)
+
+    def _note_privacy(self, name: str) -> None:
+        if self._kind is StepKind.TOOL and self._capture is False:
+            runtime.private_tools.add(name)
+
+    def _start(self, name: str, input: Any, spec: ToolSpec | None) -> LiveStep | None:
+        step = Step(self._kind, name, spec=spec)
+        if self._goal is not None:
+            _record_reasoning(step, self._goal, None, None, None)
+        if input is not UNSET:
+            outputs.record_input(step, input)
+        return start(step, capture=self._capture)
+
+    def __enter__(self) -> StepHandle:
+        live = None
+        if runtime.active is not None:
+            with guard:
+                name = str(self._name or self._kind.value)
+                self._note_privacy(name)
+                spec = replace(self._spec, name=name) if self._spec else None
+                live = self._start(name, self._input, spec)
+        self._enter(live)
+        return StepHandle(live)
+
+    async def __aenter__(self) -> StepHandle:
+        return self.__enter__()

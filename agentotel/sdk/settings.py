@@ -1,0 +1,60 @@
+"""What `init()` and the environment decide."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from opentelemetry.metrics import MeterProvider
+from opentelemetry.trace import TracerProvider
+
+from agentotel.model.finding import Finding
+from agentotel.sdk.content import Redactor
+from agentotel.sdk.guard import logger
+
+_BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True)
+_BOOLEANS |= dict.fromkeys(("false", "0", "no", "off"), False)
+_STANDARD_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    service_name: str | None = None
+    capture_content: bool = False
+    detect: bool = True
+    redact: Redactor | None = None
+    on_finding: Callable[[Finding], object] | None = None
+    serverless: bool = False
+    strict: bool = False
+    tracer_provider: TracerProvider | None = None
+    meter_provider: MeterProvider | None = None
+    export: bool = True
+    """Whether a provider of our own gets exporters."""
+
+    @property
+    def destination(self) -> tuple[object, ...]:
+        return self.service_name, self.tracer_provider, self.meter_provider, self.export
+
+
+def from_environment() -> Settings:
+    standard = os.environ.get(_STANDARD_CAPTURE, "").strip().upper()
+    return Settings(
+        capture_content=flag(
+            "AGENTOTEL_CAPTURE_CONTENT", standard in ("SPAN_ONLY", "SPAN_AND_EVENT")
+        ),
+        detect=flag("AGENTOTEL_DETECT", True),
+        serverless=flag("AGENTOTEL_SERVERLESS", "AWS_LAMBDA_FUNCTION_NAME" in os.environ),
+        strict=flag("AGENTOTEL_STRICT", False),
+    )
+
+
+def disabled() -> bool:
+    return flag("AGENTOTEL_DISABLED", False) or flag("OTEL_SDK_DISABLED", False)
+
+
+def flag(variable: str, default: bool) -> bool:
+    value = os.environ.get(variable, "").strip()
+    if value and value.lower() not in _BOOLEANS:
+        logger.warning(
+            "%s is %r, which is neither true nor false; using %s", variable, value, default
+        )
+    return _BOOLEANS.get(value.lower(), default)

@@ -1,0 +1,123 @@
+"""Any Python value as text, in bounded time, without running the application's code."""
+
+import dataclasses
+import math
+from collections import deque
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from types import MappingProxyType, SimpleNamespace
+from typing import Any
+from uuid import UUID
+
+from agentotel.model import jsontext
+
+MAX_CHARACTERS = 2**20
+_MAX_VALUES = 10_000
+_MAX_DEPTH = 32
+CUT = "…"
+
+
+class Copier:
+    """Copies values as plain data, within one budget."""
+
+    __slots__ = ("characters", "cut", "opaque", "path", "values")
+
+    def __init__(self) -> None:
+        self.characters = MAX_CHARACTERS
+        self.values = _MAX_VALUES
+        self.cut = False
+        """Something did not fit."""
+        self.opaque = False
+        """Something was not data, and its type's name stands in its place."""
+        self.path: set[int] = set()
+
+    @property
+    def is_full(self) -> bool:
+        return self.values <= 0 or self.characters <= 0
+
+    def text(self, value: Any) -> str:
+        """A string as it is, and anything else as JSON."""
+        plain = self.copy(value)
+        return jsontext.well_formed(plain) if isinstance(plain, str) else jsontext.dump(plain)
+
+    def copy(self, value: Any, depth: int = 0) -> Any:
+        # `isinstance` would ask a lazy proxy for its class, and so wake it.
+        kind = type(value)
+        self.values -= 1
+        if kind is str:
+            self.characters -= len(value)
+            if self.characters >= 0:
+                return value
+            kept, self.characters = value[: len(value) + self.characters], 0
+            return self._leave_out(kept + CUT)
+        if value is None or kind is bool:
+            return value
+        if kind is int:
+            return value if value.bit_length() < 4000 else self._name_only(kind)
+        if kind is float:
+            return value if math.isfinite(value) else repr(value)
+        if depth >= _MAX_DEPTH or id(value) in self.path:
+            return self._name_only(kind)
+        self.path.add(id(value))
+        try:
+            return self._copy_object(value, kind, depth + 1)
+        except Exception:  # Another thread changed it, or a subclass misbehaves.
+            return self._name_only(kind)
+        finally:
+            self.path.discard(id(value))
+
+    def _copy_object(self, value: Any, kind: type, depth: int) -> Any:
+        if issubclass(kind, dict):
+            return self._copy_items(dict.items(value), depth)
+        for container in (list, tuple, set, frozenset, deque):
+            if issubclass(kind, container):
+                return self._copy_list(container.__iter__(value), depth)
+        if issubclass(kind, Enum):
+            return self.copy(value.value, depth)
+        for scalar in (str, int, float):
+            if issubclass(kind, scalar):
+                return self.copy(scalar.__getnewargs__(value)[0], depth)
+        if issubclass(kind, date | time):
+            return value.isoformat()
+        if issubclass(kind, Decimal):
+            return float(value) if value.is_finite() else str(value)
+        if issubclass(kind, UUID | PurePath | timedelta):
+            return str(value)
+        if kind is MappingProxyType:
+            return self._copy_items(value.items(), depth)
+        if dataclasses.is_dataclass(kind):
+            names = [field.name for field in dataclasses.fields(kind) if field.repr]
+            return self._copy_items(((name, getattr(value, name)) for name in names), depth)
+        if kind is SimpleNamespace or hasattr(kind, "__pydantic_fields_set__"):
+            extra = getattr(value, "__pydantic_extra__", None) or {}
+            return self._copy_items((vars(value) | extra).items(), depth)
+        # Not `repr`: that may run a query, consume a stream, raise or print a secret.
+        return self._name_only(kind)
+
+    def _copy_items(self, items: Any, depth: int) -> dict[str, Any]:
+        copied = {}
+        for key, item in items:
+            if self.values <= 0:
+                copied[CUT] = self._leave_out(CUT)
+                break
+            copied[jsontext.as_text(self.copy(key, depth))] = self.copy(item, depth)
+        return copied
+
+    def _copy_list(self, items: Any, depth: int) -> list[Any]:
+        copied = []
+        for item in items:
+            if self.values <= 0:
+                copied.append(self._leave_out(CUT))
+                break
+            copied.append(self.copy(item, depth))
+        return copied
+
+    def _leave_out(self, placeholder: str) -> str:
+        self.cut = True
+        return placeholder
+
+    def _name_only(self, kind: type) -> str:
+        self.opaque = True
+        return f"<{kind.__name__}>"
