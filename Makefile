@@ -14,6 +14,17 @@ install: .venv/installed
 test: install
 	$(BIN)/pytest
 
+test-stack: install $(SERVERS)/otelcol $(SERVERS)/jaeger
+	AGENTOTEL_TEST_SERVERS=$(SERVERS) $(BIN)/pytest -m stack
+
+$(SERVERS)/otelcol: $(wildcard tests/stack/servers/collector/*)
+	go build -C tests/stack/servers/collector -buildvcs=false -o $(abspath $@) .
+	touch $@
+
+$(SERVERS)/jaeger: $(wildcard tests/stack/servers/jaeger/*)
+	go build -C tests/stack/servers/jaeger -buildvcs=false -o $(abspath $@) github.com/jaegertracing/jaeger/cmd/jaeger
+	touch $@
+
 test-slow: install
 	$(BIN)/pytest -m slow
 
