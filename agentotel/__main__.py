@@ -1,0 +1,3 @@
+from agentotel.cli.main import main
+
+main()

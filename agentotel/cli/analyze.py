@@ -1,0 +1,36 @@
+"""`agentotel analyze`."""
+
+from typing import Annotated
+
+import typer
+
+from agentotel.cli.options import (
+    BAD_INPUT,
+    CHECK_FAILED,
+    AllOption,
+    FilesArgument,
+    Format,
+    FormatOption,
+)
+from agentotel.model.finding import Severity
+
+
+def analyze(
+    files: FilesArgument,
+    format: FormatOption = Format.TEXT,
+    fail_on: Annotated[
+        Severity | None,
+        typer.Option(case_sensitive=False, help="Exit with 1 on a finding this severe or worse."),
+    ] = None,
+    everything: AllOption = False,
+) -> None:
+    """Check recorded runs."""
+    from agentotel.cli.recordings import Recordings
+    from agentotel.cli.results import show
+
+    recordings = Recordings(files)
+    totals = show(recordings, format, everything)
+    if recordings.bad_input:
+        raise typer.Exit(BAD_INPUT)
+    if fail_on and totals.reach(fail_on):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,37 @@
+"""The `agentotel` command. Each command imports what it needs when it runs, to start fast."""
+
+from typing import Annotated
+
+import typer
+
+from agentotel.cli.analyze import analyze
+from agentotel.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(analyze)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"agentotel {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find where an AI agent's run went wrong, and why."""
+
+
+def main() -> None:
+    app(prog_name="agentotel")

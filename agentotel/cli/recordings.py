@@ -1,0 +1,111 @@
+"""From the files that a user names to checked runs. Every command on files starts here."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import cast
+
+from agentotel.analysis.recorded import check_transcript
+from agentotel.analysis.table import RunTable
+from agentotel.cli.progress import ReadingProgress
+from agentotel.formats import dialects, files
+from agentotel.formats.files import Problem
+from agentotel.formats.span import Span
+from agentotel.formats.transcript import Transcript
+from agentotel.model.run import Record, Run
+from agentotel.model.step import Step, StepKind
+
+STANDARD_INPUT = "-"
+_IN_FOLDERS = (".json", ".jsonl", ".ndjson")
+
+
+class Recordings:
+    """Iterate once. A problem goes to standard error, and the runs around it still come.
+
+    A transcript comes as soon as it is read. Runs made of spans come last, because any later
+    line or file may hold more of their spans.
+    """
+
+    def __init__(self, paths: Sequence[str], *, may_be_empty: bool = False) -> None:
+        self.bad_input = False
+        self.progress = ReadingProgress()
+        self._paths = paths
+        self._may_be_empty = may_be_empty
+        self._table = RunTable(on_fault=_log_fault)
+        self._without_agents: list[str] = []
+
+    def __iter__(self) -> Iterator[Run]:
+        # A file named twice, as by overlapping patterns, would count its runs twice.
+        names = list({Path(n).absolute(): n for p in self._paths for n in self._expand(p)}.values())
+        count = 0
+        with self.progress.showing(names):
+            for run in self._runs(names):
+                count += 1
+                yield run
+        if self._may_be_empty:
+            return
+        for name in self._without_agents:
+            cause = "holds no spans of an agent, a model call or a tool in a known convention"
+            self.progress.say(str(Problem(name, None, cause)))
+        self.bad_input |= not count
+
+    def _runs(self, names: list[str]) -> Iterator[Run]:
+        for name in names:
+            understood = False
+            for item in self._read(name):
+                if isinstance(item, Problem):
+                    understood = True
+                    self._complain(item)
+                elif isinstance(item, Transcript):
+                    understood = True
+                    yield check_transcript(item.id, item.steps, _log_fault)
+                else:
+                    records = [dialects.read(span) for span in item]
+                    understood = understood or any(map(_is_an_agents, records))
+                    for closed in self._table.add(records, now=0, live=False).closed:
+                        yield closed.run
+            if not understood:
+                self._without_agents.append(name)
+        for closed in self._table.close_all(cut_short=self.bad_input).closed:
+            yield closed.run
+
+    def _expand(self, path: str) -> list[str]:
+        if path == STANDARD_INPUT or not Path(path).is_dir():
+            return [path]
+        found = sorted(
+            str(file)
+            for file in Path(path).rglob("*")
+            if file.name.lower().removesuffix(".gz").endswith(_IN_FOLDERS)
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and file.is_file()
+        )
+        if not found:
+            endings = ", ".join(_IN_FOLDERS)
+            self._complain(Problem(path, None, f"the folder has no file that ends in {endings}"))
+        return found
+
+    def _read(self, name: str) -> Iterator[Transcript | list[Span] | Problem]:
+        piped = name == STANDARD_INPUT
+        try:
+            opened = nullcontext(sys.stdin.buffer) if piped else open(name, "rb")  # noqa: SIM115
+        except OSError as error:
+            yield Problem(name, None, f"cannot be opened: {error.strerror}")
+            return
+        with opened as file:
+            label = "standard input" if piped else name
+            yield from self.progress.follow(file, files.read(label, cast(io.BufferedReader, file)))
+
+    def _complain(self, problem: Problem) -> None:
+        self.bad_input = True
+        self.progress.say(str(problem))
+
+
+def _is_an_agents(record: Record) -> bool:
+    return not isinstance(record.body, Step) or record.body.kind is not StepKind.OTHER
+
+
+def _log_fault(error: Exception) -> None:
+    logging.getLogger("agentotel").error("a rule failed", exc_info=error)

@@ -1,0 +1,91 @@
+"""What many runs come to, in memory that does not grow with their number."""
+
+import heapq
+from collections import Counter, defaultdict
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Blind, Run
+from agentotel.report.terminal import counted, plain
+from agentotel.report.tree import VERDICT_STYLES
+
+MAX_SHOWN = 20
+
+
+class Totals:
+    def __init__(self) -> None:
+        self.runs = 0
+        self.verdicts: Counter[str] = Counter()
+        self.runs_by_kind: Counter[Kind] = Counter()
+        self.findings: Counter[tuple[Kind, Severity]] = Counter()
+        self.rules: dict[Kind, Counter[str]] = defaultdict(Counter)
+        self.blind_runs: Counter[Blind] = Counter()
+        self.blind_rules: dict[Blind, set[str]] = defaultdict(set)
+
+    def add(self, run: Run) -> None:
+        self.runs += 1
+        self.verdicts[run.verdict] += 1
+        self.runs_by_kind.update({finding.kind for finding in run.findings})
+        for finding in run.findings:
+            self.findings[finding.kind, finding.severity] += 1
+            self.rules[finding.kind][finding.rule] += 1
+        self.blind_runs.update(set(run.unchecked.values()))
+        for rule, why in run.unchecked.items():
+            self.blind_rules[why].add(rule)
+
+    def reach(self, severity: Severity) -> bool:
+        """Whether any finding is this severe or worse."""
+        return any(found in (severity, Severity.ERROR) for _, found in self.findings)
+
+
+class Riskiest:
+    """The runs to show: all of a few, in order, or the riskiest of many that have findings."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[bool, float, int, Run]] = []
+        self._count = 0
+
+    def add(self, run: Run) -> None:
+        self._count += 1
+        heapq.heappush(self._heap, (bool(run.findings), run.risk, -self._count, run))
+        if len(self._heap) > MAX_SHOWN:
+            heapq.heappop(self._heap)
+
+    def runs(self) -> list[Run]:
+        if self._count <= MAX_SHOWN:
+            return [entry[-1] for entry in sorted(self._heap, key=lambda entry: -entry[2])]
+        return [run for flagged, _, _, run in sorted(self._heap, reverse=True) if flagged]
+
+
+def print_totals(console: Console, totals: Totals, shown: int) -> None:
+    if totals.runs < 2:
+        return
+    verdicts = [
+        Text(f"{totals.verdicts[verdict]:,} {verdict}", style)
+        for verdict, style in VERDICT_STYLES.items()
+        if totals.verdicts[verdict]
+    ]
+    console.print(Text(f"{counted(totals.runs, 'run')}:", "bold"), Text(", ").join(verdicts))
+    if totals.findings:
+        console.print(_by_kind(totals))
+    for why, runs in totals.blind_runs.most_common():
+        rules = ", ".join(sorted(totals.blind_rules[why]))
+        console.print(plain(f"Not checked in {counted(runs, 'run')} ({rules}): {why.advice}."))
+    if shown < totals.runs:
+        above = f"Above are the {counted(shown, 'run')} with the highest risk. " if shown else ""
+        console.print(f"{above}--all shows every run.", style="dim")
+
+
+def _by_kind(totals: Totals) -> Table:
+    table = Table("Kind", box=None, padding=(0, 0, 0, 2))
+    for heading in ("Runs", "Errors", "Warnings"):
+        table.add_column(heading, justify="right")
+    table.add_column("Rules")
+    for kind, runs in sorted(totals.runs_by_kind.items(), key=lambda item: (-item[1], item[0])):
+        numbers = [runs, *(totals.findings[kind, s] for s in (Severity.ERROR, Severity.WARNING))]
+        rules = ", ".join(rule for rule, _ in totals.rules[kind].most_common())
+        table.add_row(kind, *(f"{number:,}" for number in numbers), plain(rules))
+    return table

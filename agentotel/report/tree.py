@@ -1,0 +1,191 @@
+"""One run as a tree, with each finding under the step at fault."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, takewhile
+
+from rich.console import Console
+from rich.text import Text
+from rich.tree import Tree
+
+from agentotel.model.finding import Finding
+from agentotel.model.run import Blind, Ending, Run
+from agentotel.model.step import Step, StepKind
+from agentotel.report.terminal import counted, describe, plain
+
+VERDICT_STYLES = {
+    "failed": "red",
+    "warning": "yellow",
+    "incomplete": "cyan",
+    "unchecked": "cyan",
+    "clean": "green",
+}
+_ENDINGS = {Ending.SILENT: "it never finished", Ending.INCOMPLETE: "part of it was not seen"}
+_EXCERPT = 120
+_UNFOLDED_STEPS = 30
+_CONTEXT_STEPS = 3
+_MAX_DEPTH = 12
+
+
+def print_run(console: Console, run: Run, fold: bool = True) -> None:
+    """With `fold`, a long run shows only its ends and the steps that lead up to each finding."""
+    console.print(_RunTree(run, fold).build())
+    unchecked: dict[Blind, list[str]] = defaultdict(list)
+    for rule, why in sorted(run.unchecked.items()):
+        unchecked[why].append(rule)
+    for why, rules in unchecked.items():
+        console.print(plain(f"Not checked ({', '.join(rules)}): {why.advice}.", "cyan"))
+    console.print()
+
+
+class _RunTree:
+    def __init__(self, run: Run, fold: bool) -> None:
+        self._run = run
+        self._findings: dict[str, list[Finding]] = defaultdict(list)
+        for finding in run.findings:
+            self._findings[finding.span_id].append(finding)
+        self._rows = _outline(run.steps, keep=set(self._findings))
+        self._places = {
+            step.span_id: _place(step, number) for number, (step, _) in enumerate(self._rows, 1)
+        }
+        self._fold = fold and len(self._rows) > _UNFOLDED_STEPS
+        # Without tool spans, results are known only from what the model was sent next.
+        self._results_in_messages = all(step.kind is not StepKind.TOOL for step, _ in self._rows)
+
+    def build(self) -> Tree:
+        tree = Tree(self._heading(), guide_style="dim")
+        nodes: dict[str | None, tuple[Tree, int]] = {None: (tree, 0)}
+        visible = self._visible()
+        for shown, stretch in groupby(self._rows, lambda row: row[0].span_id in visible):
+            rows = list(stretch)
+            if not shown:
+                note = f"... {counted(len(rows), 'step')} with no finding (--all shows them)"
+                nodes[rows[0][1]][0].add(Text(note, "dim"))
+                continue
+            for step, parent_id in rows:
+                parent, depth = nodes[parent_id]
+                node = self._add_step(parent, step)
+                nodes[step.span_id] = (node, depth + 1) if depth < _MAX_DEPTH else (parent, depth)
+        for span_id in [span_id for span_id in self._findings if span_id not in self._places]:
+            self._add_findings(tree, span_id)
+        return tree
+
+    def _heading(self) -> Text:
+        run = self._run
+        facts = [f"risk {run.risk:.2f}", counted(len(run.findings), "finding")]
+        facts += [_ENDINGS[run.ending]] if run.ending in _ENDINGS else []
+        return Text.assemble(
+            plain(f"Run {run.id}:", "bold", 4 * _EXCERPT),
+            (f" {run.verdict}", f"bold {VERDICT_STYLES[run.verdict]}"),
+            f", {', '.join(facts)}",
+        )
+
+    def _visible(self) -> set[str]:
+        parents = {step.span_id: parent_id for step, parent_id in self._rows}
+        if not self._fold:
+            return set(parents)
+        ids = list(parents)
+        wanted = ids[:_CONTEXT_STEPS] + ids[-_CONTEXT_STEPS:]
+        for index, span_id in enumerate(ids):
+            if span_id in self._findings:
+                wanted += ids[max(0, index - _CONTEXT_STEPS) : index + 2]
+        visible: set[str] = set()
+        link: str | None
+        for link in wanted:
+            while link is not None and link not in visible:
+                visible.add(link)
+                link = parents[link]
+        return visible
+
+    def _add_step(self, parent: Tree, step: Step) -> Tree:
+        for line in self._news(step):
+            parent.add(line)
+        node = parent.add(_label(step, self._places[step.span_id]))
+        self._add_findings(node, step.span_id)
+        return node
+
+    def _news(self, step: Step) -> Iterator[Text]:
+        """What a model was told since it last spoke."""
+        latest = reversed(step.input_messages or ())
+        for message in reversed(list(takewhile(lambda m: m.role != "assistant", latest))):
+            if message.role == "user" or (message.role == "tool" and self._results_in_messages):
+                label = "user " if message.role == "user" else "result "
+                yield _one_line(Text(label, "dim"), plain(message.text, limit=_EXCERPT))
+
+    def _add_findings(self, node: Tree, span_id: str) -> None:
+        for finding in self._findings.get(span_id, ()):
+            node.add(describe(finding, self._root_cause(finding)))
+
+    def _root_cause(self, finding: Finding) -> str:
+        earlier = {other.id: other for other in self._run.findings}
+        first = finding
+        while first.cause in earlier:
+            first = earlier.pop(first.cause)
+        if first is finding:
+            return ""
+        place = self._places.get(first.span_id)
+        return f"{first.rule} at {place}" if place else first.rule
+
+
+def _outline(steps: list[Step], keep: set[str]) -> list[tuple[Step, str | None]]:
+    """Steps in reading order, each with its nearest ancestor that is shown.
+
+    Spans that are no agent's are left out, and so is a transcript's root, unless in `keep`.
+    """
+    ordered = sorted(steps, key=lambda step: (step.start, -step.end))
+    ids = {step.span_id for step in steps}
+    children: dict[str | None, list[Step]] = defaultdict(list)
+    for step in ordered:
+        children[step.parent_id if step.parent_id in ids else None].append(step)
+    rows: list[tuple[Step, str | None]] = []
+    # The steps after the tops matter only when their parents form a cycle.
+    stack: list[tuple[Step, str | None]] = [(s, None) for s in reversed(children[None] + ordered)]
+    while stack:
+        step, parent_id = stack.pop()
+        if step.span_id not in ids:
+            continue
+        ids.remove(step.span_id)
+        frame = step.kind is StepKind.OTHER or (step.is_root and step.message_index is not None)
+        if not frame or step.span_id in keep:
+            rows.append((step, parent_id))
+            parent_id = step.span_id
+        stack += [(child, parent_id) for child in reversed(children[step.span_id])]
+    return rows
+
+
+def _place(step: Step, number: int) -> str:
+    """A transcript's steps go by their index in `messages`."""
+    return f"#{number if step.message_index is None else step.message_index}"
+
+
+def _label(step: Step, place: str) -> Text:
+    kind = "span" if step.kind is StepKind.OTHER else step.kind.replace("_", " ")
+    pieces = [Text(f"{place} {kind} ", "dim"), plain(step.name, "bold", _EXCERPT)]
+    if step.message_index is None:
+        pieces.append(Text(f" {_duration(step.end - step.start)}", "dim"))
+    if step.input and not (step.kind is StepKind.TOOL and step.message_index is not None):
+        pieces += [Text(" "), plain(step.input, limit=_EXCERPT)]
+    if outcome := _outcome(step):
+        pieces += [Text(" -> ", "dim"), plain(outcome, "red" if step.error else "", _EXCERPT)]
+    return _one_line(*pieces)
+
+
+def _outcome(step: Step) -> str:
+    if step.error:
+        detail = step.error_text or step.output
+        return f"{step.error}: {detail}" if detail else step.error
+    if step.allowed is not None:
+        return "allowed" if step.allowed else f"denied {step.reason or ''}"
+    if step.reply:
+        calls = ", ".join(f"{call.name}({call.arguments})" for call in step.reply.tool_calls)
+        return calls or step.reply.text
+    return step.interruption or step.decision or step.output or ""
+
+
+def _duration(nanoseconds: int) -> str:
+    seconds = max(nanoseconds, 0) / 1e9
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def _one_line(*pieces: Text) -> Text:
+    return Text.assemble(*pieces, no_wrap=True, overflow="ellipsis")
