@@ -5,6 +5,10 @@ from typing import Annotated
 import typer
 
 from agentotel.cli.analyze import analyze
+from agentotel.cli.collect import collect
+from agentotel.cli.doctor import doctor
+from agentotel.cli.rules import rules
+from agentotel.cli.run import run
 from agentotel.version import __version__
 
 app = typer.Typer(
@@ -14,7 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+# What follows the program's name is the program's own.
+app.command(context_settings={"allow_interspersed_args": False})(run)
 app.command()(analyze)
+app.command()(collect)
+app.command()(rules)
+app.command()(doctor)
 
 
 def _print_version(asked: bool) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from agentotel.analysis.recorded import check_transcript
-from agentotel.analysis.table import RunTable
+from agentotel.analysis.table import RunTable, Update
 from agentotel.cli.progress import ReadingProgress
 from agentotel.formats import dialects, files
 from agentotel.formats.files import Problem
@@ -29,24 +29,25 @@ class Recordings:
     line or file may hold more of their spans.
     """
 
-    def __init__(self, paths: Sequence[str], *, may_be_empty: bool = False) -> None:
+    def __init__(self, paths: Sequence[str]) -> None:
         self.bad_input = False
         self.progress = ReadingProgress()
         self._paths = paths
-        self._may_be_empty = may_be_empty
         self._table = RunTable(on_fault=_log_fault)
         self._without_agents: list[str] = []
+        self._sources: dict[str, str] = {}
+        self._spans_lost = False
 
     def __iter__(self) -> Iterator[Run]:
         # A file named twice, as by overlapping patterns, would count its runs twice.
-        names = list({Path(n).absolute(): n for p in self._paths for n in self._expand(p)}.values())
+        named = [name for path in self._paths for name in self._expand(path)]
+        names = list({Path(name).absolute(): name for name in named}.values())
         count = 0
         with self.progress.showing(names):
             for run in self._runs(names):
                 count += 1
+                run.source = run.source if len(names) > 1 else None
                 yield run
-        if self._may_be_empty:
-            return
         for name in self._without_agents:
             cause = "holds no spans of an agent, a model call or a tool in a known convention"
             self.progress.say(str(Problem(name, None, cause)))
@@ -54,22 +55,35 @@ class Recordings:
 
     def _runs(self, names: list[str]) -> Iterator[Run]:
         for name in names:
-            understood = False
-            for item in self._read(name):
-                if isinstance(item, Problem):
-                    understood = True
-                    self._complain(item)
-                elif isinstance(item, Transcript):
-                    understood = True
-                    yield check_transcript(item.id, item.steps, _log_fault)
-                else:
-                    records = [dialects.read(span) for span in item]
-                    understood = understood or any(map(_is_an_agents, records))
-                    for closed in self._table.add(records, now=0, live=False).closed:
-                        yield closed.run
-            if not understood:
-                self._without_agents.append(name)
-        for closed in self._table.close_all(cut_short=self.bad_input).closed:
+            yield from self._runs_in(name)
+        # A root that is missing may have been on the damaged line, which is not the agent's fault.
+        yield from self._closed(self._table.close_all(cut_short=self._spans_lost))
+
+    def _runs_in(self, name: str) -> Iterator[Run]:
+        label = "standard input" if name == STANDARD_INPUT else name
+        damaged = has_spans = has_agents = False
+        for item in self._read(name, label):
+            if isinstance(item, Problem):
+                damaged = True
+                self._complain(item)
+            elif isinstance(item, Transcript):
+                has_agents = True
+                run = check_transcript(item.id, item.steps, _log_fault)
+                run.source = label
+                yield run
+            else:
+                has_spans, records = True, [dialects.read(span) for span in item]
+                for record in filter(_is_an_agents, records):
+                    has_agents = True
+                    self._sources.setdefault(record.trace_id, label)
+                yield from self._closed(self._table.add(records, now=0, live=False))
+        self._spans_lost |= damaged and has_spans
+        if not (damaged or has_agents):
+            self._without_agents.append(label)
+
+    def _closed(self, update: Update) -> Iterator[Run]:
+        for closed in update.closed:
+            closed.run.source = self._sources.get(closed.run.id)
             yield closed.run
 
     def _expand(self, path: str) -> list[str]:
@@ -87,7 +101,7 @@ class Recordings:
             self._complain(Problem(path, None, f"the folder has no file that ends in {endings}"))
         return found
 
-    def _read(self, name: str) -> Iterator[Transcript | list[Span] | Problem]:
+    def _read(self, name: str, label: str) -> Iterator[Transcript | list[Span] | Problem]:
         piped = name == STANDARD_INPUT
         try:
             opened = nullcontext(sys.stdin.buffer) if piped else open(name, "rb")  # noqa: SIM115
@@ -95,7 +109,6 @@ class Recordings:
             yield Problem(name, None, f"cannot be opened: {error.strerror}")
             return
         with opened as file:
-            label = "standard input" if piped else name
             yield from self.progress.follow(file, files.read(label, cast(io.BufferedReader, file)))
 
     def _complain(self, problem: Problem) -> None:

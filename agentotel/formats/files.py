@@ -8,6 +8,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 from agentotel.formats import jaeger, otlp_json, transcript
@@ -17,8 +18,10 @@ from agentotel.formats.transcript import Transcript
 MAX_LINE_BYTES = 64 * 2**20
 MAX_DOCUMENT_BYTES = 512 * 2**20
 MAX_PROBLEMS = 10
-# An array or indented JSON, as against one value to a line.
-_OPENS_DOCUMENT = re.compile(rb'\[\s*($|[{\]])|\{\s*($|"\w+"\s*:\s*[\[{]+$)')
+_DECODER = json.JSONDecoder()
+_CUT_OFF = "the JSON is cut off"
+# What is left of a number, a keyword or an escape when the text ends inside it.
+_LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}\Z")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\[\],]*")
 _EXPECTED = "expected OTLP JSON (`resourceSpans`), a Jaeger download or a transcript (`messages`)"
 
@@ -34,8 +37,10 @@ class Problem:
 
 
 def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span] | Problem]:
-    """Everything readable in a file, with a `Problem` in place of each part that is not."""
-    line = unreadable = 0
+    """Everything readable in a file, and then a `Problem` for each part that is not."""
+    problems: list[Problem] = []
+    line = readable = unreadable = 0
+    broken = None
     try:
         stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
         for line, value in _values(stream):
@@ -43,19 +48,22 @@ def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span]
                 if isinstance(value, FormatError):
                     raise value
                 yield from _recognise(value, f"{name}:{line}")
+                readable += 1
             except FormatError as error:
                 unreadable += 1
                 if unreadable <= MAX_PROBLEMS:
-                    yield Problem(name, line, str(error))
-        if unreadable > MAX_PROBLEMS:
-            yield Problem(name, None, f"{unreadable - MAX_PROBLEMS} more lines cannot be read")
+                    problems.append(Problem(name, line, str(error)))
     except EOFError:
-        yield Problem(name, line + 1, "the gzip data is cut off")
+        broken = "the gzip data is cut off"
     except (OSError, zlib.error) as error:
-        yield Problem(name, line + 1, f"cannot be read: {error}")
-    else:
-        if not line:
-            yield Problem(name, 1, "the file is empty")
+        broken = f"cannot be read: {error}"
+    # In a foreign file, every line has the same thing wrong with it.
+    problems = problems if readable else problems[:1]
+    yield from problems
+    if unreadable > len(problems):
+        yield Problem(name, None, f"{unreadable - len(problems)} more lines cannot be read")
+    if broken or not line:
+        yield Problem(name, line + 1, broken or "the file is empty")
 
 
 def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]:
@@ -78,57 +86,68 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
 
 def _values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     """Each JSON value with its line, or a `FormatError` in its place."""
-    number, first = 0, True
+    lines = enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1)
+    number, first = next(((n, raw) for n, raw in lines if _trimmed(raw)), (0, b""))
+    if not first:
+        return
+    values = [] if len(first) > MAX_LINE_BYTES else list(_parse(first, number))
+    if not values or (_trimmed(first)[:1] in b"[{" and isinstance(values[-1][1], FormatError)):
+        # An indented document, or one value to a line with the first of them damaged?
+        second = stream.readline(MAX_LINE_BYTES + 1)
+        if not values or _trimmed(first).startswith(b"[") or not second.startswith(b"{"):
+            yield from _parse(first + second + stream.read(MAX_DOCUMENT_BYTES), number)
+            return
+        number += 1
+        values += _parse(second, number)
+    yield from values
     while raw := stream.readline(MAX_LINE_BYTES + 1):
         number += 1
-        line = raw.removeprefix(BOM_UTF8).strip()
-        if not line:
+        if len(raw) <= MAX_LINE_BYTES:
+            yield from _parse(raw, number)
             continue
-        if first and (_OPENS_DOCUMENT.match(line) or len(raw) > MAX_LINE_BYTES):
-            yield from _document(raw + stream.read(MAX_DOCUMENT_BYTES), number)
-            return
-        first = False
-        if len(raw) > MAX_LINE_BYTES:
-            yield number, FormatError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
-            while raw and not raw.endswith(b"\n"):
-                raw = stream.readline(2**20)
-            continue
-        try:
-            yield number, json.loads(line.decode())
-        except (ValueError, RecursionError) as error:
-            yield number, _explain(error)
+        yield number, FormatError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
+        while raw and not raw.endswith(b"\n"):
+            raw = stream.readline(2**20)
 
 
-def _document(data: bytes, line: int) -> Iterator[tuple[int, Any]]:
+def _trimmed(line: bytes) -> bytes:
+    return line.removeprefix(BOM_UTF8).strip()
+
+
+def _parse(data: bytes, first_line: int) -> Iterator[tuple[int, Any]]:
     """Values in a row or in an array, one at a time, so that a fault loses only what follows."""
     if len(data) > MAX_DOCUMENT_BYTES:
-        limit = MAX_DOCUMENT_BYTES >> 20
-        yield line, FormatError(f"one JSON document may have {limit} MiB; write one run per line")
+        limit = f"{MAX_DOCUMENT_BYTES >> 20} MiB"
+        yield first_line, FormatError(f"a JSON document may have {limit}; write one run per line")
         return
-    decoder, position, first_line, found = json.JSONDecoder(), 0, line, False
+    line, position, counted = first_line, 0, 0
+    data = _trimmed(data)
     try:
-        text = data.decode("utf-8-sig")
-        counted = 0
+        text = data.decode()
         while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
             line += text.count("\n", counted, gap.end())
-            counted, found = gap.end(), True
-            value, position = decoder.raw_decode(text, gap.end())
+            counted = gap.end()
+            value, position = _DECODER.raw_decode(text, counted)
             yield line, value
-        if text.lstrip().startswith("[") and not text.rstrip().endswith("]"):
-            yield line, FormatError("the JSON is cut off: its array is never closed")
-        elif not found:
-            yield line, FormatError("the file holds no runs")
+    except UnicodeDecodeError as error:
+        line += data.count(b"\n", 0, error.start)
+        # A cut may fall inside a character.
+        cut = error.reason == "unexpected end of data"
+        yield line, FormatError(_CUT_OFF if cut else f"not UTF-8 text; {_EXPECTED}, in UTF-8")
     except json.JSONDecodeError as error:
-        yield first_line + error.lineno - 1, _explain(error)
-    except (ValueError, RecursionError) as error:
-        yield line, _explain(error)
+        yield first_line + error.lineno - 1, FormatError(_explain(error))
+    except (ValueError, RecursionError):
+        yield line, FormatError("the JSON is nested too deeply, or has a number that is too long")
+    else:
+        if text.startswith("[") and not text.endswith("]"):
+            yield line, FormatError(f"{_CUT_OFF}: its array is never closed")
+        elif text and not position:
+            yield line, FormatError("there are no runs in it")
 
 
-def _explain(error: Exception) -> FormatError:
-    if isinstance(error, UnicodeDecodeError):
-        return FormatError(f"not UTF-8 text; {_EXPECTED}, saved as UTF-8")
-    if not isinstance(error, json.JSONDecodeError):
-        return FormatError("the JSON is nested too deeply, or holds a number that is too long")
-    if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
-        return FormatError("the JSON is cut off")
-    return FormatError(f"not valid JSON at column {error.colno}: {error.msg}")
+def _explain(error: json.JSONDecodeError) -> str:
+    if not error.doc.startswith(("{", "[")):
+        return f"not JSON; {_EXPECTED}"
+    if error.msg.startswith("Unterminated") or _LAST_TOKEN.match(error.doc, error.pos):
+        return _CUT_OFF
+    return f"not valid JSON at column {error.colno}: {error.msg}"

@@ -42,6 +42,7 @@ def _span(span: dict[str, Any], resource: Attributes) -> Span:
         failed=tags.get("error") is True or tags.get("otel.status_code") == "ERROR",
         status_message=str(tags.get("otel.status_description", "")),
         events=[(str(fields.get("event")), fields) for fields in logs],
+        dropped_attributes=int(tags.get("otel.dropped_attributes_count") or 0),
     )
 
 

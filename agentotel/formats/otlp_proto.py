@@ -115,6 +115,7 @@ def _write_value(target: AnyValue, value: Any) -> None:
         case bytes():
             target.bytes_value = value
         case dict():
+            target.kvlist_value.SetInParent()
             _write_attributes(target.kvlist_value.values, value)
         case list() | tuple():
             target.array_value.SetInParent()

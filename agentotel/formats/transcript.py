@@ -41,9 +41,20 @@ def _messages(records: Any) -> list[Message]:
             messages.append(chat.read_message(record))
         except (AttributeError, TypeError):
             raise FormatError(f"message {index} is not in OpenAI's chat format") from None
+        if messages[-1].role != "tool" and _has_other_shape(record):
+            raise FormatError(f"message {index} is in another provider's format, not OpenAI's")
         if messages[-1].role not in _ROLES:
             raise FormatError(f"message {index} needs a `role`: one of {', '.join(_ROLES)}")
     return messages
+
+
+def _has_other_shape(record: dict[str, Any]) -> bool:
+    """Read as text, such messages would hide every tool call and pass for a clean run."""
+    content = record.get("content")
+    blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
+    return (content is None and "parts" in record) or any(
+        str(block.get("type")).startswith("tool") or "toolUse" in block for block in blocks
+    )
 
 
 def _steps(trace_id: str, messages: list[Message], tools: list[ToolSpec] | None) -> list[Step]:

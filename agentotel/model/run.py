@@ -68,6 +68,8 @@ class Run:
     risk: float = 0.0
     steps: list[Step] = field(default_factory=list)
     """Empty in the SDK, which keeps no finished steps."""
+    source: str | None = None
+    """The file that it was read from, when there were several."""
 
     @property
     def verdict(self) -> str:

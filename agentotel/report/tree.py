@@ -74,11 +74,14 @@ class _RunTree:
         run = self._run
         facts = [f"risk {run.risk:.2f}", counted(len(run.findings), "finding")]
         facts += [_ENDINGS[run.ending]] if run.ending in _ENDINGS else []
-        return Text.assemble(
+        heading = Text.assemble(
             plain(f"Run {run.id}:", "bold", 4 * _EXCERPT),
             (f" {run.verdict}", f"bold {VERDICT_STYLES[run.verdict]}"),
-            f", {', '.join(facts)}",
+            f", {', '.join(facts)} ",
+            plain(f"({run.source})" if run.source else "", "dim"),
         )
+        heading.rstrip()
+        return heading
 
     def _visible(self) -> set[str]:
         parents = {step.span_id: parent_id for step, parent_id in self._rows}

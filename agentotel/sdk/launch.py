@@ -4,6 +4,7 @@ import os
 import runpy
 import sys
 from functools import partial
+from types import ModuleType, TracebackType
 
 from opentelemetry.sdk.resources import Resource
 
@@ -12,6 +13,8 @@ from agentotel.formats.span import Attributes, Span
 from agentotel.sdk import exporters, lifecycle, runtime, settings
 from agentotel.sdk.guard import logger
 from agentotel.sdk.integrations import instrument
+
+_usual_hook = sys.excepthook
 
 
 def _append(descriptor: int, resource: Attributes, span: Span) -> None:
@@ -34,18 +37,36 @@ def _record_to(path: str) -> None:
     logger.addFilter(lambda record: not hasattr(record, "agentotel_finding_id"))
 
 
+def _print_crash(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
+    """Print the traceback that the program would have had without us."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename in (__file__, "<frozen runpy>"):
+        frames = frames.tb_next
+    _usual_hook(kind, error.with_traceback(frames), frames)
+
+
+def _run_script(path: str) -> None:
+    """Unlike `runpy.run_path`, this leaves `__main__` in place for threads and exit handlers."""
+    program = sys.modules["__main__"] = ModuleType("__main__")
+    program.__file__ = os.path.abspath(path)
+    with open(path, "rb") as file:
+        code = compile(file.read(), program.__file__, "exec")
+    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    exec(code, vars(program))
+
+
 def main() -> None:
     _, path, *command = sys.argv
     if not settings.disabled():
         _record_to(path)
+    sys.excepthook = _print_crash
     if command[0] == "-m":
         sys.argv = command[1:]
         sys.path.insert(0, os.getcwd())
         runpy.run_module(command[1], run_name="__main__", alter_sys=True)
     else:
         sys.argv = command
-        sys.path.insert(0, os.path.dirname(os.path.realpath(command[0])))
-        runpy.run_path(command[0], run_name="__main__")
+        _run_script(command[0])
 
 
 if __name__ == "__main__":
