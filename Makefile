@@ -11,6 +11,9 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+demo: install
+	@$(BIN)/python examples/demo.py
+
 test: install
 	$(BIN)/pytest
 
