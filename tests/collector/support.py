@@ -1,0 +1,115 @@
+"""Spans to send, a next hop to receive them, and the processor as a process."""
+
+import asyncio
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from aiohttp import web
+
+from agentotel.formats import otlp_json, otlp_proto
+from agentotel.formats.span import Span
+
+AGENTOTEL = Path(sys.executable).with_name("agentotel")
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PROTOBUF = "application/x-protobuf"
+JSON = "application/json"
+SECRET = "ORD-SECRET-41"
+
+
+def agent_run(calls=5, failing=True):
+    """Another vendor's run, root last. With `failing`, it repeats one failing call."""
+    trace_id, root_id, resource = os.urandom(16).hex(), "f" * 16, {"service.name": "shop"}
+    spans = []
+    for number in range(1, calls + 1):
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": "get_order",
+            "gen_ai.tool.call.arguments": json.dumps({"order": SECRET if failing else number}),
+            "gen_ai.tool.call.result": '{"error": "timeout"}' if failing else '{"status": "paid"}',
+        }
+        times = 10 * number, 10 * number + 5
+        span = Span(trace_id, f"{number:016x}", root_id, "get_order", *times, attributes, resource)
+        span.failed = failing
+        spans.append(span)
+    agent = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "support"}
+    return [*spans, Span(trace_id, root_id, None, "support", 1, 10 * calls + 9, agent, resource)]
+
+
+def encode(spans, content_type=PROTOBUF):
+    request = otlp_proto.write(spans)
+    return otlp_json.line(request) if content_type == JSON else request.SerializeToString()
+
+
+def decode(body, content_type=PROTOBUF):
+    if content_type == JSON:
+        return otlp_json.read(json.loads(body))
+    return otlp_proto.read(otlp_proto.decode(body))
+
+
+class NextHop:
+    def __init__(self):
+        self.url = None
+        self.requests = []
+        """Those that were answered with success: path, headers and body."""
+        self.attempts = 0
+        self.answer = lambda request: web.Response(content_type=request.content_type)
+        self.gate = asyncio.Event()
+        self.gate.set()
+
+    async def handle(self, request):
+        body = await request.read()
+        self.attempts += 1
+        await self.gate.wait()
+        response = self.answer(request)
+        if response.status == 200:
+            self.requests.append((request.path, request.headers, body))
+        return response
+
+    @property
+    def spans(self):
+        return [
+            span
+            for path, headers, body in self.requests
+            if path == "/v1/traces"
+            for span in decode(
+                gzip.decompress(body) if "Content-Encoding" in headers else body,
+                headers["Content-Type"],
+            )
+        ]
+
+    def findings(self, rule):
+        return [s for s in self.spans if s.attributes.get("agentotel.finding.rule") == rule]
+
+    @property
+    def summaries(self):
+        return [span for span in self.spans if "agentotel.run.verdict" in span.attributes]
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not (result := condition()):
+            await asyncio.sleep(0.01)
+    return result
+
+
+@contextmanager
+def collect(*options):
+    """`agentotel collect` on free ports, which become its `http` and `grpc` attributes."""
+    command = [AGENTOTEL, "collect", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0", *options]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            greeting = process.stderr.readline()
+            addresses = re.findall(r"://(\S+)", greeting)
+            assert len(addresses) == 2, greeting + process.stderr.read()
+            process.http, process.grpc = addresses
+            yield process
+        finally:
+            process.kill()

@@ -1,0 +1,124 @@
+import asyncio
+
+import pytest
+from aiohttp import web
+
+import agentotel
+from agentotel.analysis.rules.repeated_call import RepeatedCall
+from agentotel.analysis.table import RunTable
+from agentotel.collector.faults import Faults
+from agentotel.collector.metrics import Metrics
+from agentotel.collector.next_hop import HttpHop
+from agentotel.collector.outbox import Outbox
+from agentotel.formats import dialects
+from tests.collector.support import SECRET, agent_run, encode, until
+
+
+async def test_a_finding_goes_out_once_while_the_run_is_going(processor, hop):
+    *calls, root = agent_run()
+    for call in calls + calls:
+        await processor.post(encode([call]))
+    (finding,) = await until(lambda: hop.findings("repeated-call"))
+    assert finding.parent_id in [call.span_id for call in calls]
+    assert (finding.trace_id, finding.resource) == (root.trace_id, root.resource)
+    await processor.post(encode([root]))
+    assert await processor.metric("findings_total", rule="repeated-call") == 1
+    await processor.stop()
+    assert len(hop.findings("repeated-call")) == len(hop.summaries) == 1
+
+
+@pytest.mark.parametrize("asked", [False, True])
+async def test_evidence_is_exported_only_when_asked(unstarted, hop, asked):
+    await unstarted.start(export_evidence=asked)
+    await unstarted.post(encode(agent_run()))
+    await unstarted.stop()
+    assert hop.findings("repeated-call")
+    assert any(SECRET.encode() in body for _, _, body in hop.requests[1:]) == asked
+
+
+async def test_a_silent_run_is_closed_as_abandoned(unstarted, hop):
+    await unstarted.start(idle_seconds=0.1)
+    await unstarted.post(encode(agent_run(2, failing=False)[:-1]))
+    await until(lambda: hop.summaries)
+    assert len(hop.findings("abandoned-run")) == 1
+    assert await unstarted.metric("runs_total", verdict="warning") == 1
+
+
+async def test_our_own_stop_is_not_the_agents_fault(processor, hop):
+    await processor.post(encode(agent_run(2, failing=False)[:-1]))
+    await processor.stop()
+    assert [span.attributes["agentotel.run.verdict"] for span in hop.summaries] == ["incomplete"]
+    assert not processor.shown
+
+
+async def test_an_outage_of_the_next_hop_is_not_the_agents_silence(unstarted, hop):
+    await unstarted.start(idle_seconds=1)
+    *calls, root = agent_run(2, failing=False)
+    await unstarted.post(encode(calls))
+    working, hop.answer = hop.answer, lambda _: web.Response(status=503)
+    assert (await unstarted.post(encode([root]))).status == 503
+    await asyncio.sleep(1.3)
+    hop.answer = working
+    await unstarted.post(encode([root]))
+    await unstarted.stop()
+    assert [span.attributes["agentotel.run.ending"] for span in hop.summaries] == ["finished"]
+    assert not unstarted.shown
+
+
+async def test_findings_wait_for_a_next_hop_that_is_down(processor, hop):
+    working = hop.answer
+    hop.answer = lambda request: web.Response(status=503) if hop.requests else working(request)
+    await processor.post(encode(agent_run()[:-1]))
+    await until(lambda: hop.attempts >= 3)
+    assert await processor.metric("queued_spans") >= 1
+    hop.answer = working
+    assert len(await until(lambda: hop.findings("repeated-call"))) == 1
+
+
+async def test_a_full_queue_drops_summaries_first_and_counts_them(hop):
+    metrics = Metrics()
+    destination = HttpHop(hop.url, metrics)
+    outbox = Outbox(destination, metrics, Faults(metrics), limit=3)
+    findings, summaries = agent_run(1), agent_run(2)
+    outbox.put(findings, summaries)
+    await outbox.close(30)
+    await destination.close()
+    assert hop.spans == [*findings, summaries[-1]]
+    name = "agentotel_collector_added_spans_total"
+    assert metrics.registry.get_sample_value(name, {"outcome": "dropped"}) == 2
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"), [(RepeatedCall, "__init__"), (dialects, "read"), (RunTable, "add")]
+)
+async def test_a_fault_is_counted_and_stops_no_forwarding(
+    processor, hop, monkeypatch, caplog, owner, name
+):
+    def broken(*_):
+        raise RuntimeError(SECRET)
+
+    monkeypatch.setattr(owner, name, broken)
+    for _ in range(2):
+        body = encode(agent_run())
+        assert (await processor.post(body)).status == 200
+        assert body in [forwarded for _, _, forwarded in hop.requests]
+    assert await processor.metric("faults_total") >= 2
+    assert "RuntimeError" in caplog.text
+    assert SECRET not in caplog.text
+
+
+async def test_the_sdks_findings_are_shown_and_not_made_again(processor, hop, traced):
+    @agentotel.tool
+    def get_order(order: str):
+        return {"error": "timeout"}
+
+    @agentotel.agent
+    def support(question):
+        return [get_order("A-1") for _ in range(5)] and "I could not look it up."
+
+    support("Where is A-1?")
+    await processor.post(traced.exported())
+    assert await processor.metric("findings_total", rule="repeated-call", found_by="upstream") == 1
+    await processor.stop()
+    assert [finding.id for finding in processor.shown] == [f.id for f in traced.findings]
+    assert len(hop.requests) == 1

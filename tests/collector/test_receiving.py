@@ -1,0 +1,118 @@
+import gzip
+import io
+import json
+import zlib
+
+import grpc
+import pytest
+from google.rpc.status_pb2 import Status
+
+from agentotel.collector.export import MAX_REQUEST_BYTES
+from tests.collector.support import JSON, PROTOBUF, agent_run, encode
+
+UNKNOWN_FIELD = b"\xf8\x07\x01"
+
+
+async def chunks(body):
+    for start in range(0, len(body), 2**16):
+        yield body[start : start + 2**16]
+
+
+@pytest.mark.parametrize("content_type", [PROTOBUF, JSON])
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [
+        (None, bytes),
+        ("gzip", gzip.compress),
+        ("gzip", lambda body: gzip.compress(body[:50]) + gzip.compress(body[50:])),
+        ("deflate", zlib.compress),
+    ],
+)
+@pytest.mark.parametrize("send", [bytes, chunks])
+async def test_http_is_read_and_forwarded_unchanged(
+    processor, hop, content_type, encoding, compress, send
+):
+    body = compress(encode(agent_run(), content_type))
+    response = await processor.post(send(body), content_type, encoding)
+    assert (response.status, response.content_type) == (200, content_type)
+    assert response.body == (b"{}" if content_type == JSON else b"")
+    path, headers, forwarded = hop.requests[0]
+    assert (path, forwarded) == ("/v1/traces", body)
+    assert (headers["Content-Type"], headers.get("Content-Encoding")) == (content_type, encoding)
+    assert "repeated-call" in [finding.rule for finding in processor.shown]
+
+
+@pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip])
+async def test_grpc_is_read_and_forwarded_unchanged(processor, hop, compression):
+    body = encode(agent_run()) + UNKNOWN_FIELD
+    assert await processor.call(body, compression=compression) == b""
+    assert hop.requests[0][2] == body
+    assert "repeated-call" in [finding.rule for finding in processor.shown]
+
+
+async def test_grpc_takes_more_than_its_own_default_of_4_mib(processor, hop):
+    spans = agent_run(1, failing=False)
+    spans[0].attributes["padding"] = "x" * 5 * 2**20
+    await processor.call(encode(spans))
+    assert len(hop.requests[0][2]) > 5 * 2**20
+
+
+@pytest.mark.parametrize(("body", "content_type"), [(b"", PROTOBUF), (b"{}", JSON)])
+async def test_an_empty_request_succeeds(processor, body, content_type):
+    assert (await processor.post(body, content_type)).status == 200
+
+
+async def test_json_as_javascript_cuts_it_is_read(processor):
+    body = encode(agent_run(), JSON).replace(b'"shop"', rb'"shop\ud83d"')
+    assert (await processor.post(body, f"{JSON}; charset=utf-8")).status == 200
+    assert processor.shown
+    assert await processor.metric("faults_total") == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "encoding", "status", "cause"),
+    [
+        (b"\xff\xff\xff", PROTOBUF, None, 400, "not an OTLP protobuf"),
+        (b'{"resourceSpans": [', JSON, None, 400, "not valid JSON"),
+        (b"\xff", JSON, None, 400, "not valid JSON"),
+        (b"[]", JSON, None, 400, "JSON object"),
+        (b"[" * 100_000, JSON, None, 400, "nested too deeply"),
+        (b'{"resourceSpans":[{"scopeSpans":[{"spans":[{}]}]}]}', JSON, None, 400, "traceId"),
+        (b"plain", PROTOBUF, "gzip", 400, "not gzip"),
+        (gzip.compress(b"{}")[:-4], JSON, "gzip", 400, "cut off"),
+        (b"{}", JSON, "br", 415, "Content-Encoding"),
+        (b"{}", "text/plain", None, 415, "Content-Type"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_a_bad_request_gets_a_status_and_the_server_carries_on(
+    processor, hop, body, content_type, encoding, status, cause
+):
+    response = await processor.post(body, content_type, encoding)
+    assert response.status == status
+    if content_type == JSON:
+        assert cause in json.loads(response.body)["message"]
+    else:
+        assert cause in Status.FromString(response.body).message
+    assert not hop.attempts
+    assert (await processor.post(encode(agent_run()))).status == 200
+    assert await processor.metric("requests_total", outcome="rejected") == 1
+
+
+async def test_a_bad_grpc_request_is_an_invalid_argument(processor):
+    with pytest.raises(grpc.aio.AioRpcError) as refusal:
+        await processor.call(b"\xff\xff\xff")
+    assert refusal.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+    await processor.call(encode(agent_run()))
+
+
+async def test_the_size_limit_holds_however_the_bytes_come(processor, hop):
+    large = bytes(MAX_REQUEST_BYTES + 1)
+    assert (await processor.post(gzip.compress(large, 1), encoding="gzip")).status == 413
+    assert (await processor.post(io.BytesIO(large))).status == 413
+    assert (await processor.post(chunks(large))).status == 413
+    with pytest.raises(grpc.aio.AioRpcError) as refusal:
+        await processor.call(large, compression=grpc.Compression.Gzip)
+    assert refusal.value.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
+    assert not hop.attempts
+    assert (await processor.request("GET", "/healthz")).status == 200
