@@ -11,6 +11,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import agentotel
+from agentotel.sdk.runtime import private_tools
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +56,7 @@ class Traced:
 @pytest.fixture
 def traced():
     """Call `agentotel.init(...)` again in the test to change an option."""
-    traced = Traced()
+    traced, declared_private = Traced(), private_tools.copy()
     traced.provider.add_span_processor(SimpleSpanProcessor(traced.exporter))
     agentotel.init(
         tracer_provider=traced.provider,
@@ -65,4 +66,5 @@ def traced():
     )
     yield traced
     agentotel.shutdown()
+    private_tools.intersection_update(declared_private)
     assert not trace.get_current_span().get_span_context().is_valid, "a span was left current"

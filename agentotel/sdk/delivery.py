@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
@@ -14,21 +14,30 @@ _SPAN_OVERHEAD = 1024
 # gRPC servers refuse requests over 4 MiB, and with them every span in the batch.
 _MAX_REQUEST_BYTES = 3 * 2**20
 _DELAY_MILLISECONDS = 1000
+_BATCH_SPANS = 512
 
 
 def _size(span: ReadableSpan) -> int:
     texts = (value for value in (span.attributes or {}).values() if isinstance(value, str))
-    return _SPAN_OVERHEAD + sum(len(text) * (1 if text.isascii() else 3) for text in texts)
+    return _SPAN_OVERHEAD + sum(len(text if text.isascii() else text.encode()) for text in texts)
 
 
 class Tally(SpanExporter):
     """Counts what an exporter has been promised, has delivered and has lost."""
 
-    def __init__(self, exporter: SpanExporter) -> None:
-        self._exporter = exporter
+    def __init__(self, create: Callable[[], SpanExporter]) -> None:
+        self._create = create
+        self._exporter: SpanExporter | None = create()
         self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._reset)
+
+    def after_fork(self) -> None:
+        """A child must neither write to its parent's connection nor close it."""
+        self._inherited, self._exporter = self._exporter, None
+        self._reset()
+
+    @property
+    def queued(self) -> int:
+        return len(self._queued)
 
     def _reset(self) -> None:
         # Re-entrant: the garbage collector can end a span while this thread holds it.
@@ -54,6 +63,7 @@ class Tally(SpanExporter):
         for batch in self._split(spans):
             delivered = False
             try:
+                self._exporter = self._exporter or self._create()
                 delivered = self._exporter.export(batch) is SpanExportResult.SUCCESS
             finally:
                 self._settle(batch, delivered)
@@ -81,17 +91,19 @@ class Tally(SpanExporter):
                 self.lost += len(batch)
 
     def shutdown(self) -> None:
-        self._exporter.shutdown()
+        if self._exporter:
+            self._exporter.shutdown()
 
 
 class Delivery(BatchSpanProcessor):
-    def __init__(self, exporter: SpanExporter) -> None:
-        self.tally = Tally(exporter)
+    def __init__(self, create: Callable[[], SpanExporter]) -> None:
+        self.tally = Tally(create)
         # The stock queue of 2,048 loses spans in a burst, and its 5 s delay holds findings back.
         asked = os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE", "").strip()
         self._max_spans = int(asked) if asked.isdigit() else MAX_QUEUED_BYTES // _SPAN_OVERHEAD
         delay = None if "OTEL_BSP_SCHEDULE_DELAY" in os.environ else _DELAY_MILLISECONDS
-        super().__init__(self.tally, max_queue_size=self._max_spans, schedule_delay_millis=delay)
+        batch = None if self._max_spans >= _BATCH_SPANS else self._max_spans
+        super().__init__(self.tally, self._max_spans, delay, batch)
 
     def on_end(self, span: ReadableSpan) -> None:
         if span.context.trace_flags.sampled and self.tally.admit(span, self._max_spans):

@@ -1,6 +1,8 @@
 """The exporters that the standard `OTEL_*` variables ask for."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Literal
@@ -35,25 +37,28 @@ def chosen(signal: Signal) -> list[str]:
     return [name for name in names if name and name != "none"]
 
 
-def create(signal: Signal) -> list[Any]:
-    exporters = []
-    for name in chosen(signal):
-        if name == "otlp":
-            exporters.append(_otlp(signal))
-        elif found := entry_points(group=f"opentelemetry_{signal}_exporter", name=name):
-            exporters.append(next(iter(found)).load()())
-        else:
-            logger.warning(
-                "OTEL_%s_EXPORTER names %r, which is not installed", signal.upper(), name
-            )
-    return exporters
+def create(signal: Signal, name: str) -> Any:
+    if name == "otlp":
+        return _otlp(signal)
+    for entry in entry_points(group=f"opentelemetry_{signal}_exporter", name=name):
+        return entry.load()()
+    raise LookupError(f"OTEL_{signal.upper()}_EXPORTER names it, but it is not installed")
+
+
+@contextmanager
+def explained(signal: Signal, name: str) -> Iterator[None]:
+    """A bad setting costs one exporter, and neither the others nor detection."""
+    try:
+        yield
+    except Exception as error:
+        logger.error(
+            "the %s exporter %r is off; check the OTEL_* settings: %s", signal, name, error
+        )
 
 
 def _otlp(signal: Signal) -> Any:
     if protocol(signal) not in ("grpc", "http/protobuf"):
         logger.warning("OTLP protocol %r is not supported; using http/protobuf", protocol(signal))
     transport = "grpc" if protocol(signal) == "grpc" else "http"
-    module, _, name = f"opentelemetry.exporter.otlp.proto.{transport}.{_OTLP[signal]}".rpartition(
-        "."
-    )
-    return getattr(import_module(module), name)()
+    module, name = _OTLP[signal].split(".")
+    return getattr(import_module(f"opentelemetry.exporter.otlp.proto.{transport}.{module}"), name)()

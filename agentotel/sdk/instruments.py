@@ -3,9 +3,11 @@
 from opentelemetry.context import Context
 from opentelemetry.metrics import Meter
 
+from agentotel.formats.span import Attributes
 from agentotel.formats.steps import NAME_ATTRIBUTE
 from agentotel.model import attributes as names
 from agentotel.model.finding import Finding
+from agentotel.model.jsontext import well_formed
 from agentotel.model.step import Step, StepKind
 
 # The boundaries that the GenAI conventions advise.
@@ -18,6 +20,13 @@ DURATIONS = {
 }
 TOKEN_USAGE = "gen_ai.client.token.usage"
 FINDINGS = "agentotel.findings"
+_MODEL_LABELS = {
+    "operation": names.OPERATION,
+    "provider": names.PROVIDER,
+    "response_model": names.RESPONSE_MODEL,
+    "server_address": names.SERVER_ADDRESS,
+    "server_port": names.SERVER_PORT,
+}
 
 
 class Instruments:
@@ -31,14 +40,14 @@ class Instruments:
         )
         self._findings = meter.create_counter(FINDINGS, "{finding}")
 
-    def record_step(self, step: Step, context: Context) -> None:
+    def record_step(self, step: Step, name: str, context: Context) -> None:
         if step.kind not in self._durations:
             return
-        labels = {NAME_ATTRIBUTE[step.kind]: step.name}
+        labels: Attributes = {NAME_ATTRIBUTE[step.kind]: name}
         if step.kind is StepKind.MODEL:
-            labels |= {names.OPERATION: step.operation or "", names.PROVIDER: step.provider or ""}
-            if step.response_model:
-                labels[names.RESPONSE_MODEL] = step.response_model
+            for field, attribute in _MODEL_LABELS.items():
+                if value := getattr(step, field):
+                    labels[attribute] = well_formed(value) if isinstance(value, str) else value
             for direction, count in (("input", step.input_tokens), ("output", step.output_tokens)):
                 if count is not None:
                     self._tokens.record(count, labels | {names.TOKEN_TYPE: direction}, context)

@@ -8,9 +8,11 @@ from typing import Any
 
 import wrapt
 
+from agentotel.sdk import threads
 from agentotel.sdk.guard import guard, logger
 
 GROUP = "agentotel.integrations"
+_THREADS = "threads"
 
 Wrapper = Callable[[Callable[..., Any], Any, tuple[Any, ...], dict[str, Any]], Any]
 """`(wrapped, instance, args, kwargs)`, as in wrapt."""
@@ -95,13 +97,19 @@ def available() -> dict[str, Integration]:
 def instrument(names: Collection[str] | None) -> None:
     """Switch on exactly these integrations, or all."""
     known = available()
-    for name in set(names or ()) - known.keys():
-        logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(known)))
-    for name, integration in known.items():
+    valid = [*known, _THREADS]
+    for name in set(names or ()).difference(valid):
+        logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(valid)))
+    for name in valid:
         if names is not None and name not in names:
             uninstrument(name)
-        elif name not in _applied:
-            _apply_on_import(name, integration)
+        elif name in _applied:
+            continue
+        elif name in known:
+            _apply_on_import(name, known[name])
+        else:
+            _applied[name] = Patches()
+            _applied[name].wrap("concurrent.futures", "ThreadPoolExecutor.submit", threads.submit)
 
 
 def _apply_on_import(name: str, integration: Integration) -> None:

@@ -1,6 +1,7 @@
 """Starting, flushing and stopping."""
 
 import atexit
+import os
 import sys
 import threading
 from collections.abc import Callable, Collection
@@ -13,14 +14,14 @@ from opentelemetry.trace import TracerProvider
 from agentotel.model.finding import Finding
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.bare_loops import loops
-from agentotel.sdk.content import Redactor
 from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import instrument, uninstrument
+from agentotel.sdk.masking import Redactor
 from agentotel.sdk.providers import Providers
 from agentotel.sdk.runtime import Runtime
 
 # With the interpreter's own exit, this keeps the delay under two seconds.
-_EXIT_SECONDS = 1.7
+_EXIT_SECONDS = 1.5
 _lock = threading.RLock()
 
 
@@ -66,7 +67,7 @@ def init(
     }
     with _lock, guard:
         first = runtime.active is None
-        configure(**{name: value for name, value in options.items() if value is not None})
+        configure(**settings.checked(options))
         if first or integrations is not None:
             instrument([integrations] if isinstance(integrations, str) else integrations)
 
@@ -78,10 +79,10 @@ def configure(**changes: Any) -> Runtime:
     if old is None:
         runtime.active = Runtime(new, Providers(new))
         atexit.register(_at_exit)
+        _drain_when_workers_exit(runtime.active.providers)
         return runtime.active
     if new.destination != old.settings.destination:
-        retired, old.providers = old.providers, Providers(new)
-        retired.retire()
+        old.providers.choose(new)
     old.settings = new
     return old
 
@@ -100,19 +101,45 @@ def shutdown() -> None:
     """End open tool loops, flush, undo the integrations and forget the options."""
     with _lock:
         if active := runtime.active:
-            _drain(None)
+            _drain(None, theirs=True)
             uninstrument()
             atexit.unregister(_at_exit)
-            active.providers.retire()
+            active.providers.stop()
             runtime.active, guard.strict = None, False
 
 
 def _at_exit() -> None:
-    _drain(getattr(sys, "last_value", None))
+    # The application's own providers flush themselves at exit.
+    _drain(getattr(sys, "last_value", None), theirs=False)
 
 
-def _drain(crash: BaseException | None) -> None:
+def _drain(crash: BaseException | None, theirs: bool) -> None:
     with guard:
         loops.close_idle(0, crash)
+    with guard:
         if runtime.active:
-            runtime.active.providers.drain(_EXIT_SECONDS)
+            runtime.active.providers.drain(_EXIT_SECONDS, theirs)
+
+
+def _drain_when_workers_exit(providers: Providers) -> None:
+    """A forked `multiprocessing` worker skips `atexit`, and runs only these finalizers."""
+    from multiprocessing import parent_process, util
+
+    def register(_: object) -> None:
+        util.Finalize(None, _drain, (None, True), exitpriority=0)
+
+    util.register_after_fork(providers, register)
+    if parent_process():
+        register(providers)
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+    if runtime.active:
+        with guard:
+            runtime.active.providers.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

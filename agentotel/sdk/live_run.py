@@ -11,8 +11,10 @@ from opentelemetry.context import Context
 
 from agentotel.analysis.engine import MAX_STEPS, Analysis
 from agentotel.formats import verdicts
-from agentotel.formats.span import Span
+from agentotel.formats.span import Attributes, Span
 from agentotel.model.finding import Finding, Severity
+from agentotel.model.jsontext import well_formed
+from agentotel.model.messages import ToolCall
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content
@@ -24,6 +26,18 @@ MAX_BYTES = 128 * 2**20
 # About what the engine reads in 5 ms.
 _STEP_CONTENT = 384 * 1024
 
+Places = dict[str, tuple[Step, trace.SpanContext]]
+
+
+def encodable(attributes: Attributes) -> Attributes:
+    """One lone surrogate would cost its attribute, or the whole batch."""
+    for name, value in attributes.items():
+        if type(value) is str and not value.isascii():
+            attributes[name] = well_formed(value)
+        elif type(value) is list:
+            attributes[name] = [well_formed(str(item)) for item in value]
+    return attributes
+
 
 class LiveRun:
     def __init__(self, runtime: Runtime, root: Step, facts: RunFacts) -> None:
@@ -33,13 +47,23 @@ class LiveRun:
         self.tracer = runtime.providers.tracer()
         self.checked = runtime.settings.detect
         self.closed = False
-        self.size = 0
+        self.private = False
+        """A step was not to be captured, and evidence or an exception's text may quote it."""
+        self.invented_tools: set[str] = set()
+        """Names that a model asked for and was not offered. They are content."""
+        self.size = self._held = 0
+        self._process = _live.process
         self._analysis = Analysis(guard.handle, _STEP_CONTENT) if self.checked else None
-        self._places: dict[str, tuple[Step, trace.SpanContext]] = {}
+        self._places: Places = {}
         self._lock = threading.RLock()
         self._ended: deque[Step] = deque()
         self._feeding = False
         self._open_steps = self._ended_steps = self._reported = 0
+
+    @property
+    def is_open(self) -> bool:
+        """A forked child has a copy of its parent's runs, which it can never see to the end."""
+        return not self.closed and self._process == _live.process
 
     def begin(self, step: Step, span_context: trace.SpanContext) -> None:
         with self._lock:
@@ -57,6 +81,9 @@ class LiveRun:
             self._open_steps -= 1
             self._ended_steps += 1
             step.sequence = self._ended_steps
+            self._held += len(step.input or "") + len(step.output or "")
+            if step.reply and step.reply.tool_calls:
+                self._note_requests(step, step.reply.tool_calls)
             self._ended.append(step)
             # The garbage collector may end a dropped stream while this thread is in the engine.
             if self._feeding:
@@ -73,53 +100,60 @@ class LiveRun:
             analysis = self._analysis
             if analysis is None:
                 return
+            places = self._places
             run = self._conclude(analysis, Ending.FINISHED) if self.closed else None
             findings = analysis.findings[self._reported :]
             self._reported += len(findings)
-        private = not private_tools.isdisjoint(analysis.history.calls_to)
         for finding in findings:
-            self._report(finding, private)
+            private = self.private or not private_tools.isdisjoint(analysis.history.calls_to)
+            with guard:
+                self._report(finding, places, private)
         if run is None:
-            _live.resize(self, analysis.size)
+            _live.resize(self, analysis.size + self._held)
         else:
-            self._summarise(run)
+            self._summarise(run, places)
+
+    def _note_requests(self, step: Step, calls: tuple[ToolCall, ...]) -> None:
+        self._held += sum(len(call.arguments) for call in calls)
+        if step.tools is not None:
+            offered = {spec.name for spec in step.tools}
+            self.invented_tools |= {call.name for call in calls}
+            self.invented_tools -= offered
 
     def stop_checking(self) -> None:
         """Give up the run's memory. Its steps are still traced."""
         if not self._lock.acquire(blocking=False):
             return
         try:
-            analysis = None if self._feeding else self._analysis
+            places, analysis = self._places, None if self._feeding else self._analysis
             run = self._conclude(analysis, Ending.INCOMPLETE) if analysis else None
         finally:
             self._lock.release()
         if run:
-            self._summarise(run)
+            self._summarise(run, places)
 
     def _conclude(self, analysis: Analysis, ending: Ending) -> Run:
-        self._analysis = None
+        self._analysis, self._places = None, {}
         if self.size:
             _live.resize(self, 0)
         return analysis.close(self.root.trace_id, self.root, ending)
 
-    def _summarise(self, run: Run) -> None:
+    def _summarise(self, run: Run, places: Places) -> None:
         if self._ended_steps > 1 or run.unchecked:
             span = verdicts.summary_span(run, {})
-            self._export(span)
+            self._export(span, places)
             if self.runtime.recorder:
                 self.runtime.recorder(span)
-        self._places = {}
 
-    def _report(self, finding: Finding, private: bool) -> None:
+    def _report(self, finding: Finding, places: Places, private: bool) -> None:
         settings = self.runtime.settings
-        step = self._places.get(finding.span_id, (self.root,))[0]
+        step = places.get(finding.span_id, (self.root,))[0]
         wanted = (settings.capture_content or self.runtime.recorder) and not private
         evidence = ""
         with guard:
             evidence = content.clean(finding.evidence, settings.redact) if wanted else ""
-        context = self._export(
-            verdicts.finding_span(finding, step, {}, evidence if settings.capture_content else "")
-        )
+        shown = evidence if settings.capture_content else ""
+        context = self._export(verdicts.finding_span(finding, step, {}, shown), places)
         if self.runtime.recorder:
             self.runtime.recorder(verdicts.finding_span(finding, step, {}, evidence))
         self.runtime.providers.instruments.record_finding(finding, context)
@@ -133,16 +167,16 @@ class LiveRun:
             with guard:
                 settings.on_finding(finding)
 
-    def _export(self, span: Span) -> Context:
-        place = self._places.get(span.parent_id or "")
+    def _export(self, span: Span, places: Places) -> Context:
+        place = places.get(span.parent_id or "")
         if place is None:
             return Context()
         parent = trace.set_span_in_context(trace.NonRecordingSpan(place[1]), Context())
         exported = self.tracer.start_span(
-            span.name, parent, attributes=span.attributes, start_time=span.start
+            span.name, parent, attributes=encodable(span.attributes), start_time=span.start
         )
         if span.failed:
-            exported.set_status(trace.Status(trace.StatusCode.ERROR, span.status_message))
+            exported.set_status(trace.StatusCode.ERROR, well_formed(span.status_message))
         exported.end(span.end)
         return parent
 
@@ -154,6 +188,7 @@ class _LiveRuns:
         self._runs: dict[LiveRun, None] = {}
         self._lock = threading.RLock()
         self.size = 0
+        self.process = os.getpid()
 
     def resize(self, run: LiveRun, size: int) -> None:
         with self._lock:
@@ -172,6 +207,7 @@ class _LiveRuns:
                 return
 
     def after_fork(self) -> None:
+        self.process = os.getpid()
         self._lock = threading.RLock()
         for run in self._runs:
             run._lock, run._feeding = threading.RLock(), False

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import cast
 
 from opentelemetry import context as otel_context
@@ -16,13 +17,15 @@ from agentotel.model.jsontext import well_formed
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content, failures
 from agentotel.sdk.guard import guard
-from agentotel.sdk.live_run import LiveRun
+from agentotel.sdk.live_run import LiveRun, encodable
 from agentotel.sdk.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.runtime import Runtime, private_tools
 
 FACTS_KEY = otel_context.create_key("agentotel.facts")
 _STEP_KEY = otel_context.create_key("agentotel.step")
 _SERVERLESS_FLUSH_SECONDS = 2.0
+_MAX_NAME = 256
+_INVENTED_NAME = "_unknown"
 # Steps whose own code, not the agent, decides which tools they call.
 _CODE = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.POLICY_CHECK)
 _ids = RandomIdGenerator()
@@ -31,13 +34,13 @@ _ids = RandomIdGenerator()
 def enclosing(context: Context | None = None) -> "LiveStep | None":
     """The innermost step of a run that is still open."""
     live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY, context))
-    return None if live is None or live.run.closed else live
+    return live if live and live.run.is_open else None
 
 
 class LiveStep:
     """Fill in `step` as things happen, then call `end()`."""
 
-    __slots__ = ("_capture", "_span", "after_end", "context", "ended", "run", "step")
+    __slots__ = ("_capture", "_label", "_span", "after_end", "context", "ended", "run", "step")
 
     def __init__(
         self, runtime: Runtime, step: Step, context: Context, capture: bool | None = None
@@ -46,7 +49,9 @@ class LiveStep:
         self.step = step
         self.ended = False
         self.after_end: Callable[[], None] | None = None
-        self._capture = capture
+        # What a private step does is private too.
+        private = capture is None and parent is not None and parent._capture is False
+        self._capture: bool | None = False if private else capture
         if parent:
             self.run: LiveRun = parent.run
             step.agent = step.agent or parent.step.agent
@@ -54,7 +59,12 @@ class LiveStep:
                 step.internal = True
         else:
             self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
-        step.name = well_formed(step.name)
+        self.run.private |= capture is False
+        # A dispatcher names its step as the model did, and a decorator as the function is.
+        declared = step.kind is not StepKind.TOOL or (step.spec and step.spec.parameters)
+        invented = not declared and step.name in self.run.invented_tools
+        step.name = well_formed(step.name[:_MAX_NAME])
+        self._label = _INVENTED_NAME if invented else step.name
         if step.kind is StepKind.AGENT:
             step.agent = step.name
         outer = trace.get_current_span(context).get_span_context()
@@ -76,8 +86,10 @@ class LiveStep:
         step = self.step
         kind = trace.SpanKind.CLIENT if steps.is_client(step) else trace.SpanKind.INTERNAL
         step.start = step.start or time.time_ns()
+        hide_name = self._label is _INVENTED_NAME and not self._is_captured()
+        shown = replace(step, name=self._label) if hide_name else step
         self._span = self.run.tracer.start_span(
-            steps.span_name(step), context, kind, steps.identity(step), start_time=step.start
+            steps.span_name(shown), context, kind, steps.identity(shown), start_time=step.start
         )
         own = self._span.get_span_context()
         if not own.is_valid or own.span_id == outer.span_id:
@@ -109,26 +121,33 @@ class LiveStep:
             self._write()
         with guard:
             self._span.end(step.end)
-            run.runtime.providers.instruments.record_step(step, self.context)
+            run.runtime.providers.instruments.record_step(step, self._label, self.context)
         # The run outlives the step, and every model call repeats the history.
         step.input_messages = None
         with guard:
             if self.after_end:
                 self.after_end()
-            if run.closed and run.runtime.settings.serverless:
+            if run.runtime.settings.serverless and (run.closed or step is run.root):
                 run.runtime.providers.flush(_SERVERLESS_FLUSH_SECONDS)
+
+    def _is_captured(self) -> bool:
+        return self.run.runtime.settings.capture_content if self._capture is None else self._capture
 
     def _write(self) -> None:
         step, runtime = self.step, self.run.runtime
-        capture = runtime.settings.capture_content if self._capture is None else self._capture
+        capture = self._is_captured()
         recording = self._span.is_recording()
         captured: Attributes = {}
         if (capture and recording) or (runtime.recorder and self._capture is not False):
             with guard:  # A redaction hook that fails lets no content out.
                 captured = content.exportable(step, runtime.settings.redact, private_tools)
+            if self.run.private:
+                captured.pop(names.ERROR_TEXT, None)
         if recording:
-            exported = captured if capture else {}
-            self._span.set_attributes(steps.structure(step) | exported)
+            exported = dict(captured) if capture else {}
+            if not runtime.settings.capture_content:
+                exported.pop(names.RUN_TRUSTED, None)  # It is the run's, not this step's.
+            self._span.set_attributes(encodable(steps.structure(step)) | exported)
             if step.error:
                 text = exported.get(names.ERROR_TEXT, "")[:1000]
                 self._span.set_status(trace.Status(trace.StatusCode.ERROR, text or None))

@@ -1,19 +1,16 @@
 """Where spans and metrics go: the application's providers, or else our own."""
 
-import threading
 import time
-from collections.abc import Callable
-from typing import Any
+from functools import cached_property
 
 from opentelemetry import metrics, trace
-from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
 
 from agentotel.model.attributes import SCOPE
-from agentotel.sdk import exporters
-from agentotel.sdk.delivery import Delivery
-from agentotel.sdk.guard import guard
+from agentotel.sdk.delivery import Tally
+from agentotel.sdk.flusher import Flusher, all_succeed
+from agentotel.sdk.guard import logger
 from agentotel.sdk.instruments import Instruments
+from agentotel.sdk.pipeline import Pipeline
 from agentotel.sdk.settings import Settings
 from agentotel.version import __version__
 
@@ -22,110 +19,108 @@ class Providers:
     """Ours are never made global, so the application can still install its own later."""
 
     def __init__(self, settings: Settings) -> None:
-        self._given = settings.tracer_provider
-        self._own: TracerProvider | None = None
-        self._own_meters: Any = None
-        self._deliveries: list[Delivery] = []
+        # An earlier pipeline stays, since runs that are under way still write to it.
+        self._pipelines: list[Pipeline] = []
+        self._their_flushers: tuple[Flusher, ...] = ()
         self._lost_at_last_flush = 0
-        self._joined: trace.TracerProvider | None = None
-        self._tracer: trace.Tracer = trace.NoOpTracer()
-        self._meters = settings.meter_provider or metrics.get_meter_provider()
-        if self._application_provider() is None:
-            self._create(settings.service_name, settings.export)
-        self.instruments = Instruments(self._meters.get_meter(SCOPE, __version__))
+        self._gave_up = False
+        self.choose(settings)
 
-    def _application_provider(self) -> trace.TracerProvider | None:
-        provider = self._given or trace.get_tracer_provider()
+    def choose(self, settings: Settings) -> None:
+        self._settings = settings
+        own = None
+        provider = self._their_tracers()
+        if provider is None:
+            own = Pipeline(settings.service_name, settings.export)
+            self._pipelines.append(own)
+            provider = own.tracers
+        self._own, self._tracer = own, provider.get_tracer(SCOPE, __version__)
+        self._own_meters = own is not None and self._their_meters() is None
+        self.instruments = self._create_instruments()
+
+    @cached_property
+    def instruments(self) -> Instruments:
+        """A forked child makes its own when it first needs them."""
+        return self._create_instruments()
+
+    def _create_instruments(self) -> Instruments:
+        own = self._own.meters() if self._own and self._own_meters else None
+        provider = own or self._their_meters() or metrics.get_meter_provider()
+        return Instruments(provider.get_meter(SCOPE, __version__))
+
+    def _their_tracers(self) -> trace.TracerProvider | None:
+        provider = self._settings.tracer_provider or trace.get_tracer_provider()
         return None if isinstance(provider, trace.ProxyTracerProvider) else provider
 
-    def _create(self, service_name: str | None, export: bool) -> None:
-        resource = Resource.create({"service.name": service_name} if service_name else {})
-        self._own = TracerProvider(resource=resource, shutdown_on_exit=False)
-        self._tracer = self._own.get_tracer(SCOPE, __version__)
-        if not export:
-            return
-        for exporter in exporters.create("traces"):
-            self._deliveries.append(Delivery(exporter))
-            self._own.add_span_processor(self._deliveries[-1])
-        if _is_proxy(self._meters) and (metric_exporters := exporters.create("metrics")):
-            from opentelemetry.sdk.metrics import MeterProvider
-            from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
-
-            readers = [
-                found if isinstance(found, MetricReader) else PeriodicExportingMetricReader(found)
-                for found in metric_exporters
-            ]
-            self._own_meters = self._meters = MeterProvider(
-                readers, resource, shutdown_on_exit=False
-            )
+    def _their_meters(self) -> metrics.MeterProvider | None:
+        provider = self._settings.meter_provider or metrics.get_meter_provider()
+        # The API exports no name for its placeholder.
+        return None if type(provider).__name__ == "_ProxyMeterProvider" else provider
 
     def tracer(self) -> trace.Tracer:
         """Asked once for each run, so that a run's spans all go to one place."""
-        if self._joined is None and (provider := self._application_provider()):
-            self._joined, self._tracer = provider, provider.get_tracer(SCOPE, __version__)
-            self._join_meters(even_if_unset=True)
-        elif self._own_meters is self._meters:
-            self._join_meters(even_if_unset=False)
+        if self._own and self._their_tracers():
+            self.choose(self._settings)
+        elif self._own_meters and self._their_meters():
+            self._own_meters = False
+            self.instruments = self._create_instruments()
         return self._tracer
 
-    def _join_meters(self, even_if_unset: bool) -> None:
-        theirs = metrics.get_meter_provider()
-        if self._own_meters is self._meters and (even_if_unset or not _is_proxy(theirs)):
-            self._meters = theirs
-            self.instruments = Instruments(theirs.get_meter(SCOPE, __version__))
-
-    def flush(self, timeout: float) -> bool:
+    def flush(self, timeout: float, theirs: bool = True) -> bool:
         """Whether every span since the last flush was delivered in time."""
         deadline = time.monotonic() + timeout
-        targets = {self._own, self._application_provider()} - {None}
-        span_flushes = [_Background(target, timeout) for target in targets]
-        metric_flush = _Background(self._meters, timeout)
-        finished = all([flush.succeeded_by(deadline) for flush in span_flushes])  # noqa: C419
-        if finished:
-            metric_flush.succeeded_by(deadline)
-        lost = sum(delivery.tally.lost for delivery in self._deliveries)
+        pairs = [(own.span_flusher, own.metric_flusher) for own in self._pipelines]
+        if theirs and (self._their_tracers() or self._their_meters()):
+            self._their_flushers = self._their_flushers or (
+                Flusher(lambda: _force_flush(self._their_tracers())),
+                Flusher(lambda: _force_flush(self._their_meters())),
+            )
+            pairs.append((self._their_flushers[0], self._their_flushers[1]))
+        metric_requests = [flusher.request() for _, flusher in pairs]
+        finished = all_succeed([flusher.request() for flusher, _ in pairs], deadline)
+        all_succeed(metric_requests, deadline)
+        lost = sum(tally.lost for tally in self._tallies())
         lost_before, self._lost_at_last_flush = self._lost_at_last_flush, lost
         return finished and lost == lost_before
 
-    def drain(self, patience: float) -> None:
-        """Flush for as long as spans keep being delivered."""
-        delivered = -1
-        while self._deliveries and delivered < (now := self._delivered()):
-            delivered = now
-            if self.flush(patience):
+    def drain(self, patience: float, theirs: bool) -> None:
+        """Send what is queued now, for as long as the endpoint keeps taking it."""
+        if self._gave_up:
+            return
+        goal = self._delivered() + self._queued()
+        while True:
+            before = self._delivered()
+            if self.flush(patience, theirs) or not self._queued() or self._delivered() >= goal:
+                return
+            if self._delivered() == before:
+                self._gave_up = True
+                logger.warning(
+                    "spans that the endpoint did not take: %d; run `agentotel doctor`",
+                    self._queued(),
+                )
                 return
 
+    def _tallies(self) -> list[Tally]:
+        return [delivery.tally for own in self._pipelines for delivery in own.deliveries]
+
     def _delivered(self) -> int:
-        return sum(delivery.tally.delivered for delivery in self._deliveries)
+        return sum(tally.delivered for tally in self._tallies())
 
-    def retire(self) -> None:
-        """Deliver what is queued and stop, without making the caller wait."""
-        for provider in (self._own, self._own_meters):
-            if provider:
-                threading.Thread(target=provider.shutdown, daemon=True).start()
+    def _queued(self) -> int:
+        return sum(tally.queued for tally in self._tallies())
+
+    def after_fork(self) -> None:
+        self._their_flushers, self._lost_at_last_flush = (), 0
+        vars(self).pop("instruments", None)
+        for pipeline in self._pipelines:
+            pipeline.after_fork()
+
+    def stop(self) -> None:
+        for pipeline in self._pipelines:
+            pipeline.stop()
+        for flusher in self._their_flushers:
+            flusher.stop()
 
 
-def _is_proxy(meters: metrics.MeterProvider) -> bool:
-    # The API exports no name for its placeholder.
-    return type(meters).__name__ == "_ProxyMeterProvider"
-
-
-class _Background:
-    """A `force_flush` on a thread of its own, because the stock one ignores its time-out.
-
-    https://github.com/open-telemetry/opentelemetry-python/issues/4568
-    """
-
-    def __init__(self, provider: object, timeout: float) -> None:
-        self._succeeded = False
-        flush: Callable[[int], bool] = getattr(provider, "force_flush", lambda _: True)
-        self._thread = threading.Thread(target=self._run, args=(flush, timeout), daemon=True)
-        self._thread.start()
-
-    def _run(self, flush: Callable[[int], bool], timeout: float) -> None:
-        with guard:
-            self._succeeded = flush(int(timeout * 1000)) is not False
-
-    def succeeded_by(self, deadline: float) -> bool:
-        self._thread.join(max(0, deadline - time.monotonic()))
-        return self._succeeded
+def _force_flush(provider: object) -> object:
+    return getattr(provider, "force_flush", lambda: True)()

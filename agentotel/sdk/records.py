@@ -1,6 +1,7 @@
 """What an application records by hand: model calls, handoffs and facts about the run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from opentelemetry import context as otel_context
@@ -19,8 +20,21 @@ from agentotel.sdk.snapshot import Copier
 from agentotel.sdk.starting import is_on, start
 
 
-def _message(message: Any) -> Message:
-    return chat.read_message(message if isinstance(message, dict) else Copier().copy(message))
+def _message(message: Any, step: Step) -> Message:
+    if isinstance(message, str):
+        return Message("user", message)
+    if isinstance(message, dict):
+        with suppress(AttributeError, TypeError):  # It may hold a client's own objects.
+            return chat.read_message(message)
+    return chat.read_message(_plain(message, step))
+
+
+def _plain(value: Any, step: Step) -> Any:
+    copier = Copier()
+    plain = copier.copy(value)
+    if copier.cut:
+        step.partial = True
+    return plain
 
 
 class ModelCall:
@@ -29,14 +43,14 @@ class ModelCall:
 
     def record(
         self,
-        reply: str | Mapping[str, Any],
+        reply: object,
         *,
         finish_reason: str | None = None,
         input_tokens: int | None = None,
         output_tokens: int | None = None,
         cached_tokens: int | None = None,
     ) -> None:
-        """`reply` is the text, or an assistant message in OpenAI's chat format."""
+        """`reply` is the text, or an assistant message in OpenAI's format (dict or object)."""
         if self._live is None or self._live.ended:
             return
         step = self._live.step
@@ -44,7 +58,8 @@ class ModelCall:
             step.finish_reason = normal_finish_reason(finish_reason)
             step.input_tokens, step.output_tokens = input_tokens, output_tokens
             step.cached_tokens = cached_tokens
-            message = {"content": reply} if isinstance(reply, str) else Copier().copy(reply)
+            plain = _plain(reply, step)
+            message = plain if isinstance(plain, dict) else {"content": plain}
             step.reply = chat.read_message(message | {"role": "assistant"})
 
 
@@ -59,7 +74,7 @@ class model_call(Block):
         model: str,
         *,
         messages: Iterable[Any] | None = None,
-        tools: Iterable[Mapping[str, Any]] | None = None,
+        tools: Iterable[Any] | None = None,
         provider: str = "unknown",
     ) -> None:
         super().__init__()
@@ -72,9 +87,11 @@ class model_call(Block):
             with guard:
                 # An iterator is left for the real call to consume.
                 if isinstance(self._messages, list | tuple):
-                    step.input_messages = list(map(_message, self._messages))
+                    step.input_messages = [_message(message, step) for message in self._messages]
+                elif isinstance(self._messages, str):
+                    step.input_messages = [_message(self._messages, step)]
                 if isinstance(self._tools, list | tuple):
-                    step.tools = [parts.read_tool(Copier().copy(tool)) for tool in self._tools]
+                    step.tools = [parts.read_tool(_plain(tool, step)) for tool in self._tools]
             live = start(step)
         self._enter(live)
         return ModelCall(live)
@@ -105,6 +122,7 @@ class Declared:
 
     def __init__(self, facts: RunFacts) -> None:
         self._facts = facts
+        self._entered: dict[int, tuple[RunFacts, otel_context.Context]] = {}
         live = enclosing()
         self._used = live is not None or not is_on()
         if live:
@@ -113,11 +131,14 @@ class Declared:
     def __enter__(self) -> None:
         self._used = True
         outer: Any = otel_context.get_value(FACTS_KEY) or NO_FACTS
-        self._outer = otel_context.get_current()
-        otel_context.attach(otel_context.set_value(FACTS_KEY, outer.merge(self._facts)))
+        inner = outer.merge(self._facts)
+        self._entered[id(inner)] = inner, otel_context.get_current()
+        otel_context.attach(otel_context.set_value(FACTS_KEY, inner))
 
     def __exit__(self, *_: object) -> None:
-        otel_context.attach(self._outer)
+        # Tasks may share this object, and a generator may be closed from another task.
+        if entry := self._entered.pop(id(otel_context.get_value(FACTS_KEY)), None):
+            otel_context.attach(entry[1])
 
     def __del__(self) -> None:
         if not self._used:
@@ -130,7 +151,7 @@ def run_attributes(
     """Labels a run, such as with its user, tenant or prompt version. These are always exported."""
     facts = NO_FACTS
     with guard:
-        labels = {name: _label(value) for name, value in attributes.items() if value is not None}
+        labels = {well_formed(k): _label(v) for k, v in attributes.items() if v is not None}
         facts = RunFacts(None if conversation_id is None else str(_label(conversation_id)), labels)
     return Declared(facts)
 

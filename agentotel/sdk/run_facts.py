@@ -1,22 +1,30 @@
 """What the application says about a run: its conversation, attributes and trusted context."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 from agentotel.model import jsontext
 from agentotel.model.step import AttributeValue, Step
+from agentotel.sdk.guard import logger
+
+# A span holds 128 attributes, and the step's own must not be crowded out.
+_MAX_ATTRIBUTES = 64
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RunFacts:
     conversation_id: str | None = None
     attributes: dict[str, AttributeValue] = field(default_factory=dict)
     trusted: dict[str, Any] = field(default_factory=dict)
 
     def merge(self, newer: Self) -> "RunFacts":
+        attributes = list((self.attributes | newer.attributes).items())
+        if len(attributes) > _MAX_ATTRIBUTES:
+            logger.warning("a run keeps %d attributes, not %d", _MAX_ATTRIBUTES, len(attributes))
         return RunFacts(
             newer.conversation_id or self.conversation_id,
-            self.attributes | newer.attributes,
+            dict(attributes[:_MAX_ATTRIBUTES]),
             self.trusted | newer.trusted,
         )
 
@@ -24,7 +32,11 @@ class RunFacts:
         """Every span carries them, since backends search one span at a time."""
         step.conversation_id = self.conversation_id or step.conversation_id
         step.attributes = self.attributes or None
-        step.trusted = jsontext.dump(self.trusted) if self.trusted else None
+        step.trusted = self._trusted_text
+
+    @cached_property
+    def _trusted_text(self) -> str | None:
+        return jsontext.dump(self.trusted) if self.trusted else None
 
 
 NO_FACTS = RunFacts()

@@ -79,7 +79,7 @@ class Block:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         # Tasks may share one block object, so each ends the step that is current for it.
         current = enclosing()
-        entry = next((e for e in self._entered if e[0] is current), self._entered[-1])
+        entry = next((e for e in self._entered.copy() if e[0] is current), self._entered[-1])
         self._entered.remove(entry)
         live, outer = entry
         if live:

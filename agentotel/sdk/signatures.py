@@ -18,7 +18,7 @@ class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._parameters: list[_Parameter] = [_Parameter("args", _Parameter.VAR_POSITIONAL)]
-        with suppress(TypeError, ValueError):  # Some built-ins have no signature.
+        with suppress(Exception):  # A built-in, or an annotation that cannot be read yet.
             self._parameters = list(inspect.signature(function).parameters.values())
         by_kind = [(parameter.kind, parameter.name) for parameter in self._parameters]
         self._positional = [name for kind, name in by_kind if kind < _Parameter.VAR_POSITIONAL]

@@ -57,7 +57,7 @@ class Copier:
         if kind is int:
             return value if value.bit_length() < 4000 else self._name_only(kind)
         if kind is float:
-            return value if math.isfinite(value) else repr(value)
+            return value if math.isfinite(value) else f"<{value}>"
         if depth >= _MAX_DEPTH or id(value) in self.path:
             return self._name_only(kind)
         self.path.add(id(value))
@@ -82,7 +82,7 @@ class Copier:
         if issubclass(kind, date | time):
             return value.isoformat()
         if issubclass(kind, Decimal):
-            return float(value) if value.is_finite() else str(value)
+            return float(value) if value.is_finite() else f"<{value}>"
         if issubclass(kind, UUID | PurePath | timedelta):
             return str(value)
         if kind is MappingProxyType:

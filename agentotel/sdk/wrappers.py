@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
 from types import CoroutineType
 from typing import Any
 
@@ -29,7 +29,11 @@ def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
         wrapper = _wrap_coroutine(function, begin)
     else:
         wrapper = _wrap_function(function, begin)
-    return functools.wraps(function)(wrapper)
+    functools.update_wrapper(wrapper, function)
+    for name in dir(type(function)):  # Such as the `cache_clear` of `functools.cache`.
+        if not name.startswith("_") and inspect.isroutine(getattr(type(function), name, None)):
+            setattr(wrapper, name, getattr(function, name))
+    return wrapper
 
 
 def _implementation(function: Callable[..., Any]) -> Any:
@@ -77,11 +81,29 @@ def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., 
             live.end(error)
             raise
         if type(result) is CoroutineType:  # An async function under a plain decorator.
-            return _await(live, lambda: result)
+            awaited: Any = _await(live, _Pending(live, result))
+            awaited.__name__, awaited.__qualname__ = result.__name__, result.__qualname__
+            return awaited
         _finish(live, result)
         return result
 
     return wrapper
+
+
+class _Pending:
+    """Ends the step of a coroutine that is cancelled or dropped before it starts."""
+
+    def __init__(self, live: LiveStep, coroutine: Coroutine[Any, Any, Any]) -> None:
+        self._live, self._coroutine, self._started = live, coroutine, False
+
+    def __call__(self) -> Awaitable[Any]:
+        self._started = True
+        return self._coroutine
+
+    def __del__(self) -> None:
+        if not self._started:
+            self._coroutine.close()
+            self._live.end(GeneratorExit())
 
 
 async def _await(live: LiveStep, call: Callable[[], Awaitable[Any]]) -> Any:
