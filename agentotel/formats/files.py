@@ -37,9 +37,9 @@ class Problem:
 
 
 def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span] | Problem]:
-    """Everything readable in a file, and then a `Problem` for each part that is not."""
+    """Everything readable in a file, and then a `Problem` for each line that is not."""
     problems: list[Problem] = []
-    line = readable = unreadable = 0
+    line = readable = unreadable = last_unreadable = 0
     broken = None
     try:
         stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
@@ -50,7 +50,9 @@ def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span]
                 yield from _recognise(value, f"{name}:{line}")
                 readable += 1
             except FormatError as error:
-                unreadable += 1
+                if line == last_unreadable:
+                    continue
+                unreadable, last_unreadable = unreadable + 1, line
                 if unreadable <= MAX_PROBLEMS:
                     problems.append(Problem(name, line, str(error)))
     except EOFError:
@@ -87,17 +89,18 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
 def _values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     """Each JSON value with its line, or a `FormatError` in its place."""
     lines = enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1)
-    number, first = next(((n, raw) for n, raw in lines if _trimmed(raw)), (0, b""))
-    if not first:
+    filled = ((number, raw) for number, raw in lines if _trimmed(raw))
+    start, first = next(filled, (0, b""))
+    if len(first) > MAX_LINE_BYTES:
+        yield from _parse(first + stream.read(MAX_DOCUMENT_BYTES), start)
         return
-    values = [] if len(first) > MAX_LINE_BYTES else list(_parse(first, number))
-    if not values or (_trimmed(first)[:1] in b"[{" and isinstance(values[-1][1], FormatError)):
-        # An indented document, or one value to a line with the first of them damaged?
-        second = stream.readline(MAX_LINE_BYTES + 1)
-        if not values or _trimmed(first).startswith(b"[") or not second.startswith(b"{"):
-            yield from _parse(first + second + stream.read(MAX_DOCUMENT_BYTES), number)
+    number, values = start, list(_parse(first, start))
+    if values and isinstance(values[-1][1], FormatError):
+        number, second = next(filled, (start, b""))
+        if _is_one_document(_trimmed(first), second):
+            blank = b"\n" * (number - start - 1)
+            yield from _parse(first + blank + second + stream.read(MAX_DOCUMENT_BYTES), start)
             return
-        number += 1
         values += _parse(second, number)
     yield from values
     while raw := stream.readline(MAX_LINE_BYTES + 1):
@@ -108,6 +111,13 @@ def _values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
         yield number, FormatError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
         while raw and not raw.endswith(b"\n"):
             raw = stream.readline(2**20)
+
+
+def _is_one_document(first: bytes, second: bytes) -> bool:
+    """Whether a first line that is no JSON by itself goes on in the next, or is just damaged."""
+    if first.startswith(b"{"):
+        return first.endswith(b"[") or not second.startswith(b"{")
+    return first.startswith(b"[")
 
 
 def _trimmed(line: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, takewhile
 
 from rich.console import Console
@@ -41,6 +42,7 @@ def print_run(console: Console, run: Run, fold: bool = True) -> None:
 class _RunTree:
     def __init__(self, run: Run, fold: bool) -> None:
         self._run = run
+        self._remedies: set[str] = set()
         self._findings: dict[str, list[Finding]] = defaultdict(list)
         for finding in run.findings:
             self._findings[finding.span_id].append(finding)
@@ -117,7 +119,9 @@ class _RunTree:
 
     def _add_findings(self, node: Tree, span_id: str) -> None:
         for finding in self._findings.get(span_id, ()):
-            node.add(describe(finding, self._root_cause(finding)))
+            shown = replace(finding, remedy="") if finding.remedy in self._remedies else finding
+            self._remedies.add(finding.remedy)
+            node.add(describe(shown, self._root_cause(finding)))
 
     def _root_cause(self, finding: Finding) -> str:
         earlier = {other.id: other for other in self._run.findings}
