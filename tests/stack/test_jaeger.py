@@ -1,0 +1,77 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+import pytest
+
+from tests.collector.support import EXAMPLES
+
+pytestmark = pytest.mark.stack
+
+KIND = "agentotel.finding.kind"
+IN_THE_PROCESSOR = {"AGENTOTEL_DETECT": "false", "AGENTOTEL_CAPTURE_CONTENT": "true"}
+
+
+def get(url):
+    with urlopen(url, timeout=30) as response:
+        return response.read().decode()
+
+
+def search(stack, service, tags):
+    """Not through /api/v3, which ignores attributes in this release of Jaeger."""
+    query = urlencode({"service": service, "tags": json.dumps(tags)})
+    return json.loads(get(f"{stack.jaeger}/api/traces?{query}"))["data"]
+
+
+def tags(span):
+    return {tag["key"]: tag["value"] for tag in span["tags"]}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize(
+    ("found_by", "settings"), [("upstream", {}), ("processor", IN_THE_PROCESSOR)]
+)
+def test_a_failed_run_is_found_in_jaeger_by_its_kind(stack, found_by, settings):
+    service = f"support-{found_by}"
+    destination = {"OTEL_EXPORTER_OTLP_ENDPOINT": stack.collector, "OTEL_SERVICE_NAME": service}
+    for scenario in ("healthy", "invented-id"):
+        command = [sys.executable, EXAMPLES / "support_agent.py", scenario]
+        subprocess.run(command, env=os.environ | destination | settings, check=True, timeout=120)
+
+    # Only when both runs are closed and all is sent can no second finding be on its way.
+    wait_for(lambda: len(search(stack, service, {"agentotel.run.ending": "finished"})) == 2)
+    settled = ("agentotel_collector_open_runs 0.0", "agentotel_collector_queued_spans 0.0")
+    wait_for(lambda: {*settled} <= {*get(f"{stack.processor}/metrics").splitlines()})
+
+    (trace,) = search(stack, service, {KIND: "tool_hallucination"})
+    (finding,) = [span for span in trace["spans"] if tags(span).get(KIND) == "tool_hallucination"]
+    assert tags(finding)["agentotel.finding.rule"] == "invented-argument"
+    assert "agentotel.finding.evidence" not in tags(finding)
+    (parent,) = finding["references"]
+    # The step at fault is the model call that made up the id, after the look-up.
+    chats = [span for span in trace["spans"] if tags(span).get("gen_ai.operation.name") == "chat"]
+    _, at_fault, _ = sorted(chats, key=lambda span: span["startTime"])
+    assert (parent["refType"], parent["spanID"]) == ("CHILD_OF", at_fault["spanID"])
+    assert ("A-7342" in str(at_fault)) == bool(settings)
+    assert search(stack, service, {KIND: "recovery_loop"}) == []
+
+    # Jaeger merges identical spans, so the processor's own count is checked as well.
+    metrics = get(f"{stack.processor}/metrics").splitlines()
+    (count,) = [
+        m for m in metrics if f'found_by="{found_by}"' in m and "_total" in m and "invented" in m
+    ]
+    assert count.endswith(" 1.0")
+
+    # The SDK's metrics came too, which Jaeger does not take.
+    assert any(m.startswith("agentotel_collector_discarded_requests_total") for m in metrics)
+    assert "Exporting failed" not in stack.collector_log.read_text()
