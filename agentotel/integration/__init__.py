@@ -4,6 +4,8 @@ from agentotel.formats.chat import read_content as read_chat_content
 from agentotel.formats.chat import read_message as read_chat_message
 from agentotel.formats.dialects.genai import finish_reason
 from agentotel.formats.parts import read_tool
+from agentotel.integration.clients import trace_client
+from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick, pick_objects
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
@@ -14,8 +16,11 @@ from agentotel.sdk.starting import is_on, start
 from agentotel.sdk.wrappers import Inside
 
 __all__ = [
+    "Assembler",
+    "Endpoint",
     "Inside",
     "Integration",
+    "Json",
     "LiveStep",
     "Message",
     "Patches",
@@ -27,10 +32,13 @@ __all__ = [
     "finish_reason",
     "guard",
     "is_on",
+    "pick",
+    "pick_objects",
     "read_chat_content",
     "read_chat_message",
     "read_tool",
     "record_input",
     "record_output",
     "start",
+    "trace_client",
 ]

@@ -1,0 +1,124 @@
+"""Traces a generated API client, such as OpenAI's or Anthropic's.
+
+Every calling style ends in the client's `request` method, with the body already as plain JSON, and
+every response passes `_process_response` before it is parsed. So we wrap those two.
+"""
+
+import atexit
+import os
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from agentotel.integration.bodies import Bodies
+from agentotel.integration.endpoints import Endpoint, pick
+from agentotel.integration.exchange import Exchange, unfinished
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk.guard import guard
+from agentotel.sdk.integrations import Patches
+from agentotel.sdk.live_step import enclosing
+from agentotel.sdk.starting import is_on, start
+from agentotel.sdk.wrappers import Inside
+
+_PORTS = {"http": 80, "https": 443}
+_latest_stream: ContextVar[Exchange | None] = ContextVar("agentotel.stream", default=None)
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=unfinished.clear)
+
+
+def trace_client(
+    patches: Patches,
+    module: str,
+    endpoints: Mapping[str, Endpoint],
+    provider: Callable[[Any], str],
+) -> None:
+    """Record each POST to one of `endpoints`, which are keyed by path, as a model call.
+
+    `module` defines `SyncAPIClient` and `AsyncAPIClient`. `provider` names a client's provider.
+    """
+    tracer = _Tracer(endpoints, provider, Bodies(patches))
+    patches.wrap(module, "SyncAPIClient.request", tracer.request)
+    patches.wrap(module, "AsyncAPIClient.request", tracer.request_async)
+    patches.wrap(module, "SyncAPIClient._process_response", tracer.respond)
+    patches.wrap(module, "AsyncAPIClient._process_response", tracer.respond)
+    # Registered after the SDK's last flush, so it runs before it.
+    atexit.register(tracer.leave_streams)
+    patches.on_removal(lambda: atexit.unregister(tracer.leave_streams))
+
+
+@dataclass(frozen=True, eq=False)
+class _Tracer:
+    endpoints: Mapping[str, Endpoint]
+    provider: Callable[[Any], str]
+    bodies: Bodies
+
+    def request(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
+        exchange = self._begin(client, args, kwargs)
+        if exchange is None:
+            return wrapped(*args, **kwargs)
+        with exchange, Inside(exchange.live):
+            return wrapped(*args, **kwargs)
+
+    async def request_async(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
+        exchange = self._begin(client, args, kwargs)
+        if exchange is None:
+            return await wrapped(*args, **kwargs)
+        with exchange, Inside(exchange.live):
+            return await wrapped(*args, **kwargs)
+
+    def respond(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
+        with guard:
+            live = enclosing()
+            exchange = unfinished.get(live) if live else None
+            if exchange and exchange.client_id == id(client):
+                self.bodies.watch(kwargs["response"], exchange)
+        return wrapped(*args, **kwargs)
+
+    def leave_streams(self) -> None:
+        for exchange in list(unfinished.values()):
+            exchange.leave()
+
+    def _begin(self, client: Any, args: Any, kwargs: Any) -> Exchange | None:
+        with guard:
+            options = kwargs["options"] if "options" in kwargs else args[1]
+            endpoint = self.endpoints.get(options.url.partition("?")[0])
+            if endpoint and options.method.lower() == "post" and is_on():
+                return self._start(client, endpoint, options)
+        return None
+
+    def _start(self, client: Any, endpoint: Endpoint, options: Any) -> Exchange | None:
+        body = {**(pick(dict, options.json_data) or {}), **(options.extra_json or {})}
+        step = Step(StepKind.MODEL, pick(str, body, "model") or "", operation=endpoint.operation)
+        outer = enclosing()
+        if outer and not outer.ended and outer.step.operation == step.operation:
+            return None  # A framework, or the application, is already recording this call.
+        url = client.base_url
+        step.provider = self.provider(client)
+        step.server_address, step.server_port = url.host, url.port or _PORTS.get(url.scheme)
+        with guard:
+            endpoint.read_request(step, body)
+        _leave_answered_stream(step)
+        live = start(step)
+        if live is None:
+            return None
+        streamed = bool(body.get("stream"))
+        exchange = Exchange(live, endpoint, client, streamed)
+        if streamed:
+            _latest_stream.set(exchange)
+        return exchange
+
+
+def _leave_answered_stream(step: Step) -> None:
+    """Tool loops often stop reading at the finish reason, and keep the stream in a variable."""
+    stream = _latest_stream.get()
+    if stream is None or stream.live.ended or not step.input_messages or not stream.has_replied():
+        return
+    reply, answer = stream.live.step.reply, step.input_messages[-1]
+    if (
+        reply
+        and answer.role == "tool"
+        and any(call.id == answer.call_id for call in reply.tool_calls)
+    ):
+        stream.leave()

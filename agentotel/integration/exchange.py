@@ -1,0 +1,109 @@
+"""One model call, from its request to the last byte of its response."""
+
+import json
+import time
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from agentotel.integration.endpoints import Endpoint, Json, pick
+from agentotel.integration.events import EventSplitter
+from agentotel.model import jsontext
+from agentotel.sdk.guard import guard
+from agentotel.sdk.live_step import LiveStep
+
+PROVIDER_ERROR = "provider_error"
+
+unfinished: dict[LiveStep, "Exchange"] = {}
+
+
+class Exchange:
+    """No method raises, and the step ends once."""
+
+    def __init__(self, live: LiveStep, endpoint: Endpoint, client: object, streamed: bool) -> None:
+        self.live = live
+        self.client_id = id(client)
+        self.watched = False
+        """The body is still to come, and whoever watches it will end the step."""
+        self._endpoint = endpoint
+        self._assembler = endpoint.assembler() if streamed and endpoint.assembler else None
+        self._events = EventSplitter()
+        self._chunks: list[bytes] = []
+        self._last_read = 0
+        self._saw_last_event = False
+        unfinished[live] = self
+
+    def __enter__(self) -> None:
+        """Enter it for as long as the request takes."""
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is not None or not self.watched:
+            self.end(error)
+
+    def feed(self, chunk: bytes) -> None:
+        """Takes the next part of the response's body."""
+        if self.live.ended:
+            return
+        self._last_read = time.time_ns()
+        if self._assembler is None:
+            self._chunks.append(chunk)
+            return
+        with guard:
+            for data in self._events.feed(chunk):
+                event = _parse(data)
+                if data.startswith(b"[DONE]") or self._failed(event) or self._assembler.add(event):
+                    self._saw_last_event = True
+                    self.end()
+                    return
+
+    def has_replied(self) -> bool:
+        """Whether the reply is whole, though the stream may have more to say about it."""
+        with guard:
+            self._read()
+        return self.live.step.finish_reason is not None
+
+    def complete(self) -> None:
+        """The whole body has been fed."""
+        self.feed(b"\n\n")  # A server may leave its last event unterminated.
+        self.end()
+
+    def leave(self) -> None:
+        """The application closed or dropped the response, perhaps long after it last read."""
+        if not self.live.ended:
+            self.live.step.end = self._last_read
+            self.end(GeneratorExit())
+
+    def end(self, error: BaseException | None = None) -> None:
+        if unfinished.pop(self.live, None) is None:
+            return
+        step = self.live.step
+        if self.has_replied():
+            error = None if isinstance(error, GeneratorExit) else error
+        elif self._assembler and not self._saw_last_event and step.reply:
+            step.partial = True  # Half a tool call is not the model's mistake.
+        self._chunks, self._assembler = [], None
+        self.live.end(error)
+
+    def _read(self) -> None:
+        body = self._assembler.body() if self._assembler else _parse(b"".join(self._chunks))
+        if body:
+            self._failed(body)
+            self._endpoint.read_response(self.live.step, body)
+
+    def _failed(self, body: Json) -> bool:
+        """A failure can come with status 200. Its code may quote content, as its text may."""
+        if error := pick(object, body, "error"):
+            self.live.step.error = PROVIDER_ERROR
+            self.live.step.error_text = jsontext.as_text(error)
+        return bool(error)
+
+
+def _parse(data: bytes) -> Json:
+    value: Any = None
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        with suppress(ValueError):  # The clients accept half an emoji, and orjson does not.
+            value = json.loads(data)
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,96 @@
+"""The Responses API."""
+
+from collections import defaultdict
+
+from agentotel.integration import (
+    Json,
+    Message,
+    Step,
+    ToolSpec,
+    finish_reason,
+    pick,
+    pick_objects,
+    read_tool,
+)
+from agentotel_openai import common, items
+
+_LOCAL_TOOLS = {"function", "custom", "namespace", "computer_use_preview", *items.BUILT_IN}
+# With any of these, the model has tools that the request does not list.
+_UNLISTED_TOOLS = {"tool_search", "tool_search_output", "additional_tools"}
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "error")
+_DELTAS = {
+    "response.output_text.delta": "content",
+    "response.refusal.delta": "content",
+    "response.function_call_arguments.delta": "arguments",
+    "response.custom_tool_call_input.delta": "input",
+}
+
+
+def read_request(step: Step, request: Json) -> None:
+    common.read_settings(step, request)
+    step.previous_response_id = pick(str, request, "previous_response_id")
+    conversation = pick(str, request, "conversation") or pick(str, request, "conversation", "id")
+    step.conversation_id = conversation
+    tools, history = pick_objects(request, "tools"), pick_objects(request, "input")
+    stored_prompt = pick(dict, request, "prompt")
+    if not stored_prompt and _UNLISTED_TOOLS.isdisjoint(map(items.kind_of, tools + history)):
+        step.tools = [spec for tool in tools for spec in _read_tools(tool)]
+    hosted = any(tool.get("type") not in _LOCAL_TOOLS for tool in tools)
+    if conversation or stored_prompt or hosted or any(map(items.is_remote, history)):
+        step.remote_history = True
+    texts = ("system", pick(str, request, "instructions")), ("user", pick(str, request, "input"))
+    step.input_messages = [Message(role, text) for role, text in texts if text]
+    step.input_messages += items.read_history(history)
+
+
+def _read_tools(tool: Json) -> list[ToolSpec]:
+    if tool.get("type") == "namespace":
+        return list(map(read_tool, pick_objects(tool, "tools")))
+    return [ToolSpec("computer") if tool.get("type") == "computer_use_preview" else read_tool(tool)]
+
+
+def read_response(step: Step, response: Json) -> None:
+    common.read_totals(step, response)
+    status, output = response.get("status"), pick_objects(response, "output")
+    if status == "cancelled":
+        step.interruption = "cancelled"
+    ended = status in ("completed", "incomplete") or (status is None and "output" in response)
+    if not output and not ended:
+        return  # A background response, or a stream that has only begun.
+    step.reply = items.read_reply(output)
+    if step.reply.media:
+        step.remote_history = True
+    if status == "incomplete":
+        reason = pick(str, response, "incomplete_details", "reason")
+        step.finish_reason = finish_reason(reason or status)
+    elif ended:
+        step.finish_reason = "tool_calls" if step.reply.tool_calls else "stop"
+
+
+class Events:
+    def __init__(self) -> None:
+        self._response: Json = {}
+        self._items: dict[int, Json] = {}
+        self._deltas: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def add(self, event: Json) -> bool:
+        kind, index = pick(str, event, "type") or "", pick(int, event, "output_index") or 0
+        if kind in _DELTAS:
+            self._deltas[index, _DELTAS[kind]].append(pick(str, event, "delta") or "")
+        elif item := pick(dict, event, "item"):
+            self._items[index] = item
+        elif response := pick(dict, event, "response"):
+            status = kind.removeprefix("response.") if kind in _LAST_EVENTS else "in_progress"
+            self._response = response | {"status": response.get("status") or status}
+        elif kind == "error":
+            self._response["error"] = event
+        return kind in _LAST_EVENTS
+
+    def body(self) -> Json:
+        """The last event repeats the whole output. Until it comes, the deltas are all there is."""
+        if self._response.get("output"):
+            return self._response
+        output = dict(self._items)
+        for (index, key), pieces in self._deltas.items():
+            output[index] = output.get(index, {"type": "message"}) | {key: "".join(pieces)}
+        return {"status": "in_progress"} | self._response | {"output": list(output.values())}
