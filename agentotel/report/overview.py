@@ -75,7 +75,9 @@ def print_totals(console: Console, totals: Totals, shown: int) -> None:
         rules = ", ".join(sorted(totals.blind_rules[why]))
         console.print(plain(f"Not checked in {counted(runs, 'run')} ({rules}): {why.advice}."))
     if shown < totals.runs:
-        above = f"Above are the {counted(shown, 'run')} with the highest risk. " if shown else ""
+        above = (
+            f"Shown above: {shown} of {totals.runs:,} runs, highest risk first. " if shown else ""
+        )
         console.print(f"{above}--all shows every run.", style="dim")
 
 
