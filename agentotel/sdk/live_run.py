@@ -23,7 +23,7 @@ from agentotel.sdk.run_facts import RunFacts
 from agentotel.sdk.runtime import Runtime, private_tools
 
 MAX_BYTES = 128 * 2**20
-# About what the engine reads in 5 ms.
+# Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
 _STEP_CONTENT = 384 * 1024
 
 Places = dict[str, tuple[Step, trace.SpanContext]]

@@ -1,7 +1,7 @@
 """A step in progress, and its span."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -37,15 +37,34 @@ def enclosing(context: Context | None = None) -> "LiveStep | None":
     return live if live and live.run.is_open else None
 
 
+def current_chain() -> "Iterator[LiveStep]":
+    """The current step, then each one around it."""
+    live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY))
+    while live:
+        yield live
+        live = live._parent
+
+
 class LiveStep:
     """Fill in `step` as things happen, then call `end()`."""
 
-    __slots__ = ("_capture", "_label", "_span", "after_end", "context", "ended", "run", "step")
+    __slots__ = (
+        "_capture",
+        "_label",
+        "_parent",
+        "_span",
+        "after_end",
+        "context",
+        "ended",
+        "run",
+        "step",
+    )
 
     def __init__(
         self, runtime: Runtime, step: Step, context: Context, capture: bool | None = None
     ) -> None:
         parent = enclosing(context)
+        self._parent: LiveStep | None = parent
         self.step = step
         self.ended = False
         self.after_end: Callable[[], None] | None = None

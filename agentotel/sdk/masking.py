@@ -1,7 +1,8 @@
 """Masks credentials and inline media, and applies the application's redaction hook."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from agentotel.model import jsontext
@@ -18,24 +19,33 @@ _SECRET_NAME = (
 _SECRET_KEY = re.compile(
     rf".*{_SECRET_NAME}|pwd|(?!.*(?:page|next|continu|cursor|max)).*token", re.IGNORECASE
 )
-_SECRET_TEXT = re.compile(
-    r"(?<![A-Za-z0-9])(?:[sr]k[-_][\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[a-z]-[\w-]{10,}"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|hf_[A-Za-z0-9]{30,}|glpat-[\w-]{20,})"
-    r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
-    r"|(?P<scheme>\b(?:[Bb]earer|Basic|Token) )(?=[\w.~+/=-]{0,60}[\d=])[\w.~+/=-]{12,}"
-    r"|(?P<user>://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)"
-    r"|(?P<query>[?&](?:key|token|sig|signature)=)[^\s\"'&]{12,}"
-    rf"|(?P<name>(?i:{_SECRET_NAME})"
-    r"""(?:["']?\s?[:=]\s?["']|=|(?:: ?| = )(?=[^\s"']{0,60}\d)))[^\s"'&,;]{4,}"""
-)
+# A pattern is slow, so it runs only on text that has one of its hints. Its group, if any, is kept.
+_SECRET_TEXT = {
+    ("sk-", "sk_", "rk-", "rk_"): r"(?<![A-Za-z0-9])[sr]k[-_][\w-]{16,}",
+    ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat", "glpat", "xox", "hf_"): (
+        r"(?<![A-Za-z0-9])(?:(?:gh[pousr]|github_pat)_\w{20,}|glpat-[\w-]{20,}"
+        r"|xox[a-z]-[\w-]{10,}|hf_[A-Za-z0-9]{30,})"
+    ),
+    ("akia", "asia", "aiza"): r"A(?<![A-Za-z0-9]A)(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30,})",
+    ("eyj",): r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+    (
+        "-----begin",
+    ): r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    ("bearer ", "basic ", "token "): (
+        r"((?:Bearer|bearer|Basic|Token) )(?=[\w.~+/=-]{0,60}[\d=])[\w.~+/=-]{12,}"
+    ),
+    ("@",): r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)",
+    ("key=", "token=", "sig=", "signature="): r"([?&](?:key|token|sig|signature)=)[^\s\"'&]{12,}",
+    (
+        *("passw", "passphrase", "secret", "authorization", "cookie", "credential", "token"),
+        *("_key", "-key", "apikey", "accesskey", "privatekey"),
+    ): (
+        rf"((?i:{_SECRET_NAME})"
+        r"""(?:["']?\s?[:=]\s?["']|=|(?:: ?| = )(?=[^\s"']{0,60}\d)))[^\s"'&,;]{4,}"""
+    ),
+}
 _MEDIA = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})")
-# Cheap to look for, and present wherever one of the patterns above can match.
-_HINTS = (
-    *("pass", "pwd", "secret", "key", "token", "authorization", "cookie", "credential", "sig"),
-    *("sk-", "sk_", "rk-", "rk_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat", "xox"),
-    *("bearer ", "basic ", "akia", "asia", "aiza", "hf_", "glpat", "eyj", "://", ";base64,"),
-)
+_HINTS = ("pwd", ";base64,", *(hint for hints in _SECRET_TEXT for hint in hints))
 # The words of the message format itself, which a redaction hook must not rewrite.
 _FORMAT_WORDS = frozenset(
     (
@@ -46,40 +56,49 @@ _FORMAT_WORDS = frozenset(
 )
 
 
-def mask(text: str, redact: Redactor | None) -> str:
+def mask(text: str, redact: Redactor | None, hints: Sequence[str] = _HINTS) -> str:
     """JSON stays JSON, and text with nothing to hide stays as it is."""
-    suspect = any(map(text.lower().__contains__, _HINTS))
-    if not suspect and not redact:
+    found = list(filter(text.lower().__contains__, hints))
+    if not found and not redact:
         return text
     if text.lstrip().startswith(("{", "[")) and (parsed := jsontext.parse(text)) is not text:
-        masked = _mask_value(parsed, redact)
+        masked = _mask_value(parsed, redact, found)
         return text if masked == parsed else jsontext.dump(masked)
-    if suspect:
+    if ";base64," in found:
         text = _MEDIA.sub(lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
-        text = _SECRET_TEXT.sub(lambda s: (s[s.lastgroup] if s.lastgroup else "") + MASK, text)
+    for signs, pattern in _SECRET_TEXT.items():
+        if any(hint in signs for hint in found):
+            text = re.sub(pattern, lambda secret: "".join(secret.groups()) + MASK, text)
     return jsontext.well_formed(redact(text)) if redact else text
 
 
-def _mask_value(value: Any, redact: Redactor | None) -> Any:
+def _mask_value(value: Any, redact: Redactor | None, hints: Sequence[str]) -> Any:
     if isinstance(value, str):
-        return value if value in _FORMAT_WORDS else mask(value, redact)
+        return value if value in _FORMAT_WORDS else mask(value, redact, hints)
     if isinstance(value, list):
         if _is_secret_header(value):
             return [value[0], MASK]
-        return [_mask_value(item, redact) for item in value]
+        return [_mask_value(item, redact, hints) for item in value]
     if isinstance(value, dict):
         return {
-            _mask_value(key, redact): MASK if _is_secret(key, item) else _mask_value(item, redact)
+            _mask_value(key, redact, hints): (
+                MASK if _is_secret(key, item) else _mask_value(item, redact, hints)
+            )
             for key, item in value.items()
         }
     if redact and type(value) in (int, float):  # A card or telephone number may be one.
-        redacted = mask(str(value), redact)
+        redacted = mask(str(value), redact, ())
         return value if redacted == str(value) else redacted
     return value
 
 
 def _is_secret(key: str, value: Any) -> bool:
-    return type(value) in (str, int) and _SECRET_KEY.fullmatch(key[-64:]) is not None
+    return type(value) in (str, int) and _is_secret_key(key[-64:])
+
+
+@lru_cache(1024)
+def _is_secret_key(key: str) -> bool:
+    return _SECRET_KEY.fullmatch(key) is not None
 
 
 def _is_secret_header(pair: list[Any]) -> bool:

@@ -11,7 +11,7 @@ from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import outputs, runtime, wrappers
 from agentotel.sdk.guard import guard
-from agentotel.sdk.live_step import LiveStep, enclosing
+from agentotel.sdk.live_step import LiveStep, current_chain, enclosing
 from agentotel.sdk.signatures import Signature
 from agentotel.sdk.snapshot import Copier
 from agentotel.sdk.starting import start
@@ -69,23 +69,22 @@ class Block:
     """The `with` and `async with` forms of a step."""
 
     def __init__(self) -> None:
-        self._entered: list[tuple[LiveStep | None, otel_context.Context]] = []
+        self._outer: dict[LiveStep, otel_context.Context] = {}
 
     def _enter(self, live: LiveStep | None) -> None:
-        self._entered.append((live, otel_context.get_current()))
         if live:
+            self._outer[live] = otel_context.get_current()
             otel_context.attach(live.context)
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        # Tasks may share one block object, so each ends the step that is current for it.
-        current = enclosing()
-        entry = next((e for e in self._entered.copy() if e[0] is current), self._entered[-1])
-        self._entered.remove(entry)
-        live, outer = entry
+        # Tasks may share one block, and a suspended generator may have left its own step current.
+        live = next((live for live in current_chain() if live in self._outer), None)
         if live:
-            # A generator may be closed from another task, whose context is not ours to change.
-            if live is current:
-                otel_context.attach(outer)
+            otel_context.attach(self._outer.pop(live))
+        elif self._outer:
+            # A generator is being closed elsewhere, and that context is not ours to change.
+            live, _ = self._outer.popitem()
+        if live:
             live.end(error)
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
