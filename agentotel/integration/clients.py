@@ -4,8 +4,6 @@ Every calling style ends in the client's `request` method, with the body already
 every response passes `_process_response` before it is parsed. So we wrap those two.
 """
 
-import atexit
-import os
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -24,9 +22,6 @@ from agentotel.sdk.wrappers import Inside
 _PORTS = {"http": 80, "https": 443}
 _latest_stream: ContextVar[Exchange | None] = ContextVar("agentotel.stream", default=None)
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=unfinished.clear)
-
 
 def trace_client(
     patches: Patches,
@@ -43,9 +38,6 @@ def trace_client(
     patches.wrap(module, "AsyncAPIClient.request", tracer.request_async)
     patches.wrap(module, "SyncAPIClient._process_response", tracer.respond)
     patches.wrap(module, "AsyncAPIClient._process_response", tracer.respond)
-    # Registered after the SDK's last flush, so it runs before it.
-    atexit.register(tracer.leave_streams)
-    patches.on_removal(lambda: atexit.unregister(tracer.leave_streams))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +67,6 @@ class _Tracer:
             if exchange and exchange.client_id == id(client):
                 self.bodies.watch(kwargs["response"], exchange)
         return wrapped(*args, **kwargs)
-
-    def leave_streams(self) -> None:
-        for exchange in list(unfinished.values()):
-            exchange.leave()
 
     def _begin(self, client: Any, args: Any, kwargs: Any) -> Exchange | None:
         with guard:

@@ -1,6 +1,7 @@
 """One model call, from its request to the last byte of its response."""
 
 import json
+import os
 import time
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,8 @@ import orjson
 from agentotel.integration.endpoints import Endpoint, Json, pick
 from agentotel.integration.events import EventSplitter
 from agentotel.model import jsontext
+from agentotel.sdk import failures
+from agentotel.sdk.bare_loops import loops
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep
 
@@ -83,7 +86,13 @@ class Exchange:
         elif self._assembler and not self._saw_last_event and step.reply:
             step.partial = True  # Half a tool call is not the model's mistake.
         self._chunks, self._assembler = [], None
-        self.live.end(error)
+        if error is not None:
+            with guard:
+                failures.describe(error, step)
+                # The reply's error code is the surest sign of the cause, and the text may lack it.
+                if code := pick(str, getattr(error, "body", None), "code"):
+                    step.error_text = jsontext.well_formed(f"{code}: {step.error_text}")
+        self.live.end()
 
     def _read(self) -> None:
         body = self._assembler.body() if self._assembler else _parse(b"".join(self._chunks))
@@ -107,3 +116,13 @@ def _parse(data: bytes) -> Json:
         with suppress(ValueError):  # The clients accept half an emoji, and orjson does not.
             value = json.loads(data)
     return value if isinstance(value, dict) else {}
+
+
+def _leave_all() -> None:
+    for exchange in unfinished.copy().values():
+        exchange.leave()
+
+
+loops.before_exit.append(_leave_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=unfinished.clear)  # They are the parent's to end.

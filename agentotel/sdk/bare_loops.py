@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -27,6 +27,8 @@ class _Loop:
     root: LiveStep
     outer_trace: int
     request: str | None
+    history: int = 0
+    """A hash of the messages that led to its latest reply."""
     keys: list[Hashable] = field(default_factory=list)
     """What the next step of this loop will be recognised by."""
     steps: int = 0
@@ -39,6 +41,8 @@ _latest: ContextVar[_Loop | None] = ContextVar("agentotel.loop", default=None)
 
 class BareLoops:
     def __init__(self) -> None:
+        self.before_exit: list[Callable[[], None]] = []
+        """These end model calls that are still open, whose loops can then close."""
         self._forget_all()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget_all)
@@ -90,10 +94,11 @@ class BareLoops:
         capture: bool | None = None,
     ) -> LiveStep:
         live = LiveStep(runtime, step, Context({**context, **loop.root.as_parent()}), capture)
-        live.after_end = lambda: self._step_ended(loop, step)
+        history = hash(tuple(step.input_messages or ()))
+        live.after_end = lambda: self._step_ended(loop, step, history)
         return live
 
-    def _step_ended(self, loop: _Loop, step: Step) -> None:
+    def _step_ended(self, loop: _Loop, step: Step, history: int) -> None:
         loop.steps, loop.last_end = loop.steps + 1, max(loop.last_end, step.end)
         if not step.is_chat:
             return
@@ -102,6 +107,7 @@ class BareLoops:
             loop.keys = [reply_key(step.reply), *((StepKind.TOOL, name) for name in names)]
             loop.keys += [(StepKind.MODEL, step.response_id)] if step.response_id else []
             loop.keys += [("call", call.id) for call in step.reply.tool_calls]
+            loop.history = history
             loop.unfinished = not any(map(ends_the_work, names))
             self._wait(loop)
         elif step.error and loop.keys:
@@ -131,17 +137,23 @@ class BareLoops:
 
     def _claim(self, step: Step) -> _Loop | None:
         messages = step.input_messages or []
-        reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
+        replies = (i for i in reversed(range(len(messages))) if messages[i].role == "assistant")
+        reply = next(replies, None)
         keys: list[Hashable] = [(StepKind.MODEL, step.previous_response_id)]
-        if reply:
-            keys.append(reply_key(reply))
-        elif _answers_tools(step):
+        if reply is not None:
+            keys.append(reply_key(messages[reply]))
+        if _answers_tools(step):
+            # The reply is kept by the provider, or was split so that each result follows its call.
             keys.append(("call", messages[-1].call_id))
-        request, latest = _request(step), _latest.get()
+        history, request, latest = hash(tuple(messages[:reply])), _request(step), _latest.get()
+
+        def likeness(loop: _Loop) -> tuple[bool, ...]:
+            return loop.history == history, loop.request == request, loop is latest
+
         with self._lock:
             # Call ids repeat, so several loops may be waiting on the same reply.
             waiting = next((self._by_key[key] for key in keys if key in self._by_key), {})
-            loop = max(waiting, key=lambda w: (w.request == request, w is latest), default=None)
+            loop = max(list(waiting), key=likeness, default=None)
             if loop:
                 self._stop_waiting(loop)
             return loop
@@ -167,10 +179,14 @@ class BareLoops:
             self._schedule_sweep()
 
     def close_idle(self, seconds: float, crash: BaseException | None = None) -> None:
-        """`crash` is the exception that is ending the process."""
+        """No `seconds` means that the SDK is stopping, and `crash` is the exception behind it."""
+        if not seconds:
+            for end_open_calls in self.before_exit:
+                end_open_calls()
         with self._lock:
             now = time.monotonic()
-            idle = [loop for loop, since in self._waiting.items() if now - since >= seconds]
+            # A copy, since the garbage collector may end a dropped stream in this thread.
+            idle = [loop for loop, since in self._waiting.copy().items() if now - since >= seconds]
             for loop in idle:
                 self._stop_waiting(loop)
         for loop in idle:
