@@ -103,6 +103,17 @@ class Step:
     decision: str | None = None
     confidence: float | None = None
 
+    # Entity mappings, which are reasoning steps. All content.
+    mention: str | None = None
+    chosen: str | None = None
+    candidates: dict[str, float | None] | None = None
+    """Each id that the mention could mean, with its score where there is one."""
+    candidate_source: str | None = None
+
+    # Tool shortlists, which are reasoning steps. Declared names.
+    shortlist: list[str] | None = None
+    catalogue: list[str] | None = None
+
     # Policy checks. The reason is content.
     allowed: bool | None = None
     reason: str | None = None
