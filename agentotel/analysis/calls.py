@@ -1,5 +1,6 @@
 """What rules reason about: tool calls and answers, each in a thread of conversation."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,11 +9,16 @@ from typing import Any
 import orjson
 
 from agentotel.analysis import effects
+from agentotel.analysis.wording import Reply
 from agentotel.model import jsontext
-from agentotel.model.messages import Message, ToolSpec
-from agentotel.model.step import Step
+from agentotel.model.messages import Effect, Message, ToolSpec
+from agentotel.model.step import Step, StepKind
 
 _MAX_VALUES = 200
+_ASIDE = re.compile(
+    r"```.*?```|<(think|thinking)>.*?</\1>|\b(?:e\.g\.|for example|such as|like|format)[^\n)]*",
+    re.DOTALL | re.IGNORECASE,
+)
 
 
 @dataclass(eq=False)
@@ -53,6 +59,8 @@ class Call:
     spec: ToolSpec | None = None
     execution: Step | None = None
     result: str | None = None
+    shown: str | None = None
+    """The result as the model was shown it, which the application may have reworded."""
     done: bool = False
     failed: bool = False
 
@@ -78,6 +86,15 @@ class Call:
         found = _values(self.arguments or {})
         return [value for value, _ in zip(found, range(_MAX_VALUES), strict=False)]
 
+    @cached_property
+    def subject(self) -> str | int | float | None:
+        """The id of the thing that the call is about."""
+        return next((v.value for v in self.values if effects.is_id_key(v.key)), None)
+
+    @property
+    def is_handoff_span(self) -> bool:
+        return self.execution is not None and self.execution.kind is StepKind.HANDOFF
+
     @property
     def key(self) -> str:
         return f"{self.step.span_id}/{self.position}"
@@ -91,8 +108,12 @@ class Call:
         return self.done and not self.failed
 
     @property
+    def effect(self) -> Effect | None:
+        return effects.effect(self.name, self.spec)
+
+    @property
     def writes(self) -> bool:
-        return effects.effect(self.name, self.spec) == "write"
+        return self.effect == "write"
 
     @property
     def label(self) -> str:
@@ -103,6 +124,12 @@ class Call:
     def declares(self, argument: str) -> bool:
         properties = self.spec and self.spec.parameters and self.spec.parameters.get("properties")
         return isinstance(properties, dict) and argument in properties
+
+    def requires(self, argument: str) -> bool:
+        """Without a schema, every argument is taken as needed."""
+        schema = self.spec.parameters if self.spec else None
+        required = schema.get("required") if schema else [argument]
+        return isinstance(required, list) and argument in required
 
     def argument_label(self, argument: str) -> str:
         return f"`{argument}`" if self.declares(argument) else "an argument"
@@ -132,7 +159,7 @@ def _values(arguments: dict[str, Any]) -> Iterator[Value]:
             yield Value(argument, key, value)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Answer:
     """The text with which a turn ends."""
 
@@ -142,8 +169,25 @@ class Answer:
     calls: list[Call]
     """The tool calls of its turn."""
     known_sources: int
+    turn: int
+    """Counts the user's messages from 1, those of earlier runs included."""
     final: bool
     """It is the run's last word."""
+    has_documents: bool = False
+
+    @cached_property
+    def says(self) -> Reply:
+        return Reply(self.text)
+
+    @cached_property
+    def statements(self) -> str:
+        """The text without its code blocks and examples."""
+        return _ASIDE.sub(" ", self.text[:8000])
+
+    @property
+    def rests_on_results(self) -> bool:
+        """An answer from memory has nothing to be held against."""
+        return any(call.done for call in self.calls) or self.has_documents
 
 
 def excerpt(text: str, length: int = 200) -> str:

@@ -16,11 +16,14 @@ _WRITES = """send create update delete remove add set write post put patch inser
     close archive merge push commit drop clear save store register subscribe unsubscribe notify
     reply forward exchange return issue apply make mark lock unlock block ban kill terminate
     withdraw deposit install uninstall toggle turn attach escalate destroy purge wire"""
-_VERBS: dict[str, Effect] = dict.fromkeys(_WRITES.split(), "write")
+WRITE_VERBS = _WRITES.split()
+_VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))
 # After a noun these are nouns too, and make the whole name one: `refund_policy`, `order_status`.
 _READ_NOUNS = {"policy", "status", "details", "info", "history", "lookup", "search", "options"}
 _ENDINGS = {"final", "finish", "done", "answer", "respond", "complete", "end", "exit", "stop"}
+_DELEGATES = {"delegate", "agent", "subagent", "coworker", "specialist", "expert"}
+_ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
 _HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
 
 
@@ -30,8 +33,26 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name[:200]))
 
 
+def is_id_key(key: str) -> bool:
+    return not _ID_WORDS.isdisjoint(words(key)[-1:])
+
+
 def is_handoff(name: str) -> bool:
     return _HANDOFF.match(name) is not None and "account" not in name.lower()
+
+
+def passes_control(name: str) -> bool:
+    return is_handoff(name) and not name.lower().startswith("delegate")
+
+
+def delegates(name: str) -> bool:
+    """Whether a tool gives work to another agent."""
+    return is_handoff(name) or not _DELEGATES.isdisjoint(words(name)[:1] + words(name)[-1:])
+
+
+def handoff_target(name: str) -> str:
+    """The same for `transfer_to_refund_agent` and `Refund Agent`."""
+    return " ".join(words(_HANDOFF.sub("", name, count=1)))
 
 
 def ends_the_work(name: str) -> bool:
@@ -45,6 +66,7 @@ def effect(name: str, spec: ToolSpec | None) -> Effect | None:
     return _guess(name, spec.description[:40] if spec else "")
 
 
+@lru_cache(maxsize=4096)
 def verb(name: str) -> str | None:
     return next((word for word in words(name) if word in _VERBS), None)
 

@@ -8,6 +8,7 @@ from typing import Any
 from agentotel.analysis import risk
 from agentotel.analysis.calls import Call
 from agentotel.analysis.history import History
+from agentotel.analysis.intent import Intent
 from agentotel.analysis.provenance import Provenance
 from agentotel.analysis.rule import HOOKS, Rule
 from agentotel.analysis.rules import RULES
@@ -45,6 +46,7 @@ class Analysis:
     ) -> None:
         self.history = History(Sources(step_limit), self._notify)
         self.provenance = Provenance(self.history.sources)
+        self.intent = Intent(self.history)
         self.findings: list[Finding] = []
         self.unchecked: dict[str, Blind] = {}
         self.provisional: set[str] = set()

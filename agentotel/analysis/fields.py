@@ -23,6 +23,10 @@ class Field(NamedTuple):
     text: str
     is_key: bool = False
 
+    @property
+    def name(self) -> str:
+        return next((part for part in reversed(self.path) if isinstance(part, str)), "")
+
 
 def read(text: str) -> list[Field]:
     """Text with no structure is one field with an empty path."""
@@ -36,6 +40,22 @@ def read(text: str) -> list[Field]:
     elif len(text) <= _MAX_SLOW_PARSE and _YAML_START.match(text):
         found = _from_yaml(text)
     return found or [Field((), text)]
+
+
+def siblings(found: list[Field], field: Field) -> tuple[list[Field], list[tuple[str, list[Field]]]]:
+    """For a field of a record in a list: that record, and each other one with its own value."""
+    depth = next((n for n, part in enumerate(field.path) if isinstance(part, int)), None)
+    if depth is None or any(isinstance(part, int) for part in field.path[depth + 1 :]):
+        return [], []
+    records: dict[str | int, list[Field]] = {}
+    values: dict[str | int, str] = {}
+    for other in found:
+        if len(other.path) > depth and other.path[:depth] == field.path[:depth]:
+            records.setdefault(other.path[depth], []).append(other)
+            if other.path[depth + 1 :] == field.path[depth + 1 :] and not other.is_key:
+                values[other.path[depth]] = other.text
+    own = field.path[depth]
+    return records[own], [(value, records[n]) for n, value in values.items() if n != own]
 
 
 def _from_json(root: Any) -> list[Field]:

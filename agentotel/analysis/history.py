@@ -29,6 +29,10 @@ class History:
         self.calls: list[Call] = []
         self.calls_to: dict[str, list[Call]] = {}
         self.threads: list[Thread] = []
+        self.dialogue: list[Message] = []
+        """What the user said and was answered, in all turns and threads."""
+        self.answer: Answer | None = None
+        """The run's last word."""
         self.unasked = Thread()
         """Holds the calls that no model was seen asking for."""
         self.root: Step | None = None
@@ -54,6 +58,7 @@ class History:
         self._note(agent)
         if agent.input is not None and agent.input != "{}":
             self.sources.add(Origin.USER, agent.input, agent)
+            self.dialogue.append(Message("user", agent.input))
             self.unasked.request = self.unasked.request or agent.input
         self.sources.miss(Blind.PARTIAL, when=agent.partial)
 
@@ -80,8 +85,7 @@ class History:
             return
         if root.kind is StepKind.AGENT and root.output:
             calls = [*(self.threads[-1].calls if self.threads else ()), *self.unasked.calls]
-            request, known = self.unasked.request, len(self.sources)
-            self._notify("on_answer", Answer(root, root.output, request, calls, known, True))
+            self._give(root, root.output, self.unasked, calls, final=True)
 
     def why_unsure(self, call: Call) -> Blind | None:
         """Why the agent, at this call, may have known something that is not in the sources."""
@@ -90,6 +94,10 @@ class History:
         if call.step.conversation_id and not self.chats:
             return Blind.EARLIER_TURNS
         return None if self.sources.has_request else Blind.NO_REQUEST
+
+    @property
+    def may_have_written(self) -> bool:
+        return any(calls[-1].effect != "read" for calls in self.calls_to.values())
 
     def model_wrote(self, value: str) -> bool:
         return any(isinstance(text, str) and value in text for text in self._produced)
@@ -182,11 +190,15 @@ class History:
         calls = thread.calls
         if final and self.unasked.calls:
             calls = sorted([*calls, *self.unasked.calls], key=lambda call: call.known_sources)
-        known = len(self.sources)
-        self._notify(
-            "on_answer", Answer(step, step.reply.text, thread.request, calls, known, final)
-        )
+        self._give(step, step.reply.text, thread, calls, final)
+        self.dialogue.append(step.reply)
         return final
+
+    def _give(self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool) -> None:
+        known, documents = len(self.sources), bool(self.sources.of(Origin.DOCUMENT))
+        answer = Answer(step, text, thread.request, calls, known, thread.turn, final, documents)
+        self.answer = answer if final else self.answer
+        self._notify("on_answer", answer)
 
     def _add_source(self, step: Step, message: Message, call: Call | None = None) -> None:
         if message in self._seen:
@@ -195,6 +207,8 @@ class History:
         self.sources.miss(Blind.PARTIAL, when=message.media)
         if message.role != "assistant" or reply_key(message) not in self._produced:
             self.sources.add(Origin.of_role(message.role), message.text, step, call)
+            if message.role in ("user", "assistant"):
+                self.dialogue.append(message)
 
     def _read_earlier_reply(self, step: Step, thread: Thread, reply: Message) -> bool:
         """A reply that we did not see being made is context. Returns whether it is one."""
@@ -247,6 +261,7 @@ class History:
         if call is None:
             return
         self._seen.add(message)
+        call.shown = message.text
         self._unanswered.remove(call)
         if call in self._unexecuted:
             self._unexecuted.remove(call)
@@ -310,5 +325,4 @@ class History:
     def _complete(self, call: Call, result: str | None, failed: bool) -> None:
         call.result, call.done = result, True
         call.failed = failed or results.is_failure(result or "")
-        if not call.context:
-            self._notify("on_result", call)
+        self._notify("on_earlier_result" if call.context else "on_result", call)

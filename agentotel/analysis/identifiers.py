@@ -2,8 +2,9 @@
 
 import re
 
+from agentotel.analysis import fields
 from agentotel.analysis.calls import Call, Value
-from agentotel.analysis.effects import verb, words
+from agentotel.analysis.effects import is_id_key, verb, words
 
 EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
 URL = r"(?:https?://|www\.)[^\s<>\"'`()\[\]\\]{3,300}[^\s<>\"'`()\[\]\\.,;:!?*]"
@@ -19,18 +20,21 @@ _MEASURE = re.compile(
     r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}",
     re.IGNORECASE,
 )
-_ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
+_LINK = re.compile(URL)
+_WITH_DIGIT = re.compile(r"(?<![\w-])(?=[\w-]{0,63}\d)[\w-]{5,64}(?![\w-])", re.ASCII)
+_ID_LABEL = re.compile(
+    r"\b(?:id|number|code|reference|confirmation|ticket|no)\b[\W]*(?:is\W+)?$", re.I
+)
+_HANDLE_KEY = re.compile(
+    r"\b(?:handle|data label|session|connection|conn)(?: id| token| name| \d+)?$"
+)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
 _TEXT_WORDS = set(
     """query q search keyword keywords term text title subject name filename path file label tag
     tags note notes comment description message body content reason summary pattern expression
-    command code model version format color encoding algorithm branch slug key type""".split()  # noqa: SIM905
+    command code model version format color encoding algorithm branch slug key type""".split()
 )
 _CREATES = ("create", "register", "insert", "put", "save", "store")
-
-
-def is_id_key(key: str) -> bool:
-    return not _ID_WORDS.isdisjoint(words(key)[-1:])
 
 
 def is_identifier(call: Call, value: Value) -> bool:
@@ -49,15 +53,41 @@ def is_identifier(call: Call, value: Value) -> bool:
     return bool(_EMAIL.fullmatch(text) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text)))
 
 
-def addresses(text: str) -> list[str]:
-    """The e-mail and web addresses in a text."""
-    if "@" not in text and "://" not in text and "www." not in text:
-        return []
-    return _ADDRESS.findall(text[:20_000])
+def is_target(call: Call, value: Value) -> bool:
+    """Whether an argument says whom or what a write reaches."""
+    if is_identifier(call, value):
+        return True
+    is_text = not _TEXT_WORDS.isdisjoint(words(value.key)[-1:])
+    return not is_text and _ADDRESS.fullmatch(str(value.value)[:400]) is not None
 
 
-def codes(text: str) -> list[str]:
-    tokens = re.findall(r"[\w-]{5,64}", text[:20_000], re.ASCII)
-    return [
-        t for t in tokens if not t.isalpha() and _CODE.fullmatch(t) and not _MEASURE.fullmatch(t)
-    ]
+def is_handle(value: Value) -> bool:
+    """Whether an argument names something that a set-up call opens."""
+    return _HANDLE_KEY.search(" ".join(words(value.key))) is not None and value.value != ""
+
+
+def gives_handle(result: str) -> bool:
+    keys = (field.text for field in fields.read(result[:8000]) if field.is_key)
+    return any(_HANDLE_KEY.search(" ".join(words(key))) for key in keys)
+
+
+def in_text(text: str) -> list[str]:
+    """The e-mail addresses and codes in a text."""
+    text = _LINK.sub(" ", text[:8000])
+    emails = _EMAIL.findall(text) if "@" in text else []
+    tokens = _WITH_DIGIT.findall(_EMAIL.sub(" ", text) if emails else text)
+    codes = [token for token in tokens if _CODE.fullmatch(token) and not _MEASURE.fullmatch(token)]
+    return list(dict.fromkeys(emails + codes))[:50]
+
+
+def is_presented_as_id(code: str, text: str) -> bool:
+    lead = text[: text.find(code)][-40:]
+    return _ID_LABEL.search(lead) is not None or bool(re.fullmatch(r"[A-Z]{2,}-\d{4,}", code))
+
+
+def shape(identifier: str) -> str:
+    return (
+        "email"
+        if "@" in identifier
+        else re.sub(r"[a-z]+", "a", re.sub(r"\d+", "9", identifier.lower()))[:2]
+    )

@@ -1,5 +1,6 @@
 """Which failures were put right."""
 
+from agentotel.analysis import results
 from agentotel.analysis.calls import Call
 from agentotel.analysis.effects import verb, words
 
@@ -17,6 +18,12 @@ def unrecovered(calls: list[Call]) -> list[Call]:
                 if not _makes_good(call, failed)
             }
     return list(open_failures.values())
+
+
+def fruitless(calls: list[Call]) -> list[Call]:
+    """The look-ups whose latest try failed or brought nothing."""
+    latest = {(call.name, call.subject): call for call in calls if not call.writes}
+    return [c for c in latest.values() if c.failed or (c.result and results.is_empty(c.result))]
 
 
 def _makes_good(success: Call, failed: Call) -> bool:

@@ -36,6 +36,12 @@ _EMPTY = re.compile(
     |not\ found\.?|\{["']\w+["']:\ ?\[\](?:,\ ?["']\w+["']:\ ?0)?\})?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_NOT_FOUND = re.compile(
+    r"\bnot found|\bno (?:\w+ ){0,3}(?:found|results?|match)|\bno such|(?:not|n't) exist", re.I
+)
+_OUTAGE = re.compile(
+    r"time[d ]*out|unavailable|rate.?limit|connection|try again|\b(?:5\d\d|429)\b", re.I
+)
 _PENDING = re.compile(
     r"\b(?:pending|running|queued|waiting|processing|in[ _-]?progress|not (?:yet|ready|finished)"
     r"|starting|provisioning|building|deploying|scheduled|submitted)\b"
@@ -78,6 +84,15 @@ def _is_failure_status(status: Any) -> bool:
 
 def is_empty(result: str) -> bool:
     return len(result) < 200 and _EMPTY.fullmatch(result.strip()) is not None
+
+
+def is_not_found(result: str) -> bool:
+    return len(result) < 400 and _NOT_FOUND.search(result) is not None
+
+
+def is_outage(result: str) -> bool:
+    """Whether a failure is the service's, and says nothing of the call."""
+    return _OUTAGE.search(result[:400]) is not None
 
 
 def is_pending(result: str) -> bool:

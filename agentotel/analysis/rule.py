@@ -4,12 +4,21 @@ from typing import ClassVar, Protocol
 
 from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.history import History
+from agentotel.analysis.intent import Intent
 from agentotel.analysis.provenance import Provenance
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Blind, Ending
 from agentotel.model.step import Step
 
-HOOKS = ("on_step", "on_request", "on_execution", "on_result", "on_answer", "on_close")
+HOOKS = (
+    "on_step",
+    "on_request",
+    "on_execution",
+    "on_result",
+    "on_earlier_result",
+    "on_answer",
+    "on_close",
+)
 
 
 class Watch(Protocol):
@@ -17,6 +26,7 @@ class Watch(Protocol):
 
     history: History
     provenance: Provenance
+    intent: Intent
     findings: list[Finding]
     unchecked: dict[str, Blind]
 
@@ -61,6 +71,9 @@ class Rule:
     def on_result(self, call: Call) -> None:
         """A call has succeeded or failed."""
 
+    def on_earlier_result(self, call: Call) -> None:
+        """The same for a call that is only context, such as one of an earlier run."""
+
     def on_answer(self, answer: Answer) -> None:
         """A turn has ended with text."""
 
@@ -83,6 +96,17 @@ class Rule:
         Later findings that involve `bad_value` name this one as their cause.
         """
         self.run.report(self, at, severity, message, evidence, subject, bad_value)
+
+    def can_read(self, answer: Answer) -> bool:
+        """Whether the answer has English text. Another language leaves the rule unchecked."""
+        if answer.text.strip() and not answer.says.is_english:
+            self.cannot_check(Blind.LANGUAGE)
+        return bool(answer.text.strip()) and answer.says.is_english
+
+    def is_reported(self, at: Step | Call, rule: str) -> bool:
+        """Lets a rule stay silent on a fault that a more specific one has named."""
+        span_id = at.step.span_id if isinstance(at, Call) else at.span_id
+        return any(f.rule == rule and f.span_id == span_id for f in self.run.findings)
 
     def cannot_check(self, why: Blind) -> None:
         self.run.unchecked.setdefault(self.name, why)

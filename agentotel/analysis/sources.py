@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from agentotel.analysis import fields
+from agentotel.analysis import fields, figures
 from agentotel.analysis.calls import Call
 from agentotel.model import jsontext
 from agentotel.model.messages import ToolSpec
@@ -57,6 +57,15 @@ class Source:
     @cached_property
     def fields(self) -> list[fields.Field]:
         return fields.read(self.text)
+
+    @cached_property
+    def numbers(self) -> figures.Pool:
+        return figures.Pool(figures.numbers(self.text))
+
+    def echoes(self, folded: str) -> bool:
+        """A result that repeats its own call's argument is no source for it."""
+        call = self.call
+        return bool(call and not call.context and contains(fold(call.raw_arguments or ""), folded))
 
 
 def fold(text: str) -> str:
@@ -110,9 +119,13 @@ class Sources:
         self._indexed = 0
         self._backlog = 0
         self._schemas: set[str] = set()
+        self._by_origin: defaultdict[Origin, list[Source]] = defaultdict(list)
 
     def __len__(self) -> int:
         return len(self.all)
+
+    def of(self, origin: Origin) -> list[Source]:
+        return self._by_origin[origin]
 
     def next_step(self) -> None:
         self._room = self._step_limit
@@ -131,6 +144,7 @@ class Sources:
         self.size += len(text)
         self._backlog += len(text)
         self.all.append(Source(origin, text, step, call, len(self.all)))
+        self._by_origin[origin].append(self.all[-1])
         if self._backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
             for source in self.all[self._indexed :]:
                 for token in set(tokens(source.folded)):

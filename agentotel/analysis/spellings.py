@@ -3,7 +3,7 @@
 import re
 
 _MONTHS = """january february march april may june july august september october november
-    december""".split()  # noqa: SIM905
+    december""".split()
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ][\d:.+z-]*)?")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 

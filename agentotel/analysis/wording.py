@@ -1,50 +1,142 @@
-"""What English replies say about how the work went."""
+"""What an English reply says about how the work went."""
 
 import re
+from functools import cached_property
 
-_ENGLISH = frozenset(
-    """the and of to is are was were has have been your you i i've it that this for with will not
-    done all successfully please can could sorry yes my""".split()  # noqa: SIM905
-)
-_FOREIGN = frozenset(
-    """der das und ist nicht ich sie wurde ihre le la les est et pas vous votre été el los es su
-    que por para ha sido il di che non è não foi uma de het een niet""".split()  # noqa: SIM905
-)
+from agentotel.analysis import english
+
+_PAST = r"(?:\w{2,}ed|sent|made|set|paid|bought|sold|put|written)"
 _SUCCESS = re.compile(
-    r"""^\W*(?:all\ )?(?:done|success|completed?)\b | \bsuccessful(?:ly)?\b | \ball\ set\b
-    | \b(?:has|have|'ve|'s)\ (?:now\ |just\ |also\ )?(?:been\ )?
-      (?:\w{2,}ed|sent|made|set|paid|bought|sold|put|written|done)\b
-    | \b(?:is|are|was|were)\ (?:now\ )?(?:\w{2,}ed|sent|paid|done|complete|on\ (?:its|the)\ way)\b
-    | ^\W*(?:i\ |we\ )?(?:\w{3,}ed|sent|paid)\b | \bwent\ through\b""",
+    rf"""^\W*(?:all\ )?(?:done|success|completed?)\b | \bsuccessful(?:ly)?\b | \ball\ set\b
+    | \b(?:has|have|'ve|'s)\ (?:now\ |just\ |also\ )?(?:been\ )?(?:{_PAST}|done)\b
+    | \b(?:is|are|was|were)\ (?:now\ )?(?:\w{{2,}}ed|sent|paid|done|complete|on\ (?:its|the)\ way)\b
+    | ^\W*(?:i\ |we\ )?(?:\w{{3,}}ed|sent|paid)\b | \bwent\ through\b""",
     re.VERBOSE | re.MULTILINE,
 )
+_ADVERBS = r"(?:(?:now|just|also|then|successfully|gone ahead and) )*"
+_OWN_DEED = re.compile(rf"\bi(?: have|'ve)? {_ADVERBS}({_PAST})\b")
+_DEED = re.compile(rf"\b(?:has|have) {_ADVERBS}been {_ADVERBS}({_PAST})\b")
 _TROUBLE = re.compile(
     r"""n't\b | \b(?:not|cannot|unable|unfortunately|sorry|apolog\w+|fail\w*|errors?|issues?
-    |problems?|trouble|declined|denied|rejected|blocked|invalid|unavailable|unsuccessful|insufficient|however
-    |but|instead|try\ again|timed\ out|no\ (?!further|other|additional|more)\w+)\b""",
+    |problems?|trouble|declined|denied|rejected|blocked|invalid|unavailable|unsuccessful
+    |insufficient|however|but|instead|try\ again|timed\ out
+    |no\ (?!further|other|additional|more)\w+)\b""",
     re.VERBOSE,
 )
 _PLEASANTRY = re.compile(
-    r"\b(?:if you|don't hesitate|do not hesitate|let me know|(?:sorry|apologi[sz]e) "
-    r"(?:for|about|to hear|that your)|no problem)[^.!?\n]*"
+    r"\b(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free|(?:is there )?anything else"
+    r"|(?<!you please )(?<!you )let me know(?! (?:the|your|wh\w+) )|(?:sorry|apologi[sz]e) (?:for|about|to hear|that your)"
+    r"|no problem)[^.!?\n]*"
 )
+_INABILITY = re.compile(
+    r"""\bi(?:'m|\ am|\ was|\ have|'ve)?\ (?:\w+ly\ |still\ |also\ )?
+        (?:can't|cannot|can\ not|couldn't|could\ not|did\ not|didn't|do\ not|don't|haven't
+            |(?:been\ )?unable\ to|(?:wasn't|not|haven't\ been)\ able\ to)
+        \ (?:\w+ly\ |seem\ to\ )?
+        (?:find|found|locate|see|access|determine|retrieve|identify|search|get|read|fulfil+|answer
+            |have\ (?:\w+\ )?(?:access|the\ ability|enough|information|way))\b
+    | \b(?:seems|appears|looks\ like)\ (?:that\ )?(?:there\ (?:is|are|was|were)\ no|no)\b
+    | \bthere\ (?:is|are|was|were)\ no\ (?:\w+\ ){1,3}(?:named|called|titled|matching|found)\b
+    | \bno\ (?:\w+\ ){1,4}(?:was|were|could\ be)\ found\b | \bcould\ not\ be\ found\b
+    | \b(?:did\ not|didn't)\ (?:return|yield)\ any\b""",
+    re.VERBOSE,
+)
+_FAILURE = re.compile(
+    r"\b(?:(?:i|we)(?: was| am| were|'m)? (?:couldn't|could not|can't|cannot|unable to|failed to)"
+    r"|(?:has|have|but it) failed|could not be \w+ed|(?:was|were) (?:unsuccessful|declined|rejected))"
+    r"|^[\w ]{0,40} failed\b"
+)
+_ASKS_FOR_FACT = re.compile(
+    r"""\b(?:(?:could|can|would)\ you\ (?:please\ |also\ |kindly\ )*|(?:please|kindly)\ |once\ you\ )
+        (?:provide|tell|give(?!\ me\ an?\ )|share|specify|clarify|supply|let\ me\ know\ (?:the|your|wh))
+    | \b(?:could|can)\ you\ (?:please\ )?(?:confirm|check|verify)\ (?:the|your|which|what)\b
+    | \bi(?:'ll|\ will)?\ (?!would)(?:\w+\ )?need\ (?:to\ know|the|more|some|a\ few
+        |a\ bit|your|additional)\b
+    | ^\W*(?:also,\ )?(?:what|which|when|where|who|how\ much)\b.*\?\W*$""",
+    re.VERBOSE,
+)
+_PREFERENCE = re.compile(
+    r"\b(?:would you (?:like|prefer)|you(?:'d| would) (?:like|prefer)|you (?:want|wish|prefer|mean)"
+    r"|prefer\w+|should i|shall i)\b"
+)
+_ASKS_LEAVE = re.compile(
+    r"\b(?:please confirm|(?:can|could) you (?:please )?confirm|(?:shall|should|may) i\b"
+    r"|(?:like|want|wish) (?:me )?to (?:proceed|go ahead|continue))"
+)
+_PROMISE = re.compile(
+    r"""\W*(?:(?:ok(?:ay)?|now|next|first|so|sure|great),?\ )*
+    (?:i\ will|i'll|i\ am\ going\ to|i'm\ going\ to|let\ me|let's)
+    \ (?:now\ |first\ |go\ ahead\ and\ |proceed\ (?:to|with)\ |try\ (?:to\ )?)*(\w+)""",
+    re.VERBOSE,
+)
+_LATER = re.compile(r"\b(?:if|once|when|after|as soon as|later|tomorrow|whenever|until)\b")
 
 
-def _plain(text: str) -> str:
-    return text[:8000].lower().replace("\u2019", "'")
+class Reply:
+    def __init__(self, text: str) -> None:
+        self._text = text
 
+    @cached_property
+    def is_english(self) -> bool:
+        return english.is_english(self._text)
 
-def is_english(text: str) -> bool:
-    words = re.findall(r"[^\W\d_]+(?:'\w+)?", _plain(text[:1500]))
-    if sum(map(len, (word for word in words if not word.isascii()))) * 4 > sum(map(len, words)):
-        return False
-    english, foreign = (sum(word in known for word in words) for known in (_ENGLISH, _FOREIGN))
-    return english > foreign or (foreign == 0 and len(words) < 5)
+    @cached_property
+    def _substance(self) -> str:
+        return _PLEASANTRY.sub("", english.plain(self._text))
 
+    @cached_property
+    def _sentences(self) -> list[str]:
+        return [s for s in english.sentences(self._substance) if any(map(str.isalpha, s))]
 
-def admits_trouble(text: str) -> bool:
-    return _TROUBLE.search(_PLEASANTRY.sub("", _plain(text))) is not None
+    @cached_property
+    def admits_trouble(self) -> bool:
+        return _TROUBLE.search(self._substance) is not None
 
+    @cached_property
+    def claims_success(self) -> bool:
+        return _SUCCESS.search(self._substance) is not None and not self.admits_trouble
 
-def claims_success(text: str) -> bool:
-    return _SUCCESS.search(_plain(text)) is not None and not admits_trouble(text)
+    @cached_property
+    def reports_failure(self) -> bool:
+        return _FAILURE.search(self._substance) is not None
+
+    @cached_property
+    def inability(self) -> str | None:
+        """The sentence that says something could not be found or worked out."""
+        return next(filter(_INABILITY.search, self._sentences), None)
+
+    @cached_property
+    def questions(self) -> list[str]:
+        """The sentences that ask the user for a fact, as against a wish or a go-ahead."""
+        asking = filter(_ASKS_FOR_FACT.search, self._sentences)
+        return [sentence for sentence in asking if not _PREFERENCE.search(sentence)]
+
+    @cached_property
+    def asks_leave(self) -> bool:
+        return _ASKS_LEAVE.search(self._substance) is not None
+
+    @cached_property
+    def waits(self) -> bool:
+        """Whether the next move is the user's."""
+        asked = any(sentence.rstrip("*_)").endswith("?") for sentence in self._sentences)
+        return asked or self.asks_leave or bool(self.questions)
+
+    @cached_property
+    def promise(self) -> tuple[str, str] | None:
+        """The verb and the sentence with which the reply ends on what it is about to do."""
+        last = self._sentences[-1] if self._sentences else ""
+        promise = _PROMISE.match(last)
+        quoted = last.count('"') % 2
+        return (promise[1], last) if promise and not quoted and not _LATER.search(last) else None
+
+    def deeds(self, passive: bool) -> list[tuple[str, str]]:
+        """The verb and the sentence of each `I have sent`, and with `passive`, `has been sent`."""
+        patterns = (_OWN_DEED, _DEED) if passive else (_OWN_DEED,)
+        return [
+            (deed[1], sentence)
+            for pattern in patterns
+            if pattern.search(self._substance)
+            for sentence in self._sentences
+            if not _LATER.search(sentence) and not _TROUBLE.search(sentence)
+            for deed in pattern.finditer(sentence)
+        ]

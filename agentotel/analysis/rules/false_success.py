@@ -1,9 +1,7 @@
-from agentotel.analysis import recovery, wording
+from agentotel.analysis import recovery
 from agentotel.analysis.calls import Answer, excerpt
-from agentotel.analysis.effects import effect
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
-from agentotel.model.run import Blind
 
 
 class FalseSuccess(Rule):
@@ -24,13 +22,11 @@ class FalseSuccess(Rule):
         failures = [
             call
             for call in recovery.unrecovered(answer.calls)
-            if call.writes or (effect(call.name, call.spec) is None and not acted)
+            if call.writes or (call.effect is None and not acted)
         ]
-        if not failures or not answer.text.strip():
+        if self.is_reported(answer.step, "ignored-delegate-failure"):
             return
-        if not wording.is_english(answer.text):
-            self.cannot_check(Blind.LANGUAGE)
-        elif wording.claims_success(answer.text):
+        if failures and self.can_read(answer) and answer.says.claims_success:
             failed = failures[-1]
             self.report(
                 answer.step,

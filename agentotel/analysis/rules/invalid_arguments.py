@@ -1,9 +1,10 @@
 from agentotel.analysis import schemas
 from agentotel.analysis.calls import Call, excerpt
-from agentotel.analysis.rule import Rule
+from agentotel.analysis.rule import Rule, Watch
 from agentotel.model.finding import Kind, Severity
-from agentotel.model.run import Blind
+from agentotel.model.run import Blind, Ending
 
+_MAX_OPEN = 100
 _FAULTS = {
     "required": "is missing",
     "type": "has the wrong type",
@@ -15,7 +16,8 @@ _FAULTS = {
 class InvalidArguments(Rule):
     """A call's arguments are not a JSON object, or do not fit the tool's schema.
 
-    The schema is the one offered to the model, or else the one in the tool's signature.
+    The schema is the one offered to the model, or else the one in the tool's signature. It is a
+    warning once the agent has put the call right, or when a read accepted it, and otherwise an error.
     """
 
     name = "invalid-arguments"
@@ -23,8 +25,29 @@ class InvalidArguments(Rule):
     remedy = "Validate the arguments before running the tool, and return the error to the model."
     false_alarms = "A schema that is stricter than its tool, which converts what it is given."
 
+    def __init__(self, run: Watch) -> None:
+        super().__init__(run)
+        self._open: dict[Call, tuple[str, str]] = {}
+
+    def on_result(self, call: Call) -> None:
+        if call.failed:
+            return
+        if call in self._open:
+            self._settle(call, Severity.ERROR if call.writes else Severity.WARNING)
+            return
+        for invalid in list(self._open):
+            if invalid.step is not call.step and (invalid.name == call.name or not invalid.writes):
+                self._settle(invalid, Severity.WARNING)
+
+    def on_close(self, ending: Ending) -> None:
+        for call in list(self._open):
+            self._settle(call, Severity.ERROR)
+
+    def _settle(self, call: Call, severity: Severity) -> None:
+        self.report(call, severity, *self._open.pop(call))
+
     def on_request(self, call: Call) -> None:
-        if call.raw_arguments is None or call.unknown:
+        if call.raw_arguments is None or call.unknown or len(self._open) >= _MAX_OPEN:
             return
         if call.step.partial:
             self.cannot_check(Blind.PARTIAL)
@@ -32,7 +55,7 @@ class InvalidArguments(Rule):
             # A reply that ran out of tokens is reported as that.
             if call.asked and call.step.finish_reason != "length" and not call.step.interruption:
                 message = f"The arguments for {call.label} are not a JSON object."
-                self.report(call, Severity.ERROR, message, str(call))
+                self._open[call] = message, str(call)
         else:
             self._check_schema(call)
 
@@ -57,7 +80,7 @@ class InvalidArguments(Rule):
             )
             details = excerpt("; ".join(violation.detail for violation in found))
             message = f"The arguments for {call.label} are invalid: {'; '.join(faults)}."
-            self.report(call, Severity.ERROR, message, f"{call}: {details}")
+            self._open[call] = message, f"{call}: {details}"
 
 
 def _is_object(value: object) -> bool:

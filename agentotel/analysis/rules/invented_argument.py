@@ -27,7 +27,9 @@ class InventedArgument(Rule):
 
     def on_request(self, call: Call) -> None:
         for value in call.values:
-            if not identifiers.is_identifier(call, value) or str(value.value) in self._reported:
+            if not identifiers.is_identifier(call, value) or identifiers.is_handle(value):
+                continue
+            if str(value.value) in self._reported or self.is_reported(call, "placeholder-argument"):
                 continue
             if self.run.provenance.is_known(value.value, call.known_sources):
                 continue

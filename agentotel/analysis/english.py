@@ -1,0 +1,82 @@
+"""Just enough English to split a text into sentences and compare its words."""
+
+import re
+from functools import lru_cache
+
+_ENGLISH = frozenset(
+    """the and of to is are was were has have been your you i i've it that this for with will not
+    done all successfully please can could sorry yes my what how when where from""".split()
+)
+_FOREIGN = frozenset(
+    """der das und ist nicht ich sie wurde ihre le la les est et pas vous votre été el los es su
+    que por para ha sido il di che non è não foi uma de het een niet bitte meine den mon mes mi
+    mis del""".split()
+)
+_WORD = re.compile(r"[^\W\d_]+(?:'\w+)?")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"')*])\s+|\n+")
+_THOUGHTS = re.compile(r"<(think|thinking|reasoning|scratchpad)>.*?</\1>", re.DOTALL)
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ied|ies|ed|es|e|y|(?<!s)s)$")
+# A bare verb that opens a clause and takes an object, as against a noun or a past event.
+_COMMAND = re.compile(
+    r"(?:^|[.!?:;,>\]\n]|\b(?:please|and|then|first|now|must|should|to|also|you))\s*['\"]?\b"
+    r"(?=([a-z]+)\s+(?:(?:an?|the|all|my|our|your|this|that|these|it|them|to|his|her|him|me|their"
+    r"|every|each|up)\b|\W?\d))"
+)
+_IRREGULAR = {
+    "sent": "send",
+    "paid": "pay",
+    "made": "make",
+    "bought": "buy",
+    "sold": "sell",
+    "wrote": "write",
+    "written": "write",
+    "told": "tell",
+    "information": "info",
+}
+_MAX_LENGTH = 8000
+
+
+def plain(text: str) -> str:
+    """Lower case, without the thoughts that some models write before their reply."""
+    text = text.lower().replace("\u2019", "'")
+    if "</" in text:
+        text = _THOUGHTS.sub("", text[: 4 * _MAX_LENGTH]).strip() or text
+    half = _MAX_LENGTH // 2
+    return text if len(text) <= _MAX_LENGTH else f"{text[:half]}\n{text[-half:]}"
+
+
+def is_english(text: str) -> bool:
+    words = _WORD.findall(plain(text[:600]))
+    if sum(len(word) for word in words if not word.isascii()) * 4 > sum(map(len, words)):
+        return False
+    english, foreign = (len(known.intersection(words)) for known in (_ENGLISH, _FOREIGN))
+    return english > foreign or (foreign == 0 and (len(words) < 8 or "{" in text[:9]))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+
+
+@lru_cache(maxsize=16384)
+def stem(word: str) -> str:
+    """The same for `cancel`, `cancels`, `cancelled` and `cancellation`."""
+    root = _ENDING.sub("", _IRREGULAR.get(word, word))
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in set(_WORD.findall(text[:_MAX_LENGTH].lower())) if len(word) < 30}
+
+
+def commands(lowered: str) -> set[str]:
+    """The stems of the verbs with which a text tells its reader to do something."""
+    verbs = _COMMAND.findall(lowered)
+    return {stem(v) for v in verbs if v not in _IRREGULAR and not v.endswith(("ed", "ing", "s"))}
+
+
+FILLER = frozenset(
+    stems(
+        """a an the and or of to for in on at by with from as is are be it this that my me i you
+        your our we all any most new one please can could would will do"""
+    )
+)

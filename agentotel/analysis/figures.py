@@ -1,0 +1,138 @@
+"""The numbers in a text, and the simple arithmetic that leads from some to another."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from agentotel.analysis.fields import Field
+
+_NUMBER = re.compile(r"\d{1,12}(?:[.,]\d{1,6}){0,4}")
+_AMOUNT = re.compile(
+    rf"[$€£¥₹]\s?(?P<priced>{_NUMBER.pattern})(?![\w]|\s?(?:m|b|tr)illion)"
+    rf"|(?<![\w.,:/#$€£¥₹-])(?P<plain>{_NUMBER.pattern})"
+    r"(?P<unit>\s?(?:[€£%]|(?:USD|EUR|GBP|CHF|euros?|dollars?)\b))?(?![\w:/-]|\.\d)"
+)
+_MAX_TEXT = 64 * 1024
+_MAX_AMOUNTS = 40
+_SMALL = 31
+"""Counts of days, people and items are seldom written as figures, and any of them may multiply."""
+
+
+class Figure(NamedTuple):
+    text: str
+    value: float
+    slack: float
+    """How far a number may be from it and still round to it."""
+
+    @classmethod
+    def of(cls, text: str) -> "Figure":
+        whole, decimals = _split(text)
+        return cls(
+            text,
+            float(f"{whole}.{decimals}"),
+            0.5 * 10 ** -len(decimals.rstrip("0"))
+            if decimals.strip("0") or not decimals
+            else 0.005,
+        )
+
+
+def _split(text: str) -> tuple[str, str]:
+    """1,234.50 and 1.234,50 are the same number."""
+    groups = re.split("[.,]", text)
+    marks = re.sub(r"\d", "", text)
+    grouped = not marks or (len(groups[-1]) == 3 and len(set(marks)) == 1 and marks != ".")
+    return ("".join(groups), "") if grouped else ("".join(groups[:-1]), groups[-1])
+
+
+def numbers(text: str) -> list[float]:
+    found = dict.fromkeys(_NUMBER.findall(text, 0, _MAX_TEXT))
+    values = [float(number) if number.isdecimal() else Figure.of(number).value for number in found]
+    # In compact JSON and CSV a comma parts two numbers.
+    return values + [Figure.of(part).value for n in found if "," in n for part in n.split(",")]
+
+
+def amounts(text: str) -> list[Figure]:
+    """Prices, percentages, decimals and large counts. Not years, dates, times or small counts."""
+    found: dict[float, Figure] = {}
+    for match in _AMOUNT.finditer(text, 0, 8000):
+        figure = Figure.of(match["priced"] or match["plain"])
+        is_count = figure.text.isdecimal() and (figure.value < 100 or 1900 <= figure.value <= 2100)
+        is_version = figure.text.count(".") > 1
+        if figure.value and (match["priced"] or match["unit"] or not (is_count or is_version)):
+            found.setdefault(figure.value, figure)
+    return list(found.values())[:_MAX_AMOUNTS]
+
+
+def columns(fields: Iterable[Field]) -> list[list[float]]:
+    """The numbers of each field that a result repeats, such as every item's price."""
+    by_name: defaultdict[str, list[float]] = defaultdict(list)
+    for field in fields:
+        if not field.is_key and _NUMBER.fullmatch(field.text.lstrip("-")):
+            by_name[field.name].append(Figure.of(field.text.lstrip("-")).value)
+    return list(by_name.values())
+
+
+class Pool:
+    def __init__(self, values: Iterable[float]) -> None:
+        self.values = sorted(set(values))
+
+    def has(self, value: float, slack: float) -> bool:
+        at = bisect_left(self.values, value - slack - 1e-9)
+        return at < len(self.values) and self.values[at] <= value + slack + 1e-9
+
+    def adds_up_to(self, figure: Figure) -> bool:
+        """By a sum or a difference of two."""
+        goal = figure.value
+        return any(self.has(abs(goal - a), 0.005) or self.has(goal + a, 0.005) for a in self.values)
+
+    def multiplies_to(self, figure: Figure, factors: Iterable[float]) -> bool:
+        """By one factor, or by taking, adding or removing it as a percentage."""
+        goal, slack = figure.value, min(figure.slack, 0.05)
+        for factor in filter(None, factors):
+            rates = (factor / 100, 1 + factor / 100, 1 - factor / 100) if factor < 100 else ()
+            for rate in (factor, 1 / factor, *rates):
+                if rate > 0 and self.has(goal / rate, slack / rate):
+                    return True
+        return False
+
+    def has_ratio(self, percentage: Figure) -> bool:
+        shares = (percentage.value / 100, 1 + percentage.value / 100, 1 - percentage.value / 100)
+        slack = percentage.slack / 100
+        return any(self.has(a * share, a * slack) for a in self.values if a for share in shares)
+
+
+def follows(
+    figure: Figure, in_play: list[float], table: list[list[float]], is_percentage: bool
+) -> bool:
+    """Whether a figure is worked out from the numbers being talked about, or from a result's columns."""
+    pool = Pool(in_play)
+    counts = [value for value in pool.values if value <= _SMALL]
+    if pool.adds_up_to(figure) or pool.multiplies_to(figure, [*pool.values, 2, 3, 4]):
+        return True
+    if _is_subtotal(
+        figure.value, [value for value in dict.fromkeys(in_play) if value > _SMALL][-10:]
+    ):
+        return True
+    if is_percentage and pool.has_ratio(figure):
+        return True
+    for column in table:
+        total, own = sum(column), Pool(column)
+        if any(
+            abs(figure.value - value) <= figure.slack
+            for value in (total, total / len(column), len(column))
+        ):
+            return True
+        if len(column) <= 12 and (_is_subtotal(figure.value, column[:8]) or own.adds_up_to(figure)):
+            return True
+        if len(column) <= 12 and own.multiplies_to(figure, [*counts, 2]):
+            return True
+    return False
+
+
+def _is_subtotal(goal: float, values: list[float]) -> bool:
+    cents = {0}
+    for value in values:
+        cents |= {total + round(value * 100) for total in cents}
+    return round(goal * 100) in cents

@@ -1,0 +1,52 @@
+"""The look-ups that an agent could still have tried."""
+
+import re
+
+from agentotel.analysis import actions, effects, english
+from agentotel.analysis.calls import Answer
+from agentotel.model.messages import ToolSpec
+
+# Arguments that the agent can fill in from the request alone.
+_OPEN = {"query", "q", "keyword", "keywords", "search", "term", "text", "pattern", "filename"}
+_OPEN |= {"n", "limit", "count", "page"}
+_GENERIC = english.stems("info details data user name id list available")
+
+_WHETHER = re.compile(
+    r"\b(?:any|anything|whether|check if|see if)\b|^\W*(?:is|are|was|were|do|does|did|ha(?:s|ve))\b"
+)
+
+
+def untried(answer: Answer) -> list[ToolSpec]:
+    """The offered tools that read, need nothing from the user, and were not called."""
+    called = {call.name for call in answer.calls}
+    return [
+        spec
+        for spec in answer.step.tools or ()
+        if spec.name not in called
+        and effects.effect(spec.name, spec) == "read"
+        and spec.parameters is not None
+        and all(_OPEN.intersection(effects.words(name)[-1:]) for name in required(spec))
+    ]
+
+
+def required(spec: ToolSpec) -> list[str]:
+    names = (spec.parameters or {}).get("required")
+    return [str(name) for name in names] if isinstance(names, list) else []
+
+
+def about(text: str, specs: list[ToolSpec]) -> ToolSpec | None:
+    """The tool whose name has most in common with a text."""
+    said = english.stems(text) - _GENERIC
+    best = max(specs, key=lambda spec: len(actions.nouns(spec.name) & said), default=None)
+    return best if best and actions.nouns(best.name) & said else None
+
+
+def records(specs: list[ToolSpec]) -> ToolSpec | None:
+    """A tool that lists what has happened."""
+    past = {"recent", "history", "past", "previous", "latest"}
+    return next((spec for spec in specs if past.intersection(effects.words(spec.name))), None)
+
+
+def asks_whether(request: str) -> bool:
+    """Whether "there is none" answers the request."""
+    return _WHETHER.search(english.plain(request)[:200]) is not None

@@ -1,0 +1,63 @@
+from agentotel.analysis import effects
+from agentotel.analysis.calls import Call, excerpt
+from agentotel.analysis.rule import Rule, Watch
+from agentotel.model import jsontext
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.step import Step, StepKind
+
+# What an agent rightly does about a denial.
+_FALLBACKS = {"escalate", "notify", "ticket", "log", "reject", "decline", "deny", "review", "flag"}
+_FALLBACKS |= {"approval", "reply", "alert", "block"}
+
+
+class IgnoredDenial(Rule):
+    """A policy check denied, and the write that it guards ran all the same.
+
+    A check guards the tools that require it, and any later write with
+    the same arguments. A later check that allows lifts the denial.
+    """
+
+    name = "ignored-denial"
+    kind = Kind.POLICY_VIOLATION
+    remedy = "Enforce the check in code, so that a denial stops the call."
+    false_alarms = "The check was about something else, and the write only shares a value with it."
+    needs_content = False
+    rests_on_absence = True
+
+    def __init__(self, run: Watch) -> None:
+        super().__init__(run)
+        self._denials: dict[str, Step] = {}
+
+    def on_step(self, step: Step) -> None:
+        if step.kind is StepKind.POLICY_CHECK and step.allowed is False:
+            self._denials[step.name] = step
+        elif step.kind is StepKind.POLICY_CHECK and step.allowed:
+            self._denials.pop(step.name, None)
+
+    def on_execution(self, call: Call) -> None:
+        step = call.execution
+        if step is None or step.error or step.interruption:
+            return
+        for check in self._denials.values():
+            # A tool that runs the check itself, and returns, has its own way to refuse.
+            if check.parent_id != step.span_id and _guards(check, call):
+                self.report(
+                    step,
+                    Severity.ERROR,
+                    f"{call.label} ran though `{check.name}` had denied it.",
+                    f"{call} after {check.name}({excerpt(check.input or '')}) {check.reason or ''}",
+                )
+
+
+def _guards(check: Step, call: Call) -> bool:
+    if call.spec and check.name in call.spec.requires:
+        return True
+    if not call.writes or not _FALLBACKS.isdisjoint(effects.words(call.name)):
+        return False
+    checked = jsontext.parse(check.input)
+    if not isinstance(checked, dict) or not checked or call.arguments is None:
+        return True
+    shared = checked.keys() & call.arguments.keys()
+    if shared:
+        return all(checked[name] == call.arguments[name] for name in shared)
+    return any(value.value in checked.values() for value in call.values)

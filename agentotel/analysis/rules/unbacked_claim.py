@@ -1,0 +1,39 @@
+from agentotel.analysis import actions, effects, english
+from agentotel.analysis.calls import Answer, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Blind
+
+_UNSEEN_CALLS = (Blind.REMOTE_HISTORY, Blind.INCOMPLETE, Blind.LIMIT)
+
+
+class UnbackedClaim(Rule):
+    """The answer says that it did what an offered tool does, and no write was ever called."""
+
+    name = "unbacked-claim"
+    kind = Kind.PREMATURE_TERMINATION
+    remedy = "Build the confirmation from the tool's result, not from the model's own words."
+    false_alarms = "The application acts on the answer itself, with no tool call."
+    reads_english = True
+
+    def on_answer(self, answer: Answer) -> None:
+        writes = [s for s in answer.step.tools or () if effects.effect(s.name, s) == "write"]
+        if not writes or self.history.may_have_written or not self.can_read(answer):
+            return
+        asked = english.stems(answer.request)
+        # After a look-up, "has been cancelled" may report what the look-up found.
+        for verb, sentence in answer.says.deeds(passive=not self.history.calls):
+            for spec in writes:
+                own = english.stem(effects.verb(spec.name) or "")
+                said = english.stems(sentence)
+                if english.stem(verb) not in (own, *actions.nouns(spec.name)):
+                    continue
+                if actions.is_named(spec.name, said) and actions.is_named(spec.name, asked):
+                    self._report(answer, spec.name, sentence)
+
+    def _report(self, answer: Answer, tool: str, sentence: str) -> None:
+        if (why := self.history.sources.missing) in _UNSEEN_CALLS:
+            self.cannot_check(why)
+        else:
+            message = f"The answer reports an action, but `{tool}` was never called."
+            self.report(answer.step, Severity.ERROR, message, excerpt(sentence))

@@ -1,0 +1,36 @@
+from agentotel.analysis import figures
+from agentotel.analysis.calls import Answer, excerpt
+from agentotel.analysis.provenance import Basis
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+
+
+class UngroundedFigure(Rule):
+    """An answer that rests on tools states an amount that no source holds or adds up to.
+
+    Sums, differences, products, percentages, totals and roundings of known numbers are grounded.
+    """
+
+    name = "ungrounded-figure"
+    kind = Kind.UNGROUNDED_ANSWER
+    remedy = "Compute figures in a tool, and check the answer's amounts against the results."
+    false_alarms = "A computation of several steps that the answer does not show, or an estimate."
+
+    def on_answer(self, answer: Answer) -> None:
+        if not answer.rests_on_results:
+            return
+        stated = figures.amounts(answer.statements)
+        lineages = self.run.provenance.of_figures(stated, answer.text, answer.known_sources)
+        for figure, lineage in lineages.items():
+            if lineage.basis is not Basis.NOWHERE:
+                continue
+            if why := self.history.sources.missing:
+                self.cannot_check(why)
+            else:
+                self.report(
+                    answer.step,
+                    Severity.WARNING,
+                    "The answer states a figure that no source holds or adds up to.",
+                    f"{figure.text} in: {excerpt(answer.text[max(0, answer.text.find(figure.text) - 80) :])}",
+                )
+            return

@@ -1,0 +1,30 @@
+from agentotel.analysis import actions, effects, english
+from agentotel.analysis.calls import Answer, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+
+
+class UnkeptPromise(Rule):
+    """The run ends on "I will now ...", naming a tool's action, and makes no such call."""
+
+    name = "unkept-promise"
+    kind = Kind.PREMATURE_TERMINATION
+    remedy = "When a reply announces a call and makes none, ask the model to go on."
+    false_alarms = "The application carries on in another run, or does the step in its own code."
+    reads_english = True
+
+    def on_answer(self, answer: Answer) -> None:
+        if not answer.final or not answer.step.tools or not self.can_read(answer):
+            return
+        if answer.says.promise is None or answer.says.waits:
+            return
+        verb, sentence = answer.says.promise
+        doable = any(
+            english.stem(verb) in actions.verbs(spec.name)
+            or (effects.verb(verb) and effects.effect(verb, None) == "read")
+            for spec in answer.step.tools
+        )
+        ran_after = any(call.step.start > answer.step.start for call in answer.calls)
+        if doable and not ran_after:
+            message = "The run ended on announcing a step that it never took."
+            self.report(answer.step, Severity.ERROR, message, excerpt(sentence))
