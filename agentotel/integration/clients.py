@@ -1,6 +1,6 @@
 """Traces a generated API client, such as OpenAI's or Anthropic's.
 
-Every calling style ends in the client's `request` method, with the body already as plain JSON, and
+Every calling style ends in one method of the client, with the body already as plain JSON, and
 every response passes `_process_response` before it is parsed. So we wrap those two.
 """
 
@@ -28,14 +28,16 @@ def trace_client(
     module: str,
     endpoints: Mapping[str, Endpoint],
     provider: Callable[[Any], str],
+    method: str = "request",
 ) -> None:
     """Record each POST to one of `endpoints`, which are keyed by path, as a model call.
 
     `module` defines `SyncAPIClient` and `AsyncAPIClient`. `provider` names a client's provider.
+    `method` is the first of theirs to see the body with its iterators and models made plain.
     """
     tracer = _Tracer(endpoints, provider, Bodies(patches))
-    patches.wrap(module, "SyncAPIClient.request", tracer.request)
-    patches.wrap(module, "AsyncAPIClient.request", tracer.request_async)
+    patches.wrap(module, f"SyncAPIClient.{method}", tracer.request)
+    patches.wrap(module, f"AsyncAPIClient.{method}", tracer.request_async)
     patches.wrap(module, "SyncAPIClient._process_response", tracer.respond)
     patches.wrap(module, "AsyncAPIClient._process_response", tracer.respond)
 

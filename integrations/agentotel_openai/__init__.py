@@ -21,4 +21,4 @@ def _apply(patches: Patches) -> None:
     trace_client(patches, "openai._base_client", _ENDPOINTS, provider)
 
 
-integration = Integration("openai", "openai", "1.20", "4", _apply)
+integration = Integration("openai", "openai", "1.8", "4", _apply)

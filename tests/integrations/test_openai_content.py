@@ -26,7 +26,7 @@ def respond(reply, **request):
     return json.loads(server.requests[0].content)
 
 
-@pytest.mark.parametrize("unset", [openai.NOT_GIVEN, getattr(openai, "omit", None), None])
+@pytest.mark.parametrize("unset", [openai._types.NOT_GIVEN, getattr(openai, "omit", None), None])
 def test_unset_markers_are_not_recorded(traced, unset, recwarn, caplog):
     def send():
         options = {"tools": unset, "temperature": unset}
