@@ -26,7 +26,7 @@ def decode(body: bytes) -> ExportTraceServiceRequest:
 def read(request: ExportTraceServiceRequest) -> list[Span]:
     spans = []
     for resource_spans in request.resource_spans:
-        resource = _read_attributes(resource_spans.resource.attributes)
+        resource = read_attributes(resource_spans.resource.attributes)
         for scope_spans in resource_spans.scope_spans:
             scope = scope_spans.scope.name
             spans += [_read_span(span, resource, scope) for span in scope_spans.spans]
@@ -43,27 +43,27 @@ def _read_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
         name=span.name,
         start=span.start_time_unix_nano,
         end=span.end_time_unix_nano,
-        attributes=_read_attributes(span.attributes),
+        attributes=read_attributes(span.attributes),
         resource=resource,
         scope=scope,
         client=span.kind == _CLIENT,
         failed=span.status.code == _ERROR,
         status_message=span.status.message,
-        events=[(event.name, _read_attributes(event.attributes)) for event in span.events],
+        events=[(event.name, read_attributes(event.attributes)) for event in span.events],
         dropped_attributes=span.dropped_attributes_count,
     )
 
 
-def _read_attributes(pairs: Iterable[KeyValue]) -> Attributes:
-    return {pair.key: _read_value(pair.value) for pair in pairs}
+def read_attributes(pairs: Iterable[KeyValue]) -> Attributes:
+    return {pair.key: read_value(pair.value) for pair in pairs}
 
 
-def _read_value(value: AnyValue) -> Any:
+def read_value(value: AnyValue) -> Any:
     which = value.WhichOneof("value")
     if which == "array_value":
-        return [_read_value(item) for item in value.array_value.values]
+        return [read_value(item) for item in value.array_value.values]
     if which == "kvlist_value":
-        return _read_attributes(value.kvlist_value.values)
+        return read_attributes(value.kvlist_value.values)
     return getattr(value, which) if which else None
 
 

@@ -30,3 +30,5 @@ class Span:
     links: list[str] = field(default_factory=list)
     """Ids of linked spans in the same trace."""
     dropped_attributes: int = 0
+    logged: bool = False
+    """A log record about the span with these ids. Its one event has the record's fields."""
