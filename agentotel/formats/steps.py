@@ -30,6 +30,8 @@ _MODEL: Table = (
     ("output_tokens", names.OUTPUT_TOKENS, int),
     ("cached_tokens", names.CACHED_TOKENS, int),
     ("cache_write_tokens", names.CACHE_WRITE_TOKENS, int),
+    ("cache_write_1h_tokens", names.CACHE_WRITE_1H_TOKENS, int),
+    ("cost", names.COST, float),
     ("temperature", names.TEMPERATURE, float),
     ("top_p", names.TOP_P, float),
     ("max_tokens", names.MAX_TOKENS, int),

@@ -8,6 +8,14 @@ from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Blind, Ending, Run, Summary
 from agentotel.model.step import Step
 
+# Not the conventions' names, which a backend would add to those of the calls.
+_USAGE = {
+    "input_tokens": names.RUN_INPUT_TOKENS,
+    "output_tokens": names.RUN_OUTPUT_TOKENS,
+    "cached_tokens": names.RUN_CACHED_TOKENS,
+    "cost": names.RUN_COST,
+}
+
 
 def finding_span(finding: Finding, step: Step, resource: Attributes, evidence: str = "") -> Span:
     """A child of the step at fault. `evidence` is content: pass it only where that may go."""
@@ -35,6 +43,11 @@ def summary_span(run: Run, resource: Attributes) -> Span:
         names.RUN_ENDING: run.ending.value,
         names.RUN_RISK: run.risk,
     }
+    for field, attribute in _USAGE.items():
+        if (amount := getattr(run.usage, field)) is not None:
+            attributes[attribute] = amount
+    if run.usage.unpriced_calls:
+        attributes[names.RUN_UNPRICED_CALLS] = run.usage.unpriced_calls
     if run.unchecked:
         reasons = sorted(run.unchecked.items())
         attributes[names.RUN_UNCHECKED] = ",".join(f"{rule}:{why.value}" for rule, why in reasons)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.step import Step
+from agentotel.model.usage import Usage
 
 
 class Ending(StrEnum):
@@ -70,6 +71,7 @@ class Run:
     """Empty in the SDK, which keeps no finished steps."""
     source: str | None = None
     """The file that it was read from, when there were several."""
+    usage: Usage = field(default_factory=Usage)
 
     @property
     def verdict(self) -> str:

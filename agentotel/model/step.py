@@ -81,6 +81,10 @@ class Step:
     output_tokens: int | None = None
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    """Of those written, the ones that are kept for an hour, at a higher price."""
+    cost: float | None = None
+    """US dollars at list prices. An unknown model has none."""
     temperature: float | None = None
     top_p: float | None = None
     max_tokens: int | None = None

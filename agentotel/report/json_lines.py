@@ -1,6 +1,7 @@
 """A checked run as one line of JSON."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from agentotel.model.finding import Finding
@@ -15,6 +16,7 @@ def line(run: Run) -> str:
             "verdict": run.verdict,
             "ending": run.ending,
             "risk": run.risk,
+            "usage": asdict(run.usage),
             "unchecked": sorted(run.unchecked),
             "unchecked_because": dict(sorted(run.unchecked.items())),
             "findings": [_finding(finding) for finding in run.findings],

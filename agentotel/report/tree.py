@@ -12,6 +12,7 @@ from rich.tree import Tree
 from agentotel.model.finding import Finding
 from agentotel.model.run import Blind, Ending, Run
 from agentotel.model.step import Step, StepKind
+from agentotel.report import spending
 from agentotel.report.terminal import counted, describe, plain
 
 VERDICT_STYLES = {
@@ -75,6 +76,7 @@ class _RunTree:
     def _heading(self) -> Text:
         run = self._run
         facts = [f"risk {run.risk:.2f}", counted(len(run.findings), "finding")]
+        facts += spending.of_run(run.usage)
         facts += [_ENDINGS[run.ending]] if run.ending in _ENDINGS else []
         heading = Text.assemble(
             plain(f"Run {run.id}:", "bold", 4 * _EXCERPT),
@@ -170,6 +172,7 @@ def _label(step: Step, place: str) -> Text:
     pieces = [Text(f"{place} {kind} ", "dim"), plain(step.name, "bold", _EXCERPT)]
     if step.message_index is None:
         pieces.append(Text(f" {_duration(step.end - step.start)}", "dim"))
+    pieces += [Text(f", {fact}", "dim") for fact in spending.of_step(step)]
     if step.input and not (step.kind is StepKind.TOOL and step.message_index is not None):
         pieces += [Text(" "), plain(step.input, limit=_EXCERPT)]
     if outcome := _outcome(step):

@@ -19,6 +19,7 @@ DURATIONS = {
     StepKind.AGENT: "gen_ai.invoke_agent.duration",
 }
 TOKEN_USAGE = "gen_ai.client.token.usage"
+COST = "agentotel.cost"
 FINDINGS = "agentotel.findings"
 _MODEL_LABELS = {
     "operation": names.OPERATION,
@@ -38,6 +39,7 @@ class Instruments:
         self._tokens = meter.create_histogram(
             TOKEN_USAGE, "{token}", explicit_bucket_boundaries_advisory=_TOKENS
         )
+        self._cost = meter.create_counter(COST, "{USD}")
         self._findings = meter.create_counter(FINDINGS, "{finding}")
 
     def record_step(self, step: Step, name: str, context: Context) -> None:
@@ -51,6 +53,8 @@ class Instruments:
             for direction, count in (("input", step.input_tokens), ("output", step.output_tokens)):
                 if count is not None:
                     self._tokens.record(count, labels | {names.TOKEN_TYPE: direction}, context)
+            if step.cost is not None:
+                self._cost.add(step.cost, labels, context)
         if step.error:
             labels[names.ERROR_TYPE] = step.error
         self._durations[step.kind].record((step.end - step.start) / 1e9, labels, context)

@@ -14,6 +14,7 @@ from agentotel.formats import steps
 from agentotel.formats.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model.jsontext import well_formed
+from agentotel.model.prices import cost_of
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content, failures
 from agentotel.sdk.guard import guard
@@ -130,6 +131,9 @@ class LiveStep:
         self.ended = True
         step, run = self.step, self.run
         step.end = step.end or max(time.time_ns(), step.start)
+        if step.kind is StepKind.MODEL and step.cost is None:
+            with guard:
+                step.cost = cost_of(step)
         with guard:
             if error is not None:
                 failures.describe(error, step)

@@ -7,6 +7,7 @@ from agentotel.formats import verdicts
 from agentotel.formats.dialects import genai
 from agentotel.formats.span import Span
 from agentotel.model import attributes as names
+from agentotel.model.prices import cost_of
 from agentotel.model.run import Record
 from agentotel.model.step import Step, StepKind
 
@@ -27,6 +28,8 @@ def read(span: Span) -> Record:
     step = step or Step(StepKind.OTHER, span.name)
     step.trace_id, step.span_id, step.parent_id = span.trace_id, span.span_id, span.parent_id
     step.start, step.end = span.start, span.end
+    if step.kind is StepKind.MODEL and step.cost is None:
+        step.cost = cost_of(step)
     if span.dropped_attributes:
         step.partial = True
     if span.failed and not step.interruption:

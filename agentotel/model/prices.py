@@ -1,0 +1,113 @@
+"""What a model call costs at list prices, from the data that genai-prices bundles.
+
+The data is loaded for the first call that has token counts. Nothing is fetched.
+"""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from agentotel.model.step import Step
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, Provider
+
+# Prices change at midnight, and off-peak hours begin on the half hour.
+_PERIOD_SECONDS = 1800
+_LONGEST_NAME = 256
+_UNNAMED_PROVIDERS = ("", "unknown")
+# Nobody runs these themselves, so behind a gateway they still cost what their maker asks.
+_CLOSED_MODELS = re.compile(r"claude|gemini|gpt-\d")
+
+
+class _Rates(NamedTuple):
+    """US dollars a token, for a call with more than `above` input tokens."""
+
+    above: int
+    input: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+    output: float
+    request: float
+
+
+def cost_of(step: Step) -> float | None:
+    """In US dollars. `None` when the model's price or the call's token counts are unknown."""
+    read, wrote = step.input_tokens, step.output_tokens
+    if read is None or (wrote is None and step.is_chat):
+        return None
+    cached, stored = step.cached_tokens or 0, step.cache_write_tokens or 0
+    stored_1h, wrote = min(step.cache_write_1h_tokens or 0, stored), wrote or 0
+    counts = read, wrote, cached, stored, stored_1h
+    if not all(type(count) is int and count >= 0 for count in counts) or not any(counts):
+        return None
+    # An input count that is below its cached part must have left that part out.
+    fresh = read - cached - stored if read >= cached + stored else read
+    names = step.provider, step.server_address, step.name, step.response_model
+    period = step.start // 10**9 // _PERIOD_SECONDS
+    for rates in _tiers(period, *((name or "")[:_LONGEST_NAME] for name in names)):
+        if fresh + cached + stored > rates.above:
+            total = fresh * rates.input + cached * rates.cache_read + wrote * rates.output
+            total += (stored - stored_1h) * rates.cache_write + stored_1h * rates.cache_write_1h
+            return round(total + rates.request, 12)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _tiers(period: int, *names: str) -> list[_Rates]:
+    """The highest tier is first. The library's own arithmetic is too slow for every call."""
+    model = _find_model(*names)
+    if model is None:
+        return []
+    prices: Any = model.get_prices(datetime.fromtimestamp(period * _PERIOD_SECONDS, UTC))
+    if prices.input_mtok is None:
+        return []
+    read, stored = prices.cache_read_mtok, prices.cache_write_mtok
+    read, stored = (prices.input_mtok if price is None else price for price in (read, stored))
+    stored_1h = getattr(prices, "cache_write_1h_mtok", None) or stored
+    per_million = prices.input_mtok, read, stored, stored_1h, prices.output_mtok
+    starts = {tier.start for price in per_million for tier in getattr(price, "tiers", ())}
+    request = float(prices.requests_kcount or 0) / 1000
+    return [
+        _Rates._make([start, *(_in_tier(price, start) / 1e6 for price in per_million), request])
+        for start in sorted({-1, *starts}, reverse=True)
+    ]
+
+
+def _in_tier(price: Any, start: int) -> float:
+    reached = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= start]
+    return float(reached[-1] if reached else getattr(price, "base", price) or 0)
+
+
+@lru_cache(maxsize=1024)
+def _find_model(provider: str, host: str, asked: str, answered: str) -> "ModelInfo | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    sellers = get_snapshot().providers
+    # A local server answers to any name. Bedrock's price depends on the profile that was asked for.
+    stands_for_answer = answered.startswith(asked) or not answered
+    names = [asked, answered] if answered in asked else [answered, asked * stands_for_answer]
+    for name in filter(None, map(str.lower, names)):
+        for seller, its_name in _offers(sellers, provider.lower(), host, name):
+            if model := seller.find_model(its_name, all_providers=sellers):
+                return model
+    return None
+
+
+def _offers(
+    sellers: "list[Provider]", provider: str, host: str, name: str
+) -> "list[tuple[Provider, str]]":
+    """Who may have sold the call, the likeliest first, each with its name for the model."""
+    from genai_prices.data_snapshot import find_provider_by_id
+
+    # Many sellers are reached through OpenAI's client, so the host says more than the provider.
+    offers = [(s, name) for s in sellers if re.match(s.api_pattern, f"https://{host}/")]
+    spellings = provider.partition(".")[0].replace("_", "-"), provider
+    if not offers:
+        offers = [(s, name) for each in spellings if (s := find_provider_by_id(sellers, each))]
+    bare = name.rpartition("/")[2]
+    if provider in _UNNAMED_PROVIDERS or _CLOSED_MODELS.match(bare):
+        offers += [(s, bare) for s in sellers if s.model_match and s.model_match.is_match(bare)]
+    return offers
