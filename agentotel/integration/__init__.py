@@ -8,12 +8,15 @@ from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick, pick_objects
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
+from agentotel.sdk.failures import describe as describe_failure
+from agentotel.sdk.failures import pauses
 from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import Integration, Patches
 from agentotel.sdk.live_step import LiveStep, enclosing
 from agentotel.sdk.outputs import record_input, record_output
 from agentotel.sdk.starting import is_on, start
 from agentotel.sdk.wrappers import Inside
+from agentotel.sdk.wrappers import _first_resumption as first_resumption
 
 __all__ = [
     "Assembler",
@@ -28,10 +31,13 @@ __all__ = [
     "StepKind",
     "ToolCall",
     "ToolSpec",
+    "describe_failure",
     "enclosing",
     "finish_reason",
+    "first_resumption",
     "guard",
     "is_on",
+    "pauses",
     "pick",
     "pick_objects",
     "read_chat_content",

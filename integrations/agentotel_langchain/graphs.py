@@ -1,0 +1,199 @@
+"""LangGraph: each graph is an agent, with a span for each node and each `Command(goto=...)`."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+from opentelemetry import context as otel_context
+
+import agentotel
+from agentotel.integration import (
+    Inside,
+    LiveStep,
+    Patches,
+    Step,
+    StepKind,
+    enclosing,
+    guard,
+    pauses,
+    pick,
+    record_input,
+    record_output,
+    start,
+)
+from agentotel_langchain.calls import Call, trace_calls, trace_streams
+from agentotel_langchain.messages import read_message
+
+_NODE = "graph_node"
+_UNNAMED = "LangGraph"
+_PAUSED = "paused"
+_GRAPH_KEY = otel_context.create_key("agentotel.graph")
+_reached: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
+"""For each run, the nodes that have had control."""
+
+
+def trace(patches: Patches) -> None:
+    from langgraph.errors import GraphBubbleUp
+
+    pauses.append(GraphBubbleUp)
+    patches.on_removal(lambda: pauses.remove(GraphBubbleUp))
+    # `invoke`, `batch` and `astream_events` all run the graph through these.
+    trace_streams(patches, "langgraph.pregel", "Pregel", _begin_graph)
+    trace_calls(
+        patches, "langgraph.pregel._runner", "run_with_retry", "arun_with_retry", _begin_node
+    )
+    patches.wrap("langgraph.pregel._loop", "SyncPregelLoop.__exit__", _exit_loop)
+    patches.wrap("langgraph.pregel._loop", "AsyncPregelLoop.__aexit__", _exit_loop)
+    patches.wrap("langgraph.pregel._write", "ChannelWrite.do_write", _write)
+
+
+def _current_graph() -> "_Graph | None":
+    graph = cast("_Graph | None", otel_context.get_value(_GRAPH_KEY))
+    return graph if graph and not graph.live.ended else None
+
+
+def _begin_graph(graph: Any, /, input: Any, config: Any = None, **_: Any) -> Call | None:
+    from langchain_core.runnables import ensure_config
+
+    name = pick(str, config, "run_name") or pick(str, graph.config, "run_name") or graph.name
+    outer, parent = enclosing(), _current_graph()
+    if name == _UNNAMED and outer and outer.step.operation == _NODE:
+        name = outer.step.name
+    thread = pick(object, ensure_config(config), "configurable", "thread_id")
+    thread = pick(object, graph.config, "configurable", "thread_id") if thread is None else thread
+    live = start(Step(StepKind.AGENT, name or _UNNAMED))
+    if live is None:
+        return None
+    call = _Graph(live, graph, parent)
+    with guard:
+        if thread is not None and live.run.facts.conversation_id is None:
+            with Inside(live):
+                agentotel.run_attributes(conversation_id=str(thread))
+        if parent is None:
+            call.keep_input(input)
+    return call
+
+
+class _Part(Call):
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        from langgraph.errors import ParentCommand
+
+        # That is how a subgraph hands over to another node of its parent.
+        return None if isinstance(error, ParentCommand) else error
+
+
+class _Graph(_Part):
+    def __init__(self, live: LiveStep, graph: Any, parent: "_Graph | None") -> None:
+        super().__init__(live)
+        self.nodes = graph.nodes
+        self.parent = parent
+        self.reached = _reached.setdefault(live.run, set())
+        self.loop: Any = None
+        self._input: str | None = None
+        live.context = otel_context.set_value(_GRAPH_KEY, self, live.context)
+
+    def keep_input(self, input: Any) -> None:
+        """It goes on the step at the end. Nodes get values from code as well as from the input,
+        so it must not pass for all that the agent was told."""
+        copy = Step(StepKind.AGENT, "")
+        record_input(copy, _last_text(input, "user") or getattr(input, "resume", input))
+        self._input = copy.input
+
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        step, root = self.step, self.live.run.root
+        loop, self.loop = self.loop, None
+        step.input = self._input
+        if step.interruption == _PAUSED and isinstance(error, GeneratorExit):
+            error = None  # Applications often stop reading at the interrupt.
+        elif error is not None:
+            step.interruption = None
+        elif not step.interruption and loop and (answer := _last_text(loop.output, "assistant")):
+            record_output(step, answer)
+        # An agent that is written round the graph is waiting too, until it resumes the graph.
+        if self.parent is None and root.interruption in (None, _PAUSED):
+            root.interruption = step.interruption
+        return super().ending(error)
+
+
+def _last_text(state: Any, role: str) -> str | None:
+    from langchain_core.messages import convert_to_messages
+
+    messages = pick(object, state, "messages") if isinstance(state, dict) else state
+    if not isinstance(messages, list) or not messages:
+        return None
+    try:
+        (last,) = convert_to_messages(messages[-1:])
+    except Exception:  # A state's `messages` can be anything.
+        return None
+    message = read_message(last)
+    return message.text if message.role == role and not message.tool_calls else None
+
+
+def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
+    """The loop has the final state, whatever was streamed, and swallows the graph's interrupt."""
+    with guard:
+        if graph := _current_graph():
+            graph.loop = loop
+            if _is_interrupt(args[1]) or loop.status.startswith("interrupt"):
+                graph.step.interruption = _PAUSED
+    return wrapped(*args, **kwargs)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    from langgraph.errors import GraphInterrupt
+
+    return isinstance(error, GraphInterrupt)
+
+
+def _begin_node(task: Any, *_: Any, **__: Any) -> Call | None:
+    graph = _current_graph()
+    if graph is None or task.name == "__start__":
+        return None
+    graph.reached.add(task.name)
+    live = start(Step(StepKind.OTHER, task.name, operation=_NODE))
+    return live and _Node(live, graph)
+
+
+class _Node(_Part):
+    def __init__(self, live: LiveStep, graph: _Graph) -> None:
+        super().__init__(live)
+        self._graph = graph
+
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        if _is_interrupt(error):
+            self._graph.step.interruption = _PAUSED
+        return super().ending(error)
+
+
+def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    """Sees what a node returned, which nothing else does when the node is streamed."""
+    with guard:
+        graph, node = _current_graph(), enclosing()
+        if graph and node and len(args) > 1 and args[1]:
+            result = getattr(args[1][0], "value", None)
+            for target in dict.fromkeys(_targets(result, graph, node.step.name)):
+                _hand_off(target, graph)
+    return wrapped(*args, **kwargs)
+
+
+def _targets(result: Any, graph: _Graph, source: str) -> Iterator[str]:
+    """Only declared nodes, since a target may be a model's own words."""
+    from langgraph.types import Command
+
+    for command in result if isinstance(result, list | tuple) else [result]:
+        # A command for the parent comes by again there, with the parent's name in it.
+        if not isinstance(command, Command) or command.graph not in (None, Command.PARENT):
+            continue
+        owner = graph.parent if command.graph else graph
+        for goto in command.goto if isinstance(command.goto, list | tuple) else [command.goto]:
+            target = getattr(goto, "node", goto)
+            if owner and target in owner.nodes and (command.graph or target != source):
+                yield target
+
+
+def _hand_off(target: str, graph: _Graph) -> None:
+    """Supervisors and reviews come back to a node by design, which is no ping-pong."""
+    mode = "return_to_caller" if target in graph.reached else "pass_control"
+    graph.reached.add(target)
+    if live := start(Step(StepKind.HANDOFF, target, transfer_mode=mode)):
+        live.end()

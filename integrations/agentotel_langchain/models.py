@@ -1,0 +1,198 @@
+"""Chat models and text-completion models, of any provider."""
+
+from typing import Any
+
+from agentotel.integration import (
+    Json,
+    Message,
+    Patches,
+    Step,
+    StepKind,
+    ToolSpec,
+    enclosing,
+    finish_reason,
+    guard,
+    pick,
+    read_tool,
+    start,
+)
+from agentotel_langchain.calls import Call, trace_calls, trace_streams
+from agentotel_langchain.messages import read_message
+from agentotel_langchain.tools import declaration
+
+# Where LangChain's name for a provider is not the GenAI conventions'.
+_PROVIDERS = {
+    "amazon_bedrock": "aws.bedrock",
+    "azure": "azure.ai.openai",
+    "google_genai": "gcp.gemini",
+    "google_vertexai": "gcp.vertex_ai",
+    "mistral": "mistral_ai",
+    "xai": "x_ai",
+}
+_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+
+
+def trace_chat_models(patches: Patches, module: str) -> None:
+    names = "BaseChatModel._generate_with_cache", "BaseChatModel._agenerate_with_cache"
+    trace_calls(patches, module, *names, _begin_chat)
+    trace_streams(patches, module, "BaseChatModel", _begin_chat_stream)
+
+
+def trace_text_models(patches: Patches, module: str) -> None:
+    names = "BaseLLM._generate_helper", "BaseLLM._agenerate_helper"
+    trace_calls(patches, module, *names, _begin_text)
+    trace_streams(patches, module, "BaseLLM", _begin_text_stream)
+
+
+def _begin_chat(model: Any, /, messages: Any, *_: Any, **options: Any) -> Call | None:
+    step = _new_step(model, "chat", options)
+    if step is None:
+        return None
+    with guard:
+        _read_offer(step, options)
+        step.input_messages = list(map(read_message, messages))
+    live = start(step)
+    return live and _Chat(live)
+
+
+def _begin_chat_stream(
+    model: Any, /, input: Any, config: Any = None, **options: Any
+) -> Call | None:
+    prompt = _convert(model, input)
+    return prompt and _begin_chat(model, prompt.to_messages(), **options)
+
+
+def _begin_text(model: Any, /, prompts: list[str], *_: Any, **options: Any) -> Call | None:
+    step = _new_step(model, "text_completion", options)
+    if step is None:
+        return None
+    # One request may hold a batch of prompts. The first stands for them, as a first choice does.
+    step.input_messages = [Message("user", prompt) for prompt in prompts[:1]]
+    live = start(step)
+    return live and _Text(live)
+
+
+def _begin_text_stream(
+    model: Any, /, input: Any, config: Any = None, **options: Any
+) -> Call | None:
+    prompt = _convert(model, input)
+    return prompt and _begin_text(model, [prompt.to_string()], **options)
+
+
+def _convert(model: Any, input: Any) -> Any:
+    try:
+        return model._convert_input(input)
+    except Exception:  # The stream is about to raise the same to its caller.
+        return None
+
+
+def _new_step(model: Any, operation: str, options: Json) -> Step | None:
+    outer = enclosing()
+    if outer and not outer.ended and outer.step.is_chat:
+        return None  # A stream that falls back on `invoke`, or a model that wraps another.
+    step = Step(StepKind.MODEL, type(model).__name__, operation=operation)
+    with guard:
+        settings = model._get_ls_params(**{k: v for k, v in options.items() if k != "run_manager"})
+        step.name = pick(str, settings, "ls_model_name") or step.name
+        provider = pick(str, settings, "ls_provider") or "unknown"
+        step.provider = _PROVIDERS.get(provider, provider)
+        step.temperature = pick(float, settings, "ls_temperature")
+        step.max_tokens = pick(int, settings, "ls_max_tokens")
+        step.top_p = pick(float, options.get("top_p", getattr(model, "top_p", None)))
+    return step
+
+
+def _read_offer(step: Step, options: Json) -> None:
+    """With no tools in the call they stay unknown, since a model may keep them on itself."""
+    step.previous_response_id = pick(str, options, "previous_response_id")
+    offered = [*(pick(list, options, "tools") or ()), *(pick(list, options, "functions") or ())]
+    specs = list(map(_read_tool, offered))
+    if specs and None not in specs:
+        step.tools = [spec for spec in specs if spec]
+    hosted = any(isinstance(t, dict) and not spec for t, spec in zip(offered, specs, strict=True))
+    if hosted or pick(str, options, "conversation") or pick(dict, options, "conversation"):
+        step.remote_history = True
+
+
+def _read_tool(tool: Any) -> ToolSpec | None:
+    """`None` for a tool that the provider hosts, or that is in a form we do not know."""
+    if not isinstance(tool, dict):
+        return declaration(tool).spec if hasattr(tool, "tool_call_schema") else None
+    if bedrock := pick(dict, tool, "toolSpec"):
+        tool = bedrock | {"inputSchema": pick(dict, bedrock, "inputSchema", "json")}
+    spec = read_tool(tool)
+    return spec if spec.name and tool.get("type") in (None, "function", "custom") else None
+
+
+class _Chat(Call):
+    _chunks: list[Any] | None = None
+
+    def returned(self, result: Any) -> None:
+        if result.generations:
+            self._read(result.generations[0].message)
+
+    def yielded(self, item: Any) -> None:
+        self._chunks = self._chunks or []
+        self._chunks.append(item)
+
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        if not self._chunks:
+            return error
+        first, *rest = self._chunks
+        self._read(first + rest if rest else first)
+        if error is not None and self.step.finish_reason is None:
+            self.step.partial = True  # Half a tool call is not the model's mistake.
+        elif isinstance(error, GeneratorExit):
+            return None
+        return error
+
+    def _read(self, message: Any) -> None:
+        step, details = self.step, message.response_metadata
+        step.reply = read_message(message)._replace(role="assistant")
+        if step.reply.media:
+            step.remote_history = True
+        step.response_id = pick(str, details, "id")
+        step.response_model = pick(str, details, "model_name") or pick(str, details, "model")
+        step.finish_reason = _finish_reason(details, bool(step.reply.tool_calls))
+        usage = getattr(message, "usage_metadata", None) or {}
+        if usage.get("total_cost") != 0:  # That is how LangChain marks a reply from its cache.
+            _read_usage(step, usage)
+
+
+def _finish_reason(details: Json, has_calls: bool) -> str | None:
+    spelt = next((details[key] for key in _FINISH_KEYS if details.get(key)), None)
+    reason = finish_reason(spelt or pick(str, details, "incomplete_details", "reason"))
+    if reason == "stop" or (reason is None and details.get("status") == "completed"):
+        return "tool_calls" if has_calls else "stop"
+    return reason
+
+
+def _read_usage(step: Step, usage: Json) -> None:
+    # LangChain's input count already includes what was cached.
+    step.input_tokens = pick(int, usage, "input_tokens")
+    step.output_tokens = pick(int, usage, "output_tokens")
+    for key, count in (pick(dict, usage, "input_token_details") or {}).items():
+        if key.endswith("cache_read"):  # OpenAI's have the service tier in front.
+            step.cached_tokens = pick(int, count)
+        elif key.endswith("cache_creation"):
+            step.cache_write_tokens = pick(int, count)
+
+
+class _Text(Call):
+    _pieces: list[str] | None = None
+
+    def returned(self, result: Any) -> None:
+        generation = result.generations[0][0]
+        self.step.reply = Message("assistant", generation.text)
+        self.step.finish_reason = _finish_reason(generation.generation_info or {}, False)
+        self.step.input_tokens = pick(int, result.llm_output, "token_usage", "prompt_tokens")
+        self.step.output_tokens = pick(int, result.llm_output, "token_usage", "completion_tokens")
+
+    def yielded(self, item: Any) -> None:
+        self._pieces = self._pieces or []
+        self._pieces.append(item)
+
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        if self._pieces:
+            self.step.reply = Message("assistant", "".join(self._pieces))
+        return error
