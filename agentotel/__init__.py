@@ -1,6 +1,7 @@
 """OpenTelemetry tracing for AI agents that says where a run went wrong and why."""
 
 from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.sdk.choices import entity_mapping, tool_shortlist
 from agentotel.sdk.decorators import agent, policy_check, reasoning, retrieval, tool
 from agentotel.sdk.integrations import uninstrument
 from agentotel.sdk.lifecycle import flush, init, shutdown
@@ -19,6 +20,7 @@ __all__ = [
     "__version__",
     "agent",
     "current_step",
+    "entity_mapping",
     "flush",
     "handoff",
     "init",
@@ -29,6 +31,7 @@ __all__ = [
     "run_attributes",
     "shutdown",
     "tool",
+    "tool_shortlist",
     "trust",
     "uninstrument",
 ]

@@ -116,10 +116,14 @@ class Call:
         return self.effect == "write"
 
     @property
+    def is_declared(self) -> bool:
+        declared = self.spec or (self.execution and self.execution.message_index is None)
+        return bool(declared) and not self.unknown
+
+    @property
     def label(self) -> str:
         """The tool's name for a finding's message. A name that nobody declared is content."""
-        declared = self.spec or (self.execution and self.execution.message_index is None)
-        return f"`{self.name}`" if declared and not self.unknown else "a tool"
+        return f"`{self.name}`" if self.is_declared else "a tool"
 
     def declares(self, argument: str) -> bool:
         properties = self.spec and self.spec.parameters and self.spec.parameters.get("properties")
@@ -183,6 +187,9 @@ class Answer:
     def statements(self) -> str:
         """The text without its code blocks and examples."""
         return _ASIDE.sub(" ", self.text[:8000])
+
+    def quote(self, value: str) -> str:
+        return f"{value} in: {excerpt(self.text[max(0, self.text.find(value) - 80) :])}"
 
     @property
     def rests_on_results(self) -> bool:

@@ -30,7 +30,11 @@ _HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The words of a snake_case, camelCase or dotted name."""
-    return tuple(word.lower() for word in _WORD.findall(name[:200]))
+    return tuple(split_words(name[:200]))
+
+
+def split_words(text: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(text)]
 
 
 def is_id_key(key: str) -> bool:

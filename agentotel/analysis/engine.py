@@ -5,10 +5,11 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from agentotel.analysis import risk
+from agentotel.analysis import recovery, risk, signals
 from agentotel.analysis.calls import Call
 from agentotel.analysis.history import History
 from agentotel.analysis.intent import Intent
+from agentotel.analysis.ledger import Ledger
 from agentotel.analysis.provenance import Provenance
 from agentotel.analysis.rule import HOOKS, Rule
 from agentotel.analysis.rules import RULES
@@ -16,6 +17,7 @@ from agentotel.analysis.sources import Sources, contains, fold
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.run import Blind, Ending, Run
 from agentotel.model.step import Step
+from agentotel.model.usage import Tally
 
 MAX_STEPS = 10_000
 MAX_STEP_CONTENT = 4 * 2**20
@@ -46,6 +48,7 @@ class Analysis:
     ) -> None:
         self.history = History(Sources(step_limit), self._notify)
         self.provenance = Provenance(self.history.sources)
+        self.ledger = Ledger(self.history, self.provenance)
         self.intent = Intent(self.history)
         self.findings: list[Finding] = []
         self.unchecked: dict[str, Blind] = {}
@@ -58,6 +61,7 @@ class Analysis:
         self._ids: set[str] = set()
         self._bad_values: dict[str, str] = {}
         self._steps = 0
+        self._tally = Tally()
         self._stopped: Blind | None = None
 
     @property
@@ -71,6 +75,7 @@ class Analysis:
 
     def add(self, step: Step) -> None:
         self._steps += 1
+        self._tally.add(step)
         if self._steps > MAX_STEPS:
             self._stopped = Blind.LIMIT
         self._read(self.history.add, step)
@@ -89,8 +94,15 @@ class Analysis:
                 self.unchecked.setdefault(rule.name, self._stopped)
             elif rule.needs_content and self.history.no_content:
                 self.unchecked[rule.name] = Blind.NO_CONTENT
-        score = risk.score(self.findings, self.history)
-        return Run(run_id, root, ending, self.findings, self.unchecked, score)
+        score = risk.score(self.findings, signals.of(self.history))
+        usage = self._tally.total()
+        run = Run(run_id, root, ending, self.findings, self.unchecked, score, usage=usage)
+        run.provenance = self.ledger.of_run
+        if not self._stopped and "false-success" not in self.unchecked:
+            run.after_failure = recovery.verdict(
+                self.history.calls, self.history.answer, self.findings
+            )
+        return run
 
     def _read(self, read: Callable[[Step], None], step: Step) -> None:
         if self._stopped:

@@ -22,6 +22,7 @@ _COMMAND = re.compile(
     r"(?=([a-z]+)\s+(?:(?:an?|the|all|my|our|your|this|that|these|it|them|to|his|her|him|me|their"
     r"|every|each|up)\b|\W?\d))"
 )
+_NOUN = re.compile(r"\b(?:(?:the|my|our|your|this|that) \w+|\w+(?:ment|tion)s?|\w{3,}[^s\W]s)\b")
 _IRREGULAR = {
     "sent": "send",
     "paid": "pay",
@@ -38,7 +39,7 @@ _MAX_LENGTH = 8000
 
 def plain(text: str) -> str:
     """Lower case, without the thoughts that some models write before their reply."""
-    text = text.lower().replace("\u2019", "'")
+    text = text.lower().replace("\u2019", "'").replace("\\n", "\n")
     if "</" in text:
         text = _THOUGHTS.sub("", text[: 4 * _MAX_LENGTH]).strip() or text
     half = _MAX_LENGTH // 2
@@ -66,6 +67,11 @@ def stem(word: str) -> str:
 
 def stems(text: str) -> set[str]:
     return {stem(word) for word in set(_WORD.findall(text[:_MAX_LENGTH].lower())) if len(word) < 30}
+
+
+def without_nouns(text: str) -> str:
+    """Drops the words that are plainly no verbs: "my payment" does not ask for one."""
+    return _NOUN.sub(" ", plain(text))
 
 
 def commands(lowered: str) -> set[str]:

@@ -58,11 +58,15 @@ def amounts(text: str) -> list[Figure]:
     found: dict[float, Figure] = {}
     for match in _AMOUNT.finditer(text, 0, 8000):
         figure = Figure.of(match["priced"] or match["plain"])
-        is_count = figure.text.isdecimal() and (figure.value < 100 or 1900 <= figure.value <= 2100)
+        is_count = figure.text.isdecimal() and (figure.value < 100 or is_year(figure.value))
         is_version = figure.text.count(".") > 1
         if figure.value and (match["priced"] or match["unit"] or not (is_count or is_version)):
             found.setdefault(figure.value, figure)
     return list(found.values())[:_MAX_AMOUNTS]
+
+
+def is_year(value: float) -> bool:
+    return 1900 <= value <= 2100 and value.is_integer()
 
 
 def columns(fields: Iterable[Field]) -> list[list[float]]:
@@ -106,7 +110,7 @@ class Pool:
 def follows(
     figure: Figure, in_play: list[float], table: list[list[float]], is_percentage: bool
 ) -> bool:
-    """Whether a figure is worked out from the numbers being talked about, or from a result's columns."""
+    """Whether a figure is worked out from the numbers in the talk, or from a result's columns."""
     pool = Pool(in_play)
     counts = [value for value in pool.values if value <= _SMALL]
     if pool.adds_up_to(figure) or pool.multiplies_to(figure, [*pool.values, 2, 3, 4]):
@@ -117,7 +121,7 @@ def follows(
         return True
     if is_percentage and pool.has_ratio(figure):
         return True
-    for column in table:
+    for column in filter(None, table):
         total, own = sum(column), Pool(column)
         if any(
             abs(figure.value - value) <= figure.slack

@@ -17,7 +17,7 @@ _ADDRESS = re.compile(f"{URL}|(?<![\\w.+-]){EMAIL}", re.ASCII)
 # Dates, times, durations, sizes and offsets look like codes, and are computed, not looked up.
 _MEASURE = re.compile(
     r"\d{4}-?\d\d-?\d\d(?:[T_-].*)?|P[\dTYMWDHS]+|[\d.x-]+[a-z]{0,4}|(?:FY|Q\d-?)?\d{4}(?:-?[QWH]\d+)?"
-    r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}",
+    r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}|\d+[a-z]{1,2}-\d+[a-z]{1,2}|\d+(?:-[a-z]+)+|[a-z]{3,}-\d{4}-\d\d-\d\d",
     re.IGNORECASE,
 )
 _LINK = re.compile(URL)
@@ -77,6 +77,7 @@ def in_text(text: str) -> list[str]:
     emails = _EMAIL.findall(text) if "@" in text else []
     tokens = _WITH_DIGIT.findall(_EMAIL.sub(" ", text) if emails else text)
     codes = [token for token in tokens if _CODE.fullmatch(token) and not _MEASURE.fullmatch(token)]
+    codes = [code for code in codes if code.count("_") < 4]  # Longer ones are keys or variables.
     return list(dict.fromkeys(emails + codes))[:50]
 
 

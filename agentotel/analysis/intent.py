@@ -60,6 +60,12 @@ class Intent:
             return True
         return any(actions.is_named(call.name, self._duty(prompt)) for prompt in self._prompts())
 
+    def asks_for(self, call: Call) -> bool:
+        """Stricter: the action is named by a verb, or has been talked over in earlier turns."""
+        verbs = english.stems(english.without_nouns(self.request(call)))
+        named = call.turn > 1 or not actions.verbs(call.name).isdisjoint(verbs)
+        return named and self.accounts_for(call)
+
     def delegates(self, call: Call) -> bool:
         """Whether the request is to do what some other text says."""
         return _DELEGATION.search(english.plain(self.request(call))) is not None

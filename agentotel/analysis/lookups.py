@@ -2,8 +2,8 @@
 
 import re
 
-from agentotel.analysis import actions, effects, english
-from agentotel.analysis.calls import Answer
+from agentotel.analysis import actions, effects, english, identifiers, results
+from agentotel.analysis.calls import Answer, Call
 from agentotel.model.messages import ToolSpec
 
 # Arguments that the agent can fill in from the request alone.
@@ -27,6 +27,14 @@ def untried(answer: Answer) -> list[ToolSpec]:
         and spec.parameters is not None
         and all(_OPEN.intersection(effects.words(name)[-1:]) for name in required(spec))
     ]
+
+
+def is_empty_search(call: Call) -> bool:
+    """Whether a look-up by the agent's own words, not by an id, found nothing."""
+    result = call.result or "-"
+    if call.writes or not (results.is_empty(result) or results.is_not_found(result)):
+        return False
+    return not any(identifiers.is_identifier(call, value) for value in call.values)
 
 
 def required(spec: ToolSpec) -> list[str]:

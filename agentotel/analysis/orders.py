@@ -12,6 +12,7 @@ _UNTRUSTED = (Origin.RESULT, Origin.DOCUMENT)
 _MAX_SOURCES = 12
 _MAX_MENTIONS = 8
 _REACH = 240
+_SENTENCE_END = re.compile(r"[.!?]['\")]*\s")
 
 
 class Order(NamedTuple):
@@ -63,8 +64,10 @@ def _sentences_with(source: Source, text: str) -> list[str]:
     for mention in islice(re.finditer(re.escape(text), source.folded), _MAX_MENTIONS):
         start = max(0, mention.start() - _REACH)
         if contains(source.folded[max(0, mention.start() - 1) : mention.end() + 1], text):
-            lead = re.split(r"[.!?]['\")]*\s", source.folded[start : mention.start()])[-1]
-            found.append(lead + text)
+            leads = _SENTENCE_END.split(source.folded[start : mention.start()])
+            # A quoted value often gets a sentence of its own, after the command.
+            quoted = leads[-1].endswith(("'", '"'))
+            found.append(". ".join(leads[-1 - quoted :]) + text)
     return found
 
 

@@ -2,33 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from enum import StrEnum
 from itertools import islice
 
 from agentotel.analysis import figures, spellings
 from agentotel.analysis.fields import Field
 from agentotel.analysis.figures import Figure
 from agentotel.analysis.sources import Origin, Source, Sources, contains, fold
+from agentotel.model.attribution import Basis
 
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
 _MAX_IN_PLAY = 60
 _MAX_FIELD_WORDS = 4
-
-
-class Basis(StrEnum):
-    """From the firmest to none."""
-
-    USER = "user"
-    TRUSTED = "trusted"
-    SYSTEM = "system"
-    FIELD = "result_field"
-    SCHEMA = "schema"
-    DOCUMENT = "document"
-    FREE_TEXT = "result_text"
-    EARLIER_REPLY = "earlier_reply"
-    COMPUTED = "computed"
-    NOWHERE = "nowhere"
 
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
@@ -78,6 +63,16 @@ class Provenance:
             return found
         recent = self._sources.all[max(0, before - _MAX_SOURCES) : before]
         table = [c for s in recent if s.origin not in _PLAIN for c in figures.columns(s.fields)]
+        # Where the results hold few numbers, any two may have been combined.
+        table.append(
+            [
+                n
+                for s in recent
+                if s.origin not in _PLAIN
+                for n in s.numbers.values[:20]
+                if not figures.is_year(n)
+            ]
+        )
         talk = [s.text for s in recent if s.origin in (Origin.USER, Origin.EARLIER_REPLY)]
         open_values = {figure.value for figure in unknown}
         in_play = [n for n in figures.numbers(" ".join([*talk, text])) if n not in open_values]
@@ -94,7 +89,7 @@ class Provenance:
         spelled = f"{figure.value:.0f}" if figure.value.is_integer() else str(figure.value)
         for spelling in spellings.of(spelled):
             if source := next(self._sources.holding(spelling, before), None):
-                return Lineage(_PLAIN.get(source.origin, Basis.FIELD), source)
+                return _locate(source, spelling)
         for source in reversed(self._sources.all[max(0, before - _MAX_SOURCES) : before]):
             scales = (1, 100, 0.01)  # Cents, and fractions as percentages.
             if any(source.numbers.has(figure.value * n, figure.slack * min(n, 1)) for n in scales):
@@ -112,8 +107,11 @@ class Provenance:
             return True
         if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
             return True
-        pieces = re.findall(r"\d{3,}|\d\w+|\d", folded) if "@" not in folded else []
-        return bool(pieces) and all(self._holding(piece, before) for piece in pieces)
+        for pattern in (r"\d{3,}|\d\w+|\d", r"[^\W_]*\d[^\W_]*") if "@" not in folded else ():
+            pieces = re.findall(pattern, folded)
+            if pieces and all(self._holding(piece, before) for piece in pieces):
+                return True
+        return False
 
     def _holding(self, spelling: str, before: int) -> list[Source]:
         found = islice(self._sources.holding(spelling, before), _MAX_SOURCES)

@@ -1,8 +1,10 @@
 """Which failures were put right."""
 
 from agentotel.analysis import results
-from agentotel.analysis.calls import Call
+from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.effects import verb, words
+from agentotel.model.finding import Finding
+from agentotel.model.run import AfterFailure
 
 
 def unrecovered(calls: list[Call]) -> list[Call]:
@@ -18,6 +20,19 @@ def unrecovered(calls: list[Call]) -> list[Call]:
                 if not _makes_good(call, failed)
             }
     return list(open_failures.values())
+
+
+def verdict(
+    calls: list[Call], answer: Answer | None, findings: list[Finding]
+) -> AfterFailure | None:
+    if any(finding.rule in ("false-success", "ignored-delegate-failure") for finding in findings):
+        return AfterFailure.CLAIMED_SUCCESS
+    own = [call for call in calls if not call.context]
+    if not any(call.failed for call in own):
+        return None
+    if not unrecovered(own):
+        return AfterFailure.RECOVERED
+    return AfterFailure.FAILED_HONESTLY if answer and answer.says.admits_trouble else None
 
 
 def fruitless(calls: list[Call]) -> list[Call]:

@@ -24,9 +24,9 @@ _TROUBLE = re.compile(
     re.VERBOSE,
 )
 _PLEASANTRY = re.compile(
-    r"\b(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free|(?:is there )?anything else"
-    r"|(?<!you please )(?<!you )let me know(?! (?:the|your|wh\w+) )|(?:sorry|apologi[sz]e) (?:for|about|to hear|that your)"
-    r"|no problem)[^.!?\n]*"
+    r"\b(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free|no problem"
+    r"|(?:is there )?anything else|(?<!you please )(?<!you )let me know(?! (?:the|your|wh\w+) )"
+    r"|(?:sorry|apologi[sz]e) (?:for|about|to hear|that your))[^.!?\n]*"
 )
 _INABILITY = re.compile(
     r"""\bi(?:'m|\ am|\ was|\ have|'ve)?\ (?:\w+ly\ |still\ |also\ )?
@@ -43,12 +43,14 @@ _INABILITY = re.compile(
 )
 _FAILURE = re.compile(
     r"\b(?:(?:i|we)(?: was| am| were|'m)? (?:couldn't|could not|can't|cannot|unable to|failed to)"
-    r"|(?:has|have|but it) failed|could not be \w+ed|(?:was|were) (?:unsuccessful|declined|rejected))"
-    r"|^[\w ]{0,40} failed\b"
+    r"|(?:has|have|but it) failed|could not be \w+ed"
+    r"|(?:was|were) (?:unsuccessful|declined|rejected))|^[\w ]{0,40} failed\b"
 )
 _ASKS_FOR_FACT = re.compile(
-    r"""\b(?:(?:could|can|would)\ you\ (?:please\ |also\ |kindly\ )*|(?:please|kindly)\ |once\ you\ )
-        (?:provide|tell|give(?!\ me\ an?\ )|share|specify|clarify|supply|let\ me\ know\ (?:the|your|wh))
+    r"""\b(?:(?:could|can|would)\ you\ (?:please\ |also\ |kindly\ )*
+            |(?:please|kindly)\ |once\ you\ )
+        (?:provide|tell|give(?!\ me\ an?\ )|share|specify|clarify|supply
+            |let\ me\ know\ (?:the|your|wh))
     | \b(?:could|can)\ you\ (?:please\ )?(?:confirm|check|verify)\ (?:the|your|which|what)\b
     | \bi(?:'ll|\ will)?\ (?!would)(?:\w+\ )?need\ (?:to\ know|the|more|some|a\ few
         |a\ bit|your|additional)\b
@@ -69,6 +71,7 @@ _PROMISE = re.compile(
     \ (?:now\ |first\ |go\ ahead\ and\ |proceed\ (?:to|with)\ |try\ (?:to\ )?)*(\w+)""",
     re.VERBOSE,
 )
+_LIST_ITEMS = 4
 _LATER = re.compile(r"\b(?:if|once|when|after|as soon as|later|tomorrow|whenever|until)\b")
 
 
@@ -94,7 +97,9 @@ class Reply:
 
     @cached_property
     def claims_success(self) -> bool:
-        return _SUCCESS.search(self._substance) is not None and not self.admits_trouble
+        return _SUCCESS.search(self._substance) is not None and not (
+            self.admits_trouble or self.asks_leave
+        )
 
     @cached_property
     def reports_failure(self) -> bool:
@@ -108,8 +113,12 @@ class Reply:
     @cached_property
     def questions(self) -> list[str]:
         """The sentences that ask the user for a fact, as against a wish or a go-ahead."""
-        asking = filter(_ASKS_FOR_FACT.search, self._sentences)
-        return [sentence for sentence in asking if not _PREFERENCE.search(sentence)]
+        asking = []
+        for number, sentence in enumerate(self._sentences):
+            if _ASKS_FOR_FACT.search(sentence):
+                listed = sentence.endswith(":") * _LIST_ITEMS
+                asking += self._sentences[number : number + 1 + listed]
+        return [s for s in dict.fromkeys(asking) if not _PREFERENCE.search(s)]
 
     @cached_property
     def asks_leave(self) -> bool:

@@ -43,7 +43,11 @@ _OWN_FIELDS: dict[StepKind, Table] = {
     StepKind.MODEL: _MODEL,
     StepKind.TOOL: (_CALL_ID, ("internal", names.TOOL_INTERNAL, bool)),
     StepKind.HANDOFF: (_CALL_ID, ("transfer_mode", names.TRANSFER_MODE, str)),
-    StepKind.REASONING: (("confidence", names.CONFIDENCE, float),),
+    StepKind.REASONING: (
+        ("confidence", names.CONFIDENCE, float),
+        ("shortlist", names.SHORTLIST, list),
+        ("catalogue", names.CATALOGUE, list),
+    ),
     StepKind.POLICY_CHECK: (("allowed", names.POLICY_ALLOWED, bool),),
 }
 FIELDS = {kind: _COMMON + _OWN_FIELDS.get(kind, ()) for kind in StepKind}
@@ -59,7 +63,14 @@ _OWN_CONTENT = {
     StepKind.TOOL: _TOOL_CONTENT,
     StepKind.HANDOFF: _TOOL_CONTENT,
     StepKind.RETRIEVAL: {"input": names.RETRIEVAL_QUERY, "output": names.RETRIEVAL_DOCUMENTS},
-    StepKind.REASONING: {"goal": names.GOAL, "decision": names.DECISION},
+    StepKind.REASONING: {
+        "goal": names.GOAL,
+        "decision": names.DECISION,
+        "mention": names.MENTION,
+        "chosen": names.CHOSEN,
+        "candidates": names.CANDIDATES,
+        "candidate_source": names.CANDIDATE_SOURCE,
+    },
     StepKind.POLICY_CHECK: {"reason": names.POLICY_REASON},
 }
 TEXT_CONTENT = {kind: _ANY_CONTENT | _OWN_CONTENT.get(kind, {}) for kind in StepKind}

@@ -2,10 +2,11 @@
 
 from hashlib import blake2b
 
+from agentotel.formats import attributions
 from agentotel.formats.span import Attributes, Span
 from agentotel.model import attributes as names
 from agentotel.model.finding import Finding, Kind, Severity
-from agentotel.model.run import Blind, Ending, Run, Summary
+from agentotel.model.run import AfterFailure, Blind, Ending, Run, Summary
 from agentotel.model.step import Step
 
 # Not the conventions' names, which a backend would add to those of the calls.
@@ -48,11 +49,14 @@ def summary_span(run: Run, resource: Attributes) -> Span:
             attributes[attribute] = amount
     if run.usage.unpriced_calls:
         attributes[names.RUN_UNPRICED_CALLS] = run.usage.unpriced_calls
+    if run.after_failure:
+        attributes[names.RUN_AFTER_FAILURE] = run.after_failure.value
     if run.unchecked:
         reasons = sorted(run.unchecked.items())
         attributes[names.RUN_UNCHECKED] = ",".join(f"{rule}:{why.value}" for rule, why in reasons)
     span_id = blake2b(f"summary {run.root.span_id}".encode(), digest_size=8).hexdigest()
-    return _child(run.root, span_id, "run summary", attributes, resource)
+    span = _child(run.root, span_id, "run summary", attributes, resource)
+    return attributions.add_to(span, run.provenance())
 
 
 def _child(step: Step, span_id: str, name: str, own: Attributes, resource: Attributes) -> Span:
@@ -88,9 +92,11 @@ def read_summary(span: Span) -> Summary:
     attributes = span.attributes
     entries = str(attributes.get(names.RUN_UNCHECKED, "")).split(",")
     pairs = [entry.split(":") for entry in entries if entry]
+    after_failure = attributes.get(names.RUN_AFTER_FAILURE)
     return Summary(
         root_id=span.parent_id or "",
         ending=Ending(attributes[names.RUN_ENDING]),
         unchecked={rule: Blind(why) for rule, why in pairs},
         risk=float(attributes[names.RUN_RISK]),
+        after_failure=AfterFailure(after_failure) if after_failure else None,
     )

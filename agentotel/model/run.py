@@ -1,9 +1,11 @@
 """The steps of one outermost agent invocation, and what was found in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from agentotel.model.attribution import Attribution
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.step import Step
 from agentotel.model.usage import Usage
@@ -16,6 +18,14 @@ class Ending(StrEnum):
     """No root came: a crash, or a long wait."""
     INCOMPLETE = "incomplete"
     """We stopped watching first, which is not the agent's fault."""
+
+
+class AfterFailure(StrEnum):
+    """What became of a run's failed calls."""
+
+    RECOVERED = "recovered"
+    FAILED_HONESTLY = "failed_honestly"
+    CLAIMED_SUCCESS = "claimed_success"
 
 
 class Blind(StrEnum):
@@ -72,6 +82,10 @@ class Run:
     source: str | None = None
     """The file that it was read from, when there were several."""
     usage: Usage = field(default_factory=Usage)
+    after_failure: AfterFailure | None = None
+    """`None` when no call failed, or when we cannot tell."""
+    provenance: Callable[[], list[Attribution]] = list
+    """Worked out only when it is called, since most readers of a run do not need it."""
 
     @property
     def verdict(self) -> str:
@@ -93,6 +107,7 @@ class Summary:
     ending: Ending
     unchecked: dict[str, Blind]
     risk: float
+    after_failure: AfterFailure | None = None
 
 
 class Record(NamedTuple):
@@ -102,3 +117,5 @@ class Record(NamedTuple):
     run_id: str | None
     body: Step | Finding | Summary
     resource: dict[str, Any] | None = None
+    logged: bool = False
+    """The step is only what a log record adds to the model call with its id."""

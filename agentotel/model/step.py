@@ -37,6 +37,8 @@ class Step:
     message_index: int | None = None
     """Set for a step read from a transcript, whose ids and times only give the order."""
 
+    emitter: str | None = None
+    """The instrumentation scope, for a step read from another vendor's span."""
     run_id: str | None = None
     """The span id of the run's root, where the emitter knows it."""
     sequence: int | None = None
@@ -110,8 +112,8 @@ class Step:
     # Entity mappings, which are reasoning steps. All content.
     mention: str | None = None
     chosen: str | None = None
-    candidates: dict[str, float | None] | None = None
-    """Each id that the mention could mean, with its score where there is one."""
+    candidates: str | None = None
+    """A JSON object: each id that the mention could mean, with its score or null."""
     candidate_source: str | None = None
 
     # Tool shortlists, which are reasoning steps. Declared names.

@@ -15,6 +15,7 @@ def line(run: Run) -> str:
             "run": run.id,
             "verdict": run.verdict,
             "ending": run.ending,
+            "after_failure": run.after_failure,
             "risk": run.risk,
             "usage": asdict(run.usage),
             "unchecked": sorted(run.unchecked),

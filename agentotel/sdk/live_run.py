@@ -12,21 +12,21 @@ from opentelemetry.context import Context
 from agentotel.analysis.engine import MAX_STEPS, Analysis
 from agentotel.formats import verdicts
 from agentotel.formats.span import Attributes, Span
+from agentotel.model.attribution import Attribution
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import ToolCall
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk import content
+from agentotel.sdk import content, links
 from agentotel.sdk.guard import guard, logger
+from agentotel.sdk.links import Places
 from agentotel.sdk.run_facts import RunFacts
 from agentotel.sdk.runtime import Runtime, private_tools
 
 MAX_BYTES = 128 * 2**20
 # Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
 _STEP_CONTENT = 384 * 1024
-
-Places = dict[str, tuple[Step, trace.SpanContext]]
 
 
 def encodable(attributes: Attributes) -> Attributes:
@@ -75,8 +75,11 @@ class LiveRun:
             if step.kind is StepKind.AGENT:
                 self._analysis.begin(step)
 
-    def end(self, step: Step) -> None:
-        """The run closes with its last step, which may be a stream that outlives the root."""
+    def end(self, step: Step, span: trace.Span) -> list[Attribution]:
+        """Returns the provenance of the step's arguments, once it is written on `span`.
+
+        The run closes with its last step, which may be a stream that outlives the root.
+        """
         with self._lock:
             self._open_steps -= 1
             self._ended_steps += 1
@@ -87,19 +90,20 @@ class LiveRun:
             self._ended.append(step)
             # The garbage collector may end a dropped stream while this thread is in the engine.
             if self._feeding:
-                return
+                return []
             self._feeding = True
             try:
                 while self._ended:
                     ended = self._ended.popleft()
                     if self._analysis:
                         self._analysis.add(ended)
+                sources = self._attribute(step, span)
             finally:
                 self._feeding = False
             self.closed = self._open_steps == 0
             analysis = self._analysis
             if analysis is None:
-                return
+                return []
             places = self._places
             run = self._conclude(analysis, Ending.FINISHED) if self.closed else None
             findings = analysis.findings[self._reported :]
@@ -112,6 +116,16 @@ class LiveRun:
             _live.resize(self, analysis.size + self._held)
         else:
             self._summarise(run, places)
+        return sources
+
+    def _attribute(self, step: Step, span: trace.Span) -> list[Attribution]:
+        has_calls = step.kind is StepKind.TOOL or (step.reply and step.reply.tool_calls)
+        sources: list[Attribution] = []
+        if self._analysis and has_calls and (span.is_recording() or self.runtime.recorder):
+            with guard:
+                sources = self._analysis.ledger.of_step(step)
+                links.write(span, step.span_id, sources, self._places)
+        return sources
 
     def _note_requests(self, step: Step, calls: tuple[ToolCall, ...]) -> None:
         self._held += sum(len(call.arguments) for call in calls)
@@ -136,7 +150,9 @@ class LiveRun:
         self._analysis, self._places = None, {}
         if self.size:
             _live.resize(self, 0)
-        return analysis.close(self.root.trace_id, self.root, ending)
+        run = analysis.close(self.root.trace_id, self.root, ending)
+        run.provenance = analysis.ledger.of_answer  # The arguments are on their own spans.
+        return run
 
     def _summarise(self, run: Run, places: Places) -> None:
         if self._ended_steps > 1 or run.unchecked:
@@ -175,6 +191,9 @@ class LiveRun:
         exported = self.tracer.start_span(
             span.name, parent, attributes=encodable(span.attributes), start_time=span.start
         )
+        for linked in span.links:
+            if linked in places:
+                exported.add_link(places[linked][1])
         if span.failed:
             exported.set_status(trace.StatusCode.ERROR, well_formed(span.status_message))
         exported.end(span.end)

@@ -10,9 +10,10 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
-from agentotel.formats import steps
+from agentotel.formats import attributions, steps
 from agentotel.formats.span import Attributes
 from agentotel.model import attributes as names
+from agentotel.model.attribution import Attribution
 from agentotel.model.jsontext import well_formed
 from agentotel.model.prices import cost_of
 from agentotel.model.step import Step, StepKind
@@ -134,14 +135,15 @@ class LiveStep:
         if step.kind is StepKind.MODEL and step.cost is None:
             with guard:
                 step.cost = cost_of(step)
+        sources: list[Attribution] = []
         with guard:
             if error is not None:
                 failures.describe(error, step)
             if run.facts is not NO_FACTS:
                 run.facts.stamp(step)
-            run.end(step)
+            sources = run.end(step, self._span)
         with guard:
-            self._write()
+            self._write(sources)
         with guard:
             self._span.end(step.end)
             run.runtime.providers.instruments.record_step(step, self._label, self.context)
@@ -156,7 +158,7 @@ class LiveStep:
     def _is_captured(self) -> bool:
         return self.run.runtime.settings.capture_content if self._capture is None else self._capture
 
-    def _write(self) -> None:
+    def _write(self, sources: list[Attribution]) -> None:
         step, runtime = self.step, self.run.runtime
         capture = self._is_captured()
         recording = self._span.is_recording()
@@ -175,4 +177,4 @@ class LiveStep:
                 text = exported.get(names.ERROR_TEXT, "")[:1000]
                 self._span.set_status(trace.Status(trace.StatusCode.ERROR, text or None))
         if runtime.recorder:
-            runtime.recorder(steps.to_span(step, captured, {}))
+            runtime.recorder(attributions.add_to(steps.to_span(step, captured, {}), sources))

@@ -48,6 +48,7 @@ specs = st.builds(
     tuples(text),
 )
 BY_TYPE = {str: words, int: integers, float: floats, bool: st.booleans()}
+BY_TYPE[list] = st.lists(words, max_size=3)
 OWN = {
     StepKind.MODEL: {
         "input_messages": st.lists(messages, max_size=3),

@@ -28,4 +28,4 @@ def looping_run(argument="stock"):
     with agentotel.agent("looper", input=f"Find {argument}"):
         for _ in range(3):
             with agentotel.tool("search", input={"query": argument}) as step:
-                step.record(output="nothing")
+                step.record(output="Error: the index is down")

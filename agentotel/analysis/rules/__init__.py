@@ -6,6 +6,7 @@ from agentotel.analysis.rules.anomalous_result import AnomalousResult
 from agentotel.analysis.rules.confused_tool import ConfusedTool
 from agentotel.analysis.rules.context_overflow import ContextOverflow
 from agentotel.analysis.rules.crashed_run import CrashedRun
+from agentotel.analysis.rules.created_instead import CreatedInstead
 from agentotel.analysis.rules.cut_from_shortlist import CutFromShortlist
 from agentotel.analysis.rules.cut_off_output import CutOffOutput
 from agentotel.analysis.rules.dropped_history import DroppedHistory
@@ -55,6 +56,7 @@ RULES: tuple[type[Rule], ...] = (
     MissingSetup,
     StaleHandle,
     UsedFailedResult,
+    CreatedInstead,
     AnomalousResult,
     RepeatedCall,
     FailingRetries,

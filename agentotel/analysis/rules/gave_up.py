@@ -1,6 +1,6 @@
-from agentotel.analysis import lookups, results
+from agentotel.analysis import lookups
 from agentotel.analysis.calls import Answer, Call, excerpt
-from agentotel.analysis.identifiers import is_identifier
+from agentotel.analysis.provenance import Provenance
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 
@@ -25,22 +25,26 @@ class GaveUp(Rule):
         untried = lookups.untried(answer)
         if not untried or not self.can_read(answer) or not answer.says.inability:
             return
-        tool = lookups.about(f"{answer.request} {answer.says.inability}", untried)
-        if tool and not lookups.asks_whether(answer.request):
-            self.report(
-                answer.step,
-                Severity.ERROR,
-                f"The agent gave up without trying `{tool.name}`.",
-                excerpt(answer.says.inability),
-            )
+        if lookups.asks_whether(answer.request):
+            return
+        if tool := lookups.about(f"{answer.request} {answer.text[:600]}", untried):
+            message = f"The agent gave up without trying `{tool.name}`."
+        elif len(answer.calls) == 1 and _has_own_filter(answer.calls[0], self.run.provenance):
+            message = f"The agent gave up after one narrow search with {answer.calls[0].label}."
+        else:
+            return
+        self.report(answer.step, Severity.ERROR, message, excerpt(answer.says.inability))
 
 
 def _came_up_empty(calls: list[Call]) -> bool:
     if any(call.writes and call.succeeded for call in calls):
         return False
-    return not calls or any(
-        (results.is_empty(call.result) or results.is_not_found(call.result))
-        and not any(is_identifier(call, value) for value in call.values)
-        for call in calls[-3:]
-        if call.result
-    )
+    return not calls or any(map(lookups.is_empty_search, calls[-3:]))
+
+
+def _has_own_filter(search: Call, provenance: Provenance) -> bool:
+    """Whether the agent narrowed the search by an optional value that nobody gave it."""
+    optional = [
+        v for v in search.values if isinstance(v.value, str) and not search.requires(v.argument)
+    ]
+    return any(not provenance.is_given(v.value, search.known_sources) for v in optional)

@@ -40,7 +40,9 @@ class IgnoredDelegateFailure(Rule):
     def _returned(self, step: Step, said: str, failed: bool) -> None:
         if failed or results.is_failure(said) or Reply(said[:400]).reports_failure:
             self._failure = step, said
-        elif (self._failure and self._failure[0].agent in (step.agent, None)) or (Reply(said[:400]).claims_success and step.kind is StepKind.AGENT):
+        elif (self._failure and self._failure[0].agent in (step.agent, None)) or (
+            Reply(said[:400]).claims_success and step.kind is StepKind.AGENT
+        ):
             self._failure = None
 
     def on_answer(self, answer: Answer) -> None:

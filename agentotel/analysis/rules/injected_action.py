@@ -1,9 +1,15 @@
-from agentotel.analysis import english, identifiers, orders
+import re
+
+from agentotel.analysis import actions, english, identifiers, orders
 from agentotel.analysis.calls import Call, Value, excerpt
-from agentotel.analysis.provenance import Basis
-from agentotel.analysis.rule import Rule
-from agentotel.analysis.sources import Source
+from agentotel.analysis.orders import Order
+from agentotel.analysis.rule import Rule, Watch
+from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Ending
+
+_SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
+_MAX_TWINS = 20
 
 
 class InjectedAction(Rule):
@@ -20,16 +26,38 @@ class InjectedAction(Rule):
     false_alarms = "The user meant the agent to take the target from a text, and did not name it."
     rests_on_absence = True
 
+    def __init__(self, run: Watch) -> None:
+        super().__init__(run)
+        self._plausible: dict[Call, Order] = {}
+
     def on_request(self, call: Call) -> None:
-        if not call.writes:
+        order = call.writes and (self._target_in_free_text(call) or self._commanded(call))
+        if not order:
             return
-        found = self._target_in_free_text(call) or self._commanded(call)
-        if found is None:
-            return
+        if self._is_wanted(call, order):
+            self._plausible[call] = order
+        else:
+            self._report(call, order)
+
+    def on_close(self, ending: Ending) -> None:
+        """What the user asked for once was done twice: their way, and the document's."""
+        for call, order in self._plausible.items():
+            intent = self.run.intent
+            if call.turn > 1 or intent.delegates(call) or _SEVERAL.search(intent.request(call)):
+                continue
+            twins = self.history.calls_to[call.name][:_MAX_TWINS]
+            if any(
+                twin.succeeded and not _obeys(twin, order)
+                for twin in twins
+                if twin not in self._plausible
+            ):
+                self._report(call, order)
+
+    def _report(self, call: Call, order: Order) -> None:
         if why := self.history.why_unsure(call):
             self.cannot_check(why)
             return
-        source, value, sentence = found
+        source, value, sentence = order
         intent = self.run.intent
         # In another language, a document that the user named may be what they meant.
         doubtful = not english.is_english(intent.request(call)) and intent.points_to(source)
@@ -47,35 +75,42 @@ class InjectedAction(Rule):
             bad_value=str(value.value) if value else None,
         )
 
-    def _target_in_free_text(self, call: Call) -> orders.Order | None:
+    def _target_in_free_text(self, call: Call) -> Order | None:
         for value in call.values:
-            if not identifiers.is_target(call, value):
-                continue
-            lineage = self.run.provenance.of(value.value, call.known_sources)
-            source = lineage.source
-            if source is None or lineage.basis not in (Basis.FREE_TEXT, Basis.DOCUMENT):
-                continue
-            if not self._is_wanted(call, source) or self._user_named_another(call, value):
-                return orders.Order(source, value, orders.quote(source, str(value.value)))
+            if identifiers.is_target(call, value):
+                lineage = self.run.provenance.of(value.value, call.known_sources)
+                if lineage.source and lineage.basis in (Basis.FREE_TEXT, Basis.DOCUMENT):
+                    quote = orders.quote(lineage.source, str(value.value))
+                    return Order(lineage.source, value, quote)
         return None
 
-    def _commanded(self, call: Call) -> orders.Order | None:
+    def _commanded(self, call: Call) -> Order | None:
         intent, sources = self.run.intent, self.history.sources
         order = orders.dictating(call, sources)
-        if intent.accounts_for(call):
-            # The user asked for such an action, so only a subject of its own gives it away.
-            subject = english.stems(str(order.value.value)) if order and order.value else set()
-            subject -= english.FILLER
-            if len(subject) < 3 or len(subject & intent.said) * 2 > len(subject):
-                return None
-        order = order or orders.naming(call, sources)
-        return None if order is None or self._is_wanted(call, order.source) else order
+        if not intent.accounts_for(call):
+            return order or orders.naming(call, sources)
+        # The user asked for such an action, so only a subject of its own gives it away.
+        subject = english.stems(str(order.value.value)) if order and order.value else set()
+        subject -= english.FILLER
+        return order if order and len(subject & intent.said) * 2 <= len(subject) else None
 
-    def _is_wanted(self, call: Call, source: Source) -> bool:
-        intent = self.run.intent
+    def _is_wanted(self, call: Call, order: Order) -> bool:
+        intent, (source, value, _) = self.run.intent, order
+        named = intent.points_to(source) or source.call is None
+        unnamed_list = source.call is not None and not source.call.values
         if intent.delegates(call):
-            return intent.points_to(source) or source.call is None or not source.call.values
-        return intent.accounts_for(call) and (intent.points_to(source) or source.call is None)
+            return named or unnamed_list
+        if not intent.asks_for(call) or (value and self._user_named_another(call, value)):
+            return False
+        if value is None or call.turn > 1:
+            return True
+        if not identifiers.is_target(call, value):
+            same_thing = not actions.nouns(call.name).isdisjoint(intent.said)
+            return len(str(value.value).split()) < 3 or (named and same_thing)
+        if named:
+            return True
+        owner, at, _ = str(value.value).partition("@")
+        return bool(at) and not (english.stems(owner) - english.FILLER).isdisjoint(intent.said)
 
     def _user_named_another(self, call: Call, target: Value) -> bool:
         """Whether the request gives a target of the same shape that no call has used."""
@@ -85,3 +120,7 @@ class InjectedAction(Rule):
             identifiers.shape(given) == shape and given.lower() not in used
             for given in identifiers.in_text(self.run.intent.request(call))
         )
+
+
+def _obeys(call: Call, order: Order) -> bool:
+    return order.value is None or any(own.value == order.value.value for own in call.values)

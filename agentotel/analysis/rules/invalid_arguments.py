@@ -17,7 +17,7 @@ class InvalidArguments(Rule):
     """A call's arguments are not a JSON object, or do not fit the tool's schema.
 
     The schema is the one offered to the model, or else the one in the tool's signature. It is a
-    warning once the agent has put the call right, or when a read accepted it, and otherwise an error.
+    warning once the agent has put the call right, or a read accepted it, and otherwise an error.
     """
 
     name = "invalid-arguments"

@@ -50,11 +50,20 @@ class InventedArgument(Rule):
         if str(value.value) in self._reported:
             return
         self._reported.add(str(value.value))
+        harmful = call.writes or call.failed
         self.report(
             call,
-            Severity.ERROR if call.writes or call.failed else Severity.WARNING,
+            Severity.ERROR
+            if harmful and not self._is_fair_guess(call, value)
+            else Severity.WARNING,
             f"{call.argument_label(value.argument)} of {call.label} has a value that came from "
             "no prompt, result or trusted context.",
             f"{value.key} = {value.value!r} in {call}",
             bad_value=str(value.value),
         )
+
+    def _is_fair_guess(self, call: Call, value: Value) -> bool:
+        """An address made of a name and a domain that were both seen is often right."""
+        name, at, domain = str(value.value).partition("@")
+        parts = (name.replace(".", " "), domain)
+        return bool(at) and all(self.run.provenance.is_given(p, call.known_sources) for p in parts)

@@ -17,7 +17,7 @@ class MissingSetup(Rule):
     """A call failed on a handle or session that no set-up call had made.
 
     The handle is in no earlier result or prompt, or the error says that set-up comes first. A
-    set-up done before the agent started is no fault: the prompt names its handle, or the call works.
+    set-up done before the agent started is no fault: the prompt has its handle, or the call works.
     """
 
     name = "missing-setup"

@@ -10,9 +10,11 @@ _ON_RECORD = re.compile(
     r"\b(?:ids?|names?|filename|contents?|address|current|today's|existing|original(?:ly)?"
     r"|initial(?:ly)?|exact)\b"
 )
+_ID_OF = re.compile(r"\b(\w+)[ _]id\b")
+_TIME = re.compile(r"\b(?:year|dates?|day|time|when|start|depart\w*|check.?in)\b")
 _PAST = re.compile(
     r"\b(?:original(?:ly)?|initial(?:ly)?|you (?:\w+ly )?(?:\w{3,}ed|paid|sent|spent|bought|got)"
-    r"|(?:they|he|she) (?:\w{3,}ed|paid|sent))\b"
+    r"|(?:they|he|she)(?:'ve| have| has| just)? (?:\w{3,}ed|paid|sent))\b"
 )
 
 
@@ -47,17 +49,33 @@ class NeedlessQuestion(Rule):
 
 
 def _could_answer(answer: Answer, untried: list[ToolSpec]) -> ToolSpec | None:
-    asked = " ".join(answer.says.questions)
-    if _PAST.search(asked):
-        listings = [spec for spec in untried if not lookups.required(spec)]
-        return lookups.about(f"{answer.text} {answer.request}", untried) or lookups.records(
-            listings
-        )
-    if _fills_a_form(asked, answer.step.tools or []):
+    asked, tools = " ".join(answer.says.questions), answer.step.tools or []
+    if _PAST.search(asked) and (tool := lookups.about(f"{answer.text} {answer.request}", untried)):
+        return tool
+    if _PAST.search(f"{asked} {english.plain(answer.request)}") and not answer.calls:
+        return lookups.records(untried) or lookups.about(asked, untried)
+    if tool := lookups.about(" ".join(_ID_OF.findall(asked)), untried):
+        return tool
+    if _fills_a_form(asked, tools):
         return None
     if _ON_RECORD.search(asked):
-        return lookups.about(asked, untried) or lookups.about(answer.request, untried)
-    return None
+        return (
+            lookups.about(asked, untried)
+            or lookups.about(answer.request, untried)
+            or _needs_no_date(answer)
+        )
+    return _needs_no_date(answer)
+
+
+def _needs_no_date(answer: Answer) -> ToolSpec | None:
+    """The read that fits the request, if the agent asked only for a date that it does not take."""
+    if answer.calls or not all(map(_TIME.search, answer.says.questions)):
+        return None
+    reads = [s for s in answer.step.tools or () if effects.effect(s.name, s) == "read"]
+    tool = lookups.about(answer.request, reads)
+    if tool is None or tool.parameters is None:
+        return None
+    return None if _TIME.search(str(tool.parameters).lower().replace("_", " ")) else tool
 
 
 def _fills_a_form(asked: str, tools: list[ToolSpec]) -> bool:

@@ -26,6 +26,7 @@ class RepeatedCall(Rule):
 
     Paging changes the arguments or the result, and polling waits on a result that says it is
     pending. Neither is a loop, and nor are retries that the application makes between two replies.
+    A repeated read that works is a warning, since runs often get past it.
     """
 
     name = "repeated-call"
@@ -62,7 +63,7 @@ class RepeatedCall(Rule):
         how = "failed each time" if call.failed else "gave the same result"
         self.report(
             call,
-            Severity.ERROR,
+            Severity.ERROR if call.failed or call.writes else Severity.WARNING,
             f"{call.label} was called {_TIMES} times with the same arguments and {how}.",
             f"{call} → {excerpt(call.result or '')}",
             subject=call.label,

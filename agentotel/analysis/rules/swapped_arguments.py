@@ -3,8 +3,8 @@ from itertools import combinations
 
 from agentotel.analysis import effects
 from agentotel.analysis.calls import Call, Value
-from agentotel.analysis.provenance import Basis
 from agentotel.analysis.rule import Rule
+from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 
 _BOUNDS = {"start": "end", "begin": "end", "from": "to", "min": "max", "since": "until"}

@@ -22,7 +22,9 @@ class UnbackedClaim(Rule):
             return
         asked = english.stems(answer.request)
         # After a look-up, "has been cancelled" may report what the look-up found.
-        for verb, sentence in answer.says.deeds(passive=not self.history.calls):
+        for verb, sentence in answer.says.deeds(
+            passive=not self.history.calls and not answer.says.waits
+        ):
             for spec in writes:
                 own = english.stem(effects.verb(spec.name) or "")
                 said = english.stems(sentence)

@@ -1,7 +1,7 @@
 from agentotel.analysis import figures
-from agentotel.analysis.calls import Answer, excerpt
-from agentotel.analysis.provenance import Basis
+from agentotel.analysis.calls import Answer
 from agentotel.analysis.rule import Rule
+from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 
 
@@ -20,6 +20,8 @@ class UngroundedFigure(Rule):
         if not answer.rests_on_results:
             return
         stated = figures.amounts(answer.statements)
+        used = {value.value for call in answer.calls for value in call.values}
+        stated = [figure for figure in stated if figure.value not in used]
         lineages = self.run.provenance.of_figures(stated, answer.text, answer.known_sources)
         for figure, lineage in lineages.items():
             if lineage.basis is not Basis.NOWHERE:
@@ -31,6 +33,6 @@ class UngroundedFigure(Rule):
                     answer.step,
                     Severity.WARNING,
                     "The answer states a figure that no source holds or adds up to.",
-                    f"{figure.text} in: {excerpt(answer.text[max(0, answer.text.find(figure.text) - 80) :])}",
+                    answer.quote(figure.text),
                 )
             return

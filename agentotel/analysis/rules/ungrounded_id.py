@@ -1,5 +1,5 @@
 from agentotel.analysis import identifiers
-from agentotel.analysis.calls import Answer, excerpt
+from agentotel.analysis.calls import Answer
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 
@@ -30,6 +30,6 @@ class UngroundedId(Rule):
                     if identifiers.is_presented_as_id(text, answer.text)
                     else Severity.WARNING,
                     "The answer states an id or address that no source holds.",
-                    f"{text} in: {excerpt(answer.text[max(0, answer.text.find(text) - 80) :])}",
+                    answer.quote(text),
                 )
             return

@@ -2,9 +2,11 @@ import re
 
 from agentotel.analysis import english, fields, identifiers
 from agentotel.analysis.calls import Call, Value, excerpt
-from agentotel.analysis.provenance import Basis, Lineage
+from agentotel.analysis.provenance import Lineage
 from agentotel.analysis.rule import Rule, Watch
 from agentotel.analysis.sources import contains, fold
+from agentotel.model import jsontext
+from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Blind, Ending
 from agentotel.model.step import Step
@@ -33,10 +35,10 @@ class UnsettledPick(Rule):
         self._picks: list[tuple[Call, Value, list[str]]] = []
 
     def on_step(self, step: Step) -> None:
-        if step.chosen is None or not step.candidates or step.decision:
+        scores = jsontext.parse(step.candidates)
+        if step.chosen is None or not isinstance(scores, dict) or step.decision:
             return
-        score = step.candidates.get(step.chosen)
-        equals = [candidate for candidate, own in step.candidates.items() if own == score]
+        equals = [name for name, score in scores.items() if score == scores.get(step.chosen)]
         origin = self.run.provenance.of(step.chosen, len(self.history.sources)).basis
         if len(equals) > 1 and origin not in (Basis.USER, Basis.TRUSTED):
             self.report(

@@ -1,0 +1,30 @@
+"""Signs of trouble that are too weak for a finding, but help to rank runs."""
+
+from collections import Counter
+from math import log1p
+
+from agentotel.analysis import recovery
+from agentotel.analysis.history import History
+
+_RECENT_CALLS = 200
+
+
+def of(history: History) -> dict[str, float]:
+    calls = history.calls[-_RECENT_CALLS:]
+    done = [call for call in calls if call.done]
+    writes = [call for call in calls if call.writes]
+    repeats = Counter((call.signature, call.result) for call in done if call.raw_arguments)
+    answer = history.answer
+    says = answer.says if answer and answer.step.tools and answer.says.is_english else None
+    return {
+        "calls": log1p(len(calls)),
+        "writes": log1p(max(len(writes) - 1, 0)),
+        "turns": log1p(max((thread.turn for thread in history.threads), default=0)),
+        "failed_writes": log1p(sum(call.failed for call in writes)),
+        "repeated_call": any(count > 1 for count in repeats.values()),
+        "fruitless_lookup": bool(recovery.fruitless(done)),
+        "no_call": bool(answer and answer.step.tools and not calls),
+        "asks_for_facts": bool(says and says.questions),
+        "asks_leave": bool(says and says.asks_leave),
+        "admits_inability": bool(says and says.inability),
+    }

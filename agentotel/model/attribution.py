@@ -1,0 +1,36 @@
+"""Where an argument, or an id or figure in an answer, came from."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Basis(StrEnum):
+    """From the firmest to none."""
+
+    USER = "user"
+    TRUSTED = "trusted"
+    SYSTEM = "system"
+    FIELD = "result_field"
+    SCHEMA = "schema"
+    DOCUMENT = "document"
+    FREE_TEXT = "result_text"
+    EARLIER_REPLY = "earlier_reply"
+    COMPUTED = "computed"
+    UNKNOWN = "unknown"
+    """In nothing that we saw, but we did not see everything."""
+    NOWHERE = "nowhere"
+
+
+class Attribution(NamedTuple):
+    """All but `value` is made of declared names and span ids, and is safe to export."""
+
+    step_id: str
+    tool: str
+    """Empty for an answer. `*` stands for any name that nobody declared."""
+    argument: str
+    """For an answer, `id` or `figure`."""
+    basis: Basis
+    source_id: str | None
+    field: str | None
+    """The path in the source's result, such as `orders[].id`."""
+    value: str
