@@ -1,0 +1,1 @@
+"""Measures runs: against each other, against references, and against today's tools."""
