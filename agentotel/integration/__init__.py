@@ -5,7 +5,8 @@ from agentotel.formats.chat import read_message as read_chat_message
 from agentotel.formats.dialects.genai import finish_reason
 from agentotel.formats.parts import read_tool
 from agentotel.integration.clients import trace_client
-from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick, pick_objects
+from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick, pick_objects, tool_result
+from agentotel.integration.events import EventSplitter
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.failures import describe as describe_failure
@@ -21,6 +22,7 @@ from agentotel.sdk.wrappers import _first_resumption as first_resumption
 __all__ = [
     "Assembler",
     "Endpoint",
+    "EventSplitter",
     "Inside",
     "Integration",
     "Json",
@@ -46,5 +48,6 @@ __all__ = [
     "record_input",
     "record_output",
     "start",
+    "tool_result",
     "trace_client",
 ]

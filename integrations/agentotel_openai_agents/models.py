@@ -1,0 +1,142 @@
+"""Model calls that the OpenAI integration does not see, such as LiteLLM's or a custom model's.
+
+Whatever is behind it, the SDK's `Model` takes and gives the Responses API's items.
+"""
+
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
+from weakref import WeakSet
+
+from agentotel.integration import Inside, Json, Patches, Step, StepKind, enclosing, guard
+from agentotel_openai import items, responses
+from agentotel_openai_agents.steps import begin, named, run_as
+
+_PARAMETERS = "system_instructions input model_settings tools output_schema handoffs"
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "error")
+
+
+def apply(patches: Patches) -> None:
+    patches.wrap("agents.run_internal.run_loop", "get_model", partial(_choose, patches, WeakSet()))
+
+
+def _choose(
+    patches: Patches, hooked: WeakSet[type], wrapped: Any, _: Any, args: Any, kwargs: Any
+) -> Any:
+    """Applications define models of their own, so each class is wrapped when it is first used."""
+    model = wrapped(*args, **kwargs)
+    with guard:
+        kind: Any = type(model)
+        if kind not in hooked and not _is_traced_by_client(model):
+            hooked.add(kind)
+            patches.wrap(kind, "get_response", _respond)
+            patches.wrap(kind, "stream_response", _stream)
+    return model
+
+
+def _is_traced_by_client(model: Any) -> bool:
+    """The client's integration knows more, such as the server and why a completion stopped."""
+    from agents import OpenAIChatCompletionsModel, OpenAIResponsesModel, OpenAIResponsesWSModel
+    from openai._base_client import AsyncAPIClient
+
+    return (
+        isinstance(model, OpenAIChatCompletionsModel | OpenAIResponsesModel)
+        and not isinstance(model, OpenAIResponsesWSModel)
+        and hasattr(AsyncAPIClient.request, "__wrapped__")
+    )
+
+
+def _model_step(model: Any, args: Any, kwargs: Any) -> Step | None:
+    outer = enclosing()
+    if (outer and outer.step.is_chat and not outer.ended) or _is_traced_by_client(model):
+        return None
+    call, name = named(_PARAMETERS, args, kwargs), getattr(model, "model", None)
+    step = Step(StepKind.MODEL, name if isinstance(name, str) else type(model).__name__)
+    step.operation = "chat"
+    step.provider = "openai" if type(model).__name__.startswith("OpenAI") else "unknown"
+    history, settings = call["input"], call["model_settings"]
+    request = {
+        "instructions": call["system_instructions"],
+        "input": history if isinstance(history, str) else list(map(_plain, history)),
+        "tools": [*map(_tool, call["tools"]), *map(_handoff, call["handoffs"])],
+        "previous_response_id": call.get("previous_response_id"),
+        "conversation": call.get("conversation_id"),
+        "prompt": call.get("prompt"),
+    }
+    sampling = {key: getattr(settings, key) for key in ("temperature", "top_p", "max_tokens")}
+    responses.read_request(step, request | sampling)
+    return step
+
+
+def _plain(item: Any) -> Any:
+    return item if isinstance(item, dict) else item.model_dump(exclude_none=True, warnings=False)
+
+
+def _tool(tool: Any) -> Json:
+    if hasattr(tool, "params_json_schema"):
+        return _function(tool.name, tool.description, tool.params_json_schema)
+    is_custom = hasattr(tool, "on_invoke_tool") and tool.name not in items.BUILT_IN
+    return {"type": "custom", "name": tool.name} if is_custom else {"type": tool.name}
+
+
+def _handoff(handoff: Any) -> Json:
+    return _function(handoff.tool_name, handoff.tool_description, handoff.input_json_schema)
+
+
+def _function(name: str, description: str, parameters: Json) -> Json:
+    return {"type": "function", "name": name, "description": description, "parameters": parameters}
+
+
+async def _respond(wrapped: Any, model: Any, args: Any, kwargs: Any) -> Any:
+    live = begin(lambda: _model_step(model, args, kwargs))
+    return await run_as(live, lambda: wrapped(*args, **kwargs), _read)
+
+
+def _read(step: Step, response: Any) -> None:
+    usage = response.usage
+    counts = {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "input_tokens_details": _plain(usage.input_tokens_details),
+    }
+    body = {"id": response.response_id, "output": list(map(_plain, response.output))}
+    reported = usage.input_tokens or usage.output_tokens  # The SDK puts zero for none.
+    responses.read_response(step, body | {"usage": counts} if reported else body)
+
+
+async def _stream(wrapped: Any, model: Any, args: Any, kwargs: Any) -> AsyncIterator[Any]:
+    live = begin(lambda: _model_step(model, args, kwargs))
+    inside, events = Inside(live), None
+    try:
+        with inside:
+            events = aiter(wrapped(*args, **kwargs))
+        while True:
+            try:
+                with inside:
+                    event = await anext(events)
+            except StopAsyncIteration:
+                break
+            with guard:
+                if live and getattr(event, "type", None) in _LAST_EVENTS:
+                    _read_last_event(live.step, event)
+                    live.end()
+            yield event
+    except BaseException as error:
+        if live:
+            live.end(error)
+        raise
+    finally:
+        if live:
+            live.end()
+        if close := getattr(events, "aclose", None):
+            with inside:
+                await close()
+
+
+def _read_last_event(step: Step, event: Any) -> None:
+    if event.type in ("response.failed", "error"):
+        step.error = "provider_error"
+        return
+    responses.read_response(step, _plain(event.response))
+    if step.response_id == "__fake_id__":  # What the SDK puts where a provider has no id.
+        step.response_id = None

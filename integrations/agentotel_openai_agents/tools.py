@@ -1,0 +1,122 @@
+"""Tools that run in the application: functions, MCP tools, agents, and the built-in kinds."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from agentotel.integration import (
+    LiveStep,
+    Patches,
+    Step,
+    StepKind,
+    ToolSpec,
+    describe_failure,
+    enclosing,
+    guard,
+    record_input,
+    record_output,
+    start,
+)
+from agentotel_openai import items
+from agentotel_openai_agents.steps import begin, run_as
+
+_EXECUTION = "agents.run_internal.tool_execution"
+_ACTIONS = "agents.run_internal.tool_actions"
+_BUILT_IN = ("Computer", "LocalShell", "Shell", "CustomTool", "ApplyPatch")
+
+
+def apply(patches: Patches) -> None:
+    from agents.run_internal import tool_execution
+
+    invoke = "_invoke_function_tool_with_metadata"
+    invoke = invoke if hasattr(tool_execution, invoke) else "invoke_function_tool"  # Older.
+    patches.wrap(_EXECUTION, invoke, partial(_execute, _function_step, _read_function))
+    for kind in _BUILT_IN:
+        execute = partial(_execute, _built_in_step, _read_built_in)
+        patches.wrap(_ACTIONS, f"{kind}Action.execute", execute)
+    # The SDK turns failures into text for the model. These are where it sees them.
+    for module, name, note in (
+        ("agents.tool", "maybe_invoke_function_tool_failure_error_function", _note_error),
+        ("agents.exceptions", "ToolTimeoutError.__init__", _note_timeout),
+        (_ACTIONS, "format_shell_error", _note_error),
+        (_ACTIONS, "resolve_approval_rejection_message", _note_rejection),
+    ):
+        patches.wrap(module, name, partial(_watch, note))
+
+
+async def _execute(
+    describe: Callable[[Any], Step | None],
+    read: Callable[[Step, Any], None],
+    wrapped: Any,
+    _: Any,
+    args: Any,
+    kwargs: Any,
+) -> Any:
+    """Every tool runs through here, outside the handlers that swallow its errors."""
+    live = begin(lambda: describe(kwargs))
+    return await run_as(live, lambda: wrapped(*args, **kwargs), read)
+
+
+def _tool_step(name: str, call_id: str, arguments: str) -> Step:
+    step = Step(StepKind.TOOL, name, call_id=call_id)
+    record_input(step, arguments or "{}")
+    return step
+
+
+def _function_step(call: Any) -> Step | None:
+    tool = call["function_tool"]
+    if hasattr(getattr(tool, "__wrapped__", None), "__agentotel_name__"):
+        return None  # Its decorator records it, with what it declares.
+    step = _tool_step(tool.name, call["context"].tool_call_id, call["arguments"])
+    step.spec = ToolSpec(tool.name, tool.description, tool.params_json_schema)
+    return step
+
+
+def _read_function(step: Step, result: Any) -> None:
+    if not step.error and not step.interruption:
+        record_output(step, result.output if hasattr(result, "is_sdk_generated_error") else result)
+
+
+def _built_in_step(call: Any) -> Step | None:
+    item = (call.get("call") or call["action"]).tool_call
+    plain = item if isinstance(item, dict) else item.model_dump(exclude_none=True, warnings=False)
+    requests = items.read_reply([plain]).tool_calls
+    return next((_tool_step(asked.name, asked.id, asked.arguments) for asked in requests), None)
+
+
+def _read_built_in(step: Step, item: Any) -> None:
+    if item.type == "tool_approval_item":
+        step.interruption = "paused"
+    elif not step.error and step.name != "computer":  # Its result is a screenshot.
+        record_output(step, item.output)
+
+
+def record_waiting(approval: Any, agent: LiveStep) -> None:
+    """A function that waits for approval never reaches `_execute`."""
+    call = approval.raw_item
+    if getattr(call, "type", None) == "function_call":
+        step = _tool_step(call.name, call.call_id, call.arguments)
+        step.interruption = "paused"
+        if live := start(step, agent.context):
+            live.end()
+
+
+def _watch(note: Any, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    with guard:
+        live = enclosing()
+        if live and live.step.kind is StepKind.TOOL and not live.ended:
+            note(live.step, kwargs.get("error", args[0] if args else None))
+    return wrapped(*args, **kwargs)
+
+
+def _note_error(step: Step, error: BaseException) -> None:
+    describe_failure(error, step)
+
+
+def _note_timeout(step: Step, _: object) -> None:
+    step.error, step.error_text = "timeout", "The tool timed out."
+    step.interruption = None
+
+
+def _note_rejection(step: Step, _: object) -> None:
+    step.interruption = "cancelled"
