@@ -1,11 +1,13 @@
 """Turns spans that come in any order, late or twice into the ordered steps that rules need."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agentotel.analysis import risk
+from agentotel.analysis import effects, risk
 from agentotel.analysis.engine import MAX_STEPS, Analysis, FaultHandler
+from agentotel.analysis.reconcile import reconcile
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.rules.abandoned_run import AbandonedRun
 from agentotel.model.finding import Finding
@@ -14,16 +16,37 @@ from agentotel.model.run import Blind, Ending, Record, Run, Summary
 from agentotel.model.step import Step, StepKind
 
 _STEP_OVERHEAD = 1024
-# Replays after out-of-order spans may cost this many times the steps themselves.
-_REPLAY_FACTOR = 4
-_FREE_REPLAYS = 2000
+_MAX_SPANS = 10 * MAX_STEPS
+# Looking at a live run again may cost this much for each of its spans, and so stays linear.
+# Sorting a span costs 1, and analysing a step again after a late span costs more.
+_FREE_WORK, _WORK_PER_SPAN, _REPLAY_COST = 50_000, 100, 15
+_MILLISECOND = 10**6
+
+# Whether the step begins here or ends, and the step.
+Event = tuple[bool, Step]
 
 
 def _order(step: Step) -> tuple[int, int, str]:
     """A model call comes before the tools that it asks for, even those that run inside it."""
     if step.sequence is not None:
         return step.end, step.sequence, step.span_id
-    return (step.start, 1, step.span_id) if step.is_chat else (step.end, 0, step.span_id)
+    if step.is_chat:
+        return step.start, 1, step.span_id
+    if step.kind is StepKind.TOOL and step.start % _MILLISECOND == 0:
+        # JavaScript rounds each start down, so a tool seems to end after the next call began.
+        return max(step.start, step.end - 2 * _MILLISECOND), 0, step.span_id
+    return step.end, 0, step.span_id
+
+
+@dataclass(slots=True)
+class _Group:
+    """The steps of one run, and the analysis that has been fed `events`."""
+
+    analysis: Analysis
+    members: list[Step] = field(default_factory=list)
+    agent: Step | None = None
+    """Another vendor's agent that holds all the other steps."""
+    events: list[Event] = field(default_factory=list)
 
 
 class Assembly:
@@ -38,25 +61,26 @@ class Assembly:
         self.summaries: dict[str, Summary] = {}
         self.run_id: str | None = None
         self.has_root = False
-        self.checked = False
-        self.reported: set[str] = set()
+        self.reported: dict[str, str] = {}
+        """The rule of each finding that has been given out, by its id."""
         self._on_fault = on_fault
-        self._size = 0
-        self._overflowed = False
+        self._logs: dict[str, dict[Hashable, Step]] = defaultdict(dict)
+        self._marked = self._foreign = self._overflowed = self._changed = False
+        self._size = self._calls = self._work = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
-        self._unfed: list[Step] = []
-        self._live: dict[str | None, Analysis] = {}
-        self._members: dict[str | None, list[Step]] = {}
-        self._latest = (0, 0, "")
-        self._stale = False
-        self._exact = False
-        self._replayed = 0
-        self._numbered = self._highest = 0
+        self._view = self.steps
+        self._groups: dict[str | None, _Group] = {}
+        self._mode: Hashable = None
 
     @property
     def size(self) -> int:
-        return self._size + sum(analysis.size for analysis in self._live.values())
+        return self._size + sum(group.analysis.size for group in self._groups.values())
+
+    @property
+    def checked(self) -> bool:
+        """The SDK owns the rules. It sees no log records, so content in those leaves them to us."""
+        return self._marked and (self.run_id is not None or not self._logs)
 
     def add(self, record: Record) -> None:
         self.run_id = self.run_id or record.run_id
@@ -65,174 +89,176 @@ class Assembly:
             self.received.setdefault(body.id, body)
         elif isinstance(body, Summary):
             self.summaries.setdefault(body.root_id, body)
+        elif record.logged:
+            key = body.start, body.reply, *(body.input_messages or ())[-1:]
+            if self._logs[body.span_id].setdefault(key, body) is body:
+                self._keep(body)
         elif body.span_id not in self.steps:
-            self.checked |= bool(body.checked)
+            self._marked |= bool(body.checked)
             self.has_root |= self._is_root(body)
-            if len(self.steps) >= MAX_STEPS and not self._is_root(body):
+            self._calls += body.kind is not StepKind.OTHER
+            full = self._calls > MAX_STEPS or len(self.steps) >= _MAX_SPANS
+            if full and not self._is_root(body):
                 self._overflowed = True
                 return
-            self._keep(body)
+            self.steps[body.span_id] = body
             self.resources[body.span_id] = record.resource or {}
+            self._keep(body)
 
     def _is_root(self, step: Step) -> bool:
         return step.span_id == self.run_id if self.run_id else step.is_root
 
     def _keep(self, step: Step) -> None:
-        self.steps[step.span_id] = step
-        self._unfed.append(step)
-        self._exact = False
+        self._changed = True
         self._size += _STEP_OVERHEAD + len(step.input or "") + len(step.output or "")
+        self._size += len(step.reply.text) if step.reply else 0
+        if step.kind is StepKind.OTHER:
+            return
+        self._foreign |= step.emitter is not None
         if step.sequence is not None:
             self._numbered += 1
             self._highest = max(self._highest, step.sequence)
         if not step.is_chat:
             return
         # Every model call repeats the history and the tools. One copy is kept.
-        for index, message in enumerate(step.input_messages or ()):
-            if (kept := self._messages.setdefault(message, message)) is message:
-                self._size += 200 + len(message.text)
-            self._size += 8
-            step.input_messages[index] = kept  # type: ignore[index]
-        if self._last_chat and self._last_chat.tools == step.tools:
-            step.tools = self._last_chat.tools
+        last, history = self._last_chat, step.input_messages or []
+        earlier = (last.input_messages if last else None) or []
+        shared = earlier if history[: len(earlier)] == earlier else []
+        history[: len(shared)] = shared
+        for index in range(len(shared), len(history)):
+            message = history[index]
+            history[index] = self._messages.setdefault(message, message)
+            self._size += 200 + len(message.text) if history[index] is message else 0
+        self._size += 8 * len(history)
+        if last and last.tools == step.tools:
+            step.tools = last.tools
         self._last_chat = step
 
     def advance(self) -> list[Finding]:
         """Analyse what has come, and return the new findings that no later span can clear."""
-        if self.checked:
+        if self.checked or not self._changed or self._numbered < self._highest:
             return []
-        for step in sorted(self._unfed, key=_order):
-            if step.kind is StepKind.OTHER:
-                continue
-            self._stale |= step.kind is StepKind.AGENT or _order(step) < self._latest
-            self._latest = max(self._latest, _order(step))
-            if not self._stale:
-                self._analysis_for(step).add(step)
-        self._unfed.clear()
-        if self._stale:
-            if self._replayed > _FREE_REPLAYS + _REPLAY_FACTOR * len(self.steps):
-                return []
-            self._replay()
-        if self._numbered < self._highest:
+        if self._work > _FREE_WORK + _WORK_PER_SPAN * len(self.steps):
             return []
-        settled = [
-            finding
-            for analysis in self._live.values()
-            if self._numbered or not analysis.history.gap
+        self._refresh(closing=False)
+        analyses = [group.analysis for group in self._groups.values()]
+        waiting = {
+            finding.id
+            for analysis in analyses
             for finding in analysis.findings
-            if finding.id not in analysis.provisional
-        ]
-        return self.unreported(settled)
+            if finding.id in analysis.provisional or not (self._numbered or _is_whole(analysis))
+        }
+        return self.unreported([f for each in analyses for f in each.findings], waiting)
 
-    def unreported(self, findings: Iterable[Finding]) -> list[Finding]:
-        new = [f for f in findings if f.id not in self.reported and f.id not in self.received]
-        self.reported.update(finding.id for finding in new)
+    def unreported(self, current: list[Finding], waiting: Container[str] = ()) -> list[Finding]:
+        """Those of all the `current` findings that are ours to give out now."""
+        if not current:
+            return []
+        known = self.reported | {id_: finding.rule for id_, finding in self.received.items()}
+        new = [finding for finding in _beyond(known, current) if finding.id not in waiting]
+        self.reported |= {finding.id: finding.rule for finding in new}
         return new
 
-    def _analysis_for(self, step: Step) -> Analysis:
-        group = self._provisional_group(step)
-        if group not in self._live:
-            self._live[group] = self._new_analysis()
-        return self._live[group]
-
-    def _provisional_group(self, step: Step) -> str | None:
-        """Until their agents come, the tools under different parents may be of different runs."""
-        alone = step.kind is StepKind.TOOL and not self.run_id and self._last_chat is None
-        return step.parent_id if alone else None
+    def _refresh(self, closing: bool) -> None:
+        """Feed each run its new steps, or all of them again when an earlier one has changed."""
+        logs = {span_id: list(records.values()) for span_id, records in self._logs.items()}
+        self._view = reconcile(self.steps, logs) if self._foreign else self.steps
+        mode = self.checked, self._numbered < self._highest
+        known = self._groups if mode == self._mode else {}
+        self._groups, self._mode, self._changed = {}, mode, False
+        self._work += len(self.steps)
+        for key, (agent, members) in self._partition(closing).items():
+            events = _events(members, agent)
+            group = known.get(key)
+            if group is None or events[: len(group.events)] != group.events:
+                self._work += _REPLAY_COST * len(events)
+                group = _Group(self._new_analysis())
+            for begins, step in events[len(group.events) :]:
+                (group.analysis.begin if begins else group.analysis.add)(step)
+            group.members, group.agent, group.events = members, agent, events
+            self._groups[key] = group
 
     def _new_analysis(self) -> Analysis:
         # The SDK has checked its own runs, but cannot report that its process died.
-        return Analysis(self._on_fault, rules=(AbandonedRun,) if self.checked else RULES)
-
-    def _replay(self, closing: bool = False) -> None:
-        self._members = self._partition(closing)
-        self._live = {group: self._analyse(steps) for group, steps in self._members.items()}
-        self._replayed += len(self.steps)
-        self._stale, self._exact = False, self.has_root
-
-    def _analyse(self, steps: list[Step]) -> Analysis:
-        analysis = self._new_analysis()
-        events = [(_order(step), analysis.add, step) for step in steps]
-        events += [
-            ((s.start, -1, ""), analysis.begin, s) for s in steps if s.kind is StepKind.AGENT
-        ]
-        if self._numbered < self._highest:
-            analysis.history.sources.miss(Blind.INCOMPLETE)
-        for _, feed, step in sorted(events, key=lambda event: event[0]):
-            feed(step)
+        analysis = Analysis(self._on_fault, rules=(AbandonedRun,) if self.checked else RULES)
+        analysis.history.sources.miss(Blind.INCOMPLETE, when=self._numbered < self._highest)
         return analysis
 
-    def _partition(self, closing: bool) -> dict[str | None, list[Step]]:
+    def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
         """Steps by run. A trace holds several when it has several outermost agents."""
-        steps = [s for s in self.steps.values() if s.kind is not StepKind.OTHER or self._is_root(s)]
+        view = self._view
+        steps = [step for step in view.values() if step.kind is not StepKind.OTHER]
+        roots = [s for s in view.values() if s.kind is StepKind.OTHER and self._is_root(s)]
         if self.run_id:
-            return {None: steps}
-        outermost = self._outermost_agents()
-        several = len(set(outermost.values()) - {None}) > 1
-        groups: dict[str | None, list[Step]] = defaultdict(list)
+            return {None: (None, steps + roots)} if steps else {}
+        outermost = _outermost_agents(view)
+        agents = {outermost[step.span_id] for step in steps}
+        if len(agents) == 1 and (only := next(iter(agents))):
+            return {None: (view[only], steps)}
+        several = len(agents - {None}) > 1
+        # Until their agents come, the tools under different parents may be of different runs.
+        apart = not (closing or self.has_root or self._last_chat)
+        groups: dict[str | None, tuple[Step | None, list[Step]]] = {}
         for step in steps:
-            if several and outermost[step.span_id]:
-                groups[outermost[step.span_id]].append(step)
+            if several and (agent := outermost[step.span_id]):
+                groups.setdefault(agent, (view[agent], []))[1].append(step)
             else:
-                groups[None if closing or self.has_root else self._provisional_group(step)].append(
-                    step
-                )
-        return {
-            group: members
-            for group, members in groups.items()
-            if any(step.kind is not StepKind.OTHER for step in members)
-        }
-
-    def _outermost_agents(self) -> dict[str, str | None]:
-        found: dict[str, str | None] = {}
-        for step in self.steps.values():
-            chain: list[Step] = []
-            link: Step | None = step
-            while link and link.span_id not in found:
-                found[link.span_id] = None  # Also ends a cycle of parents.
-                chain.append(link)
-                link = self.steps.get(link.parent_id or "")
-            agent = found[link.span_id] if link else None
-            for member in reversed(chain):
-                agent = agent or (member.span_id if member.kind is StepKind.AGENT else None)
-                found[member.span_id] = agent
-        return found
+                key = step.parent_id if apart and step.kind is StepKind.TOOL else None
+                groups.setdefault(key, (None, []))[1].append(step)
+        if None in groups:
+            groups[None][1].extend(roots)
+        return groups
 
     def close(self, cut_short: bool = False) -> list[Run]:
         """`cut_short` says that we stopped waiting, so a missing root is not the agent's fault."""
-        if not self._exact:
-            self._replay(closing=True)
-        return [self._close(group, cut_short) for group in self._members if self._members[group]]
+        if self._changed or not self.has_root:
+            self._refresh(closing=True)
+        return [self._close(group, cut_short) for group in self._groups.values()]
 
-    def _close(self, group: str | None, cut_short: bool) -> Run:
-        members = sorted(self._members[group], key=lambda step: (step.start, -step.end))
-        roots = [s for s in members if s.span_id == group or self._is_root(s)]
-        if not roots and not self.run_id and members[0].kind is StepKind.AGENT:
-            # Its parent is in a service whose spans go elsewhere.
-            roots = members[:1] if members[0].end >= max(step.end for step in members) else []
-        ending = Ending.FINISHED if roots else Ending.INCOMPLETE if cut_short else Ending.SILENT
-        if self._overflowed or (roots and self._numbered < self._highest and not self.checked):
-            ending = Ending.INCOMPLETE
-        analysis = self._live[group]
-        analysis.history.root = roots[0] if roots else None
-        run = analysis.close(self.trace_id, (roots or members)[0], ending)
+    def _close(self, group: _Group, cut_short: bool) -> Run:
+        members = sorted(group.members, key=lambda step: (step.start, -step.end))
         ids = {step.span_id for step in members}
-        run.steps = members if len(self._members) > 1 else list(self.steps.values())
+        root = self._root_of(group, members)
+        summaries = [summary for summary in self.summaries.values() if summary.root_id in ids]
+        # An earlier processor may have stopped watching, and recorded no more than it had seen.
+        cut_short |= any(summary.ending is Ending.INCOMPLETE for summary in summaries)
+        ending = Ending.FINISHED if root else Ending.INCOMPLETE if cut_short else Ending.SILENT
+        if self._overflowed or (root and self._numbered < self._highest and not self.checked):
+            ending = Ending.INCOMPLETE
+        history = group.analysis.history
+        history.root, last = root, history.last
+        if ending is Ending.SILENT and last and last.is_chat and last.agent and not last.reply:
+            # Gemini says `stop` for a tool call too, and the agent that is named never ended.
+            history.last = replace(last, finish_reason="tool_calls")
+        run = group.analysis.close(self.trace_id, root or members[0], ending)
+        alone = len(self._groups) == 1
+        run.steps = list(self._view.values()) if alone else members
         if self.checked:
-            self._take_sdk_verdict(run)
+            self._take_sdk_verdict(run, alone)
         # A parent that is missing is a span that was still open when the process died.
-        received = [
-            f for f in self.received.values() if f.span_id in ids or len(self._members) == 1
-        ]
-        own = [finding for finding in run.findings if finding.id not in self.received]
+        received = [f for f in self.received.values() if f.span_id in ids or alone]
+        own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
         evidence = {finding.id: finding for finding in run.findings}
         run.findings = [evidence.get(finding.id, finding) for finding in received] + own
         return run
 
-    def _take_sdk_verdict(self, run: Run) -> None:
+    def _root_of(self, group: _Group, members: list[Step]) -> Step | None:
+        if group.agent is None:
+            return next(filter(self._is_root, members), None)
+        # A parent that is missing is in a service whose spans go elsewhere, unless work was left.
+        last = group.analysis.history.last_chat
+        asked = last.reply.tool_calls if last and last.reply and not self.has_root else ()
+        handed_over = any(effects.passes_control(call.name) for call in asked)
+        return None if handed_over and len(self._groups) == 1 else group.agent
+
+    def _take_sdk_verdict(self, run: Run, alone: bool) -> None:
         summary = self.summaries.get(run.root.span_id)
+        if summary is None and alone and not self.run_id:
+            # The SDK saw only its own service's part of the trace, with a root of that part.
+            summary = next(iter(self.summaries.values()), None)
         if summary:
             run.ending, run.unchecked, run.risk = summary.ending, summary.unchecked, summary.risk
+            run.after_failure = summary.after_failure
         elif run.ending is Ending.FINISHED and len(self.steps) == 1:
             run.unchecked = {}  # The SDK writes no summary for a lone step that it fully checked.
         else:
@@ -241,3 +267,51 @@ class Assembly:
             }
         if not summary:
             run.risk = risk.score([*run.findings, *self.received.values()], None)
+
+
+def _beyond(known: dict[str, str], findings: list[Finding]) -> list[Finding]:
+    """The findings that are new. A late span can move a known one to another step, and id."""
+    ids = {finding.id for finding in findings}
+    moved = Counter(rule for id_, rule in known.items() if id_ not in ids)
+    new = []
+    for finding in findings:
+        if finding.id not in known:
+            moved[finding.rule] -= 1
+            if moved[finding.rule] < 0:
+                new.append(finding)
+    return new
+
+
+def _is_whole(analysis: Analysis) -> bool:
+    """Whether nothing shows that a model call is still to come from before the latest step."""
+    history = analysis.history
+    return not history.gap and not (history.chats and history.unasked.calls)
+
+
+def _events(members: list[Step], agent: Step | None) -> list[Event]:
+    """Rules take a step with no parent for the run's root, whatever spans lie around it."""
+    if agent and agent.parent_id:
+        members = [replace(s, parent_id=None) if s is agent else s for s in members]
+    timed = [(_order(step), False, step) for step in members]
+    timed += [
+        ((step.start, -1, step.span_id), True, step)
+        for step in members
+        if step.kind is StepKind.AGENT and (step.emitter is None or step.input)
+    ]
+    return [event[1:] for event in sorted(timed, key=lambda event: event[0])]
+
+
+def _outermost_agents(steps: dict[str, Step]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for step in steps.values():
+        chain: list[Step] = []
+        link: Step | None = step
+        while link and link.span_id not in found:
+            found[link.span_id] = None  # Also ends a cycle of parents.
+            chain.append(link)
+            link = steps.get(link.parent_id or "")
+        agent = found[link.span_id] if link else None
+        for member in reversed(chain):
+            agent = agent or (member.span_id if member.kind is StepKind.AGENT else None)
+            found[member.span_id] = agent
+    return found

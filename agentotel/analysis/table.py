@@ -161,16 +161,20 @@ class RunTable:
                 self._closed[key[0], None] = None
         while len(self._closed) > _REMEMBERED:
             self._closed.popitem(last=False)
-        for run in assembly.close(cut_short):
-            update.found += _located(assembly, assembly.unreported(run.findings))
+        runs = assembly.close(cut_short)
+        findings = [finding for run in runs for finding in run.findings]
+        update.found += _located(assembly, assembly.unreported(findings))
+        for run in runs:
             resource = assembly.resources[run.root.span_id]
             lone = len(assembly.steps) == 1 and assembly.checked and assembly.has_root
-            summarised = lone or run.root.span_id in assembly.summaries
+            sole = len(runs) == 1 and bool(assembly.summaries)
+            summarised = lone or sole or run.root.span_id in assembly.summaries
             update.closed.append(Closed(run, resource, summarised))
 
 
 def _is_plain(record: Record) -> bool:
-    return isinstance(record.body, Step) and record.body.kind is StepKind.OTHER
+    step = record.body
+    return isinstance(step, Step) and step.kind is StepKind.OTHER and step.reply is None
 
 
 def _is_lone_call(record: Record) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-from agentotel.formats import jaeger, otlp_json, transcript
+from agentotel.formats import jaeger, otlp_json, otlp_logs, transcript
 from agentotel.formats.span import FormatError, Span
 from agentotel.formats.transcript import Transcript
 
@@ -80,7 +80,9 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
             yield from map(jaeger.read, traces)
         case {"traceID": _, "spans": _}:
             yield jaeger.read(value)
-        case {"resourceMetrics": _} | {"resourceLogs": _}:
+        case {"resourceLogs": _}:
+            yield otlp_logs.read_json(value)
+        case {"resourceMetrics": _}:
             pass  # The Collector's file exporter writes every signal to one file.
         case _:
             raise FormatError(f"not a recording: {_EXPECTED}")

@@ -6,6 +6,7 @@ from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 
 _ROLES = {"developer": "system", "model": "assistant", "function": "tool", "human": "user"}
+_PARAMETERS = ("parameters", "inputSchema", "input_schema", "parameters_json_schema")
 
 
 def role_of(spelling: Any) -> str:
@@ -101,7 +102,7 @@ def read_tool(definition: dict[str, Any]) -> ToolSpec:
     return ToolSpec(
         name=str(fields.get("name") or definition.get("type") or ""),
         description=str(fields.get("description") or ""),
-        parameters=_schema(fields, "parameters", "inputSchema", "input_schema"),
+        parameters=_schema(fields, *_PARAMETERS),
         returns=_schema(fields, "output_schema", "outputSchema"),
         effect=effect if effect in ("read", "write") else None,
         requires=tuple(map(str, requires)) if isinstance(requires, list) else (),

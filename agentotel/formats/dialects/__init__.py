@@ -4,41 +4,108 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from agentotel.formats import verdicts
-from agentotel.formats.dialects import genai
+from agentotel.formats.dialects import (
+    adk,
+    events,
+    genai,
+    langfuse,
+    openinference,
+    openllmetry,
+    pydantic_ai,
+    strands,
+    vercel,
+)
 from agentotel.formats.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.prices import cost_of
 from agentotel.model.run import Record
 from agentotel.model.step import Step, StepKind
 
-# Each returns None for a span that is not its own. The first to answer wins.
-DIALECTS: tuple[Callable[[Span], Step | None], ...] = (genai.read,)
+# The first of these attributes that a span has says who reads it.
+DIALECTS: dict[str, Callable[[Span], Step | None]] = {
+    names.STEP_KIND: genai.read,
+    openinference.MARK: openinference.read,
+    langfuse.MARK: langfuse.read,
+    vercel.MARK: vercel.read,
+    adk.MARK: adk.read,
+    adk.REQUEST: adk.read,
+    openllmetry.MARK: openllmetry.read,
+    openllmetry.MODEL_MARK: openllmetry.read,
+    strands.MARK: strands.read,
+    pydantic_ai.MARK: pydantic_ai.read,
+    names.OPERATION: genai.read,
+}
+# Frameworks steer a run with these exceptions, and emitters record them as failures.
+_INTERRUPTIONS = {
+    "GraphInterrupt": "paused",
+    "NodeInterrupt": "paused",
+    "ApprovalRequired": "paused",
+    "CallDeferred": "paused",
+    "CancelledError": "cancelled",
+    "GeneratorExit": "cancelled",
+    "KeyboardInterrupt": "cancelled",
+    "AbortError": "cancelled",
+    "ParentCommand": None,
+}
 
 
 def read(span: Span) -> Record:
     """The step, finding or summary in a span. One that is no agent's is a step of kind OTHER."""
-    run_id = span.attributes.get(names.RUN_ID)
-    run_id = run_id if isinstance(run_id, str) else None
-    with suppress(KeyError, TypeError, ValueError):
-        if names.FINDING_ID in span.attributes:
-            return Record(span.trace_id, run_id, verdicts.read_finding(span))
-        if names.RUN_VERDICT in span.attributes:
-            return Record(span.trace_id, run_id, verdicts.read_summary(span))
-    step = next(filter(None, (dialect(span) for dialect in DIALECTS)), None)
-    step = step or Step(StepKind.OTHER, span.name)
+    attributes = span.attributes
+    if names.FINDING_ID in attributes or names.RUN_VERDICT in attributes:
+        with suppress(KeyError, TypeError, ValueError):
+            return _read_verdict(span)
+    step = _read_step(span) or Step(StepKind.OTHER, span.name)
     step.trace_id, step.span_id, step.parent_id = span.trace_id, span.span_id, span.parent_id
     step.start, step.end = span.start, span.end
+    if names.STEP_KIND not in attributes:
+        step.emitter = span.scope
+        step.checked = attributes.get(names.RUN_CHECKED) is True or None
     if step.kind is StepKind.MODEL and step.cost is None:
         step.cost = cost_of(step)
-    if span.dropped_attributes:
+    # A dialect that found everything in spite of the loss has set this to False.
+    if span.dropped_attributes and step.partial is None:
         step.partial = True
     if span.failed and not step.interruption:
         _read_failure(span, step)
-    return Record(span.trace_id, step.run_id, step, span.resource)
+    return Record(span.trace_id, step.run_id, step, span.resource, span.logged)
+
+
+def _read_verdict(span: Span) -> Record:
+    run_id = span.attributes.get(names.RUN_ID)
+    reader = verdicts.read_finding if names.FINDING_ID in span.attributes else verdicts.read_summary
+    return Record(span.trace_id, run_id if isinstance(run_id, str) else None, reader(span))
+
+
+def _read_step(span: Span) -> Step | None:
+    attributes = span.attributes
+    step = None
+    if span.logged:
+        step = Step(StepKind.MODEL, "")
+    else:
+        for mark, dialect in DIALECTS.items():
+            if mark in attributes:
+                step = dialect(span)
+                break
+    if step is None or not step.is_chat or names.STEP_KIND in attributes:
+        return step
+    # Any emitter may keep the messages in one of the conventions' other forms.
+    if span.events:
+        events.read_model(span.events, step)
+    if step.input_messages is None and not step.partial:
+        openllmetry.read_flattened(span, step)
+    return step
 
 
 def _read_failure(span: Span, step: Step) -> None:
     exception = next((fields for name, fields in span.events if name == "exception"), {})
-    step.error = step.error or str(exception.get("exception.type") or "_OTHER")
+    error = step.error or span.attributes.get(names.ERROR_TYPE)
+    if step.emitter is not None:
+        error = exception.get("exception.type") or error
+        for said in (str(error).rpartition(".")[2], span.status_message.partition("(")[0]):
+            if said in _INTERRUPTIONS:
+                step.error, step.interruption = None, _INTERRUPTIONS[said]
+                return
+    step.error = str(error or exception.get("exception.type") or "_OTHER")
     text = step.error_text or exception.get("exception.message") or span.status_message
     step.error_text = str(text) if text else None

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentotel.formats import parts
+from agentotel.formats.dialects import payloads
 from agentotel.formats.span import Attributes, Span
 from agentotel.formats.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
 from agentotel.model import attributes as names
@@ -22,6 +23,14 @@ _KINDS = {
     "retrieval": StepKind.RETRIEVAL,
 }
 _OUR_KINDS = {kind.value: kind for kind in StepKind}
+_OTHER_NAMES = {
+    "provider": ("gen_ai.system",),
+    "input_tokens": ("gen_ai.usage.prompt_tokens",),
+    "output_tokens": ("gen_ai.usage.completion_tokens",),
+    "cached_tokens": ("gen_ai.usage.cache_read_input_tokens",),
+    "cache_write_tokens": ("gen_ai.usage.cache_write.input_tokens",),
+    "previous_response_id": ("gen_ai.request.previous_response.id",),
+}
 _FINISH_REASONS = {
     "tool_call": "tool_calls",
     "tool_use": "tool_calls",
@@ -43,27 +52,35 @@ def read(span: Span) -> Step | None:
     attributes = span.attributes
     kind = _OUR_KINDS.get(str(attributes.get(names.STEP_KIND)))
     kind = kind or _KINDS.get(str(attributes.get(names.OPERATION)))
-    if kind is None:
-        return None
     if kind is StepKind.TOOL and names.TRANSFER_TARGET in attributes:
         kind = StepKind.HANDOFF
+    return None if kind is None else read_as(kind, span)
+
+
+def read_as(kind: StepKind, span: Span) -> Step:
+    attributes = span.attributes
     name = attributes.get(NAME_ATTRIBUTE.get(kind, names.STEP_NAME))
     step = Step(kind, str(span.name.split(" ", 1)[-1] if name is None else name))
     for field, attribute, type_ in FIELDS[kind]:
-        value = attributes.get(attribute)
-        if type(value) is type_ or (type_ is float and type(value) is int):
+        if (value := attributes.get(attribute)) is None:
+            continue
+        if type_ is list:
+            setattr(step, field, _strings(value))
+        elif type(value) is type_ or (type_ is float and type(value) is int):
             setattr(step, field, value)
     for field, attribute in TEXT_CONTENT[kind].items():
         if (value := attributes.get(attribute)) is not None:
             setattr(step, field, jsontext.as_text(value))
     if step.run_id:
         step.attributes = _run_attributes(attributes)
-    if kind is StepKind.MODEL:
-        read_model(attributes, step)
-    elif kind is StepKind.TOOL:
+    if kind is StepKind.TOOL:
         step.spec = _spec(attributes, step.name)
     elif names.PLAN in attributes:
         step.plan = _strings(attributes[names.PLAN])
+    if names.STEP_KIND not in attributes:
+        _read_theirs(span, step)
+    elif kind is StepKind.MODEL:
+        _read_our_model(attributes, step)
     return step
 
 
@@ -80,7 +97,7 @@ def _strings(value: Any) -> list[str]:
 
 
 def _spec(attributes: Attributes, name: str) -> ToolSpec | None:
-    definition = jsontext.parse(str(attributes.get(names.TOOL_DEFINITION)))
+    definition = payloads.parsed(attributes.get(names.TOOL_DEFINITION))
     if isinstance(definition, dict):
         return parts.read_tool(definition)
     declared = {
@@ -91,24 +108,43 @@ def _spec(attributes: Attributes, name: str) -> ToolSpec | None:
     return parts.read_tool({"name": name} | declared) if any(declared.values()) else None
 
 
-def read_model(attributes: Attributes, step: Step) -> None:
+def _read_our_model(attributes: Attributes, step: Step) -> None:
+    """Ours are read to the letter, so that a step written as a span comes back the same."""
     inputs = parts.objects(attributes.get(names.INPUT_MESSAGES))
     if inputs is not None:
-        history = [message for written in inputs for message in parts.read_message(written)]
-        step.input_messages = _instructions(attributes) + history
-    reasons = _strings(attributes.get(names.FINISH_REASONS))
+        step.input_messages = [m for written in inputs for m in parts.read_message(written)]
     if outputs := parts.objects(attributes.get(names.OUTPUT_MESSAGES)):
         step.reply = parts.read_message(outputs[0] | {"role": "assistant"})[-1]
-        reasons.append(outputs[0].get("finish_reason") or "")
-    step.finish_reason = finish_reason(reasons[0]) if reasons else None
-    if (definitions := parts.objects(attributes.get(names.TOOL_DEFINITIONS))) is not None:
-        step.tools = [parts.read_tool(definition) for definition in definitions]
+    step.finish_reason = _finish_reason(attributes, outputs)
+    payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))
 
 
-def _instructions(attributes: Attributes) -> list[Message]:
+def _finish_reason(attributes: Attributes, outputs: list[Attributes] | None) -> str | None:
+    reasons = _strings(attributes.get(names.FINISH_REASONS))
+    reasons += [output.get("finish_reason") or "" for output in outputs or ()]
+    return finish_reason(reasons[0]) if reasons else None
+
+
+def _read_theirs(span: Span, step: Step) -> None:
+    attributes = span.attributes
+    step.conversation_id = step.conversation_id or str(attributes.get("session.id") or "") or None
+    if step.kind is StepKind.MODEL:
+        read_model(attributes, step)
+        dropped_call = step.finish_reason == "tool_calls" and step.input_messages and not step.reply
+        if dropped_call and "langchain" in span.scope and not step.partial:
+            step.reply = Message("assistant")  # LangChain could not parse the call's arguments.
+    elif step.kind is StepKind.AGENT:
+        payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))
+    else:
+        payloads.set_call(step, step.input, step.output)
+
+
+def read_model(attributes: Attributes, step: Step) -> None:
+    """Takes the attributes of a span, or of the event or log record with its details."""
+    payloads.fill(step, attributes, _OTHER_NAMES)
     instructions = attributes.get("gen_ai.system_instructions")
-    if not instructions:
-        return []
-    if written := parts.objects(instructions):
-        return parts.read_message({"role": "system", "parts": written})
-    return [Message("system", jsontext.as_text(instructions))]
+    payloads.set_input(step, attributes.get(names.INPUT_MESSAGES), instructions)
+    outputs = payloads.parsed(attributes.get(names.OUTPUT_MESSAGES))
+    payloads.set_reply(step, outputs)
+    step.finish_reason = step.finish_reason or _finish_reason(attributes, parts.objects(outputs))
+    payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))

@@ -1,0 +1,225 @@
+"""Makes one step for each thing that happened out of other vendors' spans.
+
+Emitters trace one call twice, and keep what is known of a step on the spans around it. The steps
+that are given are never changed, so the result does not depend on the order in which they came.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from agentotel.model.step import Step, StepKind
+
+_PLACE = {"span_id", "parent_id", "start", "end", "run_id", "sequence", "partial", "emitter"}
+_FACTS = [field.name for field in fields(Step) if field.name not in _PLACE]
+_CODE = (StepKind.TOOL, StepKind.RETRIEVAL)
+_NEIGHBOURS = 8
+
+
+def reconcile(received: Mapping[str, Step], logs: Mapping[str, Sequence[Step]]) -> dict[str, Step]:
+    tree = _Tree(received)
+    for span_id, records in logs.items():
+        if span_id in received:
+            tree.add_logs(received[span_id], records)
+    tree.merge_twins()
+    tree.promote_chains()
+    tree.inherit()
+    return tree.steps
+
+
+def is_twin(outer: Step, inner: Step) -> bool:
+    """Whether two emitters' steps, neither under the other, are records of one call."""
+    if outer.kind is not inner.kind or outer.emitter == inner.emitter:
+        return False
+    if inner.start >= outer.end or outer.start >= inner.end:
+        return False
+    if outer.kind is StepKind.TOOL:
+        same_call = outer.call_id == inner.call_id or not (outer.call_id and inner.call_id)
+        return outer.name == inner.name and same_call
+    if outer.response_id and inner.response_id and outer.response_id == inner.response_id:
+        return True
+    if outer.reply and inner.reply:
+        return (outer.reply.text, outer.reply.tool_calls) == (
+            inner.reply.text,
+            inner.reply.tool_calls,
+        )
+    tokens = outer.input_tokens, outer.output_tokens
+    return None not in tokens and tokens == (inner.input_tokens, inner.output_tokens)
+
+
+def _worth(step: Step) -> tuple[bool, ...]:
+    has_content = step.input_messages is not None, step.reply is not None, step.input is not None
+    return step.emitter is None, *has_content
+
+
+class _Tree:
+    def __init__(self, received: Mapping[str, Step]) -> None:
+        self.steps = dict(received)
+        self._above: dict[str, str | None] = {}
+        self._ids = [
+            step.span_id
+            for step in sorted(received.values(), key=lambda s: (s.start, -s.end, s.span_id))
+            if step.kind is not StepKind.OTHER
+        ]
+
+    def _set(self, step: Step, **changes: Any) -> Step:
+        step = self.steps[step.span_id] = replace(step, **changes)
+        return step
+
+    def _enclosing(self, step: Step) -> Step | None:
+        """The nearest step above that is an agent's."""
+        passed, link = [], self.steps.get(step.parent_id or "")
+        while link is not None and link.kind is StepKind.OTHER:
+            if link.span_id in self._above:
+                link = self.steps.get(self._above[link.span_id] or "")
+                break
+            self._above[link.span_id] = None  # Also ends a cycle of parents.
+            passed.append(link.span_id)
+            link = self.steps.get(link.parent_id or "")
+        for span_id in passed:
+            self._above[span_id] = link.span_id if link else None
+        return None if link is step else link
+
+    def add_logs(self, step: Step, records: Sequence[Step]) -> None:
+        ordered = sorted(records, key=lambda record: record.start)
+        known = next((r for r in reversed(ordered) if r.reply or r.finish_reason), None)
+        if known is None and not step.error:
+            return  # The reply is logged last, so the history may still be on its way.
+        if known and known.input_messages:
+            history = known.input_messages
+        else:
+            history = [message for record in ordered for message in record.input_messages or ()]
+        withheld = any(r.input_messages is None and r is not known for r in ordered)
+        logged = replace(known or ordered[0], input_messages=history or None)
+        partial = step.partial or withheld or any(record.partial for record in ordered) or None
+        self._set(step, partial=partial, **_missing(step, logged))
+
+    def merge_twins(self) -> None:
+        inside: dict[str, list[str]] = defaultdict(list)
+        for span_id in self._ids:
+            step = self.steps[span_id]
+            outer = self._enclosing(step)
+            if outer and outer.kind is step.kind and (step.emitter, outer.emitter) != (None, None):
+                inside[outer.span_id].append(span_id)
+        kept: dict[str, str] = {}
+        for outer_id in reversed(self._ids):
+            if inner := [self.steps[kept.get(i, i)] for i in inside.get(outer_id, ())]:
+                kept[outer_id] = self._merge_nested(self.steps[outer_id], inner)
+        calls = [s for i in self._ids if (s := self.steps[i]).is_chat or s.kind is StepKind.TOOL]
+        if len({step.emitter for step in calls}) > 1:
+            for index, call in enumerate(calls):
+                earlier = (
+                    self.steps[c.span_id] for c in calls[max(0, index - _NEIGHBOURS) : index]
+                )
+                if twin := next((other for other in earlier if is_twin(other, call)), None):
+                    self._merge(twin, call)
+
+    def _merge_nested(self, outer: Step, inner: list[Step]) -> str:
+        last = inner[-1]
+        if outer.is_chat and (chats := [step for step in inner if step.is_chat]):
+            if sum(step.error is None for step in chats) <= 1:
+                return self._merge(outer, chats[-1])
+            # It wraps a whole loop, whose own calls say more.
+            if outer.emitter is not None:
+                self._demote(outer)
+        elif len(inner) == 1 and outer.name == last.name and outer.kind is not StepKind.MODEL:
+            return self._merge(outer, last)
+        return outer.span_id
+
+    def _merge(self, outer: Step, inner: Step) -> str:
+        # A model call is most exactly timed by its inner record, and anything else by its outer.
+        pair = (inner, outer) if outer.is_chat else (outer, inner)
+        main = max(pair, key=_worth)
+        other = inner if main is outer else outer
+        learnt = _missing(main, other)
+        if main is outer:
+            # The outer one may have handled what the inner one raised.
+            learnt = {k: v for k, v in learnt.items() if k not in ("error", "error_text")}
+        if other.partial and learnt.keys() & {"input", "output", "input_messages", "reply"}:
+            learnt["partial"] = True
+        if learnt:
+            self._set(main, **learnt)
+        self._demote(other)
+        return main.span_id
+
+    def _demote(self, step: Step) -> None:
+        place = {field: getattr(step, field) for field in _PLACE}
+        self.steps[step.span_id] = Step(StepKind.OTHER, step.name, step.trace_id, **place)
+        self._above.clear()
+
+    def promote_chains(self) -> None:
+        """An outermost chain stands for the agent, as when several agents take turns in it."""
+        steps = self.steps
+        chains = [s for s in steps.values() if s.kind is StepKind.OTHER and s.operation == "chain"]
+        parents = {step.parent_id for step in steps.values()} if chains else ()
+        for chain in chains:
+            link, hops = chain, 0
+            while link.parent_id is not None and hops < _NEIGHBOURS:
+                above = steps.get(link.parent_id)
+                if above is None or above.kind is not StepKind.OTHER or above.operation:
+                    break
+                link, hops = above, hops + 1
+            if link.parent_id is None and chain.span_id in parents and self._holds_calls(chain):
+                self._set(chain, kind=StepKind.AGENT, reply=None, finish_reason=None)
+                self._above.clear()
+
+    def _holds_calls(self, chain: Step) -> bool:
+        within = (self.steps[span_id] for span_id in self._ids)
+        return any(chain.start <= step.start <= chain.end for step in within)
+
+    def inherit(self) -> None:
+        steps = self.steps
+        members = [s for i in self._ids if (s := steps[i]).kind is not StepKind.OTHER]
+        several = len({step.name for step in members if step.kind is StepKind.AGENT}) > 1
+        declared = {
+            step.name: step.spec
+            for step in members
+            if step.kind is StepKind.TOOL and step.spec and step.spec.parameters
+        }
+        offered: dict[str, Any] = {}
+        latest: dict[str | None, Step] = {}
+        for step in members:
+            if step.emitter is None:
+                continue
+            outer = self._enclosing(step)
+            changes: dict[str, Any] = {}
+            if step.kind is StepKind.AGENT:
+                if step.tools:
+                    # Only the names may be on the agent, and each schema on the tool's own span.
+                    listed = (s if s.parameters else declared.get(s.name, s) for s in step.tools)
+                    offered[step.span_id] = list(listed)
+                if several and step.agent is None:
+                    changes["agent"] = step.name
+            elif several and outer and step.agent is None:
+                changes["agent"] = outer.name if outer.kind is StepKind.AGENT else outer.agent
+            if step.kind is StepKind.TOOL and outer and outer.kind in _CODE:
+                changes["internal"] = True
+            if step.is_chat:
+                owner = outer.span_id if outer else None
+                if step.tools is None and owner in offered:
+                    changes["tools"] = offered[owner]
+                changes |= self._recovered(step, latest.get(owner))
+                latest[owner] = self._set(step, **changes) if changes else step
+            elif changes:
+                self._set(step, **changes)
+
+    def _recovered(self, chat: Step, previous: Step | None) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        node = self.steps.get(chat.parent_id or "")
+        if node and node.kind is StepKind.OTHER and node.reply:
+            if chat.reply is None and chat.partial:
+                found["reply"] = node.reply
+            same = chat.reply is None or chat.reply.text == node.reply.text
+            if chat.finish_reason is None and node.finish_reason and same:
+                found["finish_reason"] = node.finish_reason
+        lost_history = chat.partial and chat.input_messages is None
+        if lost_history and previous and previous.reply and previous.reply.tool_calls:
+            # Enough to carry the thread on. The results are on the tools' own spans.
+            found["input_messages"] = [previous.reply]
+        return found
+
+
+def _missing(step: Step, other: Step) -> dict[str, Any]:
+    known = ((name, getattr(other, name)) for name in _FACTS if getattr(step, name) is None)
+    return {name: value for name, value in known if value is not None}

@@ -1,0 +1,184 @@
+"""Fills a step from the payloads that other emitters export, and notices what they left out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from agentotel.formats import parts, providers
+from agentotel.formats.providers import first
+from agentotel.formats.span import Attributes
+from agentotel.model import jsontext
+from agentotel.model.messages import Message, ToolSpec
+from agentotel.model.step import Step
+
+REDACTED = "redacted"
+_MAX_CACHED_MESSAGE = 4096
+_MAX_CACHED_TOOLS = 128 * 1024
+_MASK = r"__REDACTED__|[\[<](?:redacted|scrubbed|masked|truncated|elided)\b[^\]>]{0,80}[\]>]"
+_HAS_MASK = re.compile(_MASK, re.IGNORECASE)
+_IS_MASK = re.compile(rf'"?(?:{_MASK}|\*{{3,}})"?\s*', re.IGNORECASE)
+_JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
+
+
+def is_mask(text: Any) -> bool:
+    return isinstance(text, str) and _IS_MASK.fullmatch(text) is not None
+
+
+def is_cut(text: Any) -> bool:
+    """Whether JSON text was capped, as by OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT."""
+    if not isinstance(text, str) or not _JSON_START.match(text):
+        return False
+    return text.rstrip()[-1] not in "}]"
+
+
+def parsed(value: Any) -> Any:
+    return jsontext.parse(value) if isinstance(value, str) else value
+
+
+def fill(step: Step, fields: Attributes, table: Mapping[str, tuple[str, ...]]) -> None:
+    """Set each text or count that is still missing from the first of its keys that has it."""
+    for field, keys in table.items():
+        if getattr(step, field) is None:
+            value = first(fields, *keys)
+            if type(value) is (int if field.endswith("tokens") else str):
+                setattr(step, field, value)
+
+
+def messages(items: Iterable[dict[str, Any]]) -> list[Message]:
+    """Every model call repeats the history, so a message is built once and then looked up."""
+    found: list[Message] = []
+    for item in items:
+        try:
+            key = orjson.dumps(item)
+        except orjson.JSONEncodeError:
+            key = b""
+        for message in _cached(key) if 0 < len(key) <= _MAX_CACHED_MESSAGE else _message(item):
+            if message.tool_calls and found and found[-1].role == "assistant":
+                # The Responses API spreads one reply over an item for each call.
+                found[-1] = _joined(found[-1], message)
+            else:
+                found.append(message)
+    return found
+
+
+@lru_cache(4096)
+def _cached(key: bytes) -> tuple[Message, ...]:
+    return _message(orjson.loads(key))
+
+
+def _message(item: dict[str, Any]) -> tuple[Message, ...]:
+    return tuple(map(_note_masks, parts.read_message(providers.as_parts(item))))
+
+
+def _note_masks(message: Message) -> Message:
+    if is_mask(message.text) or any(is_mask(call.arguments) for call in message.tool_calls):
+        return message._replace(media=(providers.WITHHELD,))
+    texts = message.text, *(call.arguments for call in message.tool_calls)
+    masked = any(map(_HAS_MASK.search, texts))
+    return message._replace(media=(*message.media, REDACTED)) if masked else message
+
+
+def _joined(earlier: Message, later: Message) -> Message:
+    return earlier._replace(
+        text="\n".join(filter(None, (earlier.text, later.text))),
+        tool_calls=earlier.tool_calls + later.tool_calls,
+        media=earlier.media + later.media,
+    )
+
+
+def set_input(step: Step, value: Any, instructions: Any = None) -> None:
+    """`value` is a list of messages in any provider's form, or its JSON text."""
+    if value is None:
+        return
+    items = parts.objects(value)
+    if items is None:
+        step.partial = True
+        return
+    if instructions:
+        step.partial = step.partial or is_cut(instructions) or None
+        items = [{"role": "system", "content": parts.objects(instructions) or instructions}, *items]
+    history = messages(items)
+    notes = {note for message in history for note in message.media}
+    if providers.WITHHELD not in notes:
+        step.input_messages = history
+    if REDACTED in notes:
+        step.partial = True
+
+
+def set_reply(step: Step, value: Any) -> None:
+    """Of several choices, the first is taken as the one that the application used."""
+    if value is None:
+        return
+    items = parts.objects(value)
+    if items is None:
+        step.partial = True
+        return
+    said = messages(item | {"role": "assistant"} if "role" in item else item for item in items)
+    said = [message for message in said if message.role == "assistant"]
+    reply = next((m for m in said if m.text or m.tool_calls), said[0] if said else None)
+    if reply is None or providers.WITHHELD in reply.media:
+        return
+    if any(providers.WITHHELD in message.media for message in said):
+        return
+    if REDACTED in reply.media or any(m.media for m in said if m is not reply):
+        step.partial = True
+    step.reply = reply
+
+
+def set_tools(step: Step, value: Any) -> None:
+    """A list that cannot be read whole is left out, or its missing tools would look invented."""
+    if value is not None:
+        text = jsontext.as_text(value)
+        specs = _cached_tools(text) if len(text) <= _MAX_CACHED_TOOLS else _tools(text)
+        step.tools = None if specs is None else list(specs)
+
+
+def _tools(text: str) -> tuple[ToolSpec, ...] | None:
+    listed = jsontext.parse(text)
+    if not isinstance(listed, list):
+        return None
+    definitions = []
+    for item in map(parsed, listed):
+        if not isinstance(item, dict):
+            return None
+        grouped = first(item, "function_declarations", "functionDeclarations")
+        definitions += parts.objects(grouped) or [item]
+    return tuple(map(_tool, definitions))
+
+
+def _tool(definition: dict[str, Any]) -> ToolSpec:
+    spec = parts.read_tool(definition)
+    match spec.parameters:
+        case {"json": {"type": "object"} as schema}:  # Bedrock's wrapping
+            return replace(spec, parameters=schema)
+        case {"type": "OBJECT"}:  # Gemini's own schema language, which is not JSON Schema
+            return replace(spec, parameters=None)
+    return spec
+
+
+_cached_tools = lru_cache(128)(_tools)
+
+
+def set_call(step: Step, arguments: Any, result: Any) -> None:
+    """The arguments and result of a tool, or the query and documents of a retrieval."""
+    for field, value in (("input", arguments), ("output", result)):
+        text = None if value is None or is_mask(value) else jsontext.as_text(value)
+        setattr(step, field, text)
+        if text and (is_cut(text) or _HAS_MASK.search(text)):
+            step.partial = True
+
+
+def numbered(attributes: Attributes, prefix: str) -> list[Attributes]:
+    """The entries of a list that was flattened to `prefix.0.field`, `prefix.1.field` and so on."""
+    entries: dict[str, Attributes] = defaultdict(dict)
+    start = len(prefix)
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            index, _, field = key[start:].partition(".")
+            entries[index][field] = value
+    return [entries[index] for index in sorted(filter(str.isdecimal, entries), key=int)]
