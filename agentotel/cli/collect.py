@@ -1,72 +1,146 @@
-"""`agentotel collect`."""
+"""`agentotel collect`. Each option is also a variable, and a key of the --config file."""
 
 import logging
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from agentotel.cli.options import BAD_INPUT
+
+
+def _option(name: str, metavar: str | None, help: str, **more: Any) -> Any:
+    variable = "AGENTOTEL_COLLECT_" + name.upper().replace("-", "_")
+    return typer.Option(
+        f"--{name}", metavar=metavar, help=help, envvar=variable, show_envvar=False, **more
+    )
+
+
+def _take_defaults(context: typer.Context, path: Path | None) -> None:
+    if path:
+        from agentotel.collector.config_file import read
+        from agentotel.collector.settings import SetupError
+
+        names = {str(option.name) for option in context.command.params} - {"config"}
+        try:
+            context.default_map = read(path, names)
+        except SetupError as error:
+            raise typer.BadParameter(str(error)) from None
 
 
 def collect(
     http: Annotated[
         str | None,
-        typer.Option(
-            metavar="HOST:PORT",
-            help="Where to take OTLP/HTTP and serve /healthz and /metrics.",
+        _option(
+            "http",
+            "HOST:PORT",
+            "Where to take OTLP/HTTP and serve /healthz and /metrics.",
             show_default="127.0.0.1:4318",
         ),
     ] = None,
     grpc: Annotated[
         str | None,
-        typer.Option(
-            metavar="HOST:PORT",
-            help="Where to take OTLP/gRPC.",
+        _option(
+            "grpc",
+            "HOST:PORT",
+            "Where to take OTLP/gRPC.",
             show_default="127.0.0.1:4317, or off when only --http is given",
         ),
     ] = None,
     forward: Annotated[
         str | None,
-        typer.Option(
-            metavar="URL", help="The next hop, over OTLP/HTTP. Without one, findings are printed."
+        _option(
+            "forward",
+            "URL",
+            "The next hop: http://, https://, grpc:// or grpcs://. "
+            "Without one, findings are printed.",
         ),
+    ] = None,
+    forward_headers: Annotated[
+        str, _option("forward-headers", "NAME=VALUE,...", "Sent to the next hop.")
+    ] = "",
+    forward_ca: Annotated[
+        Path | None, _option("forward-ca", "FILE", "Trust these certificates for the next hop.")
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Append spans and findings here, as OTLP JSON lines."),
+        Path | None, _option("out", "FILE", "Append spans and findings here, as OTLP JSON lines.")
     ] = None,
+    strip_content: Annotated[
+        bool, _option("strip-content", None, "Remove prompts and all other content after checking.")
+    ] = False,
+    keep_attributes: Annotated[
+        str, _option("keep-attributes", "PATTERN,...", "What --strip-content also leaves: app.*")
+    ] = "",
+    export_evidence: Annotated[
+        bool, _option("export-evidence", None, "Put evidence, which is content, on finding spans.")
+    ] = False,
     idle_timeout: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help="Close a run whose root has not come after this much silence.",
-            show_default="600",
+        float,
+        _option(
+            "idle-timeout", "SECONDS", "Close a run whose root has not come after this silence."
+        ),
+    ] = 600,
+    run_memory: Annotated[
+        int, _option("run-memory", "MIB", "For open runs. Past it, the oldest close early.", min=1)
+    ] = 1024,
+    metrics_interval: Annotated[
+        float, _option("metrics-interval", "SECONDS", "Send metrics to the next hop; 0 for never.")
+    ] = 60,
+    tls_cert: Annotated[
+        Path | None, _option("tls-cert", "FILE", "Listen with TLS, with this PEM certificate.")
+    ] = None,
+    tls_key: Annotated[Path | None, _option("tls-key", "FILE", "The certificate's key.")] = None,
+    token: Annotated[
+        str | None,
+        _option("token", "TOKEN", "Require this bearer token.", show_default=False),
+    ] = None,
+    insecure: Annotated[
+        bool, _option("insecure", None, "Listen beyond loopback without TLS and a token.")
+    ] = False,
+    config: Annotated[
+        Path | None,
+        _option(
+            "config",
+            "FILE",
+            "YAML with these options as keys.",
+            callback=_take_defaults,
+            is_eager=True,
         ),
     ] = None,
-    export_evidence: Annotated[
-        bool,
-        typer.Option("--export-evidence", help="Put evidence, which is content, on finding spans."),
-    ] = False,
 ) -> None:
-    """Receive OTLP, forward it unchanged, and add findings while runs are going."""
+    """Receive OTLP, forward it, and add findings while runs are going.
+
+    Each option is also a variable, such as AGENTOTEL_COLLECT_FORWARD_HEADERS.
+    A flag beats a variable, which beats the file.
+    """
     import asyncio
 
-    from agentotel.analysis.table import IDLE_SECONDS
+    from agentotel.collector import settings as setup
     from agentotel.collector.server import serve
-    from agentotel.collector.settings import Settings, SetupError, listeners
     from agentotel.report.terminal import make_console, print_finding
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("agentotel").setLevel(logging.INFO)
     try:
-        settings = Settings(
-            *listeners(http, grpc),
-            idle_seconds=IDLE_SECONDS if idle_timeout is None else idle_timeout,
-            forward=forward,
+        settings = setup.Settings(
+            *setup.listeners(http, grpc),
+            tls_cert=tls_cert,
+            tls_key=tls_key,
+            token=token and token.strip(),
+            insecure=insecure,
+            forward=forward and forward.strip(),
+            forward_headers=setup.parse_headers(forward_headers),
+            forward_ca=forward_ca,
             out=out,
+            idle_seconds=idle_timeout,
+            max_run_bytes=run_memory * 2**20,
+            metrics_seconds=metrics_interval,
             export_evidence=export_evidence,
+            strip_content=strip_content,
+            keep_attributes=setup.split_list(keep_attributes),
         )
         asyncio.run(serve(settings, None if forward else partial(print_finding, make_console())))
-    except SetupError as error:
+    except setup.SetupError as error:
         typer.echo(f"agentotel collect: {error}", err=True)
-        raise typer.Exit(2) from None
+        raise typer.Exit(BAD_INPUT) from None

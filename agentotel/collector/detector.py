@@ -2,21 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from agentotel.analysis.table import RunTable, Update
+from agentotel.collector import events
 from agentotel.collector.faults import Faults
 from agentotel.collector.metrics import Metrics
 from agentotel.collector.outbox import Outbox
+from agentotel.collector.run_metrics import RunMetrics
 from agentotel.collector.settings import Settings
+from agentotel.collector.signals import TRACES
 from agentotel.formats import dialects, verdicts
-from agentotel.formats.span import Span
+from agentotel.formats.span import Attributes, Span
 from agentotel.model.finding import Finding
+from agentotel.model.step import Step
 
 _TICK_SECONDS = 0.1
 _LONGEST_TICK_SECONDS = 1.0
 # The Collector's longest pause between retries.
 _RETRY_SECONDS = 45.0
+# Analysed at one go, before other requests get their turn.
+_SLICE_SPANS = 500
 
 Show = Callable[[Finding], object]
 
@@ -36,30 +43,47 @@ class Detector:
         self._outboxes = outboxes
         self._show = show
         self._metrics = metrics
+        self._run_metrics = RunMetrics(metrics)
         self._faults = faults
-        self._table = RunTable(settings.idle_seconds, on_fault=faults.handle)
+        self._table = RunTable(settings.idle_seconds, settings.max_run_bytes, faults.handle)
         self._now = self._retry_due = 0.0
         metrics.open_runs.set_function(lambda: len(self._table))
         metrics.open_run_bytes.set_function(lambda: self._table.size)
+        metrics.max_run_bytes.set(settings.max_run_bytes)
         self._ticker = asyncio.create_task(self._tick())
 
-    def add(self, spans: list[Span]) -> None:
+    def expect(self, spans: list[Span]) -> None:
+        """These are on their way to the next hop, or will be sent again."""
+
+    async def add(self, spans: list[Span]) -> None:
         self._retry_due = 0.0
-        records = []
-        for span in spans:
-            with self._faults:
-                records.append(dialects.read(span))
-        with self._faults:
-            self._report(self._table.add(records, self._now))
+        for whole_traces in _slices(spans):
+            self._add(whole_traces)
+            await asyncio.sleep(0)
 
     def await_retry(self) -> None:
         """Spans were turned away, and open runs may be waiting for them."""
         self._retry_due = time.monotonic() + _RETRY_SECONDS
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._ticker.cancel()
         with self._faults:
-            self._report(self._table.close_all(cut_short=True))
+            self._report(self._table.close_all(cut_short=True), {}, {})
+
+    def _add(self, spans: list[Span]) -> None:
+        records, finding_spans = [], {}
+        steps: dict[str, dict[str, Step]] = {}
+        for span in spans:
+            with self._faults:
+                records.append(record := dialects.read(span))
+                if isinstance(record.body, Finding):
+                    finding_spans[record.body.id] = span
+                elif isinstance(record.body, Step):
+                    steps.setdefault(span.trace_id, {})[span.span_id] = record.body
+        with self._faults:
+            update = self._table.add(records, self._now)
+            self._metrics.evicted_runs.inc(len(update.closed))
+            self._report(update, finding_spans, steps)
 
     async def _tick(self) -> None:
         while True:
@@ -68,32 +92,61 @@ class Detector:
             if before >= self._retry_due:
                 self._now += min(time.monotonic() - before, _LONGEST_TICK_SECONDS)
                 with self._faults:
-                    self._report(self._table.expire(self._now))
+                    self._report(self._table.expire(self._now), {}, {})
 
-    def _report(self, update: Update) -> None:
-        if self._outboxes and (update.found or update.closed):
-            findings = [
-                verdicts.finding_span(
-                    finding, step, resource, finding.evidence if self._export_evidence else ""
-                )
-                for finding, step, resource in update.found
-            ]
-            summaries = [
-                verdicts.summary_span(run, resource)
-                for run, resource, summarised in update.closed
-                if not summarised
-            ]
-            for outbox in self._outboxes:
-                outbox.put(findings, summaries)
+    def _report(
+        self, update: Update, finding_spans: Mapping[str, Span], steps: dict[str, dict[str, Step]]
+    ) -> None:
+        """`finding_spans` are those that the update's received findings came in, by id."""
+        received = [finding_spans[finding.id] for finding in update.received]
+        if self._outboxes and (update.found or update.closed or received):
+            self._send(update, received)
+        for finding, span in zip(update.received, received, strict=True):
+            self._announce(finding, steps.get(finding.trace_id, {}), span.resource, "upstream")
+        for finding, step, resource in update.found:
+            near = steps.get(finding.trace_id, {}) | {step.span_id: step}
+            self._announce(finding, near, resource, "processor")
         for closed in update.closed:
-            self._metrics.runs.labels(closed.run.verdict).inc()
-        for finding in update.received:
-            self._announce(finding, "upstream")
-        for found in update.found:
-            self._announce(found.finding, "processor")
+            with self._faults:
+                self._run_metrics.run(closed.run, closed.resource)
 
-    def _announce(self, finding: Finding, found_by: str) -> None:
-        self._metrics.count_finding(finding, found_by)
+    def _send(self, update: Update, received: list[Span]) -> None:
+        findings = [
+            verdicts.finding_span(
+                finding, step, resource, finding.evidence if self._export_evidence else ""
+            )
+            for finding, step, resource in update.found
+        ]
+        summaries = [
+            verdicts.summary_span(run, resource)
+            for run, resource, summarised in update.closed
+            if not summarised
+        ]
+        for outbox in self._outboxes:
+            if outbox.signal == TRACES:
+                outbox.put(findings, summaries)
+            else:
+                outbox.put([events.of_finding(span) for span in received + findings])
+
+    def _announce(
+        self, finding: Finding, steps: Mapping[str, Step], resource: Attributes, found_by: str
+    ) -> None:
+        with self._faults:
+            self._run_metrics.finding(finding, steps, resource, found_by)
         if self._show:
             with self._faults:
                 self._show(finding)
+
+
+def _slices(spans: list[Span]) -> Iterator[list[Span]]:
+    traces = defaultdict(list)
+    for span in spans:
+        traces[span.trace_id].append(span)
+    batch: list[Span] = []
+    for trace in traces.values():
+        batch += trace
+        if len(batch) >= _SLICE_SPANS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

@@ -1,30 +1,30 @@
 """One OTLP export request, whichever transport carries it, and the ways to refuse one."""
 
 import json
+import time
 import zlib
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from google.protobuf.message import DecodeError, Message
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
-from agentotel.formats import otlp_json, otlp_proto
+from agentotel.collector import transcoding
+from agentotel.collector.signals import LOGS, SERVICES, TRACES
+from agentotel.formats import otlp_json, otlp_logs, otlp_proto
 from agentotel.formats.span import FormatError, Span
 
 MAX_REQUEST_BYTES = 64 * 2**20
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
-TRACES, METRICS, LOGS = SIGNALS = ("traces", "metrics", "logs")
 
-_UNREAD: dict[str, type[Message]] = {
-    METRICS: ExportMetricsServiceRequest,
-    LOGS: ExportLogsServiceRequest,
-}
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 # Each member copies the rest of the body, so their number needs a bound.
 _MAX_GZIP_MEMBERS = 64
+_LONGEST_PAUSE_SECONDS = 60
+# More than real telemetry has in 64 MiB. Each costs about 100 bytes once it is parsed.
+_MAX_JSON_BRACKETS = 5_000_000
 
 
 class Refusal(Exception):
@@ -42,6 +42,22 @@ class Refusal(Exception):
     @classmethod
     def for_now(cls, message: str, retry_after: str | None = None) -> Self:
         return cls(HTTPStatus.SERVICE_UNAVAILABLE, message, retry_after)
+
+    @classmethod
+    def too_slow(cls) -> Self:
+        return cls.for_now("the request did not arrive in time")
+
+    @property
+    def retry_seconds(self) -> float:
+        """The pause that `retry_after` asks for, in seconds or as a date."""
+        asked = (self.retry_after or "").strip()
+        if asked.isdecimal():
+            return min(float(asked), _LONGEST_PAUSE_SECONDS)
+        try:
+            seconds = parsedate_to_datetime(asked).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return 0
+        return max(0, min(seconds, _LONGEST_PAUSE_SECONDS))
 
     @classmethod
     def too_large(cls) -> Self:
@@ -69,16 +85,36 @@ class Export:
             raise Refusal(HTTPStatus.BAD_REQUEST, f"not {self.encoding} data: {error}") from None
 
     def spans(self, plain: bytes) -> list[Span]:
-        """Metrics and logs have none, and are only checked to be well formed."""
+        """The spans, or the log records that complete spans. Metrics are only checked."""
         try:
             if self.content_type == JSON:
-                return otlp_json.read(_parse_json(plain))
+                reader = otlp_logs.read_json if self.signal == LOGS else otlp_json.read
+                return reader(_parse_json(plain))
             if self.signal == TRACES:
                 return otlp_proto.read(otlp_proto.decode(plain))
-            _UNREAD[self.signal].FromString(plain)
+            request: Any = SERVICES[self.signal].request.FromString(plain)
+            return otlp_logs.read_proto(request) if self.signal == LOGS else []
         except (FormatError, DecodeError) as error:
             raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
-        return []
+
+    def message(self) -> Message:
+        """The request in protobuf's classes, whichever encoding it came in."""
+        kind, plain = SERVICES[self.signal].request, self.plain()
+        try:
+            if self.content_type == JSON:
+                return transcoding.from_json(_parse_json(plain), kind)
+            return kind.FromString(plain)
+        except (FormatError, DecodeError) as error:
+            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+
+    def reply_from(self, protobuf_reply: bytes) -> bytes:
+        """A next hop's protobuf reply, in the encoding that this request's client reads."""
+        if self.content_type == PROTOBUF or not protobuf_reply:
+            return protobuf_reply
+        try:
+            return otlp_json.line(SERVICES[self.signal].reply.FromString(protobuf_reply))
+        except DecodeError:
+            return b""
 
 
 class Destination(Protocol):
@@ -103,6 +139,9 @@ def _inflate(rest: bytes) -> bytes:
 
 
 def _parse_json(plain: bytes) -> object:
+    if plain.count(b"{") + plain.count(b"[") > _MAX_JSON_BRACKETS:
+        message = f"a JSON request may have {_MAX_JSON_BRACKETS:,} opening brackets"
+        raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
     try:
         # Not orjson, which refuses the lone surrogates that JavaScript leaves in cut strings.
         return json.loads(plain.decode("utf-8-sig"))

@@ -8,39 +8,41 @@ from typing import Any
 
 import grpc
 
-from agentotel.collector.export import LOGS, MAX_REQUEST_BYTES, METRICS, TRACES, Export, Refusal
+from agentotel.collector import budget, grpc_status
+from agentotel.collector.export import MAX_REQUEST_BYTES, Export, Refusal
 from agentotel.collector.pipeline import Pipeline
-from agentotel.collector.settings import Address
+from agentotel.collector.security import check_token
+from agentotel.collector.settings import Address, Settings
+from agentotel.collector.signals import SERVICES
 
-_SERVICES = {
-    TRACES: "opentelemetry.proto.collector.trace.v1.TraceService",
-    METRICS: "opentelemetry.proto.collector.metrics.v1.MetricsService",
-    LOGS: "opentelemetry.proto.collector.logs.v1.LogsService",
-}
-_CODES = {
-    HTTPStatus.SERVICE_UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: grpc.StatusCode.RESOURCE_EXHAUSTED,
-}
+# gRPC tells a message's size only once it has read all of it, so the readers are counted instead.
+_READERS = 8
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    # Messages stay compressed, and are inflated only up to the limit.
+    ("grpc.per_message_decompression", 0),
+    # Flow control then keeps what nobody is reading with its client.
+    ("grpc.http2.bdp_probe", 0),
     # Otherwise a second processor would share the port, and each would see half of a run.
     ("grpc.so_reuseport", 0),
 )
 
 
-def status_code(refusal: Refusal) -> grpc.StatusCode:
-    return _CODES.get(refusal.status, grpc.StatusCode.INVALID_ARGUMENT)
-
-
 @asynccontextmanager
 async def listen(
-    address: Address, pipeline: Pipeline, drain_seconds: float
+    address: Address, settings: Settings, pipeline: Pipeline, drain_seconds: float
 ) -> AsyncIterator[Address]:
     # gRPC does not say why it cannot bind, and a plain socket does.
     probe = await asyncio.get_running_loop().create_server(asyncio.Protocol, *address)
     probe.close()
-    server = grpc.aio.server(handlers=[_service(s, pipeline) for s in _SERVICES], options=_OPTIONS)
-    port = server.add_insecure_port(str(address))
+    readers = asyncio.Semaphore(_READERS)
+    handlers = [_service(signal, settings, pipeline, readers) for signal in SERVICES]
+    server = grpc.aio.server(handlers=handlers, options=_OPTIONS)
+    if settings.tls_cert and settings.tls_key:
+        pair = settings.tls_key.read_bytes(), settings.tls_cert.read_bytes()
+        port = server.add_secure_port(str(address), grpc.ssl_server_credentials([pair]))
+    else:
+        port = server.add_insecure_port(str(address))
     await server.start()
     try:
         yield Address(address.host, port)
@@ -48,14 +50,36 @@ async def listen(
         await server.stop(drain_seconds)
 
 
-def _service(signal: str, pipeline: Pipeline) -> grpc.GenericRpcHandler:
-    async def export(body: bytes, context: Any) -> bytes:
+def _service(
+    signal: str, settings: Settings, pipeline: Pipeline, readers: asyncio.Semaphore
+) -> grpc.GenericRpcHandler:
+    async def export(_: object, context: Any) -> bytes:
+        async def read(charge: budget.Charge) -> Export:
+            metadata = dict(context.invocation_metadata())
+            check_token(settings.token, metadata.get("authorization", ""))
+            async with readers:
+                body = await context.read()
+            if not isinstance(body, bytes):
+                raise Refusal(HTTPStatus.BAD_REQUEST, "no whole message came")
+            charge(len(body))
+            return Export(signal, body, encoding=_encoding(body))
+
         try:
-            return await pipeline.accept(Export(signal, body))
+            return await pipeline.accept(signal, read)
         except Refusal as refusal:
-            context.set_code(status_code(refusal))
-            context.set_details(str(refusal))
+            context.set_code(grpc_status.code(refusal))
+            context.set_details(grpc_status.status(refusal).message)
+            context.set_trailing_metadata(grpc_status.trailers(refusal))
             return b""
 
-    methods: dict[str, Any] = {"Export": grpc.unary_unary_rpc_method_handler(export)}
-    return grpc.method_handlers_generic_handler(_SERVICES[signal], methods)
+    # On the wire this is the unary call, but its message is read only when we ask for it.
+    methods: dict[str, Any] = {"Export": grpc.stream_unary_rpc_method_handler(export)}
+    return grpc.method_handlers_generic_handler(SERVICES[signal].name, methods)
+
+
+def _encoding(body: bytes) -> str:
+    """gRPC hides the flag that says so, and no OTLP message starts like either format."""
+    if body.startswith(b"\x1f\x8b"):
+        return "gzip"
+    is_zlib = len(body) > 1 and body[0] & 0x8F == 8 and int.from_bytes(body[:2]) % 31 == 0
+    return "deflate" if is_zlib else ""

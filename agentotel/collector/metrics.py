@@ -1,40 +1,79 @@
-"""What `/metrics` shows."""
+"""Every metric, defined once. `/metrics` shows them, and otlp_metrics.py sends them on."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
+from collections.abc import Sequence
 
-from agentotel.analysis.rules import RULES
-from agentotel.model.finding import Finding
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _PREFIX = "agentotel_collector"
-_RULE_NAMES = frozenset(rule.name for rule in RULES)
+_SECONDS = (0.01, 0.04, 0.16, 0.64, 2.56, 10.24, 40.96, 163.84)
 
 
 class Metrics:
     def __init__(self) -> None:
+        # They would double the number of series.
+        prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self.requests = self._counter("requests", "OTLP requests.", "signal", "outcome")
-        self.discarded = self._counter(
+        self._define_agents()
+        self._define_health()
+
+    def _define_agents(self) -> None:
+        count = self._counter
+        self.runs = count("runs", "Closed runs.", "service agent verdict")
+        self.runs_by_tool_calls = count(
+            "runs_by_tool_calls", "Closed runs, by length.", "service agent verdict tool_calls"
+        )
+        self.runs_by_handoffs = count(
+            "runs_by_handoffs", "Closed runs, by handoffs.", "service agent verdict handoffs"
+        )
+        self.findings = count(
+            "findings", "Findings.", "service agent tool kind rule severity found_by"
+        )
+        self.unchecked = count(
+            "unchecked", "Runs that a rule could not check.", "service rule reason"
+        )
+        self.policy_decisions = count(
+            "policy_decisions", "Policy checks.", "service agent check decision"
+        )
+        self.tokens = count("tokens", "Tokens of model calls.", "service agent verdict model type")
+        self.cost = count("cost_usd", "Cost of model calls.", "service agent verdict model")
+        self.unpriced_calls = count(
+            "unpriced_calls", "Model calls missing from the cost.", "service agent verdict model"
+        )
+        self.tool_duration = self._histogram(
+            "tool_duration_seconds", "Tool calls.", "service agent tool outcome"
+        )
+
+    def _define_health(self) -> None:
+        count = self._counter
+        self.requests = count("requests", "OTLP requests.", "signal outcome")
+        self.discarded = count(
             "discarded_requests", "Requests of a signal that the next hop does not take.", "signal"
         )
-        self.spans = self._counter("spans", "Spans accepted, repeats included.")
-        self.added_spans = self._counter("added_spans", "Finding and summary spans.", "outcome")
-        self.runs = self._counter("runs", "Closed runs.", "verdict")
-        self._findings = self._counter(
-            "findings", "Findings.", "kind", "rule", "severity", "found_by"
+        self.spans = count("spans", "Spans accepted, repeats included.")
+        self.added = count(
+            "added", "Finding spans, summary spans and evaluation events.", "signal outcome"
         )
-        self.faults = self._counter("faults", "Exceptions in rules and readers.")
+        self.faults = count("faults", "Exceptions in rules and readers.")
+        self.evicted_runs = count("evicted_runs", "Runs closed early for lack of memory.")
+        self.label_overflows = count("label_overflows", "Names counted as `other`.", "label")
+        self.forward_duration = self._histogram(
+            "forward_duration_seconds", "Time until the next hop answers.", "signal"
+        )
         self.open_runs = self._gauge("open_runs", "Runs being watched.")
         self.open_run_bytes = self._gauge("open_run_bytes", "Estimated memory of the open runs.")
-        self.queued_spans = self._gauge("queued_spans", "Added spans that wait to be sent.")
+        self.max_run_bytes = self._gauge("max_run_bytes", "The budget for the open runs.")
+        self.bytes_in_flight = self._gauge("in_flight_bytes", "Memory of unanswered requests.")
+        self.queued = self._gauge("queued", "Added spans and events that wait.", ["signal"])
 
-    def count_finding(self, finding: Finding, found_by: str) -> None:
-        # A finding from upstream can name any rule, and labels must stay bounded.
-        rule = finding.rule if finding.rule in _RULE_NAMES else "other"
-        self._findings.labels(finding.kind.value, rule, finding.severity.value, found_by).inc()
+    def _counter(self, name: str, meaning: str, labels: str = "") -> Counter:
+        return Counter(name, meaning, labels.split(), _PREFIX, registry=self.registry)
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(name, meaning, labels, _PREFIX, registry=self.registry)
+    def _histogram(self, name: str, meaning: str, labels: str) -> Histogram:
+        return Histogram(
+            name, meaning, labels.split(), _PREFIX, registry=self.registry, buckets=_SECONDS
+        )
 
-    def _gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(name, meaning, (), _PREFIX, registry=self.registry)
+    def _gauge(self, name: str, meaning: str, labels: Sequence[str] = ()) -> Gauge:
+        return Gauge(name, meaning, labels, _PREFIX, registry=self.registry)

@@ -1,57 +1,90 @@
-"""The way of a request: checked, handed to each destination, and only then analysed."""
+"""The way of a request: read, checked, handed to each destination, and only then analysed."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from http import HTTPStatus
 
+from agentotel.collector import budget
 from agentotel.collector.detector import Detector
-from agentotel.collector.export import TRACES, Destination, Export, Refusal
+from agentotel.collector.export import Destination, Export, Refusal
+from agentotel.collector.faults import Faults
 from agentotel.collector.metrics import Metrics
+from agentotel.collector.signals import TRACES
+from agentotel.formats.span import Span
 
-MAX_BYTES_IN_FLIGHT = 256 * 2**20
+_SPAN_BYTES = 1024
+"""What a decoded span costs beside its text."""
+_LARGE_BYTES = 4 * 2**20
+
+Read = Callable[[budget.Charge], Awaitable[Export]]
 
 
 class Pipeline:
     def __init__(
-        self, destinations: Sequence[Destination], detector: Detector, metrics: Metrics
+        self,
+        destinations: Sequence[Destination],
+        detector: Detector,
+        metrics: Metrics,
+        faults: Faults,
     ) -> None:
         self._destinations = destinations
         self._detector = detector
         self._metrics = metrics
-        self._bytes_in_flight = 0
+        self._faults = faults
+        self._budget = budget.Budget()
+        self._decoding = asyncio.Lock()
+        metrics.bytes_in_flight.set_function(lambda: self._budget.used)
 
-    async def accept(self, export: Export) -> bytes:
+    async def accept(self, signal: str, read: Read) -> bytes:
         """The next hop's reply, which may report a partial success. Raises `Refusal`."""
         # Spans that reach the next hop belong to their runs even if the client has hung up.
-        outcome = await asyncio.shield(self._outcome(export))
-        if isinstance(outcome, Refusal):
-            raise outcome
-        return outcome
+        outcome = await asyncio.shield(self._outcome(signal, read))
+        if not isinstance(outcome, Refusal):
+            return outcome
+        raise outcome
 
-    def count_refusal(self, signal: str, refusal: Refusal) -> None:
+    async def _outcome(self, signal: str, read: Read) -> bytes | Refusal:
+        try:
+            with self._budget.share() as charge:
+                reply = await self._deliver(await _in_time(read(charge)), charge)
+        except Refusal as error:
+            # A new one, since the traceback would keep the request's memory alive.
+            refusal = Refusal(error.status, str(error), error.retry_after)
+        except Exception as error:
+            self._faults.handle(error)
+            refusal = Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "the processor's log has the cause")
+        else:
+            self._metrics.requests.labels(signal, "accepted").inc()
+            return reply
         self._metrics.requests.labels(signal, "deferred" if refusal.retryable else "rejected").inc()
+        if refusal.retryable and signal == TRACES:
+            self._detector.await_retry()
+        return refusal
 
-    async def _outcome(self, export: Export) -> bytes | Refusal:
-        try:
-            reply = await self._deliver(export)
-        except Refusal as refusal:
-            self.count_refusal(export.signal, refusal)
-            if refusal.retryable and export.signal == TRACES:
-                self._detector.await_retry()
-            return refusal
-        self._metrics.requests.labels(export.signal, "accepted").inc()
-        return reply
-
-    async def _deliver(self, export: Export) -> bytes:
-        plain = export.plain()
-        if self._bytes_in_flight + len(plain) > MAX_BYTES_IN_FLIGHT:
-            raise Refusal.for_now("too much data is waiting for the next hop")
-        spans = export.spans(plain)
-        self._bytes_in_flight += len(plain)
-        try:
-            replies = [await destination.send(export) for destination in self._destinations]
-        finally:
-            self._bytes_in_flight -= len(plain)
-        if spans:
+    async def _deliver(self, export: Export, charge: budget.Charge) -> bytes:
+        spans = await self._decode(export, charge)
+        self._detector.expect(spans)
+        charge(len(spans) * _SPAN_BYTES)
+        replies = [await destination.send(export) for destination in self._destinations]
+        if export.signal == TRACES:
             self._metrics.spans.inc(len(spans))
-            self._detector.add(spans)
+        if spans:
+            await self._detector.add(spans)
         return next(filter(None, replies), b"")
+
+    async def _decode(self, export: Export, charge: budget.Charge) -> list[Span]:
+        plain = export.plain()
+        charge(len(plain))
+        if len(plain) < _LARGE_BYTES:
+            return export.spans(plain)
+        # One at a time, for memory's sake, and beside the loop, which has others to answer.
+        async with self._decoding:
+            return await asyncio.to_thread(export.spans, plain)
+
+
+async def _in_time(reading: Awaitable[Export]) -> Export:
+    try:
+        async with asyncio.timeout(budget.READ_SECONDS):
+            return await reading
+    except TimeoutError:
+        raise Refusal.too_slow() from None

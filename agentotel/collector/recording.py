@@ -4,9 +4,10 @@ import os
 from codecs import BOM_UTF8
 from pathlib import Path
 
-from agentotel.collector.export import JSON, TRACES, Destination, Export, Refusal
+from agentotel.collector.export import JSON, Destination, Export, Refusal
 from agentotel.collector.settings import SetupError
-from agentotel.formats import otlp_json, otlp_proto
+from agentotel.collector.signals import TRACES
+from agentotel.formats import otlp_json
 
 
 class Recording(Destination):
@@ -43,7 +44,7 @@ def _line(export: Export) -> bytes:
     if export.content_type == JSON:
         # JSON has line ends only between its tokens.
         return export.plain().removeprefix(BOM_UTF8).translate(None, b"\r\n") + b"\n"
-    return otlp_json.line(otlp_proto.decode(export.plain()))
+    return otlp_json.line(export.message())
 
 
 def _private(path: str, flags: int) -> int:

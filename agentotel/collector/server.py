@@ -5,18 +5,22 @@ import logging
 import os
 import signal
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing
 
 from agentotel.collector import grpc_receiver, http_receiver
 from agentotel.collector.detector import Detector, Show
 from agentotel.collector.export import Destination
 from agentotel.collector.faults import Faults
+from agentotel.collector.grpc_hop import GrpcHop
+from agentotel.collector.http_hop import HttpHop
 from agentotel.collector.metrics import Metrics
-from agentotel.collector.next_hop import HttpHop
+from agentotel.collector.otlp_metrics import MetricsSender
 from agentotel.collector.outbox import Outbox
 from agentotel.collector.pipeline import Pipeline
 from agentotel.collector.recording import Recording
 from agentotel.collector.settings import Address, Settings, SetupError
+from agentotel.collector.signals import LOGS, TRACES
+from agentotel.collector.stripping import Stripped
 
 logger = logging.getLogger("agentotel")
 
@@ -47,35 +51,55 @@ async def running(
     async with AsyncExitStack() as stack:
         metrics = Metrics()
         faults = Faults(metrics)
-        destinations = _destinations(settings, metrics, stack)
-        outboxes = [Outbox(destination, metrics, faults) for destination in destinations]
-        for outbox in outboxes:
-            stack.push_async_callback(outbox.close, DRAIN_SECONDS)
+        hop = _next_hop(settings, metrics, stack)
+        # The next hop is first, so that what it turns away is not recorded on every retry.
+        destinations = [d for d in (hop, _recording(settings, stack)) if d]
+        outboxes = [Outbox(destination, TRACES, metrics, faults) for destination in destinations]
+        outboxes += [Outbox(hop, LOGS, metrics, faults)] if hop else []
+        senders: list[Outbox | MetricsSender] = [*outboxes]
+        if hop and settings.metrics_seconds:
+            senders.append(MetricsSender(hop, metrics, faults, settings.metrics_seconds))
+        stack.push_async_callback(_drain, senders)
         detector = Detector(settings, outboxes, show, metrics, faults)
-        stack.callback(detector.close)
-        pipeline = Pipeline(destinations, detector, metrics)
+        stack.push_async_callback(detector.close)
+        pipeline = Pipeline(destinations, detector, metrics, faults)
 
-        http = http_receiver.listen(settings.http, pipeline, metrics, DRAIN_SECONDS)
+        http = http_receiver.listen(settings, pipeline, metrics, DRAIN_SECONDS)
         bound = {"http": await _bind(stack, http, settings.http, "--http")}
         if settings.grpc:
-            grpc = grpc_receiver.listen(settings.grpc, pipeline, DRAIN_SECONDS)
+            grpc = grpc_receiver.listen(settings.grpc, settings, pipeline, DRAIN_SECONDS)
             bound["grpc"] = await _bind(stack, grpc, settings.grpc, "--grpc")
-        logger.info("Listening for OTLP on %s", " and ".join(f"{k}://{bound[k]}" for k in bound))
+        secure = "s" if settings.tls_cert else ""
+        urls = [f"{scheme}{secure}://{address}" for scheme, address in bound.items()]
+        logger.info("Listening for OTLP on %s", " and ".join(urls))
         if destinations:
             logger.info("Sending spans to %s", " and ".join(d.name for d in destinations))
         yield bound
 
 
-def _destinations(settings: Settings, metrics: Metrics, stack: AsyncExitStack) -> list[Destination]:
-    """The next hop is first, so that what it turns away is not recorded on every retry."""
-    destinations: list[Destination] = []
-    if settings.forward:
-        destinations.append(hop := HttpHop(settings.forward, metrics))
-        stack.push_async_callback(hop.close)
-    if settings.out:
-        destinations.append(recording := Recording(settings.out))
-        stack.callback(recording.close)
-    return destinations
+def _next_hop(settings: Settings, metrics: Metrics, stack: AsyncExitStack) -> Destination | None:
+    if not settings.forward:
+        return None
+    transport = GrpcHop if settings.forward.lower().startswith("grpc") else HttpHop
+    hop = transport(settings.forward, settings, metrics)
+    stack.push_async_callback(hop.close)
+    return _guarded(hop, settings)
+
+
+def _recording(settings: Settings, stack: AsyncExitStack) -> Destination | None:
+    if not settings.out:
+        return None
+    return _guarded(stack.enter_context(closing(Recording(settings.out))), settings)
+
+
+def _guarded(destination: Destination, settings: Settings) -> Destination:
+    return (
+        Stripped(destination, settings.keep_attributes) if settings.strip_content else destination
+    )
+
+
+async def _drain(senders: list[Outbox | MetricsSender]) -> None:
+    await asyncio.gather(*(sender.close(DRAIN_SECONDS) for sender in senders))
 
 
 async def _bind(

@@ -1,11 +1,19 @@
 """What `agentotel collect` is asked to do."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
+
+from agentotel.analysis.table import IDLE_SECONDS, MAX_BYTES
 
 LOOPBACK = "127.0.0.1"
+_DEFAULT_PORTS = {"http": 80, "https": 443, "grpc": 4317, "grpcs": 443}
+_HEADER = re.compile(r"([\w.-]+)\s*=\s*([ -~]*)", re.ASCII)
+_TOKEN = re.compile(r"[!-~]+")
 
 
 class SetupError(Exception):
@@ -24,6 +32,26 @@ class Address(NamedTuple):
             raise SetupError(f"{text!r} is not HOST:PORT, such as {DEFAULT_HTTP}")
         return cls(host.strip("[]") or LOOPBACK, int(port))
 
+    @classmethod
+    def of_url(cls, forward: str) -> Self:
+        try:
+            url = urlsplit(forward)
+            if url.scheme in _DEFAULT_PORTS and url.hostname:
+                return cls(url.hostname, url.port or _DEFAULT_PORTS[url.scheme])
+        except ValueError:
+            pass
+        raise SetupError(
+            "--forward takes an OTLP address, such as http://localhost:4318 or "
+            "grpc://localhost:4317; https:// and grpcs:// use TLS"
+        )
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host.lower() == "localhost"
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
@@ -41,33 +69,80 @@ def listeners(http: str | None, grpc: str | None) -> tuple[Address, Address | No
     )
 
 
+def split_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def parse_headers(text: str) -> dict[str, str]:
+    """Written like OTEL_EXPORTER_OTLP_HEADERS. They hold keys, so no message quotes them."""
+    pairs = [_HEADER.fullmatch(unquote(item)) for item in split_list(text)]
+    if not all(pairs):
+        raise SetupError("--forward-headers takes NAME=VALUE,NAME=VALUE in printable ASCII")
+    return {pair[1].lower(): pair[2] for pair in pairs if pair}
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     http: Address
     grpc: Address | None
-    idle_seconds: float
-    forward: str | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    token: str | None = field(default=None, repr=False)
+    insecure: bool = False
+
+    forward: str | None = field(default=None, repr=False)
+    forward_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    forward_ca: Path | None = None
     out: Path | None = None
+
+    idle_seconds: float = IDLE_SECONDS
+    max_run_bytes: int = MAX_BYTES
+    metrics_seconds: float = 60
     export_evidence: bool = False
+    strip_content: bool = False
+    keep_attributes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not self.idle_seconds > 0:
             raise SetupError("--idle-timeout must be a positive number of seconds")
-        if self.forward is not None and _leads_to(_target(self.forward), self.http):
-            raise SetupError(
-                f"--forward points at this processor's own address, {self.http}; "
-                "listen elsewhere with --http HOST:PORT"
-            )
+        if not self.metrics_seconds >= 0:
+            raise SetupError("--metrics-interval must be a number of seconds, or 0 for never")
+        if self.strip_content and self.export_evidence:
+            raise SetupError("evidence is content: give --strip-content or --export-evidence")
+        self._check_listeners()
+        if self.forward is not None:
+            self._check_next_hop(self.forward)
 
+    @property
+    def _own_addresses(self) -> list[Address]:
+        return [self.http, self.grpc] if self.grpc else [self.http]
 
-def _target(forward: str) -> Address:
-    try:
-        url = urlsplit(forward)
-        if url.scheme in ("http", "https") and url.hostname:
-            return Address(url.hostname, url.port or (443 if url.scheme == "https" else 80))
-    except ValueError:
-        pass
-    raise SetupError("--forward takes an OTLP/HTTP address, such as http://localhost:4318")
+    def _check_listeners(self) -> None:
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise SetupError("--tls-cert and --tls-key go together")
+        if self.token is not None and not _TOKEN.fullmatch(self.token):
+            raise SetupError("--token must be printable ASCII with no spaces, and not empty")
+        for address in self._own_addresses:
+            if not (address.is_loopback or self.insecure or (self.tls_cert and self.token)):
+                raise SetupError(
+                    f"other machines can reach {address}, so it needs --tls-cert, --tls-key and "
+                    "--token; or give --insecure, on a network that you trust"
+                )
+
+    def _check_next_hop(self, forward: str) -> None:
+        target, url = Address.of_url(forward), urlsplit(forward)
+        for own in self._own_addresses:
+            if _leads_to(target, own):
+                raise SetupError(
+                    f"--forward points at this processor's own address, {own}; "
+                    "listen elsewhere with --http HOST:PORT"
+                )
+        if self.forward_ca and not url.scheme.endswith("s"):
+            raise SetupError("--forward-ca needs a next hop at https:// or grpcs://")
+        if url.scheme.startswith("grpc") and (url.username or url.path.strip("/") or url.query):
+            raise SetupError("a gRPC next hop is HOST:PORT alone; send keys with --forward-headers")
+        if url.username and "authorization" in self.forward_headers:
+            raise SetupError("give a user in --forward or an authorization header, not both")
 
 
 def _leads_to(target: Address, own: Address) -> bool:

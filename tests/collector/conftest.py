@@ -1,10 +1,11 @@
+import asyncio
 from contextlib import AsyncExitStack
 
 import aiohttp
 import grpc
 import pytest
 from aiohttp import web
-from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from agentotel.collector.server import running
 from agentotel.collector.settings import Address, Settings
@@ -45,14 +46,23 @@ class Processor:
             return await export(body, **options)
 
     async def metric(self, name, **labels):
-        page = (await self.request("GET", "/metrics")).body.decode()
-        return sum(
-            sample.value
+        return sum(sample.value for sample in await self.samples(name, **labels))
+
+    async def until_metric(self, name, value):
+        async with asyncio.timeout(30):
+            while await self.metric(name) != value:
+                await asyncio.sleep(0.01)
+
+    async def samples(self, name, **labels):
+        accept = {"Accept": "application/openmetrics-text; version=1.0.0"}
+        page = (await self.request("GET", "/metrics", headers=accept)).body.decode()
+        return [
+            sample
             for family in text_string_to_metric_families(page)
             for sample in family.samples
             if sample.name == f"agentotel_collector_{name}"
             and labels.items() <= sample.labels.items()
-        )
+        ]
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from aiohttp import web
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from agentotel.formats import otlp_json, otlp_proto
 from agentotel.formats.span import Span
@@ -39,6 +40,19 @@ def agent_run(calls=5, failing=True):
         spans.append(span)
     agent = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "support"}
     return [*spans, Span(trace_id, root_id, None, "support", 1, 10 * calls + 9, agent, resource)]
+
+
+def model_call(root):
+    """1,000 tokens in and 100 out, after the tools of `root`'s run."""
+    attributes = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.request.model": "gpt-4o",
+        "gen_ai.usage.input_tokens": 1000,
+        "gen_ai.usage.output_tokens": 100,
+    }
+    times = root.end - 2, root.end - 1
+    return Span(root.trace_id, "c" * 16, root.span_id, "chat", *times, attributes, root.resource)
 
 
 def encode(spans, content_type=PROTOBUF):
@@ -71,16 +85,26 @@ class NextHop:
             self.requests.append((request.path, request.headers, body))
         return response
 
+    def bodies(self, signal):
+        """Each decompressed, with its content type."""
+        return [
+            (gzip.decompress(body) if "Content-Encoding" in head else body, head["Content-Type"])
+            for path, head, body in self.requests
+            if path == f"/v1/{signal}"
+        ]
+
     @property
     def spans(self):
+        return [span for request in self.bodies("traces") for span in decode(*request)]
+
+    @property
+    def log_records(self):
         return [
-            span
-            for path, headers, body in self.requests
-            if path == "/v1/traces"
-            for span in decode(
-                gzip.decompress(body) if "Content-Encoding" in headers else body,
-                headers["Content-Type"],
-            )
+            record
+            for body, _ in self.bodies("logs")
+            for resource in ExportLogsServiceRequest.FromString(body).resource_logs
+            for scope in resource.scope_logs
+            for record in scope.log_records
         ]
 
     def findings(self, rule):
@@ -99,11 +123,11 @@ async def until(condition):
 
 
 @contextmanager
-def collect(*options):
+def collect(*options, **popen):
     """`agentotel collect` on free ports, which become its `http` and `grpc` attributes."""
     command = [AGENTOTEL, "collect", "--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0", *options]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen
     ) as process:
         try:
             greeting = process.stderr.readline()

@@ -50,8 +50,8 @@ def test_two_run_side_by_side_but_share_no_port():
     [
         (["--grpc", "localhost"], "HOST:PORT"),
         (["--grpc", "127.0.0.1:70000"], "HOST:PORT"),
-        (["--forward", "localhost:4318"], "OTLP/HTTP address"),
-        (["--forward", "http://localhost:port"], "OTLP/HTTP address"),
+        (["--forward", "localhost:4318"], "OTLP address"),
+        (["--forward", "http://localhost:port"], "OTLP address"),
         (["--idle-timeout", "0"], "positive"),
         (["--idle-timeout", "nan"], "positive"),
         (["--out", "missing/spans.jsonl"], "No such file"),
@@ -72,7 +72,7 @@ def test_the_defaults_are_loopback_and_the_standard_ports():
 
 def test_forwarding_to_itself_is_refused():
     with pytest.raises(SetupError, match="own address"):
-        Settings(Address("127.0.0.1", 4318), None, 600, forward="http://localhost:4318")
+        Settings(Address("127.0.0.1", 4318), None, forward="http://localhost:4318")
 
 
 def test_other_commands_load_no_server():

@@ -7,9 +7,10 @@ import agentotel
 from agentotel.analysis.rules.repeated_call import RepeatedCall
 from agentotel.analysis.table import RunTable
 from agentotel.collector.faults import Faults
+from agentotel.collector.http_hop import HttpHop
 from agentotel.collector.metrics import Metrics
-from agentotel.collector.next_hop import HttpHop
 from agentotel.collector.outbox import Outbox
+from agentotel.collector.settings import DEFAULT_HTTP, Settings
 from agentotel.formats import dialects
 from tests.collector.support import SECRET, agent_run, encode, until
 
@@ -70,22 +71,22 @@ async def test_findings_wait_for_a_next_hop_that_is_down(processor, hop):
     hop.answer = lambda request: web.Response(status=503) if hop.requests else working(request)
     await processor.post(encode(agent_run()[:-1]))
     await until(lambda: hop.attempts >= 3)
-    assert await processor.metric("queued_spans") >= 1
+    assert await processor.metric("queued", signal="traces") >= 1
     hop.answer = working
     assert len(await until(lambda: hop.findings("repeated-call"))) == 1
 
 
 async def test_a_full_queue_drops_summaries_first_and_counts_them(hop):
     metrics = Metrics()
-    destination = HttpHop(hop.url, metrics)
-    outbox = Outbox(destination, metrics, Faults(metrics), limit=3)
+    destination = HttpHop(hop.url, Settings(DEFAULT_HTTP, None), metrics)
+    outbox = Outbox(destination, "traces", metrics, Faults(metrics), limit=3)
     findings, summaries = agent_run(1), agent_run(2)
     outbox.put(findings, summaries)
     await outbox.close(30)
     await destination.close()
     assert hop.spans == [*findings, summaries[-1]]
-    name = "agentotel_collector_added_spans_total"
-    assert metrics.registry.get_sample_value(name, {"outcome": "dropped"}) == 2
+    name = "agentotel_collector_added_total"
+    assert metrics.registry.get_sample_value(name, {"signal": "traces", "outcome": "dropped"}) == 2
 
 
 @pytest.mark.parametrize(
@@ -121,4 +122,4 @@ async def test_the_sdks_findings_are_shown_and_not_made_again(processor, hop, tr
     assert await processor.metric("findings_total", rule="repeated-call", found_by="upstream") == 1
     await processor.stop()
     assert [finding.id for finding in processor.shown] == [f.id for f in traced.findings]
-    assert len(hop.requests) == 1
+    assert len(hop.bodies("traces")) == 1

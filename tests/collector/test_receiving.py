@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import io
 import json
@@ -7,6 +8,7 @@ import grpc
 import pytest
 from google.rpc.status_pb2 import Status
 
+from agentotel.collector import budget
 from agentotel.collector.export import MAX_REQUEST_BYTES
 from tests.collector.support import JSON, PROTOBUF, agent_run, encode
 
@@ -42,11 +44,13 @@ async def test_http_is_read_and_forwarded_unchanged(
     assert "repeated-call" in [finding.rule for finding in processor.shown]
 
 
-@pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip])
+@pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip, grpc.Compression.Deflate])
 async def test_grpc_is_read_and_forwarded_unchanged(processor, hop, compression):
     body = encode(agent_run()) + UNKNOWN_FIELD
     assert await processor.call(body, compression=compression) == b""
-    assert hop.requests[0][2] == body
+    _, headers, forwarded = hop.requests[0]
+    inflate = {None: bytes, "gzip": gzip.decompress, "deflate": zlib.decompress}
+    assert inflate[headers.get("Content-Encoding")](forwarded) == body
     assert "repeated-call" in [finding.rule for finding in processor.shown]
 
 
@@ -116,3 +120,22 @@ async def test_the_size_limit_holds_however_the_bytes_come(processor, hop):
     assert refusal.value.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
     assert not hop.attempts
     assert (await processor.request("GET", "/healthz")).status == 200
+
+
+async def test_bodies_being_read_count_against_the_budget(processor, monkeypatch):
+    monkeypatch.setattr(budget, "MAX_BYTES_IN_FLIGHT", 1000)
+    monkeypatch.setattr(budget, "READ_SECONDS", 1)
+    reader, writer = await asyncio.open_connection(*processor.bound["http"])
+    head = f"POST /v1/traces HTTP/1.1\r\nHost: a\r\nContent-Type: {PROTOBUF}\r\n"
+    writer.write(f"{head}Content-Length: 2000\r\n\r\n".encode() + bytes(900))
+    await processor.until_metric("in_flight_bytes", 900)
+    body = encode(agent_run())
+    assert (await processor.post(body)).status == 503
+    with pytest.raises(grpc.aio.AioRpcError) as refusal:
+        await processor.call(body)
+    assert refusal.value.code() is grpc.StatusCode.UNAVAILABLE
+
+    assert b" 503 " in await reader.readline(), "the stalled client loses its share"
+    writer.close()
+    assert (await processor.post(body)).status == 200
+    assert await processor.metric("in_flight_bytes") == 0

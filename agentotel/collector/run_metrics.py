@@ -1,0 +1,164 @@
+"""Counts findings as they are made, and a run's steps when it closes, so each counts once."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping
+from math import isfinite
+
+from prometheus_client import Counter
+
+from agentotel.analysis import results
+from agentotel.analysis.rules import RULES
+from agentotel.collector.labels import OTHER, Labels
+from agentotel.collector.metrics import Metrics
+from agentotel.formats.span import Attributes
+from agentotel.model import usage
+from agentotel.model.finding import Finding
+from agentotel.model.run import Run
+from agentotel.model.step import Step, StepKind
+
+_RULE_NAMES = frozenset(rule.name for rule in RULES)
+# By the least count in each band. The zeros make the labels sort as text.
+_TOOL_CALL_BANDS = {0: "00", 1: "01-02", 3: "03-05", 6: "06-10", 11: "11-20", 21: "21+"}
+_HANDOFF_BANDS = {0: "0", 1: "1", 2: "2", 3: "3-4", 5: "5+"}
+_MAX_DEPTH = 100
+_QUOTED = re.compile(r"`([^`]+)`")
+
+
+class RunMetrics:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._labels = Labels(metrics.label_overflows)
+
+    def finding(
+        self, finding: Finding, steps: Mapping[str, Step], resource: Attributes, found_by: str
+    ) -> None:
+        """`steps` are those of its run that have come so far."""
+        step = steps.get(finding.span_id)
+        labels = {
+            "service": _service(resource),
+            "agent": _agent(step, steps),
+            "tool": self._tool_at_fault(finding, step, steps),
+            "kind": finding.kind.value,
+            "rule": _rule(finding.rule),
+            "severity": finding.severity.value,
+            "found_by": found_by,
+        }
+        self._count(self._metrics.findings, labels, finding)
+
+    def run(self, run: Run, resource: Attributes) -> None:
+        metrics, root, service = self._metrics, run.root, _service(resource)
+        steps = {step.span_id: step for step in run.steps}
+        agents = [step for step in run.steps if step.kind is StepKind.AGENT]
+        agent = _agent(min(agents, key=lambda step: step.start, default=root), steps)
+        labels = {"service": service, "agent": agent, "verdict": run.verdict}
+        self._count(metrics.runs, labels, root)
+        length = _band(_tool_calls(run.steps), _TOOL_CALL_BANDS)
+        self._count(metrics.runs_by_tool_calls, labels | {"tool_calls": length}, root)
+        handoffs = _band(_handoffs(run.steps), _HANDOFF_BANDS)
+        self._count(metrics.runs_by_handoffs, labels | {"handoffs": handoffs}, root)
+        for rule, why in run.unchecked.items():
+            reason = {"service": service, "rule": _rule(rule), "reason": why.value}
+            self._count(metrics.unchecked, reason, None)
+
+        offered, calls = _offered(steps), defaultdict(list)
+        for step in run.steps:
+            place = {"service": service, "agent": _agent(step, steps) or agent}
+            if step.kind is StepKind.MODEL:
+                calls[place["agent"], step.name].append(step)
+            elif step.kind is StepKind.TOOL:
+                self._tool_call(step, place | {"tool": self._tool(step, offered)})
+            elif step.kind is StepKind.POLICY_CHECK:
+                decision = {True: "allow", False: "deny", None: "error"}[step.allowed]
+                check = {"check": step.name, "decision": decision}
+                self._count(metrics.policy_decisions, place | check, step)
+        for (caller, model), alike in calls.items():
+            self._model_calls(alike, labels | {"agent": caller, "model": model})
+
+    def _model_calls(self, calls: list[Step], labels: dict[str, str]) -> None:
+        tally = usage.Tally()
+        for call in calls:
+            tally.add(call)
+        total, metrics = tally.total(), self._metrics
+        for kind, tokens in (("input", total.input_tokens), ("output", total.output_tokens)):
+            self._count(metrics.tokens, labels | {"type": kind}, calls[0], tokens)
+        self._count(metrics.cost, labels, calls[0], total.cost)
+        self._count(metrics.unpriced_calls, labels, calls[0], total.unpriced_calls)
+
+    def _tool_call(self, step: Step, labels: dict[str, str]) -> None:
+        metric = self._metrics.tool_duration
+        labels = self._labels.bounded(metric, labels | {"outcome": _outcome(step)})
+        metric.labels(**labels).observe(max(0, step.end - step.start) / 1e9, _exemplar(step))
+
+    def _count(
+        self,
+        metric: Counter,
+        labels: dict[str, str],
+        source: Step | Finding | None,
+        amount: float | None = 1,
+    ) -> None:
+        if amount is not None and amount > 0 and isfinite(amount):
+            series = metric.labels(**self._labels.bounded(metric, labels))
+            series.inc(amount, _exemplar(source) if source else None)
+
+    def _tool(self, step: Step, offered: set[str]) -> str:
+        """Some emitters write a span for a tool that the model made up. Its name is content."""
+        real = step.run_id or step.name in offered or self._labels.knows("tool", step.name)
+        return step.name if real or _outcome(step) == "ok" else OTHER
+
+    def _tool_at_fault(self, finding: Finding, step: Step | None, steps: Mapping[str, Step]) -> str:
+        """The step at fault is often the model call, and then the message names the tool."""
+        tools = _offered(steps) | {s.name for s in steps.values() if s.kind is StepKind.TOOL}
+        for name in _QUOTED.findall(finding.message):
+            if name in tools or self._labels.knows("tool", name):
+                return str(name)
+        return self._tool(step, _offered(steps)) if step and step.kind is StepKind.TOOL else ""
+
+
+def _service(resource: Attributes) -> str:
+    return str(resource.get("service.name", ""))
+
+
+def _agent(step: Step | None, steps: Mapping[str, Step]) -> str:
+    for _ in range(_MAX_DEPTH):  # Parents may form a cycle.
+        if step is None:
+            break
+        if name := step.name if step.kind is StepKind.AGENT else step.agent:
+            return name
+        step = steps.get(step.parent_id or "")
+    return ""
+
+
+def _rule(name: str) -> str:
+    """A span from upstream can name any rule."""
+    return name if name in _RULE_NAMES else OTHER
+
+
+def _offered(steps: Mapping[str, Step]) -> set[str]:
+    lists = {id(step.tools): step.tools for step in steps.values() if step.tools}
+    return {spec.name for tools in lists.values() for spec in tools}
+
+
+def _outcome(step: Step) -> str:
+    return "error" if step.error or results.is_failure(step.output or "") else "ok"
+
+
+def _tool_calls(steps: list[Step]) -> int:
+    """Some emitters record only the calls asked for, and some only the calls made."""
+    made = sum(step.kind is StepKind.TOOL and not step.internal for step in steps)
+    return max(made, sum(len(step.reply.tool_calls) for step in steps if step.reply))
+
+
+def _handoffs(steps: list[Step]) -> int:
+    """Where no handoff is recorded, each agent after the first stands for one."""
+    agents = {step.name for step in steps if step.kind is StepKind.AGENT}
+    return sum(step.kind is StepKind.HANDOFF for step in steps) or max(0, len(agents) - 1)
+
+
+def _band(count: int, bands: dict[int, str]) -> str:
+    return list(bands.values())[bisect_right(list(bands), count) - 1]
+
+
+def _exemplar(source: Step | Finding) -> dict[str, str]:
+    return {"trace_id": source.trace_id, "span_id": source.span_id}

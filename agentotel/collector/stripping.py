@@ -1,0 +1,149 @@
+"""`--strip-content`. Text stays only under keys known to hold names, so unknown ones are safe."""
+
+import gzip
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import translate
+from typing import Any
+
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+
+from agentotel.collector.events import EXPLANATION
+from agentotel.collector.export import Destination, Export
+from agentotel.collector.signals import LOGS, TRACES
+from agentotel.formats.content import is_content
+from agentotel.model import attributes as names
+
+STRIPPED = "[stripped]"
+_NAME_KEYS = """
+    service.* deployment.* telemetry.* k8s.*.name k8s.*.uid cloud.* container.id container.name
+    host.name host.id host.arch os.type process.runtime.* faas.name faas.version
+    error.type exception.type event.name server.address network.protocol.* url.scheme
+    http.request.method http.method http.route rpc.system rpc.service rpc.method
+    db.system db.system.name db.operation.name db.namespace db.collection.name
+    messaging.system messaging.destination.name code.function.name mcp.method.name mcp.session.id
+    gen_ai.operation.name gen_ai.provider.name gen_ai.system gen_ai.conversation.id
+    gen_ai.request.model gen_ai.response.model gen_ai.response.id gen_ai.response.finish_reasons
+    gen_ai.agent.name gen_ai.agent.id gen_ai.workflow.name gen_ai.data_source.id gen_ai.transfer.*
+    gen_ai.tool.name gen_ai.tool.type gen_ai.tool.status gen_ai.tool.call.id gen_ai.output.type
+    gen_ai.evaluation.name gen_ai.evaluation.score.label gen_ai.event.*_time gen_ai.token.type
+    session.id agent.name agent_name tool.name graph.node.id graph.node.parent_id
+    openinference.span.kind llm.model_name llm.provider llm.system llm.finish_reason
+    llm.request.type traceloop.span.kind traceloop.entity.name traceloop.workflow.name
+    langfuse.observation.type langfuse.observation.level langfuse.observation.model.name
+    ai.operationId ai.model.* ai.response.id ai.response.model ai.response.finishReason
+    ai.telemetry.functionId ai.toolCall.id ai.toolCall.name
+    gcp.vertex.agent.*_id pydantic_ai.tool.failure_stage
+    """.split()
+_NUMBERS = ("int_value", "double_value", "bool_value")
+# Some frameworks name a span after its task's whole description.
+_MAX_NAME_WORDS, _MAX_NAME_LENGTH = 6, 128
+
+
+class Stripped(Destination):
+    """Stands before a destination, so that what we add is stripped along with what we pass on."""
+
+    def __init__(self, destination: Destination, keep: Sequence[str]) -> None:
+        self.name = destination.name
+        self._destination = destination
+        self._keep = _any_of(keep)
+
+    async def send(self, export: Export) -> bytes:
+        request: Any = export.message()
+        request.DiscardUnknownFields()
+        if export.signal == TRACES:
+            for span in self._items(request.resource_spans, "scope_spans", "spans"):
+                self._strip_span(span)
+        elif export.signal == LOGS:
+            for record in self._items(request.resource_logs, "scope_logs", "log_records"):
+                self._strip_log(record)
+        else:
+            for metric in self._items(request.resource_metrics, "scope_metrics", "metrics"):
+                self._strip_metric(metric)
+        body, encoding = request.SerializeToString(), "gzip" if export.encoding else ""
+        stripped = Export(
+            export.signal, gzip.compress(body, 1) if encoding else body, encoding=encoding
+        )
+        return export.reply_from(await self._destination.send(stripped))
+
+    def _items(self, resources: Iterable[Any], scopes: str, items: str) -> Iterable[Any]:
+        for resource in resources:
+            self._strip(resource.resource.attributes)
+            for scope in getattr(resource, scopes):
+                self._strip(scope.scope.attributes)
+                yield from getattr(scope, items)
+
+    def _strip_span(self, span: Any) -> None:
+        self._strip(span.attributes)
+        span.name = span.name if _is_name(span.name) else STRIPPED
+        if span.status.message:
+            span.status.message = _text(span.attributes, names.FINDING_MESSAGE)
+        for event in span.events:
+            self._strip(event.attributes, event.name)
+            event.name = _event_name(event.name)
+        for link in span.links:
+            self._strip(link.attributes)
+
+    def _strip_log(self, record: Any) -> None:
+        record.ClearField("body")
+        record.event_name = _event_name(record.event_name)
+        # The explanation of one of our own evaluation events is a finding's message.
+        ours = names.FINDING_ID in {pair.key for pair in record.attributes}
+        explanation = ours and _text(record.attributes, EXPLANATION)
+        self._strip(record.attributes, "" if ours else record.event_name)
+        if explanation:
+            record.attributes.add(key=EXPLANATION).value.string_value = explanation
+
+    def _strip_metric(self, metric: Any) -> None:
+        """Labels tell series apart, so only those known to be content go."""
+        kind = metric.WhichOneof("data")
+        for point in getattr(metric, kind).data_points if kind else ():
+            _remove(point.attributes, [is_content(pair.key) for pair in point.attributes])
+            for exemplar in getattr(point, "exemplars", ()):
+                self._strip(exemplar.filtered_attributes)
+
+    def _strip(self, pairs: Any, event: str = "") -> None:
+        _remove(pairs, [not self._stays(pair, event) for pair in pairs])
+
+    def _stays(self, pair: KeyValue, event: str) -> bool:
+        key = pair.key
+        if is_content(key, event) or " " in key:
+            return False
+        if key.startswith("agentotel.") or self._keep.match(key):
+            return True
+        if pair.value.WhichOneof("value") in _NUMBERS:
+            return True
+        return bool(_NAME_KEY.match(key)) and _holds_names(pair.value)
+
+
+def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
+
+
+_NAME_KEY = _any_of(_NAME_KEYS)
+
+
+def _holds_names(value: AnyValue) -> bool:
+    items = value.array_value.values if value.HasField("array_value") else [value]
+    return all(item.HasField("string_value") and _is_name(item.string_value) for item in items)
+
+
+def _is_name(text: str) -> bool:
+    return len(text) <= _MAX_NAME_LENGTH and len(text.split()) <= _MAX_NAME_WORDS
+
+
+def _event_name(name: str) -> str:
+    """Logging bridges put a log line's text here."""
+    return name if _is_name(name) and " " not in name else STRIPPED
+
+
+def _text(pairs: Iterable[KeyValue], key: str) -> str:
+    return next((pair.value.string_value for pair in pairs if pair.key == key), "")
+
+
+def _remove(pairs: Any, unwanted: list[bool]) -> None:
+    """All at once, because deleting one by one is quadratic."""
+    if any(unwanted):
+        kept = [pair for pair, goes in zip(pairs, unwanted, strict=True) if not goes]
+        del pairs[:]
+        pairs.extend(kept)

@@ -1,0 +1,86 @@
+import dataclasses
+import gzip
+import json
+
+import pytest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+
+from agentotel.formats import otlp_json, otlp_proto, steps
+from agentotel.model.messages import Message, ToolSpec
+from agentotel.model.step import Step, StepKind
+from tests.collector.support import JSON, PROTOBUF, SECRET, agent_run, encode
+
+SENTENCE = f"Please look up {SECRET} and then tell me where it is"
+UNKNOWN_FIELD = b"\xfa\x07\x0d" + SECRET.encode()
+
+
+def pair(key, text=SECRET):
+    return {"key": key, "value": {"string_value": text}}
+
+
+def everything_sent(hop):
+    return b"".join(body for s in ("traces", "logs", "metrics") for body, _ in hop.bodies(s))
+
+
+@pytest.mark.parametrize("content_type", [PROTOBUF, JSON])
+async def test_findings_go_out_and_content_does_not(unstarted, hop, tmp_path, content_type):
+    out = tmp_path / "spans.jsonl"
+    await unstarted.start(strip_content=True, keep_attributes=["app.*"], out=out)
+    run = agent_run()
+    run[0].resource["process.command_args"] = ["agent.py", SECRET]
+    run[0].attributes |= {"new.vendor.prompt": SECRET, "nested": {"a": [SECRET]}, "app.plan": "pro"}
+    run[0].attributes |= {"error.type": SENTENCE, "http.response.status_code": 504}
+    run[1].name, run[1].status_message = SENTENCE, SECRET
+    request = otlp_proto.write(run)
+    scope = request.resource_spans[0].scope_spans[0]
+    scope.scope.attributes.add(**pair("key"))
+    scope.spans[0].events.add(name="exception", attributes=[pair("exception.message")])
+    scope.spans[0].events.add(name=f"got {SECRET}", attributes=[pair("content")])
+    scope.spans[0].links.add(attributes=[pair("why")])
+    body = otlp_json.line(request) if content_type == JSON else request.SerializeToString()
+    body += b"" if content_type == JSON else UNKNOWN_FIELD
+
+    response = await unstarted.post(gzip.compress(body), content_type, "gzip")
+    assert (response.status, response.content_type) == (200, content_type)
+    await unstarted.stop()
+    assert SECRET.encode() not in everything_sent(hop) + out.read_bytes()
+    assert [span.span_id for span in hop.spans[: len(run)]] == [span.span_id for span in run]
+    assert hop.spans[0].resource == {"service.name": "shop"}
+    assert hop.spans[0].attributes == {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": "get_order",
+        "app.plan": "pro",
+        "http.response.status_code": 504,
+    }
+    (finding,) = hop.findings("repeated-call")
+    assert "`get_order` was called" in finding.status_message
+    assert finding.status_message in str(hop.log_records)
+
+
+async def test_all_content_of_the_sdk_goes_and_its_structure_stays(unstarted, hop):
+    await unstarted.start(strip_content=True)
+    texts = "input output error_text trusted goal decision reason mention chosen".split()
+    message, tool = Message("user", SECRET), ToolSpec("t", SECRET)
+    full = Step(StepKind.TOOL, "name", "a" * 32, "b" * 16, **dict.fromkeys(texts, SECRET))
+    full.input_messages, full.reply, full.tools, full.spec = [message], message, [tool], tool
+    full.plan, full.candidates = [SECRET], {SECRET: 0.5}
+    every_kind = [dataclasses.replace(full, kind=kind) for kind in StepKind]
+    spans = [steps.to_span(step, steps.content(step), {}) for step in every_kind]
+    spans[0].attributes["agentotel.finding.evidence"] = SECRET
+    await unstarted.post(encode(spans))
+    assert hop.spans[: len(spans)] == [steps.to_span(step, {}, {}) for step in every_kind]
+
+
+async def test_log_records_and_metrics_are_stripped(unstarted, hop):
+    await unstarted.start(strip_content=True)
+    record = {"body": {"string_value": SECRET}, "attributes": [pair("q")], "severity_number": 9}
+    logs = ExportLogsServiceRequest(resource_logs=[{"scope_logs": [{"log_records": [record]}]}])
+    await unstarted.call(logs.SerializeToString(), "logs.v1.LogsService")
+    secret = {"key": "input.value", "value": {"stringValue": SECRET}}
+    route = {"key": "route", "value": {"stringValue": "/orders"}}
+    point = {"attributes": [secret, route], "exemplars": [{"filteredAttributes": [secret]}]}
+    metrics = [{"scopeMetrics": [{"metrics": [{"sum": {"dataPoints": [point]}}]}]}]
+    await unstarted.post(json.dumps({"resourceMetrics": metrics}), JSON, signal="metrics")
+    assert [record.severity_number for record in hop.log_records] == [9]
+    assert SECRET.encode() not in everything_sent(hop)
+    assert b"/orders" in everything_sent(hop)
