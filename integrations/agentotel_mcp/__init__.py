@@ -6,9 +6,9 @@ from typing import Any
 
 from opentelemetry import trace
 
-from agentotel.integration import Integration, Patches, StepKind, enclosing, guard
+from agentotel.integration import Integration, Patches, guard
 from agentotel_mcp import client, server
-from agentotel_mcp.tools import CALL
+from agentotel_mcp.tools import CALL, open_tool
 
 
 def _apply(patches: Patches) -> None:
@@ -29,9 +29,8 @@ def _apply(patches: Patches) -> None:
 def _share_span(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     """The library's own span would count the call again, and quote its errors."""
     with guard:
-        attributes, live = kwargs.get("attributes") or {}, enclosing()
-        is_ours = live and live.step.kind in (StepKind.TOOL, StepKind.OTHER)
-        if is_ours and attributes.get("mcp.method.name") == CALL:
+        attributes = kwargs.get("attributes") or {}
+        if attributes.get("mcp.method.name") == CALL and open_tool():
             span = trace.get_current_span()
             for name in ("mcp.protocol.version", "jsonrpc.request.id"):
                 if name in attributes:

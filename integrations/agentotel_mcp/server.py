@@ -96,6 +96,7 @@ def _begin(server: Any, params: Any) -> LiveStep | None:
             step.kind, step.operation = StepKind.OTHER, CALL
         if live := start(step, caller):
             mark_as_mcp(live)
+            step.kind = StepKind.TOOL  # While it runs, so that the tools inside it are internal.
             return live
     return None
 
@@ -109,6 +110,8 @@ def _caller(request: Json) -> Context | None:
 
 def _end(live: LiveStep, outcome: Any) -> None:
     step = live.step
+    if step.operation == CALL:
+        step.kind = StepKind.OTHER
     with guard:
         if isinstance(outcome, BaseException):
             describe_failure(outcome, step)

@@ -65,8 +65,11 @@ def _tool_step(name: str, call_id: str, arguments: str) -> Step:
 
 def _function_step(call: Any) -> Step | None:
     tool = call["function_tool"]
-    if hasattr(getattr(tool, "__wrapped__", None), "__agentotel_name__"):
-        return None  # Its decorator records it, with what it declares.
+    # A decorator records its own step, with what it requires. But an approved call opens a new
+    # run, which has not seen the steps that met those requirements.
+    decorated = hasattr(getattr(tool, "__wrapped__", None), "__agentotel_name__")
+    if decorated and not tool.needs_approval:
+        return None
     step = _tool_step(tool.name, call["context"].tool_call_id, call["arguments"])
     step.spec = ToolSpec(tool.name, tool.description, tool.params_json_schema)
     return step
