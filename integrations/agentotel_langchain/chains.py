@@ -17,13 +17,13 @@ def _begin(chain: Any, /, input: Any, config: Any = None, **_: Any) -> Call | No
     if enclosing() or _count_steps(chain) < 2:
         return None
     live = start(Step(StepKind.AGENT, pick(str, config, "run_name") or chain.name or "chain"))
-    return live and Call(live)
+    return Call(live) if live else None
 
 
 def _count_steps(runnable: Any) -> int:
     if any(cls.__name__ in _TRACED for cls in type(runnable).__mro__):
         return 1
-    # Sequences, parallel maps, bindings, `assign` and fallbacks each keep their parts their own way.
+    # Sequences, parallel maps, bindings, `assign` and fallbacks each name their parts differently.
     fields = vars(runnable)
     parts = [fields.get(name) for name in ("first", "last", "bound", "mapper", "runnable")]
     parts += [

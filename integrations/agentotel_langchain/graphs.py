@@ -21,8 +21,8 @@ from agentotel.integration import (
     record_output,
     start,
 )
+from agentotel_langchain import states
 from agentotel_langchain.calls import Call, trace_calls, trace_streams
-from agentotel_langchain.messages import read_message
 
 _NODE = "graph_node"
 _UNNAMED = "LangGraph"
@@ -96,7 +96,7 @@ class _Graph(_Part):
         """It goes on the step at the end. Nodes get values from code as well as from the input,
         so it must not pass for all that the agent was told."""
         copy = Step(StepKind.AGENT, "")
-        record_input(copy, _last_text(input, "user") or getattr(input, "resume", input))
+        record_input(copy, states.request_in(input))
         self._input = copy.input
 
     def ending(self, error: BaseException | None) -> BaseException | None:
@@ -107,26 +107,14 @@ class _Graph(_Part):
             error = None  # Applications often stop reading at the interrupt.
         elif error is not None:
             step.interruption = None
-        elif not step.interruption and loop and (answer := _last_text(loop.output, "assistant")):
-            record_output(step, answer)
+        elif loop and not step.interruption:
+            answer = states.answer_in(loop.output, with_results=not self.live.run.private)
+            if answer is not None:
+                record_output(step, answer)
         # An agent that is written round the graph is waiting too, until it resumes the graph.
         if self.parent is None and root.interruption in (None, _PAUSED):
             root.interruption = step.interruption
         return super().ending(error)
-
-
-def _last_text(state: Any, role: str) -> str | None:
-    from langchain_core.messages import convert_to_messages
-
-    messages = pick(object, state, "messages") if isinstance(state, dict) else state
-    if not isinstance(messages, list) or not messages:
-        return None
-    try:
-        (last,) = convert_to_messages(messages[-1:])
-    except Exception:  # A state's `messages` can be anything.
-        return None
-    message = read_message(last)
-    return message.text if message.role == role and not message.tool_calls else None
 
 
 def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
@@ -151,7 +139,7 @@ def _begin_node(task: Any, *_: Any, **__: Any) -> Call | None:
         return None
     graph.reached.add(task.name)
     live = start(Step(StepKind.OTHER, task.name, operation=_NODE))
-    return live and _Node(live, graph)
+    return _Node(live, graph) if live else None
 
 
 class _Node(_Part):
@@ -186,7 +174,7 @@ def _targets(result: Any, graph: _Graph, source: str) -> Iterator[str]:
             continue
         owner = graph.parent if command.graph else graph
         for goto in command.goto if isinstance(command.goto, list | tuple) else [command.goto]:
-            target = getattr(goto, "node", goto)
+            target: Any = getattr(goto, "node", goto)
             if owner and target in owner.nodes and (command.graph or target != source):
                 yield target
 

@@ -52,7 +52,7 @@ def _begin_chat(model: Any, /, messages: Any, *_: Any, **options: Any) -> Call |
         _read_offer(step, options)
         step.input_messages = list(map(read_message, messages))
     live = start(step)
-    return live and _Chat(live)
+    return _Chat(live) if live else None
 
 
 def _begin_chat_stream(
@@ -69,7 +69,7 @@ def _begin_text(model: Any, /, prompts: list[str], *_: Any, **options: Any) -> C
     # One request may hold a batch of prompts. The first stands for them, as a first choice does.
     step.input_messages = [Message("user", prompt) for prompt in prompts[:1]]
     live = start(step)
-    return live and _Text(live)
+    return _Text(live) if live else None
 
 
 def _begin_text_stream(
@@ -110,7 +110,7 @@ def _read_offer(step: Step, options: Json) -> None:
     if specs and None not in specs:
         step.tools = [spec for spec in specs if spec]
     hosted = any(isinstance(t, dict) and not spec for t, spec in zip(offered, specs, strict=True))
-    if hosted or pick(str, options, "conversation") or pick(dict, options, "conversation"):
+    if hosted or isinstance(options.get("conversation"), str | dict):
         step.remote_history = True
 
 
@@ -161,8 +161,8 @@ class _Chat(Call):
 
 def _finish_reason(details: Json, has_calls: bool) -> str | None:
     spelt = next((details[key] for key in _FINISH_KEYS if details.get(key)), None)
-    reason = finish_reason(spelt or pick(str, details, "incomplete_details", "reason"))
-    if reason == "stop" or (reason is None and details.get("status") == "completed"):
+    reason = finish_reason(pick(str, details, "incomplete_details", "reason") or spelt)
+    if (reason or details.get("status")) in ("stop", "completed"):
         return "tool_calls" if has_calls else "stop"
     return reason
 

@@ -14,7 +14,7 @@ def _begin(retriever: Any, /, input: Any, config: Any = None, **_: Any) -> Call 
     step = Step(StepKind.RETRIEVAL, pick(str, config, "run_name") or retriever.get_name())
     record_input(step, input)
     live = start(step)
-    return live and _Retrieval(live)
+    return _Retrieval(live) if live else None
 
 
 class _Retrieval(Call):

@@ -17,6 +17,7 @@ from agentotel.integration import (
 )
 from agentotel_langchain.calls import Call, trace_calls
 from agentotel_langchain.messages import read_result
+from agentotel_langchain.states import is_command
 
 TOOL_ERROR = "tool_error"
 
@@ -68,7 +69,7 @@ def _begin(tool: Any, /, tool_input: Any, *_: Any, **options: Any) -> Call | Non
         tool_input = {next(iter(names)): tool_input}
     record_input(step, tool_input)
     live = start(step)
-    return live and _Execution(live)
+    return _Execution(live) if live else None
 
 
 def _is_decorated(tool: Any) -> bool:
@@ -82,7 +83,7 @@ class _Execution(Call):
         step = self.step
         message = _message_in(result, step.call_id)
         if message is None:
-            if not _is_command(result):  # That may hold the whole state, which is no result.
+            if not is_command(result):  # That may hold the whole state, which is no result.
                 record_output(step, result)
             return
         text, media = read_result(message.content)
@@ -93,18 +94,14 @@ class _Execution(Call):
             step.error, step.error_text = TOOL_ERROR, step.output
 
 
-def _is_command(result: Any) -> bool:
-    return type(result).__module__ == "langgraph.types"
-
-
 def _message_in(result: Any, call_id: str | None) -> Any:
     """What the model will be shown. A `Command` carries it in its update of the state."""
     from langchain_core.messages import ToolMessage
 
     if issubclass(type(result), ToolMessage):
         return result
-    messages = (
-        pick(list, getattr(result, "update", None), "messages") if _is_command(result) else []
-    )
-    answers = (m for m in reversed(messages or ()) if isinstance(m, ToolMessage))
-    return next((message for message in answers if message.tool_call_id == call_id), None)
+    if is_command(result):
+        for message in reversed(pick(list, getattr(result, "update", None), "messages") or []):
+            if isinstance(message, ToolMessage) and message.tool_call_id == call_id:
+                return message
+    return None
