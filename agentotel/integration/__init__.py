@@ -5,7 +5,14 @@ from agentotel.formats.chat import read_message as read_chat_message
 from agentotel.formats.dialects.genai import finish_reason
 from agentotel.formats.parts import read_tool
 from agentotel.integration.clients import trace_client
-from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick, pick_objects, tool_result
+from agentotel.integration.endpoints import (
+    Assembler,
+    Endpoint,
+    Json,
+    pick,
+    pick_objects,
+    tool_result,
+)
 from agentotel.integration.events import EventSplitter
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind

@@ -25,8 +25,7 @@ class Bodies:
 
     def watch(self, response: Any, exchange: Exchange) -> None:
         if response.is_closed:
-            exchange.feed(response.content)
-            exchange.complete()
+            exchange.whole_body = response.content
             return
         # A client may be built on httpx or on httpx2, and only its responses say which.
         owner = next(cls for cls in reversed(type(response).__mro__) if "iter_bytes" in vars(cls))

@@ -66,7 +66,7 @@ class _Tracer:
         with guard:
             live = enclosing()
             exchange = unfinished.get(live) if live else None
-            if exchange and exchange.client_id == id(client):
+            if exchange and exchange.client_id == id(client) and kwargs["response"].is_success:
                 self.bodies.watch(kwargs["response"], exchange)
         return wrapped(*args, **kwargs)
 

@@ -1,9 +1,12 @@
 """What a provider's integration supplies: how to read its requests and responses, as JSON."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from agentotel.integration.events import EventSplitter
+from agentotel.model.messages import Message
 from agentotel.model.step import Step
 
 Json = dict[str, Any]
@@ -30,6 +33,7 @@ class Endpoint:
     read_response: Callable[[Step, Json], None]
     """A stream that is left before this can set `finish_reason` counts as cancelled."""
     assembler: Callable[[], Assembler] | None = None
+    splitter: Callable[[], EventSplitter] = EventSplitter
 
 
 def pick(kind: type[T], value: Any, *path: str) -> T | None:
@@ -45,3 +49,11 @@ def pick_objects(value: Any, *path: str) -> list[Json]:
     """The objects in the list at `path`."""
     items = pick(object, value, *path)
     return [i for i in items if isinstance(i, dict)] if isinstance(items, list | tuple) else []
+
+
+def tool_result(call_id: str, text: str, media: tuple[str, ...], raw: Any, failed: bool) -> Message:
+    """A tool's result, of which `text` and `media` were read from `raw`."""
+    if media and not text:
+        # Otherwise every screenshot would be the same result, and taking three would be a loop.
+        text = f"[media {zlib.crc32(ascii(raw).encode())}]"
+    return Message("tool", text, call_id=call_id, failed=failed, media=media)

@@ -9,7 +9,6 @@ from typing import Any
 import orjson
 
 from agentotel.integration.endpoints import Endpoint, Json, pick
-from agentotel.integration.events import EventSplitter
 from agentotel.model import jsontext
 from agentotel.sdk import failures
 from agentotel.sdk.bare_loops import loops
@@ -29,9 +28,11 @@ class Exchange:
         self.client_id = id(client)
         self.watched = False
         """The body is still to come, and whoever watches it will end the step."""
+        self.whole_body: bytes | None = None
+        """Read once the request returns, since a client's middleware may ask again."""
         self._endpoint = endpoint
         self._assembler = endpoint.assembler() if streamed and endpoint.assembler else None
-        self._events = EventSplitter()
+        self._events = endpoint.splitter()
         self._chunks: list[bytes] = []
         self._last_read = 0
         self._saw_last_event = False
@@ -41,7 +42,10 @@ class Exchange:
         """Enter it for as long as the request takes."""
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if error is not None or not self.watched:
+        if self.whole_body is not None:  # An error in parsing it is not the model call's.
+            self.feed(self.whole_body)
+            self.complete()
+        elif error is not None or not self.watched:
             self.end(error)
 
     def feed(self, chunk: bytes) -> None:
@@ -85,7 +89,7 @@ class Exchange:
             error = None if isinstance(error, GeneratorExit) else error
         elif self._assembler and not self._saw_last_event and step.reply:
             step.partial = True  # Half a tool call is not the model's mistake.
-        self._chunks, self._assembler = [], None
+        self._chunks, self._assembler, self.whole_body = [], None, None
         if error is not None:
             with guard:
                 failures.describe(error, step)

@@ -1,6 +1,5 @@
 """The Responses API's items, as messages."""
 
-import zlib
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -12,6 +11,7 @@ from agentotel.integration import (
     pick_objects,
     read_chat_content,
     read_chat_message,
+    tool_result,
 )
 
 BUILT_IN = ("computer", "shell", "local_shell", "apply_patch")
@@ -50,13 +50,8 @@ def _read_input(item: Json) -> Message:
         return read_chat_message(item)
     output = item.get("output")
     text, media = read_chat_content([output] if kind_of(item) == "computer_call_output" else output)
-    if media and not text:
-        # Otherwise every screenshot would be the same result, and taking three would be a loop.
-        text = f"[media {zlib.crc32(ascii(output).encode())}]"
     call_id = pick(str, item, "call_id") or pick(str, item, "id") or ""
-    return Message(
-        "tool", text, call_id=call_id, failed=item.get("status") == "failed", media=media
-    )
+    return tool_result(call_id, text, media, output, failed=item.get("status") == "failed")
 
 
 def read_reply(items: Iterable[Json]) -> Message:

@@ -1,0 +1,99 @@
+"""Requests to the Messages API, and their responses."""
+
+import threading
+
+from agentotel.integration import (
+    Json,
+    Message,
+    Step,
+    ToolSpec,
+    finish_reason,
+    pick,
+    pick_objects,
+    read_tool,
+)
+from agentotel_anthropic import blocks
+
+PATH = "/v1/messages"
+_MAX_THREADS = 4096
+# The reply breaks off, and a later request carries it on.
+_TO_BE_CONTINUED = ("pause_turn", "server_timeout", "compaction")
+
+
+class _ThreadTools(list[ToolSpec]):
+    """Tools that Anthropic keeps for a thread, whose later requests do not list them again."""
+
+
+_tools_by_response: dict[str, _ThreadTools] = {}
+_lock = threading.RLock()
+
+
+def read_request(step: Step, request: Json) -> None:
+    step.temperature = pick(float, request, "temperature")
+    step.top_p = pick(float, request, "top_p")
+    step.max_tokens = pick(int, request, "max_tokens")
+    step.previous_response_id = pick(str, request, "thread", "previous_message_id")
+    history = pick_objects(request, "messages")
+    step.tools = _offered(request, history, step.previous_response_id)
+    system, _ = blocks.read_content(blocks.blocks_of(request.get("system")))
+    step.input_messages = [Message("system", system)] if system else []
+    step.input_messages += [read for message in history for read in blocks.read_message(message)]
+    if any(message.media for message in step.input_messages if message.role == "assistant"):
+        step.remote_history = True
+
+
+def _offered(request: Json, history: list[Json], previous: str | None) -> list[ToolSpec] | None:
+    """`None` when the tools were changed along the way, or a thread began elsewhere."""
+    kinds = {pick(str, block, "type") for m in history for block in pick_objects(m, "content")}
+    if not kinds.isdisjoint(blocks.TOOL_CHANGES):
+        return None
+    if previous:
+        return _tools_by_response.get(previous)
+    specs = list(map(read_tool, pick_objects(request, "tools")))
+    return _ThreadTools(specs) if pick(dict, request, "thread") else specs
+
+
+def read_response(step: Step, response: Json) -> None:
+    step.response_id = pick(str, response, "id") or None
+    step.response_model = pick(str, response, "model") or None
+    _read_usage(step, pick(dict, response, "usage") or {})
+    reason = pick(str, response, "stop_reason")
+    step.finish_reason = "content_filter" if reason == "refusal" else finish_reason(reason)
+    if reason or response.get("content"):
+        step.reply = blocks.read_reply(pick_objects(response, "content"))
+        if step.reply.media:
+            step.remote_history = True
+    _add_toolset_members(step, response)
+    if reason in _TO_BE_CONTINUED:
+        step.interruption = "paused"
+    if step.response_id and isinstance(step.tools, _ThreadTools):
+        with _lock:
+            _tools_by_response[step.response_id] = step.tools
+            if len(_tools_by_response) > _MAX_THREADS:
+                del _tools_by_response[next(iter(_tools_by_response))]
+
+
+def _add_toolset_members(step: Step, response: Json) -> None:
+    """A request names only the set, such as the browser, and Anthropic knows its tools."""
+    called = (
+        pick(str, b, "name") for b in pick_objects(response, "content") if b.get("toolset_name")
+    )
+    for name in filter(None, called):
+        if step.tools and all(spec.name != name for spec in step.tools):
+            step.tools = type(step.tools)([*step.tools, ToolSpec(name)])
+
+
+def _read_usage(step: Step, usage: Json) -> None:
+    """Anthropic's input count leaves out the cache, and all its counts leave out compactions."""
+    compactions = [i for i in pick_objects(usage, "iterations") if i.get("type") == "compaction"]
+
+    def count(*path: str) -> int | None:
+        counts = [n for part in (usage, *compactions) if (n := pick(int, part, *path)) is not None]
+        return sum(counts) if counts else None
+
+    step.output_tokens = count("output_tokens")
+    step.cached_tokens = count("cache_read_input_tokens")
+    step.cache_write_tokens = count("cache_creation_input_tokens")
+    step.cache_write_1h_tokens = count("cache_creation", "ephemeral_1h_input_tokens") or None
+    if (fresh := count("input_tokens")) is not None:
+        step.input_tokens = fresh + (step.cached_tokens or 0) + (step.cache_write_tokens or 0)
