@@ -1,6 +1,7 @@
 """Finds integrations by entry point, and applies each when its library is imported."""
 
 import importlib.metadata
+import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -94,14 +95,26 @@ def available() -> dict[str, Integration]:
     return found
 
 
+def _disabled() -> set[str]:
+    """`agentotel_openai` names ours. So does `openai`, unless another instrumentation has it."""
+    listed = os.environ.get("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "").lower().replace("-", "_")
+    if not listed:
+        return set()
+    others = importlib.metadata.entry_points(group="opentelemetry_instrumentor").names
+    ours = set(map(str.strip, listed.split(","))) - {name.replace("-", "_") for name in others}
+    names = {name.removeprefix("agentotel_") for name in ours}
+    return names | {name.replace("_", "-") for name in names}
+
+
 def instrument(names: Collection[str] | None) -> None:
-    """Switch on exactly these integrations, or all."""
+    """Switch on exactly these integrations, or all that are not disabled."""
     known = available()
     valid = [*known, _THREADS]
     for name in set(names or ()).difference(valid):
         logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(valid)))
+    wanted = set(valid) - _disabled() if names is None else names
     for name in valid:
-        if names is not None and name not in names:
+        if name not in wanted:
             uninstrument(name)
         elif name in _applied:
             continue
