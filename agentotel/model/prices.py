@@ -47,7 +47,7 @@ def cost_of(step: Step) -> float | None:
     fresh = read - cached - stored if read >= cached + stored else read
     names = step.provider, step.server_address, step.name, step.response_model
     period = step.start // 10**9 // _PERIOD_SECONDS
-    for rates in _tiers(period, *((name or "")[:_LONGEST_NAME] for name in names)):
+    for rates in _tiers(period, *((name or "")[:_LONGEST_NAME].lower() for name in names)):
         if fresh + cached + stored > rates.above:
             total = fresh * rates.input + cached * rates.cache_read + wrote * rates.output
             total += (stored - stored_1h) * rates.cache_write + stored_1h * rates.cache_write_1h
@@ -89,8 +89,8 @@ def _find_model(provider: str, host: str, asked: str, answered: str) -> "ModelIn
     # A local server answers to any name. Bedrock's price depends on the profile that was asked for.
     stands_for_answer = answered.startswith(asked) or not answered
     names = [asked, answered] if answered in asked else [answered, asked * stands_for_answer]
-    for name in filter(None, map(str.lower, names)):
-        for seller, its_name in _offers(sellers, provider.lower(), host, name):
+    for name in filter(None, names):
+        for seller, its_name in _offers(sellers, provider, host, name):
             if model := seller.find_model(its_name, all_providers=sellers):
                 return model
     return None
