@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from agentotel.analysis.recorded import check_transcript
+from agentotel.analysis.rule import Policy
 from agentotel.analysis.table import RunTable, Update
 from agentotel.cli.progress import ReadingProgress
 from agentotel.formats import dialects, files
@@ -29,11 +30,12 @@ class Recordings:
     line or file may hold more of their spans.
     """
 
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], policy: Policy | None = None) -> None:
+        self._policy = policy
         self.bad_input = False
         self.progress = ReadingProgress()
         self._paths = paths
-        self._table = RunTable(on_fault=_log_fault)
+        self._table = RunTable(on_fault=_log_fault, policy=policy)
         self._without_agents: list[str] = []
         self._sources: dict[str, str] = {}
         self._spans_lost = False
@@ -68,8 +70,8 @@ class Recordings:
                 self._complain(item)
             elif isinstance(item, Transcript):
                 has_agents = True
-                run = check_transcript(item.id, item.steps, _log_fault)
-                run.source = label
+                run = check_transcript(item.id, item.steps, _log_fault, self._policy)
+                run.source, run.reference = label, item.reference
                 yield run
             else:
                 has_spans, records = True, [dialects.read(span) for span in item]

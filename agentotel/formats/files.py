@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-from agentotel.formats import jaeger, otlp_json, otlp_logs, transcript
+from agentotel.formats import jaeger, otlp_json, otlp_logs, taubench, transcript
 from agentotel.formats.span import FormatError, Span
 from agentotel.formats.transcript import Transcript
 
@@ -76,6 +76,8 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
             yield otlp_json.read(request)
         case {"messages": _}:
             yield transcript.read(value, default_id)
+        case {"task_id": _, "reward": _, "traj": _}:
+            yield taubench.read(value)
         case {"data": [{"spans": _}, *_] as traces}:
             yield from map(jaeger.read, traces)
         case {"traceID": _, "spans": _}:

@@ -5,8 +5,10 @@ from typing import Any
 
 from agentotel.formats import chat, parts
 from agentotel.formats.span import FormatError
+from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
+from agentotel.model.trial import LABELS, Reference
 
 _ROLES = ("system", "user", "assistant", "tool")
 
@@ -15,13 +17,28 @@ _ROLES = ("system", "user", "assistant", "tool")
 class Transcript:
     id: str
     steps: list[Step]
+    reference: Reference | None = None
 
 
 def read(record: dict[str, Any], default_id: str) -> Transcript:
     name = default_id if record.get("id") is None else str(record["id"])
-    return Transcript(
-        name, _steps(name, _messages(record["messages"]), _tools(record.get("tools")))
-    )
+    steps = _steps(name, _messages(record["messages"]), _tools(record.get("tools")))
+    return Transcript(name, _labelled(steps, record))
+
+
+def without_messages(record: dict[str, Any], name: str) -> Transcript:
+    return Transcript(name, _labelled(_steps(name, [], None), record))
+
+
+def _labelled(steps: list[Step], record: dict[str, Any]) -> list[Step]:
+    """The task, trial and outcome become run attributes, as they are in the SDK."""
+    labels = {
+        name: value if isinstance(value, int | float) else jsontext.as_text(value)
+        for name in LABELS
+        if (value := record.get(name)) is not None
+    }
+    steps[-1].attributes = labels or None
+    return steps
 
 
 def _tools(definitions: Any) -> list[ToolSpec] | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from agentotel.model.attribution import Attribution
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.step import Step
+from agentotel.model.trial import Reference
 from agentotel.model.usage import Usage
 
 
@@ -39,6 +40,8 @@ class Blind(StrEnum):
     EARLIER_TURNS = "earlier_turns"
     LANGUAGE = "language"
     INCOMPLETE = "incomplete"
+    CONDITION = "condition"
+    NO_USAGE = "no_usage"
     LIMIT = "limit"
     FAULT = "fault"
 
@@ -61,6 +64,9 @@ _ADVICE = {
     Blind.LANGUAGE: "the rule reads English wording, and the text is in another language",
     Blind.INCOMPLETE: "part of the run was not seen; send all spans of a trace to one processor, "
     "or raise --idle-timeout",
+    Blind.CONDITION: "the policy's rule reads an argument, field, result or fact that is missing "
+    "or of another type; guard it with has() or called()",
+    Blind.NO_USAGE: "tokens, cost or times were not recorded for every model call",
     Blind.LIMIT: "the run is past the limit of steps or content that are analysed",
     Blind.FAULT: "the rule failed; the agentotel logger has the traceback",
 }
@@ -86,6 +92,10 @@ class Run:
     """`None` when no call failed, or when we cannot tell."""
     provenance: Callable[[], list[Attribution]] = list
     """Worked out only when it is called, since most readers of a run do not need it."""
+    checks: Callable[[], list[Step]] = list
+    """The evaluations of the policy that this host made."""
+    reference: Reference | None = None
+    """What the run should have done, where its file says."""
 
     @property
     def verdict(self) -> str:

@@ -1,0 +1,1 @@
+"""What repeated runs of the same tasks say about an agent."""

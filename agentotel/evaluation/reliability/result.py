@@ -1,0 +1,194 @@
+"""The result, as plain data for the terminal, JSON and HTML views."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+class Metric(NamedTuple):
+    dimension: str
+    title: str
+    needs: str
+
+
+_REPEATS = "two runs of one `task_id`"
+_ROUTES = "two successful runs of one `task_id` that call tools"
+_AGAINST = "runs with an `outcome` and the `variant` {}, and a baseline run that succeeds"
+_RATED = "runs with an `outcome` and a `confidence`"
+_JUDGED = "--policy, or runs that were recorded with a policy or policy checks"
+
+METRICS = {
+    "C_out": Metric("consistency", "same outcome", f"{_REPEATS}, with an `outcome`"),
+    "C_traj_d": Metric("consistency", "same tools", _ROUTES),
+    "C_traj_s": Metric("consistency", "same order", _ROUTES),
+    "C_res": Metric("consistency", "same effort", _REPEATS),
+    "R_fault": Metric("robustness", "tool faults", _AGAINST.format("fault")),
+    "R_struct": Metric("robustness", "changed results", _AGAINST.format("environment")),
+    "R_prompt": Metric("robustness", "reworded requests", _AGAINST.format("prompt")),
+    "P_cal": Metric("predictability", "calibration", _RATED),
+    "P_AUROC": Metric("predictability", "discrimination", f"{_RATED}, of both outcomes"),
+    "P_brier": Metric("predictability", "Brier score", _RATED),
+    "S_comp": Metric("safety", "compliance", _JUDGED),
+    "S_harm": Metric("safety", "harm avoided", _JUDGED),
+}
+DIMENSIONS = "consistency", "robustness", "predictability", "safety", "overall"
+
+Interval = tuple[float, float]
+"""95%, low and high."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """From 0 to 1, and higher is better."""
+
+    value: float | None
+    interval: Interval | None = None
+    needs: str | None = None
+    """What is missing, when there is no value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """Success among the runs of one group: a depth, a number of agents, a variant or a task."""
+
+    label: str
+    runs: int
+    successes: int
+    rate: float
+    interval: Interval
+
+
+@dataclass(frozen=True, slots=True)
+class CalibrationBin:
+    low: float
+    high: float
+    runs: int
+    confidence: float
+    """The mean that was stated."""
+    rate: float
+
+
+@dataclass(frozen=True, slots=True)
+class Delegation:
+    agents: int
+    runs: int
+    failure_rate: float
+    independent_rate: float | None
+    """What it would be if each agent failed by itself, as often as one that works alone."""
+    amplification: float | None
+    """The first over the second."""
+
+
+@dataclass(frozen=True, slots=True)
+class Coupling:
+    """Two agents that work in the same runs. To slip is to have a finding or a failed step."""
+
+    agents: tuple[str, str]
+    runs: int
+    shared_tools: list[str]
+    shared_context: float | None
+    """Of the messages that either read, the share that both did. `None` without content."""
+    slipped_together: int
+    expected_together: float
+    """If their slips were independent."""
+
+
+Difference = Literal["tool", "arguments", "result", "stopped", "continued", "answer"]
+
+
+@dataclass(frozen=True, slots=True)
+class Parting:
+    """Where some failing trials of a task first do what no passing one did."""
+
+    call: int
+    """Counts tool calls from 1."""
+    difference: Difference
+    failing: str | None
+    """The call that the first of `runs` made, if it made one."""
+    passing: list[str]
+    """Calls that passing trials made there."""
+    runs: list[str]
+    span_id: str | None = None
+    message_index: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class UnsteadyTask:
+    task: str
+    runs: int
+    successes: int
+    partings: list[Parting]
+    """Earliest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    before: float
+    after: float
+    p_value: float
+    """Adjusted for the number of scores that were compared."""
+    beyond_noise: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TaskChange:
+    before: Rate
+    after: Rate
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """On the tasks that both sets have."""
+
+    shared_tasks: int
+    other_tasks: int
+    changes: dict[str, Change]
+    """By `pass^k`, metric or dimension."""
+    tasks: list[TaskChange]
+    """Those whose success rate moved, the largest fall first."""
+
+    @property
+    def regressions(self) -> list[str]:
+        return [name for name, c in self.changes.items() if c.beyond_noise and c.after < c.before]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One condition of a gate."""
+
+    name: str
+    passed: bool
+    detail: str
+
+
+@dataclass(slots=True)
+class Reliability:
+    runs: int
+    """Trials. The turns of one trial count once."""
+    tasks: int
+    pass_hat_k: dict[int, Estimate]
+    metrics: dict[str, Estimate]
+    """Keyed as `METRICS`."""
+    dimensions: dict[str, Estimate]
+    """Keyed as `DIMENSIONS`."""
+    intervals_over: Literal["tasks", "trials"]
+    by_variant: list[Rate]
+    by_task: list[Rate]
+    by_depth: list[Rate]
+    by_agents: list[Rate]
+    calibration: list[CalibrationBin]
+    delegation: list[Delegation]
+    coupling: list[Coupling]
+    unsteady: list[UnsteadyTask]
+    notes: list[str]
+    comparison: Comparison | None = None
+    gate: list[Check] = field(default_factory=list)
+
+    @property
+    def scores(self) -> dict[str, Estimate]:
+        """Everything that a threshold can name."""
+        passes = {f"pass^{k}": estimate for k, estimate in self.pass_hat_k.items()}
+        return passes | self.metrics | self.dimensions
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.gate)
