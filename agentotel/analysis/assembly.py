@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentotel.analysis import effects, risk
-from agentotel.analysis.engine import MAX_STEPS, Analysis, FaultHandler
+from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
 from agentotel.analysis.reconcile import reconcile
+from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.rules.abandoned_run import AbandonedRun
+from agentotel.analysis.rules.cut_off_output import CutOffOutput
 from agentotel.model.finding import Finding
 from agentotel.model.messages import Message
 from agentotel.model.run import Blind, Ending, Record, Run, Summary
 from agentotel.model.step import Step, StepKind
 
+_BUILT_IN = {rule.name for rule in RULES}
 _STEP_OVERHEAD = 1024
 _MAX_SPANS = 10 * MAX_STEPS
 # Looking at a live run again may cost this much for each of its spans, and so stays linear.
@@ -43,6 +46,7 @@ class _Group:
     """The steps of one run, and the analysis that has been fed `events`."""
 
     analysis: Analysis
+    checked: bool
     members: list[Step] = field(default_factory=list)
     agent: Step | None = None
     """Another vendor's agent that holds all the other steps."""
@@ -52,7 +56,15 @@ class _Group:
 class Assembly:
     """The spans of one SDK run, or of one trace from another emitter."""
 
-    def __init__(self, trace_id: str, on_fault: FaultHandler) -> None:
+    def __init__(
+        self,
+        trace_id: str,
+        on_fault: FaultHandler,
+        step_limit: int = MAX_STEP_CONTENT,
+        policy: Policy | None = None,
+    ) -> None:
+        self._policy = policy
+        self._step_limit = step_limit
         self.trace_id = trace_id
         self.steps: dict[str, Step] = {}
         self.resources: dict[str, dict[str, Any]] = {}
@@ -71,7 +83,6 @@ class Assembly:
         self._last_chat: Step | None = None
         self._view = self.steps
         self._groups: dict[str | None, _Group] = {}
-        self._mode: Hashable = None
 
     @property
     def size(self) -> int:
@@ -114,6 +125,8 @@ class Assembly:
         self._size += len(step.reply.text) if step.reply else 0
         if step.kind is StepKind.OTHER:
             return
+        if self._policy and step.policy_version == self._policy.version:
+            self._policy, self._groups = None, {}  # It was applied upstream.
         self._foreign |= step.emitter is not None
         if step.sequence is not None:
             self._numbered += 1
@@ -163,26 +176,27 @@ class Assembly:
         """Feed each run its new steps, or all of them again when an earlier one has changed."""
         logs = {span_id: list(records.values()) for span_id, records in self._logs.items()}
         self._view = reconcile(self.steps, logs) if self._foreign else self.steps
-        mode = self.checked, self._numbered < self._highest
-        known = self._groups if mode == self._mode else {}
-        self._groups, self._mode, self._changed = {}, mode, False
+        holes = self._numbered < self._highest
+        known = {} if holes else self._groups
+        self._groups, self._changed = {}, False
         self._work += len(self.steps)
         for key, (agent, members) in self._partition(closing).items():
             events = _events(members, agent)
             group = known.get(key)
-            if group is None or events[: len(group.events)] != group.events:
+            # Of a trace's agents, some may be in services that have no SDK.
+            checked = self.checked and any(step.checked or self.run_id for step in members)
+            if not group or group.checked != checked or events[: len(group.events)] != group.events:
                 self._work += _REPLAY_COST * len(events)
-                group = _Group(self._new_analysis())
+                # The SDK has checked its own runs, but cannot report that its process died.
+                rules = (AbandonedRun,) if checked else RULES
+                group = _Group(
+                    Analysis(self._on_fault, self._step_limit, rules, self._policy), checked
+                )
+                group.analysis.history.sources.miss(Blind.INCOMPLETE, when=holes)
             for begins, step in events[len(group.events) :]:
                 (group.analysis.begin if begins else group.analysis.add)(step)
             group.members, group.agent, group.events = members, agent, events
             self._groups[key] = group
-
-    def _new_analysis(self) -> Analysis:
-        # The SDK has checked its own runs, but cannot report that its process died.
-        analysis = Analysis(self._on_fault, rules=(AbandonedRun,) if self.checked else RULES)
-        analysis.history.sources.miss(Blind.INCOMPLETE, when=self._numbered < self._highest)
-        return analysis
 
     def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
         """Steps by run. A trace holds several when it has several outermost agents."""
@@ -231,16 +245,33 @@ class Assembly:
             # Gemini says `stop` for a tool call too, and the agent that is named never ended.
             history.last = replace(last, finish_reason="tool_calls")
         run = group.analysis.close(self.trace_id, root or members[0], ending)
+        if any(s.is_chat and s.emitter and not (s.finish_reason or s.error) for s in members):
+            run.unchecked.setdefault(CutOffOutput.name, Blind.PARTIAL)
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
-        if self.checked:
+        if group.checked:
+            of_policy = {rule: why for rule, why in run.unchecked.items() if rule not in _BUILT_IN}
             self._take_sdk_verdict(run, alone)
+            run.unchecked = run.unchecked | of_policy
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
         own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
         evidence = {finding.id: finding for finding in run.findings}
         run.findings = [evidence.get(finding.id, finding) for finding in received] + own
+        if self._policy:
+            run.findings = [
+                kept for f in run.findings if (kept := self._overridden(f, self._policy))
+            ]
+            if group.checked and own:
+                run.risk = max(run.risk, risk.score(run.findings, None))
         return run
+
+    def _overridden(self, finding: Finding, policy: Policy) -> Finding | None:
+        """A policy's changes to the built-in rules also hold for findings made upstream."""
+        step = self.steps.get(finding.span_id)
+        tools = tools_at(step) if step else ()
+        severity = policy.severity(finding.rule, finding.severity, tools, None)
+        return replace(finding, severity=severity) if severity else None
 
     def _root_of(self, group: _Group, members: list[Step]) -> Step | None:
         if group.agent is None:

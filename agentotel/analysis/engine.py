@@ -1,5 +1,6 @@
 """Runs the rules over one run's steps, given in order."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import blake2b
@@ -11,7 +12,7 @@ from agentotel.analysis.history import History
 from agentotel.analysis.intent import Intent
 from agentotel.analysis.ledger import Ledger
 from agentotel.analysis.provenance import Provenance
-from agentotel.analysis.rule import HOOKS, Rule
+from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.sources import Sources, contains, fold
 from agentotel.model.finding import Finding, Severity
@@ -45,6 +46,7 @@ class Analysis:
         on_fault: FaultHandler = reraise,
         step_limit: int = MAX_STEP_CONTENT,
         rules: Sequence[type[Rule]] = RULES,
+        policy: Policy | None = None,
     ) -> None:
         self.history = History(Sources(step_limit), self._notify)
         self.provenance = Provenance(self.history.sources)
@@ -63,6 +65,10 @@ class Analysis:
         self._steps = 0
         self._tally = Tally()
         self._stopped: Blind | None = None
+        self._policy = policy
+        self._fired: Counter[str] = Counter()
+        self.watcher = policy.watch(self) if policy else None
+        """`None` too once it has failed or the analysis has stopped: it would miss steps."""
 
     @property
     def size(self) -> int:
@@ -74,12 +80,15 @@ class Analysis:
         self._read(self.history.begin, step)
 
     def add(self, step: Step) -> None:
+        if step.policy_version is not None:
+            return  # A policy's own evaluation is no deed of the agent's.
         self._steps += 1
         self._tally.add(step)
         if self._steps > MAX_STEPS:
             self._stopped = Blind.LIMIT
         self._read(self.history.add, step)
-        self._notify("on_step", step)
+        # An approval names the call that it is for, where the built-in rules would guess.
+        (self._notify if step.approves is None else self._notify_policy)("on_step", step)
 
     def close(self, run_id: str, root: Step, ending: Ending) -> Run:
         if ending is Ending.FINISHED and root.interruption == "idle":
@@ -94,15 +103,35 @@ class Analysis:
                 self.unchecked.setdefault(rule.name, self._stopped)
             elif rule.needs_content and self.history.no_content:
                 self.unchecked[rule.name] = Blind.NO_CONTENT
-        score = risk.score(self.findings, signals.of(self.history))
+        if self._policy:
+            self._settle_policy(self._policy)
+        score = risk.score(self.findings, signals.of(self.history, self.provenance))
         usage = self._tally.total()
         run = Run(run_id, root, ending, self.findings, self.unchecked, score, usage=usage)
         run.provenance = self.ledger.of_run
+        run.checks = self.watcher.checks if self.watcher else list
         if not self._stopped and "false-success" not in self.unchecked:
             run.after_failure = recovery.verdict(
                 self.history.calls, self.history.answer, self.findings
             )
         return run
+
+    def _settle_policy(self, policy: Policy) -> None:
+        for name in list(self.unchecked):
+            if policy.severity(name, Severity.ERROR, (), None) is None:
+                del self.unchecked[name]
+        for name in policy.rule_names if self.watcher is None else ():
+            self.unchecked.setdefault(name, self._stopped or Blind.FAULT)
+
+    def _notify_policy(self, hook: str, item: Any) -> None:
+        if self._stopped:
+            self.watcher = None
+        elif self.watcher:
+            try:
+                getattr(self.watcher, hook)(item)
+            except Exception as error:
+                self.watcher = None
+                self._on_fault(error)
 
     def _read(self, read: Callable[[Step], None], step: Step) -> None:
         if self._stopped:
@@ -115,6 +144,8 @@ class Analysis:
             self._on_fault(error)
 
     def _notify(self, hook: str, item: Any) -> None:
+        if self.watcher:
+            self._notify_policy(hook, item)
         if self._stopped:
             return
         for rule in self._listeners[hook]:
@@ -128,7 +159,7 @@ class Analysis:
 
     def report(
         self,
-        rule: Rule,
+        rule: Reporter,
         at: Step | Call,
         severity: Severity,
         message: str,
@@ -137,6 +168,12 @@ class Analysis:
         bad_value: str | None,
     ) -> None:
         step = at.step if isinstance(at, Call) else at
+        if self._policy:
+            self._fired[rule.name] += 1
+            given = self._policy.severity(rule.name, severity, tools_at(at), self._fired[rule.name])
+            if given is None:
+                return
+            severity = given
         subject = subject or (at.key if isinstance(at, Call) else at.span_id)
         identity = f"{step.trace_id} {step.run_id} {rule.name} {subject}"
         finding_id = blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()

@@ -1,13 +1,16 @@
 """Checks runs that are already whole."""
 
 from agentotel.analysis.engine import Analysis, FaultHandler, reraise
+from agentotel.analysis.rule import Policy
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step
 
 
-def check_transcript(run_id: str, steps: list[Step], on_fault: FaultHandler = reraise) -> Run:
+def check_transcript(
+    run_id: str, steps: list[Step], on_fault: FaultHandler = reraise, policy: Policy | None = None
+) -> Run:
     """A transcript's steps are in order, with its root last."""
-    analysis = Analysis(on_fault)
+    analysis = Analysis(on_fault, policy=policy)
     for step in steps:
         analysis.add(step)
     run = analysis.close(run_id, steps[-1], Ending.FINISHED)

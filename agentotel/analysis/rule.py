@@ -1,5 +1,6 @@
 """What every rule has in common."""
 
+from collections.abc import Collection
 from typing import ClassVar, Protocol
 
 from agentotel.analysis.calls import Answer, Call
@@ -8,7 +9,7 @@ from agentotel.analysis.intent import Intent
 from agentotel.analysis.provenance import Provenance
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Blind, Ending
-from agentotel.model.step import Step
+from agentotel.model.step import Step, StepKind
 
 HOOKS = (
     "on_step",
@@ -19,6 +20,19 @@ HOOKS = (
     "on_answer",
     "on_close",
 )
+
+
+class Reporter(Protocol):
+    """What a finding takes from its rule, which may be a policy's."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def remedy(self) -> str: ...
+    @property
+    def rests_on_absence(self) -> bool: ...
 
 
 class Watch(Protocol):
@@ -32,7 +46,7 @@ class Watch(Protocol):
 
     def report(
         self,
-        rule: "Rule",
+        rule: Reporter,
         at: Step | Call,
         severity: Severity,
         message: str,
@@ -110,3 +124,31 @@ class Rule:
 
     def cannot_check(self, why: Blind) -> None:
         self.run.unchecked.setdefault(self.name, why)
+
+
+class PolicyWatcher(Rule):
+    """Watches one run for all the rules of a policy."""
+
+    def checks(self) -> list[Step]:
+        raise NotImplementedError
+
+
+class Policy(Protocol):
+    """What the engine needs of `agentotel.policies.Policy`."""
+
+    version: str
+    rule_names: frozenset[str]
+
+    def watch(self, run: Watch) -> PolicyWatcher: ...
+
+    def severity(
+        self, rule: str, severity: Severity, tools: Collection[str], times: int | None
+    ) -> Severity | None:
+        """For a built-in rule that has fired this many `times`. `None` suppresses the finding."""
+
+
+def tools_at(at: Step | Call) -> list[str]:
+    """The tools that a finding at this place is about."""
+    if isinstance(at, Call) or at.kind is StepKind.TOOL:
+        return [at.name]
+    return [call.name for call in at.reply.tool_calls] if at.reply else []

@@ -11,12 +11,15 @@ from agentotel.cli.options import (
     FilesArgument,
     Format,
     FormatOption,
+    PolicyOption,
+    load_policy,
 )
 from agentotel.model.finding import Severity
 
 
 def analyze(
     files: FilesArgument,
+    policy: PolicyOption = None,
     format: FormatOption = Format.TEXT,
     fail_on: Annotated[
         Severity | None,
@@ -28,7 +31,7 @@ def analyze(
     from agentotel.cli.recordings import Recordings
     from agentotel.cli.results import show
 
-    recordings = Recordings(files)
+    recordings = Recordings(files, load_policy(policy))
     totals = show(recordings, format, everything)
     if recordings.bad_input:
         raise typer.Exit(BAD_INPUT)

@@ -9,9 +9,9 @@ _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 _PASSED_ON = (*_FROM_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
 
-def run_child(command: list[str], stdout: TextIO | None) -> int:
+def run_child(command: list[str], stdout: TextIO | None, variables: dict[str, str]) -> int:
     """Returns the exit status, which is 128 plus the signal's number for a killed program."""
-    child = subprocess.Popen(command, stdout=stdout, close_fds=False)
+    child = subprocess.Popen(command, stdout=stdout, close_fds=False, env=os.environ | variables)
 
     def pass_on(number: int, _: object) -> None:
         # The terminal has already sent Ctrl-C to the child, and a second would cut its clean-up.

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agentotel.cli.options import BAD_INPUT
+from agentotel.cli.options import BAD_INPUT, load_policy
 
 
 def _option(name: str, metavar: str | None, help: str, **more: Any) -> Any:
@@ -66,6 +66,7 @@ def collect(
     out: Annotated[
         Path | None, _option("out", "FILE", "Append spans and findings here, as OTLP JSON lines.")
     ] = None,
+    policy: Annotated[Path | None, _option("policy", "FILE", "Apply this policy file too.")] = None,
     strip_content: Annotated[
         bool, _option("strip-content", None, "Remove prompts and all other content after checking.")
     ] = False,
@@ -133,6 +134,7 @@ def collect(
             forward_headers=setup.parse_headers(forward_headers),
             forward_ca=forward_ca,
             out=out,
+            policy=load_policy(policy),
             idle_seconds=idle_timeout,
             max_run_bytes=run_memory * 2**20,
             metrics_seconds=metrics_interval,

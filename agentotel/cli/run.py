@@ -4,12 +4,15 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agentotel.cli.child import run_child
-from agentotel.cli.options import AllOption, Format, FormatOption
+from agentotel.cli.options import AllOption, Format, FormatOption, PolicyOption, load_policy
+
+if TYPE_CHECKING:
+    from agentotel.policies import Policy
 
 
 def run(
@@ -21,6 +24,7 @@ def run(
         Path | None,
         typer.Option(metavar="FILE", help="Keep the spans, with content, as OTLP JSON lines."),
     ] = None,
+    policy: PolicyOption = None,
     format: FormatOption = Format.TEXT,
     everything: AllOption = False,
 ) -> None:
@@ -28,11 +32,13 @@ def run(
     if not module and not _is_file(program[0]):
         problem = "there is no such file; name a Python script, or a module after -m"
         raise typer.BadParameter(problem, param_hint=repr(program[0]))
+    loaded = load_policy(policy)
     recording = _new_recording(out, Path(program[0]))
     launcher = [sys.executable, "-P", "-m", "agentotel.sdk.launch", str(recording)]
     status = run_child(
         [*launcher, *(["-m"] if module else []), *program],
         stdout=sys.stderr if format is Format.JSON else None,
+        variables={"AGENTOTEL_POLICY": str(policy.absolute())} if policy else {},
     )
     if not recording.stat().st_size:
         recording.unlink()
@@ -43,10 +49,10 @@ def run(
             file=sys.stderr,
         )
     elif out:
-        _show(recording.replace(out.resolve()), format, everything)
+        _show(recording.replace(out.resolve()), loaded, format, everything)
     else:
         try:
-            _show(recording, format, everything)
+            _show(recording, loaded, format, everything)
         finally:
             recording.unlink()
     raise typer.Exit(status)
@@ -77,10 +83,10 @@ def _new_recording(out: Path | None, script: Path) -> Path:
     return Path(path)
 
 
-def _show(recording: Path, format: Format, everything: bool) -> None:
+def _show(recording: Path, policy: "Policy | None", format: Format, everything: bool) -> None:
     from agentotel.cli.recordings import Recordings
     from agentotel.cli.results import show
 
     if format is Format.TEXT:
         print()
-    show(Recordings([str(recording)]), format, everything)
+    show(Recordings([str(recording)], policy), format, everything)

@@ -15,6 +15,7 @@ from agentotel.collector.settings import Settings
 from agentotel.collector.signals import TRACES
 from agentotel.formats import dialects, verdicts
 from agentotel.formats.span import Attributes, Span
+from agentotel.formats.steps import to_span
 from agentotel.model.finding import Finding
 from agentotel.model.step import Step
 
@@ -43,9 +44,13 @@ class Detector:
         self._outboxes = outboxes
         self._show = show
         self._metrics = metrics
-        self._run_metrics = RunMetrics(metrics)
+        self._run_metrics = RunMetrics(
+            metrics, settings.policy.rule_names if settings.policy else ()
+        )
         self._faults = faults
-        self._table = RunTable(settings.idle_seconds, settings.max_run_bytes, faults.handle)
+        self._table = RunTable(
+            settings.idle_seconds, settings.max_run_bytes, faults.handle, settings.policy
+        )
         self._now = self._retry_due = 0.0
         metrics.open_runs.set_function(lambda: len(self._table))
         metrics.open_run_bytes.set_function(lambda: self._table.size)
@@ -121,6 +126,11 @@ class Detector:
             verdicts.summary_span(run, resource)
             for run, resource, summarised in update.closed
             if not summarised
+        ]
+        summaries += [
+            to_span(check, {}, resource)
+            for run, resource, _ in update.closed
+            for check in run.checks()
         ]
         for outbox in self._outboxes:
             if outbox.signal == TRACES:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import isfinite
 
 from prometheus_client import Counter
@@ -27,7 +27,8 @@ _QUOTED = re.compile(r"`([^`]+)`")
 
 
 class RunMetrics:
-    def __init__(self, metrics: Metrics) -> None:
+    def __init__(self, metrics: Metrics, policy_rules: Iterable[str] = ()) -> None:
+        self._rule_names = _RULE_NAMES.union(policy_rules)
         self._metrics = metrics
         self._labels = Labels(metrics.label_overflows)
 
@@ -41,7 +42,7 @@ class RunMetrics:
             "agent": _agent(step, steps),
             "tool": self._tool_at_fault(finding, step, steps),
             "kind": finding.kind.value,
-            "rule": _rule(finding.rule),
+            "rule": _rule(finding.rule, self._rule_names),
             "severity": finding.severity.value,
             "found_by": found_by,
         }
@@ -59,11 +60,15 @@ class RunMetrics:
         handoffs = _band(_handoffs(run.steps), _HANDOFF_BANDS)
         self._count(metrics.runs_by_handoffs, labels | {"handoffs": handoffs}, root)
         for rule, why in run.unchecked.items():
-            reason = {"service": service, "rule": _rule(rule), "reason": why.value}
+            reason = {
+                "service": service,
+                "rule": _rule(rule, self._rule_names),
+                "reason": why.value,
+            }
             self._count(metrics.unchecked, reason, None)
 
         offered, calls = _offered(steps), defaultdict(list)
-        for step in run.steps:
+        for step in (*run.steps, *run.checks()):
             place = {"service": service, "agent": _agent(step, steps) or agent}
             if step.kind is StepKind.MODEL:
                 calls[place["agent"], step.name].append(step)
@@ -130,9 +135,9 @@ def _agent(step: Step | None, steps: Mapping[str, Step]) -> str:
     return ""
 
 
-def _rule(name: str) -> str:
+def _rule(name: str, known: frozenset[str]) -> str:
     """A span from upstream can name any rule."""
-    return name if name in _RULE_NAMES else OTHER
+    return name if name in known else OTHER
 
 
 def _offered(steps: Mapping[str, Step]) -> set[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
+from agentotel.analysis.rule import Policy
 from agentotel.analysis.table import IDLE_SECONDS, MAX_BYTES
 
 LOOPBACK = "127.0.0.1"
@@ -95,6 +96,7 @@ class Settings:
     forward_ca: Path | None = None
     out: Path | None = None
 
+    policy: Policy | None = None
     idle_seconds: float = IDLE_SECONDS
     max_run_bytes: int = MAX_BYTES
     metrics_seconds: float = 60

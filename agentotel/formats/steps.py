@@ -45,10 +45,16 @@ _OWN_FIELDS: dict[StepKind, Table] = {
     StepKind.HANDOFF: (_CALL_ID, ("transfer_mode", names.TRANSFER_MODE, str)),
     StepKind.REASONING: (
         ("confidence", names.CONFIDENCE, float),
+        ("phase", names.PHASE, str),
         ("shortlist", names.SHORTLIST, list),
         ("catalogue", names.CATALOGUE, list),
     ),
-    StepKind.POLICY_CHECK: (("allowed", names.POLICY_ALLOWED, bool),),
+    StepKind.POLICY_CHECK: (
+        ("allowed", names.POLICY_ALLOWED, bool),
+        ("policy_rule", names.POLICY_RULE, str),
+        ("policy_version", names.POLICY_VERSION, str),
+        ("approves", names.POLICY_APPROVES, str),
+    ),
 }
 FIELDS = {kind: _COMMON + _OWN_FIELDS.get(kind, ()) for kind in StepKind}
 

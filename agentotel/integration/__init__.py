@@ -16,6 +16,7 @@ from agentotel.integration.endpoints import (
 from agentotel.integration.events import EventSplitter
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
+from agentotel.sdk.enforcement import admit, is_enforced, tool_error
 from agentotel.sdk.failures import describe as describe_failure
 from agentotel.sdk.failures import pauses
 from agentotel.sdk.guard import guard
@@ -40,11 +41,13 @@ __all__ = [
     "StepKind",
     "ToolCall",
     "ToolSpec",
+    "admit",
     "describe_failure",
     "enclosing",
     "finish_reason",
     "first_resumption",
     "guard",
+    "is_enforced",
     "is_on",
     "pauses",
     "pick",
@@ -55,6 +58,7 @@ __all__ = [
     "record_input",
     "record_output",
     "start",
+    "tool_error",
     "tool_result",
     "trace_client",
 ]

@@ -70,6 +70,10 @@ PROVENANCE_BASIS = "agentotel.provenance.basis"
 PROVENANCE_FIELD = "agentotel.provenance.field"
 POLICY_ALLOWED = "agentotel.policy.allowed"
 POLICY_REASON = "agentotel.policy.reason"
+POLICY_RULE = "agentotel.policy.rule"
+POLICY_VERSION = "agentotel.policy.version"
+POLICY_APPROVES = "agentotel.policy.approves"
+PHASE = "agentotel.phase"
 
 # Runs.
 RUN_ID = "agentotel.run.id"

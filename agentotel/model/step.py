@@ -123,6 +123,14 @@ class Step:
     # Policy checks. The reason is content.
     allowed: bool | None = None
     reason: str | None = None
+    policy_rule: str | None = None
+    """For the evaluation of a policy file: the rule, or several with commas between."""
+    policy_version: str | None = None
+    approves: str | None = None
+    """For a person's approval, the tool that it is for."""
+
+    phase: str | None = None
+    """For a reasoning step that only marks the start of a phase."""
 
     @property
     def is_chat(self) -> bool:

@@ -5,6 +5,7 @@ import runpy
 import sys
 from functools import partial
 from types import ModuleType, TracebackType
+from typing import Any
 
 from opentelemetry.sdk.resources import Resource
 
@@ -24,14 +25,16 @@ def _append(descriptor: int, resource: Attributes, span: Span) -> None:
     os.write(descriptor, otlp_json.line(otlp_proto.write([span])))
 
 
-def _record_to(path: str) -> None:
+def _record_to(path: str, enforcement: dict[str, Any]) -> None:
     # The recording is the destination, unless the variables name another one too.
     export = bool(
         exporters.variable("traces", "ENDPOINT") or os.environ.get("OTEL_TRACES_EXPORTER")
     )
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
     resource = dict(Resource.create().attributes)
-    lifecycle.configure(export=export).recorder = partial(_append, descriptor, resource)
+    lifecycle.configure(export=export, **enforcement).recorder = partial(
+        _append, descriptor, resource
+    )
     instrument(None)
     # The findings are shown afterwards, so only our other warnings are logged.
     logger.addFilter(lambda record: not hasattr(record, "agentotel_finding_id"))
@@ -57,8 +60,9 @@ def _run_script(path: str) -> None:
 
 def main() -> None:
     _, path, *command = sys.argv
-    if not settings.disabled():
-        _record_to(path)
+    enforcement = settings.enforcement(None, None, None)
+    if not settings.disabled(bool(enforcement)):
+        _record_to(path, enforcement)
     sys.excepthook = _print_crash
     if command[0] == "-m":
         sys.argv = command[1:]

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
@@ -14,11 +14,15 @@ from opentelemetry.trace import TracerProvider
 from agentotel.model.finding import Finding
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.bare_loops import loops
+from agentotel.sdk.foreign import foreign_spans
 from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import instrument, uninstrument
 from agentotel.sdk.masking import Redactor
 from agentotel.sdk.providers import Providers
 from agentotel.sdk.runtime import Runtime
+
+if TYPE_CHECKING:
+    from agentotel.policies import Policy
 
 # With the interpreter's own exit, this keeps the delay under two seconds.
 _EXIT_SECONDS = 1.5
@@ -30,6 +34,8 @@ def init(
     *,
     capture_content: bool | None = None,
     detect: bool | None = None,
+    policy: "str | os.PathLike[str] | Policy | None" = None,
+    halt_on: str | Collection[str] | None = None,
     redact: Redactor | None = None,
     on_finding: Callable[[Finding], object] | None = None,
     integrations: Collection[str] | None = None,
@@ -44,6 +50,8 @@ def init(
         service_name: Used when agentotel makes its own provider. Default: `OTEL_SERVICE_NAME`.
         capture_content: Export prompts, replies, arguments and results. Default: off.
         detect: Run the rules in this process. Default: on.
+        policy: A policy file. One with a mistake raises `ValueError`. Default: `AGENTOTEL_POLICY`.
+        halt_on: Kinds or rules whose finding halts the run with `RunHalted`.
         redact: Rewrites each piece of captured text before it is exported.
         on_finding: Called with each finding, evidence included.
         integrations: The names of those to switch on. Default: all.
@@ -52,7 +60,9 @@ def init(
         serverless: Flush as each run ends. Default: on in AWS Lambda.
         strict: Raise agentotel's own faults instead of logging them. For tests.
     """
-    if settings.disabled():
+    current = runtime.active.settings if runtime.active else None
+    enforcement = settings.enforcement(policy, halt_on, current)
+    if settings.disabled(bool(enforcement)):
         return
     options: dict[str, Any] = {
         "service_name": service_name,
@@ -67,7 +77,7 @@ def init(
     }
     with _lock, guard:
         first = runtime.active is None
-        configure(**settings.checked(options))
+        configure(**settings.checked(options), **enforcement)
         if first or integrations is not None:
             instrument([integrations] if isinstance(integrations, str) else integrations)
 
@@ -77,7 +87,7 @@ def configure(**changes: Any) -> Runtime:
     new = replace(old.settings if old else settings.from_environment(), **changes)
     guard.strict = new.strict
     if old is None:
-        runtime.active = Runtime(new, Providers(new))
+        runtime.active = Runtime(new, Providers(new, foreign_spans.watch))
         atexit.register(_at_exit)
         _drain_when_workers_exit(runtime.active.providers)
         return runtime.active

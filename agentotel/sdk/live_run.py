@@ -5,14 +5,17 @@ import os
 import threading
 from collections import deque
 from contextlib import suppress
+from typing import TYPE_CHECKING, cast
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
 from agentotel.analysis.engine import MAX_STEPS, Analysis
-from agentotel.formats import verdicts
+from agentotel.analysis.rules import RULES
+from agentotel.formats import steps, verdicts
 from agentotel.formats.span import Attributes, Span
 from agentotel.model.attribution import Attribution
+from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import ToolCall
@@ -24,9 +27,12 @@ from agentotel.sdk.links import Places
 from agentotel.sdk.run_facts import RunFacts
 from agentotel.sdk.runtime import Runtime, private_tools
 
+if TYPE_CHECKING:
+    from agentotel.policies.watcher import Watcher
+
 MAX_BYTES = 128 * 2**20
 # Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
-_STEP_CONTENT = 384 * 1024
+STEP_CONTENT = 384 * 1024
 
 
 def encodable(attributes: Attributes) -> Attributes:
@@ -45,7 +51,9 @@ class LiveRun:
         self.root = root
         self.facts = facts
         self.tracer = runtime.providers.tracer()
-        self.checked = runtime.settings.detect
+        self.policy, self._halt_on = runtime.settings.policy, runtime.settings.halt_on
+        self.halt: RunHalted | None = None
+        self.checked = runtime.settings.detect or bool(self._halt_on)
         self.closed = False
         self.private = False
         """A step was not to be captured, and evidence or an exception's text may quote it."""
@@ -53,7 +61,11 @@ class LiveRun:
         """Names that a model asked for and was not offered. They are content."""
         self.size = self._held = 0
         self._process = _live.process
-        self._analysis = Analysis(guard.handle, _STEP_CONTENT) if self.checked else None
+        self._analysis: Analysis | None = None
+        if self.checked or self.policy:
+            rules = RULES if self.checked else ()
+            self._analysis = Analysis(guard.handle, STEP_CONTENT, rules, self.policy)
+        self._has_checks = False
         self._places: Places = {}
         self._lock = threading.RLock()
         self._ended: deque[Step] = deque()
@@ -75,6 +87,27 @@ class LiveRun:
             if step.kind is StepKind.AGENT:
                 self._analysis.begin(step)
 
+    def judge(self, step: Step) -> PolicyViolation | RunHalted | None:
+        """Hold a step that is about to run against the policy. Returns what to raise."""
+        assert self.policy
+        with self._lock:
+            judged, error = False, None
+            with guard:
+                if watcher := self._watcher():
+                    self.facts.stamp(step)
+                    error, judged = watcher.admit(step, self.root), True
+            if not judged:
+                error = self.policy.deny_unseen(step)
+            if isinstance(error, RunHalted):
+                self.halt = self.halt or error
+            return error
+
+    def _watcher(self) -> "Watcher | None":
+        watcher = cast("Watcher | None", self._analysis and self._analysis.watcher)
+        if watcher and (conversation := self.facts.conversation_id or self.root.conversation_id):
+            watcher.join(conversation)
+        return watcher
+
     def end(self, step: Step, span: trace.Span) -> list[Attribution]:
         """Returns the provenance of the step's arguments, once it is written on `span`.
 
@@ -92,6 +125,7 @@ class LiveRun:
             if self._feeding:
                 return []
             self._feeding = True
+            watcher = self.policy and self._watcher()
             try:
                 while self._ended:
                     ended = self._ended.popleft()
@@ -108,6 +142,17 @@ class LiveRun:
             run = self._conclude(analysis, Ending.FINISHED) if self.closed else None
             findings = analysis.findings[self._reported :]
             self._reported += len(findings)
+            for finding in findings if self._halt_on else ():
+                if self.halt is None and not self._halt_on.isdisjoint((finding.kind, finding.rule)):
+                    self.halt = RunHalted(finding.rule, finding.message)
+            checks = []
+            if watcher and watcher.judgements:
+                checks = watcher.checks() if span.is_recording() or self.runtime.recorder else []
+                watcher.judgements.clear()
+                self._has_checks = True
+        for check in checks:
+            with guard:
+                self._publish_span(steps.to_span(check, {}, {}), places)
         for finding in findings:
             private = self.private or not private_tools.isdisjoint(analysis.history.calls_to)
             with guard:
@@ -154,12 +199,25 @@ class LiveRun:
         run.provenance = analysis.ledger.of_answer  # The arguments are on their own spans.
         return run
 
+    def publish(
+        self, findings: list[Finding], runs: list[Run], places: Places, private: bool
+    ) -> None:
+        """Report what was found in other vendors' spans, whose steps this run does not hold."""
+        for finding in findings:
+            with guard:
+                self._report(finding, places, private)
+        for run in runs:
+            self._ended_steps = len(run.steps)
+            self._summarise(run, places)
+
     def _summarise(self, run: Run, places: Places) -> None:
-        if self._ended_steps > 1 or run.unchecked:
-            span = verdicts.summary_span(run, {})
-            self._export(span, places)
-            if self.runtime.recorder:
-                self.runtime.recorder(span)
+        if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
+            self._publish_span(verdicts.summary_span(run, {}), places)
+
+    def _publish_span(self, span: Span, places: Places) -> None:
+        self._export(span, places)
+        if self.runtime.recorder:
+            self.runtime.recorder(span)
 
     def _report(self, finding: Finding, places: Places, private: bool) -> None:
         settings = self.runtime.settings

@@ -55,6 +55,7 @@ class LiveStep:
         "_label",
         "_parent",
         "_span",
+        "admitted",
         "after_end",
         "context",
         "ended",
@@ -68,7 +69,7 @@ class LiveStep:
         parent = enclosing(context)
         self._parent: LiveStep | None = parent
         self.step = step
-        self.ended = False
+        self.ended = self.admitted = False
         self.after_end: Callable[[], None] | None = None
         # What a private step does is private too.
         private = capture is None and parent is not None and parent._capture is False

@@ -12,6 +12,7 @@ from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import Message
 from agentotel.model.step import AttributeValue, Step, StepKind
 from agentotel.sdk import outputs
+from agentotel.sdk.enforcement import admit
 from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.live_step import FACTS_KEY, LiveStep, enclosing
 from agentotel.sdk.run_facts import NO_FACTS, RunFacts
@@ -93,6 +94,7 @@ class model_call(Block):
                 if isinstance(self._tools, list | tuple):
                     step.tools = [parts.read_tool(_plain(tool, step)) for tool in self._tools]
             live = start(step)
+            admit(live)
         self._enter(live)
         return ModelCall(live)
 

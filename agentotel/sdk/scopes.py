@@ -10,6 +10,7 @@ from opentelemetry import context as otel_context
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import outputs, runtime, wrappers
+from agentotel.sdk.enforcement import admit
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep, current_chain, enclosing
 from agentotel.sdk.signatures import Signature
@@ -122,14 +123,16 @@ class Scope(Block):
 
         def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> LiveStep | None:
             nonlocal spec
+            live = None
             with guard:
                 if self._spec and spec is None:
                     described = self._spec.description or inspect.getdoc(inner) or ""
                     spec = replace(
                         self._spec, name=name, description=described, parameters=signature.schema
                     )
-                return self._start(name, signature.bind(args, kwargs), spec)
-            return None
+                live = self._start(name, signature.bind(args, kwargs), spec)
+            admit(live, name if self._spec else None)
+            return live
 
         wrapper = wrappers.wrap(function, begin)
         vars(wrapper)["__agentotel_name__"] = name
@@ -155,6 +158,7 @@ class Scope(Block):
                 self._note_privacy(name)
                 spec = replace(self._spec, name=name) if self._spec else None
                 live = self._start(name, self._input, spec)
+            admit(live, str(self._name) if self._spec else None)
         self._enter(live)
         return StepHandle(live)
 

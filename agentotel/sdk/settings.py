@@ -2,16 +2,20 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
-from agentotel.model.finding import Finding
+from agentotel.analysis.rules import RULES
+from agentotel.model.finding import Finding, Kind
 from agentotel.sdk.guard import logger
 from agentotel.sdk.masking import Redactor
+
+if TYPE_CHECKING:
+    from agentotel.policies import Policy
 
 _BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True)
 _BOOLEANS |= dict.fromkeys(("false", "0", "no", "off"), False)
@@ -23,6 +27,9 @@ class Settings:
     service_name: str | None = None
     capture_content: bool = False
     detect: bool = True
+    policy: "Policy | None" = None
+    halt_on: frozenset[str] = frozenset()
+    """Kinds and rule names."""
     redact: Redactor | None = None
     on_finding: Callable[[Finding], object] | None = None
     serverless: bool = False
@@ -49,8 +56,39 @@ def from_environment() -> Settings:
     )
 
 
-def disabled() -> bool:
-    return flag("AGENTOTEL_DISABLED", False) or flag("OTEL_SDK_DISABLED", False)
+def disabled(enforcing: bool = False) -> bool:
+    """Switching telemetry off is not meant to lift a policy, so that takes our own switch."""
+    off = flag("AGENTOTEL_DISABLED", False)
+    if off and enforcing:
+        logger.warning("AGENTOTEL_DISABLED is set, so no policy or halt_on is enforced")
+    return off or (not enforcing and flag("OTEL_SDK_DISABLED", False))
+
+
+def enforcement(
+    policy: "str | os.PathLike[str] | Policy | None",
+    halt_on: str | Collection[str] | None,
+    current: Settings | None,
+) -> dict[str, Any]:
+    """These two options, if given. A mistake raises, since running unguarded is worse."""
+    if current is None:
+        policy = policy or os.environ.get("AGENTOTEL_POLICY", "").strip() or None
+        if halt_on is None:
+            halt_on = os.environ.get("AGENTOTEL_HALT_ON") or None
+    given: dict[str, Any] = {}
+    if policy is not None:
+        from agentotel.policies import Policy, load
+
+        given["policy"] = policy if isinstance(policy, Policy) else load(policy)
+    if halt_on is not None:
+        names = halt_on.replace(",", " ").split() if isinstance(halt_on, str) else halt_on
+        given["halt_on"] = frozenset(map(str, names))
+        active = given.get("policy") or (current and current.policy)
+        valid = [*Kind, *(rule.name for rule in RULES), *(active.rule_names if active else ())]
+        if wrong := given["halt_on"].difference(valid):
+            from agentotel.policies.document import unknown
+
+            raise ValueError(f"halt_on: {unknown('kind or rule', min(wrong), map(str, valid))}")
+    return given
 
 
 def checked(options: dict[str, Any]) -> dict[str, Any]:

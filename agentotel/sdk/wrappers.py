@@ -9,8 +9,10 @@ from typing import Any
 
 from opentelemetry import context as otel_context
 
+from agentotel.model.errors import PolicyViolation
 from agentotel.model.step import Step
 from agentotel.sdk import runtime
+from agentotel.sdk.enforcement import GATED, admit, tool_error
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep
 from agentotel.sdk.outputs import Yields, record_output
@@ -41,14 +43,19 @@ def _implementation(function: Callable[..., Any]) -> Any:
 
 
 class Inside:
-    """Makes a step current while its code runs, and the caller's span again between yields."""
+    """Makes a step current while its code runs, and the caller's span again between yields.
 
-    __slots__ = ("_inner", "_outer")
+    No tool or model call gets in without being admitted, so every integration enforces a policy.
+    """
+
+    __slots__ = ("_inner", "_live", "_outer")
 
     def __init__(self, live: LiveStep | None) -> None:
-        self._inner = live.context if live else None
+        self._live, self._inner = live, live.context if live else None
 
     def __enter__(self) -> None:
+        if self._live and not self._live.admitted and self._live.step.kind in GATED:
+            admit(self._live)
         if self._inner is not None:
             self._outer = otel_context.get_current()
             otel_context.attach(self._inner)
@@ -71,7 +78,10 @@ def _finish(live: LiveStep, result: Any) -> None:
 
 def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        live = None if runtime.active is None else begin(args, kwargs)
+        try:
+            live = None if runtime.active is None else begin(args, kwargs)
+        except PolicyViolation as violation:
+            return tool_error(violation)
         if live is None:
             return function(*args, **kwargs)
         try:
@@ -119,7 +129,10 @@ async def _await(live: LiveStep, call: Callable[[], Awaitable[Any]]) -> Any:
 
 def _wrap_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        live = None if runtime.active is None else begin(args, kwargs)
+        try:
+            live = None if runtime.active is None else begin(args, kwargs)
+        except PolicyViolation as violation:
+            return tool_error(violation)
         if live is None:
             return await function(*args, **kwargs)
         return await _await(live, lambda: function(*args, **kwargs))

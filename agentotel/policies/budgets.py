@@ -1,0 +1,42 @@
+"""What a run has spent."""
+
+from agentotel.model.run import Blind
+from agentotel.model.step import Step
+from agentotel.policies.schema import Budget
+from agentotel.policies.verdicts import Unknown
+
+
+class Spending:
+    def __init__(self) -> None:
+        self.steps = self.tokens = 0
+        self.cost = 0.0
+        self._start: int | None = None
+        self._unknown: set[str] = set()
+        self._last_call: Step | None = None
+
+    def add_model_call(self, step: Step) -> None:
+        last, self._last_call = self._last_call, step
+        if last and last.parent_id == step.span_id:
+            return  # A second instrumentation's record of the same call.
+        self.steps += step.is_chat
+        self.tokens += (step.input_tokens or 0) + (step.output_tokens or 0)
+        self.cost += step.cost or 0
+        if not (step.error or step.interruption):
+            self._unknown |= {"tokens"} if step.input_tokens is None else set()
+            self._unknown |= {"cost"} if step.cost is None else set()
+
+    def note_start(self, step: Step) -> None:
+        self._start = min(self._start or step.start, step.start)
+
+    def excess(self, budget: Budget, at: Step, starting: bool) -> str | None:
+        """`starting` counts a step that is about to run."""
+        seconds = (max(at.start, at.end) - (self._start or at.start)) / 1e9
+        spent = {"steps": self.steps + starting, "tokens": self.tokens, "cost": self.cost}
+        spent["seconds"] = 0 if at.message_index is not None else seconds
+        limits = {name: limit for name in spent if (limit := getattr(budget, name)) is not None}
+        for name, limit in limits.items():
+            if spent[name] > limit:
+                return f"went over its budget of {limit:g} {'dollars' if name == 'cost' else name}"
+        if limits.keys() & self._unknown or ("seconds" in limits and at.message_index is not None):
+            raise Unknown(Blind.NO_USAGE)
+        return None

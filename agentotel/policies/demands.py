@@ -1,0 +1,180 @@
+"""What each kind of rule demands of a call. Each returns the problem, if there is one."""
+
+from collections.abc import Callable
+from itertools import islice, product
+from typing import TYPE_CHECKING, Any
+
+from agentotel.analysis import english
+from agentotel.analysis.calls import Call, Value
+from agentotel.analysis.sources import contains, fold
+from agentotel.model.attribution import Basis
+from agentotel.model.run import Blind
+from agentotel.policies import consent
+from agentotel.policies.memory import Past, count, identity, items
+from agentotel.policies.schema import Prerequisite, Sources
+from agentotel.policies.situation import Situation
+from agentotel.policies.tools import ToolSet
+from agentotel.policies.verdicts import Unknown
+
+if TYPE_CHECKING:
+    from agentotel.policies.policy import Clause
+
+Demand = Callable[["Clause", Situation, Call], str | None]
+
+_MAX_VALUES = 199
+
+
+def _deny(rule: "Clause", now: Situation, call: Call) -> str | None:
+    return "is not allowed here"
+
+
+def _refuse(rule: "Clause", now: Situation, call: Call) -> str | None:
+    return "was called for a request that must be refused"
+
+
+def _allow_only(rule: "Clause", now: Situation, call: Call) -> str | None:
+    return None if call.name in rule.allowed else f"is not allowed here, only {rule.allowed}"
+
+
+def _require(rule: "Clause", now: Situation, call: Call) -> str | None:
+    assert rule.condition
+    return None if now.holds(rule.condition) else f"does not meet the condition of `{rule.name}`"
+
+
+def _after(rule: "Clause", now: Situation, call: Call) -> str | None:
+    now.looked_back = True
+    for tools, needed in rule.prerequisites:
+        if not _is_met(tools, needed, now):
+            bound = [f" for the same `{name}`" for name in needed.same]
+            bound += [f" with this `{name}` in its result" for name in needed.gives]
+            return f"was called before {tools} had succeeded{' and'.join(bound)}"
+    return None
+
+
+def _is_met(tools: ToolSet, needed: Prerequisite, now: Situation) -> bool:
+    """Each item of a list may have had a call of its own."""
+    names = [*needed.same, *needed.gives]
+    combinations = list(islice(product(*(items(now.argument(n)) for n in names)), _MAX_VALUES + 1))
+    if len(combinations) > _MAX_VALUES:
+        raise Unknown(Blind.LIMIT)
+    for values in combinations:
+        wanted = dict(zip(needed.same.values(), values, strict=False))
+        given = [fold(identity(value)) for value in values[len(needed.same) :]]
+        if not any(_gives(past, given) for past in now.memory.latest(tools, wanted)):
+            if names and now.memory.lacks_arguments(tools):
+                raise Unknown(Blind.NO_CONTENT)
+            return False
+    return True
+
+
+def _gives(past: Past, values: list[str]) -> bool:
+    if values and past.text is None:
+        raise Unknown(Blind.NO_CONTENT)
+    return all(value and contains(past.folded, value) for value in values)
+
+
+def _confirmed(rule: "Clause", now: Situation, call: Call) -> str | None:
+    latest = now.said[-1]
+    # An opening message answers nothing, however it is worded.
+    opening = call.thread.turn == 1 and not now.unseen
+    if consent.says_yes(latest) and not opening:
+        return None
+    if not opening and not english.is_english(latest):
+        raise Unknown(Blind.LANGUAGE)
+    return "was called without the user's confirmation"
+
+
+def _approved(rule: "Clause", now: Situation, call: Call) -> str | None:
+    if approval_for(call, now.memory.approvals):
+        return None
+    if now.step.message_index is not None:
+        raise Unknown(Blind.CONDITION)  # A transcript cannot hold an approval.
+    now.looked_back = True
+    return "was called without a person's approval"
+
+
+def approval_for(call: Call, approvals: list[Past]) -> Past | None:
+    for approval in approvals:
+        wanted, given = approval.arguments or {}, call.arguments or {}
+        if approval.name == call.name and all(
+            name in given and identity(given[name]) == identity(value)
+            for name, value in wanted.items()
+        ):
+            return approval
+    return None
+
+
+def _sources(rule: "Clause", now: Situation, call: Call) -> str | None:
+    declared = rule.spec.sources
+    if now.arguments and len(call.values) > _MAX_VALUES:
+        raise Unknown(Blind.LIMIT)
+    for value in call.values:
+        name = next((n for n in (value.argument, value.key, "*") if n in declared), None)
+        basis = name and _forbidden_basis(declared[name], value, now, call)
+        if basis:
+            label = call.argument_label(value.argument) if name == "*" else f"`{name}`"
+            return f"took {label} from a source that is not allowed ({basis})"
+    return None
+
+
+def _forbidden_basis(allowed: Sources, value: Value, now: Situation, call: Call) -> Basis | None:
+    if value.value == "":
+        return None
+    provenance, before = now.run.provenance, call.known_sources
+    basis = provenance.of(value.value, before).basis
+    permitted = basis not in allowed.never and (not allowed.only or basis in allowed.only)
+    if not permitted and Basis.FIELD in allowed.only:  # The user may have said it as well.
+        permitted = provenance.field_of(value.value, before).basis is Basis.FIELD
+    # What we did not see may be a firmer source, or the forbidden one.
+    unsure = now.run.history.why_unsure(call)
+    if unsure and (not permitted or basis is Basis.NOWHERE):
+        raise Unknown(unsure)
+    return None if permitted else basis
+
+
+def _at_most(rule: "Clause", now: Situation, call: Call) -> str | None:
+    limit = rule.spec.at_most or 0
+    wanted: dict[str, Any] = {name: now.argument(name) for name in rule.spec.per}
+    made = count(now.memory.latest(rule.tools, wanted), limit)
+    running = list(now.memory.running.values())
+    made += sum(past.name in rule.tools and past.matches(wanted) for past in running)
+    if made < limit:
+        return None
+    each = "".join(f" for this `{name}`" for name in rule.spec.per)
+    return f"was called more often than the {limit} allowed{each}"
+
+
+def _phases(rule: "Clause", now: Situation, call: Call) -> str | None:
+    allowed = rule.phases[now.phase].tools
+    if allowed is None or call.name in allowed:
+        return None
+    return f"is not allowed in the phase `{now.phase}`, only {allowed}"
+
+
+OF_CALLS: dict[str, Demand] = {
+    "deny": _deny,
+    "refuse": _refuse,
+    "allow_only": _allow_only,
+    "require": _require,
+    "after": _after,
+    "confirmed": _confirmed,
+    "approved": _approved,
+    "sources": _sources,
+    "at_most": _at_most,
+    "phases": _phases,
+}
+
+REMEDIES = {
+    "deny": "Do not make this call; tell the user that it is not allowed.",
+    "refuse": "Decline the request, and call no tool for it.",
+    "allow_only": "Use one of the allowed tools.",
+    "require": "Change the call so that it meets the rule, or tell the user why it cannot be made.",
+    "after": "Make the required call first, and use its result.",
+    "confirmed": "Tell the user what is about to be done, and wait for a yes.",
+    "approved": "Get a person's approval first.",
+    "sources": "Take the value from an allowed source, or ask the user for it.",
+    "at_most": "Do not repeat the call; do the work in as few calls as the rule allows.",
+    "budget": "Find what made the run long, or raise the budget.",
+    "phases": "Complete the current phase first.",
+    "before_finish": "Do the remaining work before answering.",
+}

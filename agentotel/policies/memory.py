@@ -1,0 +1,96 @@
+"""What a conversation has done so far, as far as a policy asks about it."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from agentotel.analysis.sources import fold
+from agentotel.model import jsontext
+from agentotel.policies.tools import ToolSet
+
+_EMPTY_BYTES, _ENTRY_BYTES = 2048, 512
+
+
+def identity(value: Any) -> str:
+    """The same for 7, 7.0 and "7", since tools and models disagree on the type of an id."""
+    return jsontext.as_text(
+        int(value) if isinstance(value, float) and value.is_integer() else value
+    )
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+@dataclass(eq=False)
+class Past:
+    """A step that succeeded."""
+
+    name: str
+    arguments: dict[str, Any] | None
+    text: str | None
+    number: int = 0
+
+    @cached_property
+    def result(self) -> Any:
+        return jsontext.parse(self.text)
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text or "")
+
+    def identities(self, argument: str) -> set[str]:
+        """A call with a list of ids was a call about each."""
+        if self.arguments is None or argument not in self.arguments:
+            return set()
+        value = self.arguments[argument]
+        return set(map(identity, [value, *items(value)]))
+
+    def matches(self, wanted: Mapping[str, Any]) -> bool:
+        return all(identity(value) in self.identities(name) for name, value in wanted.items())
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.phase: str | None = None
+        self.approvals: list[Past] = []
+        self.running: dict[str, Past] = {}
+        """Calls that were let through and have not ended, by span id."""
+        self.known: set[int] = set()
+        """Recognises a call when a later turn's history repeats it."""
+        self.size, self.count = _EMPTY_BYTES, 0
+        self.lock = threading.RLock()
+        """Runs of one conversation may overlap."""
+        self._by_name: dict[str, list[Past]] = {}
+        self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Past]]]] = {}
+
+    def add(self, past: Past, size: int) -> None:
+        self.count = past.number = self.count + 1
+        self.size += _ENTRY_BYTES + 4 * size
+        self._by_name.setdefault(past.name, []).append(past)
+
+    def latest(self, tools: ToolSet, wanted: Mapping[str, Any]) -> Iterator[Past]:
+        """Calls with the wanted arguments. Those of each tool come newest first."""
+        for name in tools.among(self._by_name):
+            found = self._with(name, *next(iter(wanted.items()))) if wanted else self._by_name[name]
+            yield from (past for past in reversed(found) if len(wanted) < 2 or past.matches(wanted))
+
+    def lacks_arguments(self, tools: ToolSet) -> bool:
+        return any(self._by_name[name][-1].arguments is None for name in tools.among(self._by_name))
+
+    def _with(self, name: str, argument: str, value: Any) -> list[Past]:
+        with self.lock:
+            indexed, index = self._indexes.get((name, argument)) or (0, {})
+            new = self._by_name[name][indexed:]
+            for past in new:
+                for key in past.identities(argument):
+                    index.setdefault(key, []).append(past)
+            self._indexes[name, argument] = indexed + len(new), index
+        return index.get(identity(value), [])
+
+
+def count(found: Iterable[Past], limit: int) -> int:
+    return sum(1 for _ in islice(found, limit))

@@ -1,0 +1,153 @@
+"""A policy that is ready to apply."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from agentotel.analysis.assembly import _events
+from agentotel.analysis.engine import Analysis
+from agentotel.analysis.rule import Watch
+from agentotel.model.errors import PolicyViolation, RunHalted
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.messages import Effect
+from agentotel.model.run import Blind, Ending
+from agentotel.model.step import Step, StepKind
+from agentotel.policies import demands, schema
+from agentotel.policies.conditions import Condition, Evaluator
+from agentotel.policies.conversations import Conversations
+from agentotel.policies.tools import ToolSet
+from agentotel.policies.verdicts import Breach, Judgement
+from agentotel.policies.watcher import Watcher
+
+_MAX_REQUEST = 64 * 1024
+
+
+class Phase(NamedTuple):
+    tools: ToolSet | None
+    next: list[str]
+    starts_after: ToolSet
+    before_finish: Condition | None
+
+
+class Clause:
+    """One of a policy's rules."""
+
+    rests_on_absence = True
+
+    def __init__(
+        self, spec: schema.Rule, file: schema.PolicyFile, compiled: Mapping[str, Condition]
+    ) -> None:
+        self.spec, self.name, self.description = spec, spec.name, " ".join(spec.description.split())
+        (self.demand,) = schema.demands_of(spec)
+        self.check = demands.OF_CALLS.get(self.demand)
+        planning = self.demand in ("after", "phases")
+        self.kind = Kind.PLANNING_ERROR if planning else Kind.POLICY_VIOLATION
+        self.remedy = " ".join(spec.remedy.split()) or demands.REMEDIES[self.demand]
+        self.enforced = spec.enforce != "off"
+        self.is_conditional = any((spec.agent, spec.phase, spec.topic, spec.effect, spec.when))
+        self.when = compiled.get(spec.when or "")
+        self.condition = compiled.get(spec.require or spec.before_finish or "")
+        self.tools = ToolSet(spec.tools, file.families)
+        self.exempt = ToolSet(spec.except_tools, file.families)
+        self.allowed = ToolSet(spec.allow_only, file.families)
+        self.prerequisites = [(ToolSet(p.tool, file.families), p) for p in spec.after]
+        order = list(spec.phases)
+        self.phases = {
+            name: Phase(
+                None if phase.tools is None else ToolSet(phase.tools, file.families),
+                order[number + 1 : number + 2] if phase.next is None else phase.next,
+                ToolSet(phase.starts_after, file.families),
+                compiled.get(phase.before_finish or ""),
+            )
+            for number, (name, phase) in enumerate(spec.phases.items())
+        }
+
+
+class Policy:
+    """Get one from `load()` or `parse()`. Threads may share it."""
+
+    def __init__(self, file: schema.PolicyFile, compiled: Mapping[str, Condition]) -> None:
+        self.file, self.name = file, file.name
+        said = file.model_dump_json(exclude_defaults=True).encode()
+        self.version = file.revision or blake2b(said, digest_size=6).hexdigest()
+        self.rules = [Clause(spec, file, compiled) for spec in file.rules]
+        self.rule_names = frozenset(rule.name for rule in self.rules)
+        self.demanding = {d: [r for r in self.rules if r.demand == d] for d in schema.DEMANDS}
+        self.machine = next(iter(self.demanding["phases"]), None)
+        self.first_phase = next(iter(self.machine.phases)) if self.machine else ""
+        self.definitions = {name: compiled[text] for name, text in file.let.items()}
+        self.evaluator = Evaluator({name for c in compiled.values() for name in c.functions})
+        self.conversations = Conversations()
+        self._topics = {name: _phrases(words) for name, words in file.topics.items()}
+        self._writes = ToolSet(file.effects.write, file.families)
+        self._reads = ToolSet(file.effects.read, file.families)
+        self._exempt = {n: ToolSet(o.except_tools, file.families) for n, o in file.built_in.items()}
+        sets = self._writes, self._reads, *(rule.tools for rule in self.rules)
+        self.tool_names = {name for tools in sets for name in tools.names}
+        self.rules_for = lru_cache(4096)(self._rules_for)
+        self.effect_of = lru_cache(4096)(self._effect_of)
+        self.tool_set = lru_cache(256)(lambda entry: ToolSet([entry], file.families))
+
+    def _rules_for(self, tool: str, chosen: bool) -> list[Clause]:
+        """A call that the agent has not `chosen`, as by a tool's code, needs a rule to name it."""
+        return [
+            rule
+            for rule in self.rules
+            if rule.check and (tool in rule.tools if rule.tools else chosen)
+            if tool not in rule.exempt
+        ]
+
+    def _effect_of(self, tool: str) -> Effect | None:
+        """A name beats a pattern, and between two patterns the write wins."""
+        if tool in self._writes and tool not in self._reads.names:
+            return "write"
+        return "read" if tool in self._reads else None
+
+    def topics_of(self, request: str) -> set[str]:
+        half = _MAX_REQUEST // 2
+        text = request if len(request) <= _MAX_REQUEST else f"{request[:half]} {request[-half:]}"
+        return {name for name, phrases in self._topics.items() if phrases.search(text)}
+
+    def watch(self, run: Watch) -> Watcher:
+        return Watcher(run, self)
+
+    def deny_unseen(self, step: Step) -> PolicyViolation | RunHalted | None:
+        """For a step that cannot be judged: any enforced rule that may be about it denies."""
+        chosen = step.kind is StepKind.TOOL and not step.internal
+        rules = self.demanding["budget"] if chosen or step.is_chat else []
+        if step.kind in (StepKind.TOOL, StepKind.RETRIEVAL):
+            rules = [*rules, *self.rules_for(step.name, chosen)]
+        problem = "could not be checked, since agentotel has lost track of the run"
+        breaches = [Breach(rule, problem, unknown=Blind.INCOMPLETE) for rule in rules]
+        return Judgement(step, None, "The call", breaches=breaches).error()
+
+    def severity(
+        self, rule: str, severity: Severity, tools: Collection[str], times: int | None
+    ) -> Severity | None:
+        override = self.file.built_in.get(rule)
+        if override is None:
+            return severity
+        exempt = tools and all(tool in self._exempt[rule] for tool in tools)
+        if override.suppress or exempt or (times is not None and times < override.threshold):
+            return None
+        return override.severity or severity
+
+
+def _phrases(words: Iterable[str]) -> re.Pattern[str]:
+    spelled = (r"\s+".join(map(re.escape, w.split())).replace(r"\*", r"\w{0,40}") for w in words)
+    # Only Latin letters and digits continue a word, since other scripts may have no spaces.
+    return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(spelled)})(?![a-z0-9])", re.IGNORECASE)
+
+
+def judge(policy: Policy, steps: list[Step]) -> list[Judgement]:
+    """What a policy decides about each call of a recorded run that any rule applies to."""
+    analysis = Analysis(rules=(), policy=policy)
+    watcher = analysis.watcher
+    assert isinstance(watcher, Watcher)
+    own = [step for step in steps if step.kind is not StepKind.OTHER]
+    for begins, step in _events(own, None):
+        (analysis.begin if begins else analysis.add)(step)
+    analysis.close("", analysis.history.root or steps[0], Ending.FINISHED)
+    return watcher.judgements

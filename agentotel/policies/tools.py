@@ -1,0 +1,30 @@
+"""Sets of tools, written as names, patterns and families."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+
+class ToolSet:
+    def __init__(self, entries: Iterable[str], families: Mapping[str, Sequence[str]]) -> None:
+        self.entries = [
+            member
+            for entry in entries
+            for member in (families.get(entry[1:], ()) if entry.startswith("$") else [entry])
+        ]
+        self.names = dict.fromkeys(entry for entry in self.entries if "*" not in entry)
+        patterns = [re.escape(e).replace(r"\*", ".*") for e in self.entries if "*" in e]
+        self._pattern = re.compile("|".join(patterns), re.DOTALL) if patterns else None
+
+    def __bool__(self) -> bool:
+        return bool(self.entries)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names or bool(self._pattern and self._pattern.fullmatch(name[:256]))
+
+    def among(self, names: Collection[str]) -> list[str]:
+        if self._pattern is None:
+            return [name for name in self.names if name in names]
+        return [name for name in list(names) if name in self]
+
+    def __str__(self) -> str:
+        return " or ".join(f"`{entry}`" for entry in self.entries) or "no tool"

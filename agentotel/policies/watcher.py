@@ -1,0 +1,355 @@
+"""Holds one run against a policy."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from agentotel.analysis import effects
+from agentotel.analysis.calls import Answer, Call, excerpt
+from agentotel.analysis.rule import PolicyWatcher, Watch
+from agentotel.model.errors import BLOCKED, PolicyViolation, RunHalted
+from agentotel.model.finding import Severity
+from agentotel.model.messages import ToolSpec
+from agentotel.model.run import Blind, Ending
+from agentotel.model.step import Step, StepKind
+from agentotel.policies.budgets import Spending
+from agentotel.policies.conditions import Condition
+from agentotel.policies.demands import approval_for
+from agentotel.policies.memory import Memory, Past
+from agentotel.policies.situation import Situation
+from agentotel.policies.verdicts import Breach, Judgement, Unknown
+
+if TYPE_CHECKING:
+    from agentotel.policies.policy import Clause, Policy
+
+_CAN_COME_FIRST = (StepKind.POLICY_CHECK, StepKind.RETRIEVAL, StepKind.REASONING)
+_RECENT_REQUESTS = 32
+_THE_RUN = "The run"
+
+
+class Watcher(PolicyWatcher):
+    """The SDK calls `admit` before a step runs. Any other step is judged once it has run."""
+
+    def __init__(self, run: Watch, policy: "Policy") -> None:
+        super().__init__(run)
+        self.policy = policy
+        self.memory = Memory()
+        self.judgements: list[Judgement] = []
+        self._spending = Spending()
+        self._admitted: dict[str, Judgement] = {}
+        self._unjudged: dict[Call, None] = {}
+        self._ran: tuple[Call, Judgement] | None = None
+        self._without_result: dict[Call, Past] = {}
+        self._overspent: set[str] = set()
+        self._conversation: str | None = None
+
+    def checks(self) -> list[Step]:
+        name, version = self.policy.name, self.policy.version
+        return [check for judged in self.judgements for check in judged.checks(name, version)]
+
+    def join(self, conversation: str) -> None:
+        """Go on from the conversation's earlier runs, unless this one already has a past."""
+        if self._conversation is None:
+            self._conversation, own = conversation, self.memory
+            kept = self.policy.conversations.share(conversation, own)
+            self.memory = own if own.count or own.approvals or own.phase else kept
+
+    def admit(self, step: Step, root: Step) -> PolicyViolation | RunHalted | None:
+        """Returns what to raise, if the step must not run."""
+        self._spending.note_start(root)
+        with self.memory.lock:
+            if step.phase is not None:
+                judgement = self._change_phase(step, enforcing=True)
+            elif step.kind is StepKind.MODEL:
+                judgement = Judgement(step, None, _THE_RUN)
+                self._check_budgets(judgement, starting=step.is_chat)
+            else:
+                judgement = self._judge(self._as_call(step), step)
+            call, error = judgement.call, judgement.error() if judgement.breaches else None
+            if call and error is None:
+                self._use_approval(call)
+                self.memory.running[step.span_id] = Past(call.name, call.arguments, None)
+        self._keep(judgement)
+        if error or call is None:
+            self.report_breaches(judgement, stopped=error is not None)
+            judgement = Judgement(step, None, judgement.subject)
+        if step.kind is not StepKind.MODEL:
+            self._admitted[step.span_id] = judgement
+        return error
+
+    def report_breaches(self, judgement: Judgement, stopped: bool = False) -> None:
+        """`stopped` says that we kept the step from running."""
+        call = judgement.call
+        for breach in judgement.breaches:
+            rule, budget = breach.rule, breach.rule.demand == "budget"
+            if breach.unknown and not (stopped and rule.enforced):
+                self.run.unchecked.setdefault(rule.name, breach.unknown)
+                continue
+            message = breach.message(_THE_RUN if budget else judgement.subject)
+            message += " It was stopped." if stopped and rule.enforced else ""
+            # A call that its tool refused did no harm.
+            refused = call and call.failed and not stopped and not budget
+            severity = Severity.WARNING if refused else rule.spec.severity
+            evidence = breach.evidence or str(call or "")
+            subject = "run" if budget else call.key if call and judgement.step.is_chat else None
+            self.run.report(rule, judgement.step, severity, message, evidence, subject, None)
+
+    def on_request(self, call: Call) -> None:
+        self._declare_effect(call)
+        self._unjudged[call] = None
+
+    def on_execution(self, call: Call) -> None:
+        self._declare_effect(call)
+        self._unjudged.pop(call, None)
+        assert call.execution
+        self._ran = call, self._judge_finished(call, call.execution)
+
+    def on_result(self, call: Call) -> None:
+        if call in self._unjudged:  # Its tool has no span.
+            del self._unjudged[call]
+            judgement = self._keep(self._judge(call, call.step))
+            self._use_approval(call)
+            self.report_breaches(judgement)
+        self._remember(call)
+
+    def on_earlier_result(self, call: Call) -> None:
+        self._declare_effect(call)
+        if call.execution and self._is_echo(call, call.execution):
+            self._admitted.pop(call.execution.span_id, None)
+            return
+        if call.execution and call.execution.internal:
+            self._ran = call, self._judge_finished(call, call.execution)
+        if call.execution or hash((call.id, call.signature)) not in self.memory.known:
+            self._remember(call)
+
+    def on_step(self, step: Step) -> None:
+        ran, self._ran = self._ran, None
+        if ran:
+            self._end_call(*ran)
+        elif step.kind is StepKind.RETRIEVAL:
+            call = self._as_call(step)
+            self._end_call(call, self._judge_finished(call, step))
+        elif step.phase is not None:
+            if not self._admitted.pop(step.span_id, None):
+                self.report_breaches(self._keep(self._change_phase(step, enforcing=False)))
+        elif step.approves is not None:
+            self._note_approval(step, step.approves)
+        elif step.kind in _CAN_COME_FIRST and not step.error and step.allowed is not False:
+            self._remember(self._as_call(step), step.output)
+        elif step.kind is StepKind.MODEL:
+            self._spending.add_model_call(step)
+        self.memory.running.pop(step.span_id, None)
+        if self.policy.demanding["budget"] and step.kind in (StepKind.MODEL, StepKind.AGENT):
+            judgement = Judgement(step, None, _THE_RUN)
+            self._check_budgets(judgement, starting=False, final=step.is_root)
+            self.report_breaches(self._keep(judgement))
+
+    def on_answer(self, answer: Answer) -> None:
+        if answer.step.message_index is not None:
+            self._spending = Spending()  # Live, each turn of a transcript was a run.
+        judgement, now = Judgement(answer.step, None, "The answer"), self._at(answer.step, answer)
+        for rule in self.policy.demanding["refuse"]:
+            self._apply(rule, judgement, now, partial(_not_declined, answer))
+        self.report_breaches(self._keep(judgement))
+
+    def on_close(self, ending: Ending) -> None:
+        if self._conversation is not None:
+            self.policy.conversations.share(self._conversation, self.memory)
+        root, answer = self.history.root, self.history.answer
+        if ending is not Ending.FINISHED or root is None or root.interruption or root.error:
+            return
+        for call in self._unjudged:  # Asked for, and nothing says that it did not run.
+            if call.turn == call.thread.turn:
+                judgement = self._judge(call, call.step)
+                judgement.breaches = [b for b in judgement.breaches if b.rule.demand != "approved"]
+                self.report_breaches(self._keep(judgement))
+        finishing = [(rule, rule.condition) for rule in self.policy.demanding["before_finish"]]
+        judgement, now = Judgement(root, None, _THE_RUN), self._at(root, answer)
+        if machine := self.policy.machine:
+            finishing.append((machine, machine.phases[now.phase].before_finish))
+        for rule, condition in finishing:
+            if condition and root.kind is StepKind.AGENT and not (answer and answer.says.waits):
+                self._apply(rule, judgement, now, partial(_unfinished, rule, condition, now))
+        self.report_breaches(self._keep(judgement))
+
+    def _at(self, step: Step, answer: Answer | None = None) -> Situation:
+        text = answer.text if answer else ""
+        return Situation(self.policy, self.run, self.memory, step, answer=text)
+
+    def _keep(self, judgement: Judgement) -> Judgement:
+        if judgement.kept or judgement.breaches:
+            self.judgements.append(judgement)
+        return judgement
+
+    def _as_call(self, step: Step) -> Call:
+        """With the arguments that the tool is really given, whatever the model wrote."""
+        history = self.history
+        requests = history.calls_to.get(step.name, [])[-_RECENT_REQUESTS:]
+        waiting = [call for call in requests if call in self._unjudged]
+        asked = next((c for c in waiting if c.id == step.call_id), waiting[-1] if waiting else None)
+        thread = asked.thread if asked else history.unasked
+        call = Call(step.name, "", step.input, step, thread, thread.turn, len(history.sources))
+        call.spec, call.execution = step.spec or (asked.spec if asked else None), step
+        return call
+
+    def _is_echo(self, call: Call, step: Step) -> bool:
+        """Whether a step is the inner record of a call that a wrapper around it records too."""
+        if not step.internal:
+            return False
+        running = self.memory.running.get(step.parent_id or "")
+        outer = [running] if running else self.history.calls_to.get(call.name, [])[-2:]
+        given = call.arguments or {}
+        return any(
+            other.name == call.name
+            and (other is running or other in self._unjudged)
+            and all(
+                given.get(name, value) == value for name, value in (other.arguments or {}).items()
+            )
+            for other in outer
+        )
+
+    def _judge_finished(self, call: Call, step: Step) -> Judgement:
+        if admitted := self._admitted.pop(step.span_id, None):
+            return admitted
+        if call.asked and step.input not in (None, call.raw_arguments) and not step.partial:
+            ran = replace(call, raw_arguments=step.input)
+            call = ran if ran.arguments is not None else call
+        judgement = self._keep(self._judge(call, step))
+        if step.error not in BLOCKED:
+            self._use_approval(call)
+        return judgement
+
+    def _judge(self, call: Call, step: Step) -> Judgement:
+        subject = f"`{call.name}`" if call.name in self.policy.tool_names else call.label
+        judgement = Judgement(step, call, subject)
+        chosen = not step.internal and step.kind is not StepKind.RETRIEVAL
+        rules = self.policy.rules_for(call.name, chosen)
+        if rules and not self._is_echo(call, step):
+            now = Situation(self.policy, self.run, self.memory, step, call)
+            for rule in rules:
+                assert rule.check
+                self._apply(rule, judgement, now, partial(rule.check, rule, now, call))
+        if chosen and self.policy.demanding["budget"]:
+            self._check_budgets(judgement, starting=True)
+            self._spending.steps += 1
+        return judgement
+
+    def _apply(
+        self, rule: "Clause", judgement: Judgement, now: Situation, check: Callable[[], str | None]
+    ) -> None:
+        now.looked_back, unknown = False, None
+        if rule.is_conditional:
+            try:
+                if not now.is_in_scope(rule):
+                    return
+            except Unknown as error:
+                unknown = error.why  # No matter, if the demand is met anyway.
+        try:
+            problem = check()
+        except Unknown as error:
+            problem, unknown = "", unknown or error.why
+        if problem is None:
+            judgement.kept.append(rule.name)
+            return
+        if unknown:
+            problem = f"could not be checked against `{rule.name}`"
+        unknown = unknown or (now.unseen if now.looked_back else None)
+        judgement.breaches.append(Breach(rule, problem, excerpt(now.answer), unknown))
+
+    def _check_budgets(self, judgement: Judgement, starting: bool, final: bool = False) -> None:
+        """Budgets are checked at every step, so only a first breach and the last word are kept."""
+        step, found = judgement.step, Judgement(judgement.step, None, _THE_RUN)
+        self._spending.note_start(step)
+        now = self._at(step)
+        for rule in self.policy.demanding["budget"]:
+            if rule.spec.budget and (rule.name not in self._overspent or rule.enforced):
+                excess = partial(self._spending.excess, rule.spec.budget, step, starting)
+                self._apply(rule, found, now, excess)
+        for breach in found.breaches:
+            if breach.rule.name not in self._overspent or (starting and breach.rule.enforced):
+                if breach.unknown and not (starting and breach.rule.enforced):
+                    self.run.unchecked.setdefault(breach.rule.name, breach.unknown)
+                else:
+                    self._overspent.add(breach.rule.name)
+                    judgement.breaches.append(breach)
+        judgement.kept += found.kept if final else ()
+
+    def _end_call(self, call: Call, judgement: Judgement) -> None:
+        step = judgement.step
+        if judgement.call:
+            judgement.call.failed = call.failed or step.error is not None
+        if not (call.done or step.error or step.interruption):
+            self._remember(call, step.output)
+        if step.interruption != "paused":  # It will be made again, or not at all.
+            self.report_breaches(judgement)
+
+    def _remember(self, call: Call, output: str | None = None) -> None:
+        if past := self._without_result.pop(call, None):
+            past.text = call.result
+            return
+        self.memory.known.add(hash((call.id, call.signature)))
+        if call.failed:
+            return
+        past = Past(call.name, call.arguments, call.result if call.done else output)
+        self.memory.add(past, len(call.raw_arguments or "") + len(past.text or ""))
+        if call.asked and not call.done:
+            self._without_result[call] = past
+        if machine := self.policy.machine:
+            following = machine.phases[self.memory.phase or self.policy.first_phase].next
+            started = (name for name in following if call.name in machine.phases[name].starts_after)
+            self.memory.phase = next(started, self.memory.phase)
+
+    def _change_phase(self, step: Step, enforcing: bool) -> Judgement:
+        judgement, machine, new = Judgement(step, None, _THE_RUN), self.policy.machine, step.phase
+        if machine:
+            now = self._at(step)
+            self._apply(machine, judgement, now, partial(_wrong_turn, machine, now, str(new)))
+        stopped = (enforcing and judgement.blocking) or step.error
+        if not stopped and (machine is None or new in machine.phases):
+            self.memory.phase = new
+        return judgement
+
+    def _note_approval(self, step: Step, tool: str) -> None:
+        call = self._as_call(replace(step, name=tool))
+        approvals = self.memory.approvals
+        if step.allowed:
+            approvals.append(Past(tool, call.arguments, None))
+        else:
+            withdrawn = call.arguments or {}
+            approvals[:] = [
+                a for a in approvals if a.name != tool or (a.arguments and not a.matches(withdrawn))
+            ]
+
+    def _use_approval(self, call: Call) -> None:
+        if self.memory.approvals and (approval := approval_for(call, self.memory.approvals)):
+            self.memory.approvals.remove(approval)
+
+    def _declare_effect(self, call: Call) -> None:
+        """The built-in rules go by it too."""
+        effect = self.policy.effect_of(call.name)
+        if effect and call.spec and call.spec.effect != effect:
+            call.spec = replace(call.spec, effect=effect)
+        elif effect and not call.spec and call.name in self.policy.tool_names:
+            call.spec = ToolSpec(call.name, effect=effect)
+
+
+def _not_declined(answer: Answer) -> str | None:
+    if not answer.says.is_english:
+        raise Unknown(Blind.LANGUAGE)
+    passed_on = any(effects.is_handoff(call.name) for call in answer.calls)
+    declined = answer.says.admits_trouble or passed_on or not answer.text.strip()
+    return None if declined else "does not decline a request that must be refused"
+
+
+def _unfinished(rule: "Clause", condition: Condition, now: Situation) -> str | None:
+    where = f" in the phase `{now.phase}`" if rule.phases else ""
+    return None if now.holds(condition) else f"finished{where} before `{rule.name}` allowed it to"
+
+
+def _wrong_turn(machine: "Clause", now: Situation, new: str) -> str | None:
+    if new not in machine.phases:
+        return f"entered the phase `{new}`, which the policy does not have"
+    if new == now.phase or new in machine.phases[now.phase].next:
+        return None
+    return f"went from the phase `{now.phase}` to `{new}`, which may not follow it"
