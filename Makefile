@@ -17,7 +17,7 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-test-stack: install $(SERVERS)/otelcol $(SERVERS)/jaeger
+test-stack: install $(addprefix $(SERVERS)/,otelcol jaeger promtool docker-compose node_modules kubernetes-validate)
 	AGENTOTEL_TEST_SERVERS=$(SERVERS) $(BIN)/pytest -m stack
 
 $(SERVERS)/otelcol: $(wildcard tests/stack/servers/collector/*)
@@ -27,6 +27,25 @@ $(SERVERS)/otelcol: $(wildcard tests/stack/servers/collector/*)
 $(SERVERS)/jaeger: $(wildcard tests/stack/servers/jaeger/*)
 	go build -C tests/stack/servers/jaeger -buildvcs=false -o $(abspath $@) github.com/jaegertracing/jaeger/cmd/jaeger
 	touch $@
+
+# Debian's Prometheus, unpacked but not installed, so that no service starts and root is not needed.
+APT = apt-get -qq -o Dir::State::Lists=$(SERVERS)/apt/lists -o Dir::Cache=$(SERVERS)/apt/cache
+$(SERVERS)/promtool:
+	mkdir -p $(SERVERS)/apt/lists/partial $(SERVERS)/apt/cache
+	cd $(SERVERS)/apt && $(APT) update && $(APT) download prometheus && dpkg -x prometheus_*.deb .
+	cd $(SERVERS) && mv apt/usr/bin/prometheus apt/usr/bin/promtool . && rm -r apt
+
+$(SERVERS)/docker-compose:
+	micromamba create --quiet --yes --prefix $(SERVERS)/conda --channel conda-forge docker-compose
+	ln -sf conda/bin/docker-compose $@
+
+$(SERVERS)/node_modules:
+	npm install --silent --prefix $(SERVERS) @grafana/lezer-traceql@1.0.0 @lezer/lr@1
+
+$(SERVERS)/kubernetes-validate:
+	$(PYTHON) -m venv $(SERVERS)/venv
+	$(SERVERS)/venv/bin/pip install --quiet kubernetes-validate==1.37.0
+	ln -sf venv/bin/kubernetes-validate $@
 
 test-slow: install
 	$(BIN)/pytest -m slow

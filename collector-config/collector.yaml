@@ -1,7 +1,7 @@
 # applications -> Collector -> agentotel collect -> Jaeger
 #
 #   jaeger --config collector-config/jaeger.yaml
-#   agentotel collect --http 127.0.0.1:14318 --grpc 127.0.0.1:14317 --forward http://127.0.0.1:24318
+#   agentotel collect --config collector-config/agentotel.yaml
 #   otelcol --config collector-config/collector.yaml
 #
 # The Collector has the standard ports, so applications need no settings.

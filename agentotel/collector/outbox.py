@@ -39,6 +39,7 @@ class Outbox:
     ) -> None:
         self.signal = signal
         self._queued = metrics.queued.labels(signal)
+        metrics.added.labels(signal, "dropped")  # Shown as 0, so that an alert sees the first.
         self._destination = destination
         self._metrics = metrics
         self._faults = faults

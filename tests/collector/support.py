@@ -5,9 +5,10 @@ import gzip
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from aiohttp import web
@@ -113,6 +114,12 @@ class NextHop:
     @property
     def summaries(self):
         return [span for span in self.spans if "agentotel.run.verdict" in span.attributes]
+
+
+def free_addresses(*names):
+    with ExitStack() as stack:
+        held = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in names}
+        return {name: f"127.0.0.1:{held[name].getsockname()[1]}" for name in names}
 
 
 async def until(condition):

@@ -2,13 +2,11 @@ import json
 import os
 import subprocess
 import sys
-import time
-from urllib.parse import urlencode
-from urllib.request import urlopen
 
 import pytest
 
 from tests.collector.support import EXAMPLES
+from tests.stack.support import get, get_data, wait_for
 
 pytestmark = pytest.mark.stack
 
@@ -16,26 +14,13 @@ KIND = "agentotel.finding.kind"
 IN_THE_PROCESSOR = {"AGENTOTEL_DETECT": "false", "AGENTOTEL_CAPTURE_CONTENT": "true"}
 
 
-def get(url):
-    with urlopen(url, timeout=30) as response:
-        return response.read().decode()
-
-
 def search(stack, service, tags):
     """Not through /api/v3, which ignores attributes in this release of Jaeger."""
-    query = urlencode({"service": service, "tags": json.dumps(tags)})
-    return json.loads(get(f"{stack.jaeger}/api/traces?{query}"))["data"]
+    return get_data(f"{stack.jaeger}/api/traces", service=service, tags=json.dumps(tags))
 
 
 def tags(span):
     return {tag["key"]: tag["value"] for tag in span["tags"]}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +35,10 @@ def test_a_failed_run_is_found_in_jaeger_by_its_kind(stack, found_by, settings):
 
     # Only when both runs are closed and all is sent can no second finding be on its way.
     wait_for(lambda: len(search(stack, service, {"agentotel.run.ending": "finished"})) == 2)
-    settled = ("agentotel_collector_open_runs 0.0", "agentotel_collector_queued_spans 0.0")
+    settled = (
+        "agentotel_collector_open_runs 0.0",
+        'agentotel_collector_queued{signal="traces"} 0.0',
+    )
     wait_for(lambda: {*settled} <= {*get(f"{stack.processor}/metrics").splitlines()})
 
     (trace,) = search(stack, service, {KIND: "tool_hallucination"})
@@ -73,5 +61,5 @@ def test_a_failed_run_is_found_in_jaeger_by_its_kind(stack, found_by, settings):
     assert count.endswith(" 1.0")
 
     # The SDK's metrics came too, which Jaeger does not take.
-    assert any(m.startswith("agentotel_collector_discarded_requests_total") for m in metrics)
+    assert any('discarded_requests_total{signal="metrics"}' in line for line in metrics)
     assert "Exporting failed" not in stack.collector_log.read_text()
