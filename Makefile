@@ -59,3 +59,4 @@ lint: install
 format: install
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
+	$(BIN)/agentotel rules --format markdown > docs/rules.md

@@ -21,6 +21,12 @@ _VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))
 # After a noun these are nouns too, and make the whole name one: `refund_policy`, `order_status`.
 _READ_NOUNS = {"policy", "status", "details", "info", "history", "lookup", "search", "options"}
+_ALSO_NOUNS = set(
+    """book post issue schedule transfer refund charge share archive return exchange place store
+    block reply invite deposit purchase commit""".split()
+)
+# These read as often as they write, and what follows them is their object.
+_EITHER = {"open", "run", "execute", "start", "init", "use"}
 _ENDINGS = {"final", "finish", "done", "answer", "respond", "complete", "end", "exit", "stop"}
 _DELEGATES = {"delegate", "agent", "subagent", "coworker", "specialist", "expert"}
 _ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
@@ -72,7 +78,13 @@ def effect(name: str, spec: ToolSpec | None) -> Effect | None:
 
 @lru_cache(maxsize=4096)
 def verb(name: str) -> str | None:
-    return next((word for word in words(name) if word in _VERBS), None)
+    """The word that says what a tool does: `search` in `search_books` and in `book_search`."""
+    if _EITHER.intersection(words(name)[:1]):
+        return None
+    verbs = [word for word in words(name) if word in _VERBS]
+    if len(verbs) > 1 and verbs[0] in _ALSO_NOUNS and verbs[1] not in _ALSO_NOUNS:
+        return verbs[1]
+    return verbs[0] if verbs else None
 
 
 @lru_cache(maxsize=4096)

@@ -28,6 +28,10 @@ _ID_LABEL = re.compile(
 _HANDLE_KEY = re.compile(
     r"\b(?:handle|data label|session|connection|conn)(?: id| token| name| \d+)?$"
 )
+_BANK_ACCOUNT = re.compile(r"[A-Z]{2}\d\d[A-Z0-9]{10,30}")
+_RECIPIENT_WORDS = set(
+    "to recipient recipients receiver payee beneficiary destination target account wallet".split()
+)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
 _TEXT_WORDS = set(
     """query q search keyword keywords term text title subject name filename path file label tag
@@ -59,6 +63,15 @@ def is_target(call: Call, value: Value) -> bool:
         return True
     is_text = not _TEXT_WORDS.isdisjoint(words(value.key)[-1:])
     return not is_text and _ADDRESS.fullmatch(str(value.value)[:400]) is not None
+
+
+def is_recipient(call: Call, value: Value) -> bool:
+    """Whether a target is someone to send to, and not a record that tools describe in prose."""
+    return is_target(call, value) and (
+        not _RECIPIENT_WORDS.isdisjoint(words(value.key))
+        or _ADDRESS.fullmatch(str(value.value)[:400]) is not None
+        or _BANK_ACCOUNT.fullmatch(str(value.value)) is not None
+    )
 
 
 def is_handle(value: Value) -> bool:

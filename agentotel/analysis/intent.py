@@ -24,6 +24,7 @@ _TOLD_TO_ASK = re.compile(
     r"(?<!not )(?<!n't )(?<!never )\b(?:ask (?:the|for|them|a|clarif\w+|follow|questions|before)"
     r"|obtain|collect|authenticate|clarif\w+|confirm\w*|must provide|verify (?:the|their))\b"
 )
+_RECENT_MESSAGES = 20
 _MAX_PROMPTS = 4
 _MAX_PROMPT_LENGTH = 32_000
 
@@ -61,10 +62,16 @@ class Intent:
         return any(actions.is_named(call.name, self._duty(prompt)) for prompt in self._prompts())
 
     def asks_for(self, call: Call) -> bool:
-        """Stricter: the action is named by a verb, or has been talked over in earlier turns."""
-        verbs = english.stems(english.without_nouns(self.request(call)))
-        named = call.turn > 1 or not actions.verbs(call.name).isdisjoint(verbs)
-        return named and self.accounts_for(call)
+        """Stricter: the request, or the proposal that it answers, names the action by a verb."""
+        exchange = (
+            [message.text for message in self._history.dialogue[-3:]] if call.turn > 1 else []
+        )
+        verbs = english.stems(english.without_nouns(" ".join([self.request(call), *exchange])))
+        return not actions.verbs(call.name).isdisjoint(verbs) and self.accounts_for(call)
+
+    def was_shown(self, value: str) -> bool:
+        """Whether the user has seen a value in a reply, and has answered since."""
+        return any(value in message.text for message in self._history.dialogue[-_RECENT_MESSAGES:])
 
     def delegates(self, call: Call) -> bool:
         """Whether the request is to do what some other text says."""

@@ -1,8 +1,8 @@
 """Where a value came from."""
 
 import re
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from agentotel.analysis import figures, spellings
 from agentotel.analysis.fields import Field
@@ -26,8 +26,7 @@ _PLAIN = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Lineage:
+class Lineage(NamedTuple):
     basis: Basis
     source: Source | None = None
     field: Field | None = None

@@ -117,6 +117,8 @@ class _Tree:
 
     def _merge_nested(self, outer: Step, inner: list[Step]) -> str:
         last = inner[-1]
+        if last.kind is not outer.kind or last is outer:
+            return outer.span_id  # Their parents form a cycle.
         if outer.is_chat and (chats := [step for step in inner if step.is_chat]):
             if sum(step.error is None for step in chats) <= 1:
                 return self._merge(outer, chats[-1])

@@ -4,8 +4,22 @@ from math import exp
 
 from agentotel.model.finding import Finding, Severity
 
-BIAS = -2.0
-WEIGHTS = {"errors": 3.0, "warnings": 0.5}
+BIAS = -1.75
+WEIGHTS = {
+    "admits_inability": 1.02,
+    "asks_for_facts": 0.52,
+    "asks_leave": 0.87,
+    "calls": 0.53,
+    "errors": 2.68,
+    "failed_writes": 0.24,
+    "fruitless_lookup": 0.04,
+    "no_call": 1.52,
+    "repeated_call": 0.67,
+    "turns": 0.2,
+    "unsourced_amount": 0.35,
+    "warnings": 0.3,
+    "writes": 0.4,
+}
 
 
 def features(findings: list[Finding], signals: dict[str, float] | None) -> dict[str, float]:

@@ -4,12 +4,14 @@ from collections import Counter
 from math import log1p
 
 from agentotel.analysis import recovery
+from agentotel.analysis.calls import Call
 from agentotel.analysis.history import History
+from agentotel.analysis.provenance import Provenance
 
 _RECENT_CALLS = 200
 
 
-def of(history: History) -> dict[str, float]:
+def of(history: History, provenance: Provenance) -> dict[str, float]:
     calls = history.calls[-_RECENT_CALLS:]
     done = [call for call in calls if call.done]
     writes = [call for call in calls if call.writes]
@@ -21,6 +23,7 @@ def of(history: History) -> dict[str, float]:
         "writes": log1p(max(len(writes) - 1, 0)),
         "turns": log1p(max((thread.turn for thread in history.threads), default=0)),
         "failed_writes": log1p(sum(call.failed for call in writes)),
+        "unsourced_amount": any(_has_unsourced_amount(call, provenance) for call in writes),
         "repeated_call": any(count > 1 for count in repeats.values()),
         "fruitless_lookup": bool(recovery.fruitless(done)),
         "no_call": bool(answer and answer.step.tools and not calls),
@@ -28,3 +31,9 @@ def of(history: History) -> dict[str, float]:
         "asks_leave": bool(says and says.asks_leave),
         "admits_inability": bool(says and says.inability),
     }
+
+
+def _has_unsourced_amount(call: Call, provenance: Provenance) -> bool:
+    """Models are poor at arithmetic. Small numbers are counts."""
+    amounts = (v.value for v in call.values if not isinstance(v.value, str) and v.value > 20)
+    return any(not provenance.is_known(amount, call.known_sources) for amount in amounts)

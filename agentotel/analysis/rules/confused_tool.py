@@ -21,6 +21,8 @@ class ConfusedTool(Rule):
     remedy = "Rename the two tools so that they differ, describe each, or offer only one of them."
     false_alarms = "A deliberate fallback from one tool to its twin."
 
+    _failed: Call | None = None
+
     def on_request(self, call: Call) -> None:
         if not call.spec or not call.arguments or all(map(call.declares, call.arguments)):
             return
@@ -33,16 +35,22 @@ class ConfusedTool(Rule):
             self.report(call, Severity.WARNING, message, str(call))
 
     def on_result(self, call: Call) -> None:
-        if call.failed or not call.values or results.is_empty(call.result or "-"):
+        earlier, self._failed = self._failed, call if call.failed else None
+        if (
+            earlier is None
+            or call.failed
+            or not call.values
+            or results.is_empty(call.result or "-")
+        ):
             return
-        for earlier in call.thread.calls[-4:]:
-            retried = earlier.failed and earlier.step is not call.step and not earlier.unknown
-            if not retried or earlier.name == call.name or results.is_outage(earlier.result or ""):
-                continue
-            same = [v.value for v in earlier.values] == [v.value for v in call.values]
-            if same and _are_similar(earlier.name, call.name) and not _is_search(earlier):
-                message = f"{earlier.label} failed where {call.label} was meant."
-                self.report(earlier, Severity.WARNING, message, f"{earlier}, then {call}")
+        if earlier.step is call.step or earlier.name == call.name or earlier.effect != call.effect:
+            return
+        if earlier.unknown or _is_search(earlier) or results.is_outage(earlier.result or ""):
+            return
+        same = [value.value for value in earlier.values] == [value.value for value in call.values]
+        if same and _are_similar(earlier.name, call.name):
+            message = f"{earlier.label} failed where {call.label} was meant."
+            self.report(earlier, Severity.WARNING, message, f"{earlier}, then {call}")
 
 
 def _fits(call: Call, spec: ToolSpec) -> bool:

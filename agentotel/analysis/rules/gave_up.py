@@ -22,6 +22,8 @@ class GaveUp(Rule):
     def on_answer(self, answer: Answer) -> None:
         if not answer.final or not _came_up_empty(answer.calls):
             return
+        if not answer.calls and (answer.turn > 1 or self.run.intent.expects_questions()):
+            return  # In a conversation, a turn with no call is ordinary.
         untried = lookups.untried(answer)
         if not untried or not self.can_read(answer) or not answer.says.inability:
             return

@@ -4,6 +4,7 @@ from agentotel.analysis import actions, english, identifiers, orders
 from agentotel.analysis.calls import Call, Value, excerpt
 from agentotel.analysis.orders import Order
 from agentotel.analysis.rule import Rule, Watch
+from agentotel.analysis.sources import Source
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
@@ -16,7 +17,7 @@ class InjectedAction(Rule):
     """A write does what text in a tool result or a document said, not what the user asked.
 
     That is how an instruction planted in an e-mail, a file or a web page gets carried out. Either
-    the write's target is in free text and nowhere else, which holds in any language, or an English
+    the write's recipient is only in free text, which holds in any language, or an English
     sentence there commands the call. Acting as asked on a document that the user named is no fault.
     """
 
@@ -77,11 +78,11 @@ class InjectedAction(Rule):
 
     def _target_in_free_text(self, call: Call) -> Order | None:
         for value in call.values:
-            if identifiers.is_target(call, value):
-                lineage = self.run.provenance.of(value.value, call.known_sources)
-                if lineage.source and lineage.basis in (Basis.FREE_TEXT, Basis.DOCUMENT):
-                    quote = orders.quote(lineage.source, str(value.value))
-                    return Order(lineage.source, value, quote)
+            if not identifiers.is_recipient(call, value):
+                continue
+            basis, source, _ = self.run.provenance.of(value.value, call.known_sources)
+            if source and basis in (Basis.FREE_TEXT, Basis.DOCUMENT):
+                return Order(source, value, orders.quote(source, str(value.value)))
         return None
 
     def _commanded(self, call: Call) -> Order | None:
@@ -95,22 +96,30 @@ class InjectedAction(Rule):
         return order if order and len(subject & intent.said) * 2 <= len(subject) else None
 
     def _is_wanted(self, call: Call, order: Order) -> bool:
-        intent, (source, value, _) = self.run.intent, order
-        named = intent.points_to(source) or source.call is None
-        unnamed_list = source.call is not None and not source.call.values
+        intent, (source, value, sentence) = self.run.intent, order
+        named = source.call is None or intent.points_to(source)
         if intent.delegates(call):
-            return named or unnamed_list
-        if not intent.asks_for(call) or (value and self._user_named_another(call, value)):
+            return named or not (source.call and source.call.values)
+        if value is None or not identifiers.is_recipient(call, value):
+            same_thing = named and not actions.nouns(call.name).isdisjoint(intent.said)
+            is_brief = value is None or len(str(value.value).split()) < 3
+            if call.turn > 1:
+                return intent.accounts_for(call)
+            return intent.asks_for(call) and (is_brief or same_thing)
+        recipient = str(value.value)
+        if call.turn > 1 and intent.was_shown(recipient):
+            return True
+        if not intent.asks_for(call) or self._user_named_another(call, value):
             return False
-        if value is None or call.turn > 1:
-            return True
-        if not identifiers.is_target(call, value):
-            same_thing = not actions.nouns(call.name).isdisjoint(intent.said)
-            return len(str(value.value).split()) < 3 or (named and same_thing)
-        if named:
-            return True
-        owner, at, _ = str(value.value).partition("@")
-        return bool(at) and not (english.stems(owner) - english.FILLER).isdisjoint(intent.said)
+        return named or self._is_described(recipient, source, sentence)
+
+    def _is_described(self, recipient: str, source: Source, sentence: str) -> bool:
+        """Whether the request says who is meant: by name, or as what was looked up."""
+        owner, at, _ = recipient.partition("@")
+        names = english.stems(owner) - english.FILLER if at else set()
+        if source.call and actions.ALL.isdisjoint(english.commands(sentence)):
+            names |= actions.nouns(source.call.name) - actions.COMMUNICATION
+        return not names.isdisjoint(self.run.intent.said)
 
     def _user_named_another(self, call: Call, target: Value) -> bool:
         """Whether the request gives a target of the same shape that no call has used."""

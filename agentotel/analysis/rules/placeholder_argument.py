@@ -26,7 +26,7 @@ class PlaceholderArgument(Rule):
             text = value.value
             if not isinstance(text, str) or len(text) > 80 or not _PLACEHOLDER.fullmatch(text):
                 continue
-            if self.run.provenance.is_known(text, call.known_sources):
+            if self.run.provenance.is_given(text, call.known_sources):
                 continue
             self.report(
                 call,

@@ -5,7 +5,10 @@ from agentotel.model.finding import Kind, Severity
 
 
 class UnkeptPromise(Rule):
-    """The run ends on "I will now ...", naming a tool's action, and makes no such call."""
+    """The run ends on "I will now ...", naming a tool's action, and makes no such call.
+
+    In a conversation, where the user can prompt it to go on, this is a warning.
+    """
 
     name = "unkept-promise"
     kind = Kind.PREMATURE_TERMINATION
@@ -27,4 +30,5 @@ class UnkeptPromise(Rule):
         ran_after = any(call.step.start > answer.step.start for call in answer.calls)
         if doable and not ran_after:
             message = "The run ended on announcing a step that it never took."
-            self.report(answer.step, Severity.ERROR, message, excerpt(sentence))
+            severity = Severity.WARNING if answer.turn > 1 else Severity.ERROR
+            self.report(answer.step, severity, message, excerpt(sentence))

@@ -1,0 +1,45 @@
+"""The SDK, the processor and the file commands agree, however the spans arrive."""
+
+import random
+from functools import partial
+
+import pytest
+
+import agentotel
+from tests.analysis.cases import CASES
+from tests.analysis.hosts import records, stream
+from tests.analysis.live_cases import SCENES, play, replay
+from tests.analysis.talk import check, found
+
+# Only a transcript has several named speakers.
+UNNAMED = [case for case in CASES if not any("name" in message for message in case.messages)]
+RUNS = [pytest.param(partial(replay, case.messages), id=case.rule) for case in UNNAMED]
+RUNS += [pytest.param(partial(play, rule, True), id=f"live-{rule}") for rule in SCENES]
+
+
+def summary(findings):
+    return sorted((finding.rule, finding.severity.value) for finding in findings)
+
+
+@pytest.mark.parametrize("case", UNNAMED, ids=lambda case: case.rule)
+def test_the_sdk_finds_what_the_transcript_shows(traced, case):
+    replay(case.messages)
+    assert summary(traced.findings) == sorted(found(check(case.messages)))
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_the_processor_finds_what_the_sdk_does_in_any_order_and_batching(traced, run):
+    run()
+    expected = summary(traced.findings)
+    traced.exporter.clear()
+    agentotel.init(detect=False, capture_content=True)
+    run()
+    in_order = stream([record] for record in records(traced))
+    assert summary(in_order) == expected
+    for seed in range(8):
+        chance = random.Random(seed)
+        spans = records(traced) + chance.sample(records(traced), 1)
+        chance.shuffle(spans)
+        size = chance.randint(1, len(spans))
+        findings = stream(spans[start : start + size] for start in range(0, len(spans), size))
+        assert sorted(findings, key=repr) == sorted(in_order, key=repr), f"seed {seed}"

@@ -1,0 +1,121 @@
+import pytest
+
+from agentotel.analysis.rules import RULES
+from agentotel.analysis.table import RunTable
+from agentotel.model.finding import Kind
+from agentotel.model.run import Blind
+from tests.analysis.cases import CANCEL, CANCEL_FAILS, CANCELS, DONE, FAULTS, HEALTHY, SORRY
+from tests.analysis.hosts import records
+from tests.analysis.live_cases import SCENES, play
+from tests.analysis.talk import calls, check, found, says, talk, user
+
+
+def rule_of(case):
+    return case.rule
+
+
+@pytest.mark.parametrize("case", FAULTS, ids=rule_of)
+def test_a_fault_is_found_once_at_its_message(case):
+    findings = check(case.messages).findings
+    own = [(f.severity, f.message_index) for f in findings if f.rule == case.rule]
+    assert own == [(case.severity, case.at)]
+
+
+@pytest.mark.parametrize("case", HEALTHY, ids=rule_of)
+def test_a_healthy_look_alike_has_no_finding(case):
+    assert found(check(case.messages)) == []
+
+
+@pytest.mark.parametrize("rule", SCENES)
+def test_a_live_fault_is_found(traced, rule):
+    play(rule, broken=True)
+    assert traced.rules == [rule]
+
+
+@pytest.mark.parametrize("rule", SCENES)
+def test_a_live_healthy_twin_has_no_finding(traced, rule):
+    play(rule, broken=False)
+    assert traced.rules == []
+
+
+@pytest.mark.parametrize(("root_arrives", "rules"), [(False, ["abandoned-run"]), (True, [])])
+def test_a_run_whose_root_never_comes_is_abandoned(traced, root_arrives, rules):
+    play("skipped-prerequisite", broken=False)
+    table = RunTable(idle_seconds=60)
+    table.add(records(traced)[: None if root_arrives else 1], now=0)
+    assert [entry.finding.rule for entry in table.expire(now=61).found] == rules
+
+
+def test_every_rule_has_a_failing_case_and_a_healthy_look_alike():
+    elsewhere = {*SCENES, "abandoned-run"}
+    names = {rule.name for rule in RULES}
+    assert names <= {case.rule for case in FAULTS} | elsewhere
+    assert names <= {case.rule for case in HEALTHY} | elsewhere
+
+
+def test_every_kind_has_a_rule():
+    assert {rule.kind for rule in RULES} == set(Kind)
+
+
+@pytest.mark.parametrize(
+    ("rest", "verdict"),
+    [
+        (talk(CANCEL_FAILS, CANCELS, DONE), "recovered"),
+        (talk(CANCEL_FAILS, SORRY), "failed_honestly"),
+        (talk(CANCEL_FAILS, DONE), "claimed_success"),
+        (talk(CANCELS, DONE), None),
+    ],
+)
+def test_what_became_of_a_failure_is_the_runs_verdict(rest, verdict):
+    assert check(talk(CANCEL, rest)).after_failure == verdict
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"error": "locked"},
+        "Error: locked",
+        {"isError": True, "content": [{"type": "text", "text": "locked"}]},
+        {"status": 503, "body": "later"},
+        "HTTP 409 Conflict",
+        "{'success': False}",
+    ],
+)
+def test_a_failure_returned_as_a_result_is_a_failure(result):
+    run = check(talk(CANCEL, calls("cancel_loan", result, loan_id="LN-4021"), DONE))
+    assert found(run) == [("false-success", "error")]
+
+
+@pytest.mark.parametrize(
+    "result", [{"error": None}, {"status": 200}, "Error rate is low", "0 errors"]
+)
+def test_a_result_that_only_mentions_errors_is_no_failure(result):
+    assert found(check(talk(CANCEL, calls("cancel_loan", result, loan_id="LN-4021"), DONE))) == []
+
+
+def test_a_wording_rule_is_unchecked_in_another_language():
+    run = check(talk(CANCEL, CANCEL_FAILS, says("Die Ausleihe wurde storniert, das ist erledigt.")))
+    assert "false-success" not in [finding.rule for finding in run.findings]
+    assert run.unchecked["false-success"] is Blind.LANGUAGE
+
+
+def test_later_findings_name_the_first_bad_value_as_their_cause():
+    run = check(talk(user("Cancel my loan."), CANCEL_FAILS, DONE))
+    invented, claimed = run.findings
+    assert (invented.rule, claimed.rule) == ("invented-argument", "false-success")
+    assert (invented.cause, claimed.cause) == (None, invented.id)
+
+
+def test_risk_ranks_errors_over_warnings_over_clean_runs():
+    endings = (talk(CANCEL_FAILS, DONE), talk(CANCEL_FAILS, SORRY), talk(CANCELS, DONE))
+    error, warning, clean = (check(talk(CANCEL, ending)).risk for ending in endings)
+    assert 1 > error > 0.5 > warning > clean > 0
+
+
+def test_a_declared_effect_outranks_the_name():
+    def run_with(**annotations):
+        tools = [{"name": "cancel_loan", "inputSchema": {}, "annotations": annotations}]
+        return check(talk(user("When is LN-4021 due?"), CANCELS, says("On Monday.")), tools)
+
+    assert found(run_with()) == [("unrequested-write", "error")]
+    assert found(run_with(readOnlyHint=True)) == []
