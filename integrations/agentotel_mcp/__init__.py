@@ -1,6 +1,7 @@
 """Traces tool calls on MCP clients and servers."""
 
 from contextlib import nullcontext
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -22,8 +23,9 @@ def _apply(patches: Patches) -> None:
     patches.wrap("mcp.client.client", "Client.call_tool", client.call_tool)
     patches.wrap("mcp.client.client", "Client.list_tools", client.list_tools)
     patches.wrap("mcp.server.runner", "ServerRunner._on_request", server.request_v2)
-    patches.wrap("mcp.shared._otel", "otel_span", _share_span)
-    patches.wrap("mcp.server._otel", "otel_span", _share_span)
+    for module in ("mcp.server._otel", "mcp.shared.jsonrpc_dispatcher", "mcp.shared._otel"):
+        if hasattr(import_module(module), "otel_span"):  # Which of them call it varies.
+            patches.wrap(module, "otel_span", _share_span)
 
 
 def _share_span(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:

@@ -1,6 +1,7 @@
 """Runs, the agents that take turns in them, and the handoffs between those."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 import agentotel
@@ -119,10 +120,16 @@ def _conversation(call: Json) -> Any:
     return (
         call.get("conversation_id")
         or getattr(state, "_conversation_id", None)
-        or getattr(call.get("session"), "session_id", None)
+        or _session_id(call.get("session"))
         or (config.get("group_id") if isinstance(config, dict) else getattr(config, "group_id", ""))
         or getattr(getattr(state, "_trace_state", None), "group_id", None)
     )
+
+
+def _session_id(session: Any) -> Any:
+    with suppress(ValueError):  # A session that OpenAI keeps has no id before its first use.
+        return getattr(session, "session_id", None)
+    return None
 
 
 async def _run(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:

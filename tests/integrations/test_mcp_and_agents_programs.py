@@ -45,8 +45,8 @@ def test_an_unsupported_version_gets_one_warning_and_is_untouched(
     assert patched()
     agentotel.uninstrument(name)
     monkeypatch.setattr(Integration, "installed_version", lambda _: "99.0")
-    agentotel.init()
-    agentotel.init()
+    agentotel.init(integrations=[name])
+    agentotel.init(integrations=[name])
     (warning,) = caplog.messages
     assert warning.startswith(f"{name} 99.0 is not traced")
     assert not patched()

@@ -271,6 +271,23 @@ async def test_a_cancelled_run_ends_and_is_no_failure(traced, when, client_trace
     assert traced.rules == []
 
 
+async def test_a_custom_tool_is_a_tool_step(traced):
+    tool = agents.CustomTool("run_sql", "Runs a query.", lambda _, query: "3 rows")
+    item = {"type": "custom_tool_call", "call_id": "call_1", "name": "run_sql", "input": "SELECT 1"}
+    replies = wire.response(output=[item]), wire.response("There are 3 rows.")
+    model = agents.OpenAIResponsesModel(wire.MODEL, wire.Server(*replies).async_client())
+    await Runner.run(support(model, tools=[tool]), "How many rows are there?")
+    assert outcome(traced.span("execute_tool run_sql")) is None
+    assert traced.rules == []
+
+
+async def test_a_session_that_has_no_id_yet_is_no_fault(traced):
+    replies = {"id": "conv_1"}, *[{"data": [], "has_more": False}] * 4
+    session = agents.OpenAIConversationsSession(openai_client=wire.Server(*replies).async_client())
+    await Runner.run(support(chat_model("Hello.")), "Hi.", session=session)
+    assert tree(traced) == ["invoke_agent support", f" {CHAT}"]
+
+
 async def test_a_shell_tool_is_a_tool_step(traced):
     def fail(request):
         raise OSError("no shell")
