@@ -153,6 +153,8 @@ class Assembly:
             return []
         if self._work > _FREE_WORK + _WORK_PER_SPAN * len(self.steps):
             return []
+        if any(len(records) > 1 for records in self._logs.values()):
+            return []  # With a log record for each message, nothing shows that one is missing.
         self._refresh(closing=False)
         analyses = [group.analysis for group in self._groups.values()]
         waiting = {

@@ -1,6 +1,7 @@
 """Where spans and metrics go: the application's providers, or else our own."""
 
 import time
+from collections.abc import Callable
 from functools import cached_property
 
 from opentelemetry import metrics, trace
@@ -18,7 +19,8 @@ from agentotel.version import __version__
 class Providers:
     """Ours are never made global, so the application can still install its own later."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, on_join: Callable[[trace.TracerProvider], None]) -> None:
+        self._on_join = on_join
         # An earlier pipeline stays, since runs that are under way still write to it.
         self._pipelines: list[Pipeline] = []
         self._their_flushers: tuple[Flusher, ...] = ()
@@ -34,6 +36,8 @@ class Providers:
             own = Pipeline(settings.service_name, settings.export)
             self._pipelines.append(own)
             provider = own.tracers
+        else:
+            self._on_join(provider)
         self._own, self._tracer = own, provider.get_tracer(SCOPE, __version__)
         self._own_meters = own is not None and self._their_meters() is None
         self.instruments = self._create_instruments()

@@ -1,6 +1,6 @@
 """What a span means. Each emitter's dialect is one module, listed in `DIALECTS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from agentotel.formats import verdicts
@@ -71,6 +71,11 @@ def read(span: Span) -> Record:
     return Record(span.trace_id, step.run_id, step, span.resource, span.logged)
 
 
+def is_an_agents(attributes: Mapping[str, object]) -> bool:
+    """Whether some dialect may read a span with these attributes."""
+    return not DIALECTS.keys().isdisjoint(attributes)
+
+
 def _read_verdict(span: Span) -> Record:
     run_id = span.attributes.get(names.RUN_ID)
     reader = verdicts.read_finding if names.FINDING_ID in span.attributes else verdicts.read_summary
@@ -94,6 +99,9 @@ def _read_step(span: Span) -> Step | None:
         events.read_model(span.events, step)
     if step.input_messages is None and not step.partial:
         openllmetry.read_flattened(span, step)
+    calls = step.reply.tool_calls if step.reply and step.input_messages is None else ()
+    if calls and not span.logged and all(call.arguments == "{}" for call in calls):
+        step.reply = None  # With content off, some emitters still name the calls.
     return step
 
 

@@ -10,6 +10,8 @@ from agentotel.model.step import Step, StepKind
 _PREFIX = "gcp.vertex.agent."
 MARK = _PREFIX + "event_id"
 REQUEST = _PREFIX + "llm_request"
+MODEL_SPAN = "call_llm"
+"""In the older schema. It stays open until the tools that it asked for have run."""
 
 
 def read(span: Span) -> Step | None:
@@ -21,7 +23,7 @@ def read(span: Span) -> Step | None:
     if span.attributes.get(names.TOOL_NAME) == "(merged tools)":
         return None  # It only repeats the results of parallel calls.
     step = genai.read(span)
-    if step is None and span.name == "call_llm":
+    if step is None and span.name == MODEL_SPAN:
         step = genai.read_as(StepKind.MODEL, span)
     if step is None:
         return None

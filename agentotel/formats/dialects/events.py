@@ -28,7 +28,8 @@ def read_model(events: Iterable[tuple[str, Attributes]], step: Step) -> None:
         elif name == "gen_ai.content.completion":
             payloads.set_reply(step, fields.get("gen_ai.completion"))
     payloads.set_input(step, history or None)
-    if any(payloads.is_cut(message["content"]) for message in history):
+    contents = [message.get("content") for message in history]
+    if any(map(payloads.is_cut, contents)) or payloads.looks_capped(contents):
         step.partial = True
     if details:
         genai.read_model(details, step)

@@ -42,6 +42,7 @@ def read_reply(step: Step, message: dict[str, Any]) -> None:
     own = {key: message.get(key) for key in ("type", "content", "tool_calls", "invalid_tool_calls")}
     payloads.set_reply(step, [own])
     if isinstance(about := message.get("response_metadata"), dict):
+        payloads.fill(step, about, {"response_id": ("id",)})
         spelling = providers.first(about, "finish_reason", "stop_reason", "stopReason")
         details = about.get("incomplete_details")
         spelling = spelling or (details.get("reason") if isinstance(details, dict) else None)

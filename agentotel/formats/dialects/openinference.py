@@ -88,6 +88,8 @@ def _model(span: Span) -> Step:
         payloads.set_reply(step, _messages(attributes, "llm.output_messages."))
     if payloads.is_cut(given) or payloads.is_cut(returned):
         step.partial = True
+        if step.reply and any(payloads.is_cut(call.arguments) for call in step.reply.tool_calls):
+            step.reply = None  # Calls that begin alike would pass for repeats.
     if span.failed and "max_output_tokens" in span.status_message and step.reply is None:
         step.finish_reason = "length"  # The Agents SDK raises, and records nothing else.
     return step

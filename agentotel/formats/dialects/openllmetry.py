@@ -64,6 +64,8 @@ def read_flattened(span: Span, step: Step) -> None:
     payloads.set_input(step, list(map(_message, prompts)) or None)
     if completions and completions[0].keys() - {"role", "finish_reason"}:
         payloads.set_reply(step, [_message(completions[0]) | {"role": "assistant"}])
+    if prompts and payloads.looks_capped(attributes.values()):
+        step.partial = True
     functions = payloads.numbered(attributes, "llm.request.functions.")
     payloads.set_tools(step, [_function(function) for function in functions] or None)
 

@@ -19,6 +19,7 @@ from agentotel.model.step import Step
 REDACTED = "redacted"
 _MAX_CACHED_MESSAGE = 4096
 _MAX_CACHED_TOOLS = 128 * 1024
+_SHORTEST_CAP = 256
 _MASK = r"__REDACTED__|[\[<](?:redacted|scrubbed|masked|truncated|elided)\b[^\]>]{0,80}[\]>]"
 _HAS_MASK = re.compile(_MASK, re.IGNORECASE)
 _IS_MASK = re.compile(rf'"?(?:{_MASK}|\*{{3,}})"?\s*', re.IGNORECASE)
@@ -34,6 +35,16 @@ def is_cut(text: Any) -> bool:
     if not isinstance(text, str) or not _JSON_START.match(text):
         return False
     return text.rstrip()[-1] not in "}]"
+
+
+def looks_capped(values: Iterable[Any]) -> bool:
+    """Capped prose shows no cut. But the longest values then share a length, or it is round."""
+    texts = {value for value in values if isinstance(value, str)}
+    lengths = sorted(map(len, texts))[-2:]
+    longest = lengths[-1] if lengths else 0
+    if longest >= _SHORTEST_CAP and (longest % 500 == 0 or longest.bit_count() == 1):
+        return True
+    return lengths == [longest, longest] and any(map(is_cut, texts))
 
 
 def parsed(value: Any) -> Any:
@@ -79,7 +90,7 @@ def _note_masks(message: Message) -> Message:
     if is_mask(message.text) or any(is_mask(call.arguments) for call in message.tool_calls):
         return message._replace(media=(providers.WITHHELD,))
     texts = message.text, *(call.arguments for call in message.tool_calls)
-    masked = any(map(_HAS_MASK.search, texts))
+    masked = any(map(_HAS_MASK.search, texts)) or (message.role == "tool" and is_cut(message.text))
     return message._replace(media=(*message.media, REDACTED)) if masked else message
 
 
@@ -142,7 +153,7 @@ def _tools(text: str) -> tuple[ToolSpec, ...] | None:
     listed = jsontext.parse(text)
     if not isinstance(listed, list):
         return None
-    definitions = []
+    definitions: list[dict[str, Any]] = []
     for item in map(parsed, listed):
         if not isinstance(item, dict):
             return None
@@ -169,8 +180,10 @@ def set_call(step: Step, arguments: Any, result: Any) -> None:
     for field, value in (("input", arguments), ("output", result)):
         text = None if value is None or is_mask(value) else jsontext.as_text(value)
         setattr(step, field, text)
-        if text and (is_cut(text) or _HAS_MASK.search(text)):
+        if text and (is_cut(text) or looks_capped([text]) or _HAS_MASK.search(text)):
             step.partial = True
+    if is_cut(step.input):
+        step.input = None
 
 
 def numbered(attributes: Attributes, prefix: str) -> list[Attributes]:
