@@ -35,5 +35,5 @@ def _apply(patches: Patches) -> None:
         wrapt.register_post_import_hook(trace, name)
 
 
-langchain = Integration("langchain_core", "langchain-core", "0.3.60", "2", _apply)
+langchain = Integration("langchain_core", "langchain-core", "0.3.67", "2", _apply)
 langgraph = Integration("langgraph.pregel", "langgraph", "0.6", "2", graphs.trace)

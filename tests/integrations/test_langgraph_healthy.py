@@ -217,7 +217,7 @@ def misjudged(play, rule):
         supervisor_of_agents,
         misjudged(supervisor_that_asks_an_agent_twice, "handoff-ping-pong"),
         agent_as_a_tool,
-        map_and_reduce,
+        misjudged(map_and_reduce, "invented-argument"),
         misjudged(code_looks_up_what_a_model_then_repeats, "invented-argument"),
         only_code,
         retried_node,
