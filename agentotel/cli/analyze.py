@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from agentotel.cli.html import HtmlFile, HtmlOption
 from agentotel.cli.options import (
     BAD_INPUT,
     CHECK_FAILED,
@@ -21,6 +22,7 @@ def analyze(
     files: FilesArgument,
     policy: PolicyOption = None,
     format: FormatOption = Format.TEXT,
+    html: HtmlOption = None,
     fail_on: Annotated[
         Severity | None,
         typer.Option(case_sensitive=False, help="Exit with 1 on a finding this severe or worse."),
@@ -32,7 +34,7 @@ def analyze(
     from agentotel.cli.results import show
 
     recordings = Recordings(files, load_policy(policy))
-    totals = show(recordings, format, everything)
+    totals = show(recordings, format, everything, HtmlFile(html, "analyze"))
     if recordings.bad_input:
         raise typer.Exit(BAD_INPUT)
     if fail_on and totals.reach(fail_on):

@@ -7,6 +7,9 @@ import typer
 from agentotel.cli.analyze import analyze
 from agentotel.cli.collect import collect
 from agentotel.cli.doctor import doctor
+from agentotel.cli.evaluate import evaluate
+from agentotel.cli.reliability import reliability
+from agentotel.cli.learn import learn
 from agentotel.cli.rules import rules
 from agentotel.cli.run import run
 from agentotel.version import __version__
@@ -22,6 +25,9 @@ app = typer.Typer(
 app.command(context_settings={"allow_interspersed_args": False})(run)
 app.command()(analyze)
 app.command()(collect)
+app.command()(reliability)
+app.command()(learn)
+app.command()(evaluate)
 app.command()(rules)
 app.command()(doctor)
 

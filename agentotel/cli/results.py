@@ -2,6 +2,7 @@
 
 import sys
 
+from agentotel.cli.html import HtmlFile
 from agentotel.cli.options import Format
 from agentotel.cli.recordings import Recordings
 from agentotel.report import json_lines
@@ -10,12 +11,12 @@ from agentotel.report.terminal import make_console
 from agentotel.report.tree import print_run
 
 
-def show(recordings: Recordings, format: Format, everything: bool) -> Totals:
+def show(recordings: Recordings, format: Format, everything: bool, page: HtmlFile) -> Totals:
     console, totals, riskiest = make_console(), Totals(), Riskiest()
     streaming = format is Format.JSON or everything
     if streaming and sys.stdout.isatty():
         recordings.progress.wanted = False  # The results would run through the bar.
-    for run in recordings:
+    for run in page.including(recordings):
         totals.add(run)
         if format is Format.JSON:
             print(json_lines.line(run), flush=True)
@@ -28,4 +29,5 @@ def show(recordings: Recordings, format: Format, everything: bool) -> Totals:
         for run in shown:
             print_run(console, run)
         print_totals(console, totals, shown=totals.runs if everything else len(shown))
+    page.write()
     return totals

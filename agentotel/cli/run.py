@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentotel.cli.child import run_child
+from agentotel.cli.html import HtmlFile, HtmlOption
 from agentotel.cli.options import AllOption, Format, FormatOption, PolicyOption, load_policy
 
 if TYPE_CHECKING:
@@ -26,12 +27,15 @@ def run(
     ] = None,
     policy: PolicyOption = None,
     format: FormatOption = Format.TEXT,
+    html: HtmlOption = None,
     everything: AllOption = False,
 ) -> None:
     """Run an unchanged Python program, then show its runs and findings."""
     if not module and not _is_file(program[0]):
         problem = "there is no such file; name a Python script, or a module after -m"
         raise typer.BadParameter(problem, param_hint=repr(program[0]))
+    if out and html and out.resolve() == html.resolve():
+        raise typer.BadParameter("it would replace the recording of --out", param_hint="--html")
     loaded = load_policy(policy)
     recording = _new_recording(out, Path(program[0]))
     launcher = [sys.executable, "-P", "-m", "agentotel.sdk.launch", str(recording)]
@@ -49,10 +53,10 @@ def run(
             file=sys.stderr,
         )
     elif out:
-        _show(recording.replace(out.resolve()), loaded, format, everything)
+        _show(recording.replace(out.resolve()), loaded, format, everything, html)
     else:
         try:
-            _show(recording, loaded, format, everything)
+            _show(recording, loaded, format, everything, html)
         finally:
             recording.unlink()
     raise typer.Exit(status)
@@ -83,10 +87,12 @@ def _new_recording(out: Path | None, script: Path) -> Path:
     return Path(path)
 
 
-def _show(recording: Path, policy: "Policy | None", format: Format, everything: bool) -> None:
+def _show(
+    recording: Path, policy: "Policy | None", format: Format, everything: bool, html: Path | None
+) -> None:
     from agentotel.cli.recordings import Recordings
     from agentotel.cli.results import show
 
     if format is Format.TEXT:
         print()
-    show(Recordings([str(recording)], policy), format, everything)
+    show(Recordings([str(recording)], policy), format, everything, HtmlFile(html, "run"))

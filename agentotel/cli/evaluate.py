@@ -1,0 +1,110 @@
+"""`agentotel evaluate`."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agentotel.cli.html import HtmlFile, HtmlOption
+from agentotel.cli.options import (
+    BAD_INPUT,
+    CHECK_FAILED,
+    FilesArgument,
+    Format,
+    PolicyOption,
+    load_policy,
+)
+
+if TYPE_CHECKING:
+    from agentotel.evaluation.scoring.judge import Judge
+
+
+def evaluate(
+    files: FilesArgument,
+    references: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--references",
+            "-r",
+            metavar="FILE",
+            help="What each task should do and answer: a file or a folder. May be repeated.",
+        ),
+    ] = None,
+    policy: PolicyOption = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Send answers and results to this OpenAI-compatible endpoint."
+        ),
+    ] = None,
+    judge_model: Annotated[str | None, typer.Option(metavar="NAME", help="Its model.")] = None,
+    cache: Annotated[bool, typer.Option(help="Keep and reuse the judge's verdicts.")] = True,
+    fail_under: Annotated[
+        float | None,
+        typer.Option(metavar="SCORE", min=0, max=1, help="Exit with 1 below this score."),
+    ] = None,
+    format: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="json prints one object.")
+    ] = Format.TEXT,
+    html: HtmlOption = None,
+    everything: Annotated[bool, typer.Option("--all", help="Show every failure.")] = False,
+) -> None:
+    """Score runs against references, and name the stage at which each one broke."""
+    from agentotel.cli.evaluation_inputs import Inputs
+    from agentotel.evaluation.scoring.scorer import Scorer
+    from agentotel.report.evaluation import print_evaluation
+    from agentotel.report.terminal import make_console
+
+    grader, rules = _judge(judge, judge_model, cache), load_policy(policy)
+    inputs, page = Inputs(files, rules), HtmlFile(html, "evaluate")
+    tasks = inputs.tasks(references or ())
+    if inputs.bad_input:
+        raise typer.Exit(BAD_INPUT)  # A score over some of the tasks would mislead.
+    scorer = Scorer(tasks, inputs.complain, grader, rules.rule_names if rules else frozenset())
+    evaluation = scorer.evaluate(page.including(inputs))
+    if not any(score.run for score in evaluation.scores):
+        if evaluation.runs_without_reference:
+            inputs.complain(
+                f"no run's `task_id` or id is that of a reference, such as {tasks[0].task_id!r}"
+                if tasks
+                else "these runs hold no references; name them with --references"
+            )
+        raise typer.Exit(BAD_INPUT)
+    data = evaluation.as_data()
+    if format is Format.JSON:
+        print(json.dumps(data))
+    else:
+        print_evaluation(make_console(), data, everything)
+    page.write(evaluation=data)
+    if inputs.bad_input:
+        raise typer.Exit(BAD_INPUT)
+    if fail_under is not None:
+        _gate(data, fail_under)
+
+
+def _judge(endpoint: str | None, model: str | None, cache: bool) -> "Judge | None":
+    from agentotel.evaluation.chat_client import ChatClient, ChatError
+    from agentotel.evaluation.scoring.judge import Judge
+
+    if endpoint is None and model is None:
+        return None
+    if not (endpoint and model):
+        raise typer.BadParameter("a judge needs both --judge URL and --judge-model NAME")
+    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    try:
+        return Judge(ChatClient(endpoint, model), home / "agentotel" / "judge" if cache else None)
+    except ChatError as error:
+        raise typer.BadParameter(str(error), param_hint="--judge") from None
+
+
+def _gate(data: dict[str, Any], least: float) -> None:
+    """Runs that were not judged neither pass a build nor count as wrong."""
+    low, high = data["score_range"]
+    if high < least:
+        typer.echo(f"agentotel: the score is under {least:g}", err=True)
+        raise typer.Exit(CHECK_FAILED)
+    if low < least:
+        typer.echo(f"agentotel: too many runs were not judged to tell {least:g}", err=True)
+        raise typer.Exit(BAD_INPUT)

@@ -1,0 +1,101 @@
+"""Pairs runs with their tasks, and scores them as they are read."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from agentotel.evaluation.scoring.attempt import Attempt
+from agentotel.evaluation.scoring.judge import Judge
+from agentotel.evaluation.scoring.result import Evaluation, Score
+from agentotel.evaluation.scoring.waterfall import Waterfall, unscored
+from agentotel.formats import references
+from agentotel.formats.references import Task
+from agentotel.formats.span import FormatError
+from agentotel.model import trial
+from agentotel.model.run import Run
+from agentotel.model.trial import Labels
+
+JUDGE_REQUESTS = 4
+_WAITING = 64
+
+Key = tuple[str | None, str]
+"""A suite and a task id."""
+
+
+class Scorer:
+    def __init__(
+        self,
+        tasks: Iterable[Task],
+        complain: Callable[[str], None],
+        judge: Judge | None = None,
+        policy_rules: frozenset[str] = frozenset(),
+    ) -> None:
+        self._tasks: dict[Key, Task] = {(task.suite, task.task_id): task for task in tasks}
+        self._has_references = bool(self._tasks)
+        self._complain, self._judge, self._policy_rules = complain, judge, policy_rules
+        self._attempted: set[Key] = set()
+        self._unpaired = 0
+
+    def evaluate(self, runs: Iterable[Run]) -> Evaluation:
+        scores: list[Score] = []
+        waiting: deque[Future[None]] = deque()
+        pool = ThreadPoolExecutor(JUDGE_REQUESTS)
+        try:
+            for task, number, trial_runs in self._trials(runs):
+                self._attempted.add((task.suite, task.task_id))
+                waterfall = Waterfall(task, Attempt(trial_runs), self._policy_rules)
+                waterfall.score.run_number = number
+                scores.append(waterfall.score)
+                waiting.append(pool.submit(waterfall.finish, self._judge))
+                if len(waiting) > (_WAITING if self._judge else 0):
+                    waiting.popleft().result()
+            for future in waiting:
+                future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        scores += [unscored(t) for key, t in self._tasks.items() if key not in self._attempted]
+        return Evaluation(scores, self._unpaired, self._judge.model if self._judge else None)
+
+    def _trials(self, runs: Iterable[Run]) -> Iterator[tuple[Task, int, list[Run]]]:
+        """A trial waits to the end if more turns may come, or if its task has not been seen."""
+        held: dict[object, list[tuple[int, Run]]] = defaultdict(list)
+        for number, run in enumerate(runs):
+            labels = _labels(run)
+            task = self._task_of(run)
+            if task and not labels.trial_id:
+                yield task, number, [run]
+            elif task or (run.root.error and not self._has_references):
+                held[labels.trial_id or number, labels.task].append((number, run))
+            else:
+                self._unpaired += 1
+        for turns in held.values():
+            number, last = max(turns, key=lambda turn: turn[1].root.start)
+            if task := self._task_of(last):
+                yield task, number, [run for _, run in turns]
+            else:
+                self._unpaired += len(turns)
+
+    def _task_of(self, run: Run) -> Task | None:
+        """`--references` comes before the reference that a tau-bench file holds."""
+        labels = _labels(run)
+        name = labels.task or run.id
+        if run.reference and not self._has_references:
+            try:
+                task = references.of_tau_bench(name, run.reference, labels.suite)
+            except FormatError as error:
+                self._complain(f"{run.id}: {error}")
+                return None
+            self._tasks[labels.suite, name] = task
+        found = self._tasks.get((labels.suite, name)) or self._tasks.get((None, name))
+        if found or labels.suite:
+            return found
+        suites = {suite for suite, _ in self._tasks}
+        return self._tasks.get((suites.pop(), name)) if len(suites) == 1 else None
+
+
+def _labels(run: Run) -> Labels:
+    """Only those that name the task, so that an odd `outcome` stops nothing."""
+    known = {k: v for step in (*run.steps, run.root) for k, v in (step.attributes or {}).items()}
+    return Labels.read(
+        {name: known.get(name) for name in (trial.TASK, trial.TRIAL_ID, trial.SUITE)}
+    )

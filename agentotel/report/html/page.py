@@ -1,0 +1,88 @@
+"""Fills the template. Recorded text goes in as data only, and the page may request nothing."""
+
+import os
+import tempfile
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from agentotel.model import jsontext
+from agentotel.model.run import Run
+from agentotel.report.html.runs import RunPages, advice
+from agentotel.version import __version__
+
+_ASSETS = files(__package__) / "assets"
+_STYLES = ("base.css", "runs.css", "charts.css")
+_SCRIPTS = (
+    "dom.js",
+    "store.js",
+    "charts.js",
+    "overview.js",
+    "timeline.js",
+    "runs.js",
+    "reliability.js",
+    "evaluation.js",
+    "main.js",
+)
+
+
+class Report:
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._runs = RunPages()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._runs.entries
+
+    def add(self, run: Run) -> None:
+        """The page knows a run by how many came before it, since ids may repeat."""
+        self._runs.add(run)
+
+    def write(self, path: Path, **panels: Any) -> None:
+        """`reliability` and `evaluation` take those commands' results, as plain data.
+
+        The file holds content, so only its owner can read it. It appears whole or not at all.
+        """
+        path = path.resolve()
+        descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+        try:
+            with open(descriptor, "w", encoding="utf-8", newline="\n") as file:
+                file.writelines(self._pieces(panels))
+            os.replace(partial, path)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+
+    def _pieces(self, panels: dict[str, Any]) -> Iterator[str]:
+        style, script = _joined(_STYLES), _joined(_SCRIPTS)
+        head, tail = _joined(["page.html"]).split("$data")
+        yield Template(head).substitute(
+            style=style, style_hash=_digest(style), script_hash=_digest(script)
+        )
+        data = {
+            "command": self._command,
+            "version": __version__,
+            "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+            "advice": advice(),
+            "runs": self._runs.entries,
+            **panels,
+        }
+        # With no `<`, nothing recorded can end the element or open a comment.
+        text = jsontext.dump(data).replace("<", "\\u003c")
+        yield f'<script type="application/json" id="data">{text}</script>\n'
+        for number, pack in enumerate(self._runs.packs()):
+            yield f'<script type="application/gzip" id="pack-{number}">{pack}</script>\n'
+        yield Template(tail).substitute(script=script)
+
+
+def _joined(names: Iterable[str]) -> str:
+    return "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

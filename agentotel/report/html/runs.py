@@ -1,0 +1,119 @@
+"""A report's runs: a short entry for each, and timelines that the page unpacks on demand."""
+
+import gzip
+from base64 import b64encode
+from collections import Counter
+from typing import Any
+
+from agentotel.model import jsontext
+from agentotel.model.finding import Finding
+from agentotel.model.run import Blind, Run
+from agentotel.model.step import StepKind
+from agentotel.report import spending
+from agentotel.report.html.timeline import Row, Timeline
+
+MAX_PACKED_BYTES = 200 * 2**20
+_PACK_CHARACTERS = 2**20
+_EXCERPT = 160
+
+
+class RunPages:
+    def __init__(self) -> None:
+        self.entries: list[dict[str, Any]] = []
+        self._packs: list[str] = []
+        self._open: list[str] = []
+        self._open_size = self._packed_size = 0
+
+    def add(self, run: Run) -> None:
+        timeline = Timeline(run)
+        findings = [_finding(finding, run, timeline) for finding in run.findings]
+        entry = _entry(run, timeline.rows, findings)
+        if self._packed_size < MAX_PACKED_BYTES:
+            entry["pack"] = len(self._packs), len(self._open)
+            detail = {"rows": timeline.rows, "findings": findings, "unchecked": run.unchecked}
+            self._open.append(jsontext.dump(detail))
+            self._open_size += len(self._open[-1])
+            if self._open_size > _PACK_CHARACTERS:
+                self._pack()
+        self.entries.append(entry)
+
+    def packs(self) -> list[str]:
+        """Each is a JSON array of timelines, gzipped, in base64."""
+        if self._open:
+            self._pack()
+        return self._packs
+
+    def _pack(self) -> None:
+        packed = gzip.compress(f"[{','.join(self._open)}]".encode(), compresslevel=5, mtime=0)
+        self._packs.append(b64encode(packed).decode())
+        self._packed_size += len(self._packs[-1])
+        self._open, self._open_size = [], 0
+
+
+def advice() -> dict[str, str]:
+    return {why.value: why.advice for why in Blind}
+
+
+def _finding(finding: Finding, run: Run, timeline: Timeline) -> dict[str, Any]:
+    index = timeline.row_of.get(finding.span_id)
+    row = {} if index is None else timeline.rows[index]
+    return {
+        "id": finding.id,
+        "kind": finding.kind,
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
+        "evidence": finding.evidence,
+        "remedy": finding.remedy,
+        "cause": finding.cause,
+        "row": index,
+        "agent": _agent(row) or _root_agent(run),
+        "tool": _tool(finding, row),
+    }
+
+
+def _agent(row: Row) -> str | None:
+    return row["name"] if row.get("kind") is StepKind.AGENT and "span" in row else row.get("agent")
+
+
+def _root_agent(run: Run) -> str | None:
+    is_named = run.root.kind is StepKind.AGENT and run.root.message_index is None
+    return run.root.name if is_named else None
+
+
+def _tool(finding: Finding, row: Row) -> str | None:
+    """A reply may ask for several tools, of which the finding names one."""
+    if row.get("kind") is StepKind.TOOL:
+        return str(row["name"])
+    names = [call["name"] for call in row.get("calls", ())]
+    named = (n for n in names if f"`{n}`" in finding.message or f"{n}(" in finding.evidence)
+    return next(named, names[0] if len(set(names)) == 1 else None)
+
+
+def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[str, Any]:
+    ran = [row for row in rows if row["kind"] is StepKind.TOOL or row.get("counted")]
+    asked = Counter(c["name"] for r in rows if r["kind"] != "tool" for c in r.get("calls", ()))
+    calls = asked | Counter(row["name"] for row in ran if row["name"])
+    failures = Counter(row["name"] for row in ran if row.get("failed"))
+    requests = [r for kind in ("user", "agent") for r in rows if r["kind"] == kind and r["texts"]]
+    usage = run.usage
+    return {
+        "id": run.id,
+        "source": run.source,
+        "verdict": run.verdict,
+        "ending": run.ending,
+        "risk": run.risk,
+        "request": " ".join(requests[0]["texts"][0][1][:_EXCERPT].split()) if requests else "",
+        "steps": sum("place" in row for row in rows),
+        "spent": spending.of_run(usage),
+        "tokens": (usage.input_tokens or 0) + (usage.output_tokens or 0),
+        "cost": usage.cost,
+        "unpriced": usage.unpriced_calls,
+        "agents": sorted({name for row in rows if (name := _agent(row))}),
+        "tools": [(name, count, failures[name]) for name, count in calls.items()],
+        "blind": sorted(set(run.unchecked.values())),
+        "findings": [
+            {key: finding[key] for key in ("kind", "rule", "severity", "agent", "tool")}
+            for finding in findings
+        ],
+    }

@@ -1,0 +1,180 @@
+"""One run as the rows of its timeline, with each value linked to the row that it came from."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from agentotel.analysis import results
+from agentotel.model import jsontext
+from agentotel.model.attribution import Attribution, Basis
+from agentotel.model.messages import Message
+from agentotel.model.run import Run
+from agentotel.model.step import Step, StepKind
+from agentotel.report import spending
+from agentotel.report.tree import _duration, _outline, _place
+
+MAX_TEXT = 100_000
+_MAX_ARGUMENTS = 200
+_MESSAGE_KINDS = {"user": "user", "tool": "result", "assistant": "earlier"}
+_SOURCE_KINDS = {
+    Basis.USER: ("user", "agent"),
+    Basis.SYSTEM: ("system",),
+    Basis.EARLIER_REPLY: ("earlier",),
+}
+_RESULT_KINDS = ("result", "tool", "retrieval", "handoff")
+_SOURCE_LABELS = {Basis.TRUSTED: "Trusted context", Basis.SCHEMA: "Tools offered"}
+
+Row = dict[str, Any]
+
+
+class Timeline:
+    """Rows are steps, and the messages that a model call was the first to be sent."""
+
+    def __init__(self, run: Run) -> None:
+        self.rows: list[Row] = []
+        self.row_of: dict[str, int] = {}
+        """By span id."""
+        self._held_by: dict[str, list[int]] = defaultdict(list)
+        self._previous: set[Message] = set()
+        self._said: set[str] = set()
+        self._asked: dict[str, str] = {}
+        self._links: list[tuple[dict[str, Any], Attribution]] = []
+        self._attributions: dict[str, list[Attribution]] = defaultdict(list)
+        attributions = run.provenance()
+        for attribution in attributions:
+            self._attributions[attribution.step_id].append(attribution)
+        self._schema_sources = {a.source_id for a in attributions if a.basis is Basis.SCHEMA}
+        self._results = {(s.call_id, s.output) for s in run.steps if s.kind is StepKind.TOOL}
+        self._executed = {s.name for s in run.steps if s.kind is StepKind.TOOL}
+        self._start = min((step.start for step in run.steps), default=0)
+        self._length = max((step.end for step in run.steps), default=0) - self._start
+        depths: dict[str | None, int] = {None: -1}
+        outline = _outline(run.steps, keep={finding.span_id for finding in run.findings})
+        for number, (step, parent_id) in enumerate(outline, 1):
+            depths[step.span_id] = depth = depths[parent_id] + 1
+            for row in (*self._news(step), self._step(step, number)):
+                self._held_by[step.span_id].append(len(self.rows))
+                self.rows.append(row | {"depth": depth})
+            self.row_of[step.span_id] = len(self.rows) - 1
+        for value, attribution in self._links:
+            value |= {"basis": attribution.basis, "field": attribution.field}
+            value["source"] = self._source(attribution)
+
+    def _news(self, step: Step) -> Iterator[Row]:
+        messages = step.input_messages or []
+        for message in messages:
+            if step.message_index is None and message in self._previous:
+                continue
+            self._previous.add(message)
+            kind = _MESSAGE_KINDS.get(message.role, "system")
+            if kind == "earlier" and (not message.text or message.text in self._said):
+                continue
+            if kind == "result" and (message.call_id, message.text) in self._results:
+                continue
+            text = "\n".join(filter(None, [message.text, *(f"[{m}]" for m in message.media)]))
+            row: Row = {"kind": kind, "name": message.name, "texts": [["", _capped(text)]]}
+            if kind == "result":
+                row["name"] = self._asked.get(message.call_id, "")
+                row["failed"] = message.failed or results.is_failure(message.text)
+                row["counted"] = row["name"] not in self._executed
+            yield row
+
+    def _step(self, step: Step, number: int) -> Row:
+        row: Row = {"kind": step.kind, "name": step.name, "place": _place(step, number)}
+        if step.agent:
+            row["agent"] = step.agent
+        if step.message_index is None:
+            row["span"] = step.span_id
+            row["facts"] = [*spending.of_step(step), _duration(step.end - step.start)]
+            length = self._length or 1
+            row["bar"] = [round((at - self._start) / length, 4) for at in (step.start, step.end)]
+        if step.error or step.allowed is False:
+            row["failed"] = True
+        elif step.kind is StepKind.TOOL:
+            row["failed"] = results.is_failure(step.output or "")
+        attributions = self._attributions.get(step.span_id, [])
+        of_arguments = {a.value: a for a in attributions if a.tool}
+        calls = [(c.name, c.arguments) for c in step.reply.tool_calls] if step.reply else []
+        asked = step.kind is StepKind.TOOL and step.call_id in self._asked and not of_arguments
+        if step.kind is StepKind.TOOL and step.input is not None and not asked:
+            calls = [(step.name, step.input)]
+        if calls:
+            row["calls"] = [self._call(*call, of_arguments) for call in calls]
+        if claims := [self._value(a.argument, a.value, a) for a in attributions if not a.tool]:
+            row["claims"] = claims
+        if step.reply:
+            self._said.add(step.reply.text)
+            self._asked |= {call.id: call.name for call in step.reply.tool_calls}
+        row["texts"] = [[label, _capped(text)] for label, text in self._texts(step) if text]
+        return row
+
+    def _texts(self, step: Step) -> Iterator[tuple[str, str | None]]:
+        if step.kind is not StepKind.TOOL:
+            yield "Input", step.input
+        yield "Trusted context", step.trusted if step.trusted not in self._said else None
+        self._said.add(step.trusted or "")
+        yield "Goal", step.goal
+        yield "Plan", "\n".join(step.plan or ())
+        yield "Decision", step.decision
+        yield "Mapped", step.mention and f"{step.mention} \u2192 {step.chosen}"
+        yield "Shortlist", ", ".join(step.shortlist or ())
+        if step.allowed is not None:
+            yield "Allowed" if step.allowed else "Denied", step.reason or "no reason given"
+        if step.reply:
+            yield "Reasoning", step.reply.reasoning
+            yield "", step.reply.text
+        if step.output not in self._said or step.kind is not StepKind.AGENT:
+            yield "" if step.kind is StepKind.TOOL else "Output", step.output
+        if step.error and (step.error_text or not step.output):
+            yield "Error", ": ".join(filter(None, [step.error, step.error_text]))
+        yield "Interrupted", step.interruption
+        if step.span_id in self._schema_sources:
+            specs = step.tools or filter(None, [step.spec])
+            declared = (f"{s.name}: {s.description} {jsontext.dump(s.parameters)}" for s in specs)
+            yield "Tools offered", "\n".join(declared)
+
+    def _call(self, name: str, arguments: str, known: dict[str, Attribution]) -> dict[str, Any]:
+        parsed = jsontext.parse(arguments)
+        leaves = list(islice(_leaves(parsed), _MAX_ARGUMENTS + 1))
+        if not isinstance(parsed, dict) or len(leaves) > _MAX_ARGUMENTS:
+            return {"name": name, "values": [self._value("", arguments, None)]}
+        values = [self._value(path, jsontext.as_text(v), known.get(str(v))) for path, v in leaves]
+        return {"name": name, "values": values}
+
+    def _value(self, key: str, text: str, attribution: Attribution | None) -> dict[str, Any]:
+        value = {"key": key, "text": _capped(text)}
+        if attribution:
+            self._links.append((value, attribution))
+        return value
+
+    def _source(self, attribution: Attribution) -> tuple[int, int] | None:
+        """The row, and which of its texts. One step can bring several: a prompt, two results."""
+        label = _SOURCE_LABELS.get(attribution.basis)
+        kinds = _SOURCE_KINDS.get(attribution.basis, _RESULT_KINDS)
+        candidates = [
+            (attribution.value.lower() in text.lower(), index, position)
+            for index in self._held_by.get(attribution.source_id or "", ())
+            for position, (its_label, text) in enumerate(self.rows[index]["texts"])
+            if (its_label == label if label else self.rows[index]["kind"] in kinds)
+        ]
+        best = max(candidates, key=lambda candidate: candidate[0], default=None)
+        return best[1:] if best else None
+
+
+def _leaves(arguments: Any) -> Iterator[tuple[str, Any]]:
+    pending = list(reversed(arguments.items())) if isinstance(arguments, dict) else []
+    while pending:
+        path, value = pending.pop()
+        if value and isinstance(value, dict):
+            pending += [(f"{path}.{key}", item) for key, item in reversed(value.items())]
+        elif value and isinstance(value, list):
+            pending += [(f"{path}[{i}]", value[i]) for i in reversed(range(len(value)))]
+        else:
+            yield path, value
+
+
+def _capped(text: str) -> str:
+    if len(text) <= MAX_TEXT:
+        return text
+    return f"{text[:MAX_TEXT]}\n[{len(text) - MAX_TEXT:,} more characters are not in this report]"
