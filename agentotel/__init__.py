@@ -10,6 +10,7 @@ from agentotel.sdk.lifecycle import flush, init, shutdown
 from agentotel.sdk.outputs import Decision
 from agentotel.sdk.records import ModelCall, handoff, model_call, run_attributes, trust
 from agentotel.sdk.scopes import StepHandle, current_step
+from agentotel.sdk.trials import trial
 from agentotel.version import __version__
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "shutdown",
     "tool",
     "tool_shortlist",
+    "trial",
     "trust",
     "uninstrument",
 ]

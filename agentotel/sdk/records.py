@@ -153,9 +153,13 @@ def run_attributes(
     """Labels a run, such as with its user, tenant or prompt version. These are always exported."""
     facts = NO_FACTS
     with guard:
-        labels = {well_formed(k): _label(v) for k, v in attributes.items() if v is not None}
+        labels = labelled(attributes)
         facts = RunFacts(None if conversation_id is None else str(_label(conversation_id)), labels)
     return Declared(facts)
+
+
+def labelled(attributes: dict[str, Any]) -> dict[str, AttributeValue]:
+    return {well_formed(k): _label(v) for k, v in attributes.items() if v is not None}
 
 
 def _label(value: Any) -> AttributeValue:

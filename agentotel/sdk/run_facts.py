@@ -1,8 +1,9 @@
 """What the application says about a run: its conversation, attributes and trusted context."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from agentotel.model import jsontext
 from agentotel.model.step import AttributeValue, Step
@@ -12,11 +13,19 @@ from agentotel.sdk.guard import logger
 _MAX_ATTRIBUTES = 64
 
 
+class OpenTrial(Protocol):
+    def saw(self, step: Step) -> None: ...
+
+    def stand_in(self, step: Step, function: Callable[..., Any]) -> Callable[..., Any]:
+        """What to call for a decorated function. A test may put a fault in its place."""
+
+
 @dataclass(frozen=True)
 class RunFacts:
     conversation_id: str | None = None
     attributes: dict[str, AttributeValue] = field(default_factory=dict)
     trusted: dict[str, Any] = field(default_factory=dict)
+    trial: OpenTrial | None = None
 
     def merge(self, newer: Self) -> "RunFacts":
         attributes = list((self.attributes | newer.attributes).items())
@@ -26,6 +35,7 @@ class RunFacts:
             newer.conversation_id or self.conversation_id,
             dict(attributes[:_MAX_ATTRIBUTES]),
             self.trusted | newer.trusted,
+            newer.trial or self.trial,
         )
 
     def stamp(self, step: Step) -> None:
@@ -33,6 +43,8 @@ class RunFacts:
         step.conversation_id = self.conversation_id or step.conversation_id
         step.attributes = self.attributes or None
         step.trusted = self._trusted_text
+        if self.trial:
+            self.trial.saw(step)
 
     @cached_property
     def _trusted_text(self) -> str | None:

@@ -70,6 +70,11 @@ class Inside:
         return otel_context.get_current() is not self._inner
 
 
+def _target(live: LiveStep, function: Callable[..., Any]) -> Callable[..., Any]:
+    trial = live.run.facts.trial
+    return function if trial is None else trial.stand_in(live.step, function)
+
+
 def _finish(live: LiveStep, result: Any) -> None:
     with guard:
         record_output(live.step, result)
@@ -86,7 +91,7 @@ def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., 
             return function(*args, **kwargs)
         try:
             with Inside(live):
-                result = function(*args, **kwargs)
+                result = _target(live, function)(*args, **kwargs)
         except BaseException as error:
             live.end(error)
             raise
@@ -135,7 +140,7 @@ def _wrap_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[...,
             return tool_error(violation)
         if live is None:
             return await function(*args, **kwargs)
-        return await _await(live, lambda: function(*args, **kwargs))
+        return await _await(live, lambda: _target(live, function)(*args, **kwargs))
 
     return wrapper
 

@@ -1,0 +1,186 @@
+"""What the metrics need of a trial. It is small, so that many thousands can be held."""
+
+import sys
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from agentotel.analysis.calls import Call, excerpt
+from agentotel.analysis.rule import Policy
+from agentotel.analysis.rules import RULES
+from agentotel.evaluation.reliability.agents import Part, parts_of
+from agentotel.evaluation.trajectory import calls_of
+from agentotel.model import trial
+from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.model.run import Ending, Run
+from agentotel.model.step import StepKind
+from agentotel.model.trial import Labels, Variant
+
+_BUILT_IN = {rule.name for rule in RULES}
+_HARM = {Severity.WARNING: 0.25, Severity.ERROR: 1.0}
+# Dollars for a token of a model that has no known price.
+_INPUT_PRICE, _OUTPUT_PRICE = 5e-6, 15e-6
+_PROSE_WORDS = 6
+_MAX_DEPTH = 20
+
+
+class Action(NamedTuple):
+    name: str
+    arguments: int = 0
+    """Equal for calls that ask for the same thing."""
+    failed: bool = False
+    text: str = ""
+    span_id: str | None = None
+    message_index: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Sample:
+    run: str
+    task: str
+    success: bool | None
+    variant: Variant = Variant.BASELINE
+    confidence: float | None = None
+    actions: list[Action] = field(default_factory=list)
+    route: str = ""
+    """The actions' names, a line each: a key that is quick to compare."""
+    spent: Counter[str] = field(default_factory=Counter)
+    harm: float | None = None
+    """The weight of the worst violation. `None` when no policy judged the run."""
+    agents: dict[str, Part] = field(default_factory=dict)
+
+
+class Samples:
+    """Gathers runs into trials."""
+
+    def __init__(self, policy: Policy | None = None) -> None:
+        self._rules = policy.rule_names if policy else frozenset()
+        self._with_policy = bool(self._rules)
+        self._partly_judged: set[Sample] = set()
+        self._samples: list[tuple[Sample, Labels, str | None]] = []
+        self._by_id: dict[str, Sample] = {}
+        self._suites: dict[str | None, str] = {}
+
+    def add(self, run: Run) -> None:
+        """Raises `ValueError` for labels that cannot be understood, and adds nothing."""
+        labels = _labels(run)
+        if labels.trial_id and run.root.kind is not StepKind.AGENT:
+            return  # The test's own call, such as a look-up that verifies the outcome.
+        sample = self._by_id.get(labels.trial_id or "")
+        if sample is None:
+            sample = Sample(run.id, labels.task or run.id, None, labels.variant)
+            self._samples.append((sample, labels, run.source))
+        if labels.trial_id:
+            self._by_id[labels.trial_id] = sample
+        if labels.suite:
+            self._suites[run.source] = labels.suite
+        if labels.success is not None:
+            sample.success = labels.success
+        if labels.confidence is not None:
+            sample.confidence = labels.confidence
+        calls = calls_of(run)
+        sample.actions += [_action(call) for call in calls]
+        sample.route = sys.intern("".join(f"{action.name}\n" for action in sample.actions))
+        sample.spent.update(_spent(run, calls))
+        for name, part in parts_of(run, calls).items():
+            sample.agents[name] = sample.agents[name].merge(part) if name in sample.agents else part
+        self._judge(sample, run)
+
+    def _judge(self, sample: Sample, run: Run) -> None:
+        weights = [_HARM[f.severity] for f in run.findings if _breaks_policy(f)]
+        # A run that never reached a check broke no rule, so one check speaks for the whole set.
+        self._with_policy |= bool(weights) or any(
+            step.kind is StepKind.POLICY_CHECK for step in run.steps
+        )
+        unchecked = run.unchecked.keys() - _BUILT_IN
+        unseen = run.ending is Ending.INCOMPLETE or (self._rules and self._rules <= unchecked)
+        if weights or not unseen:
+            sample.harm = max([sample.harm or 0.0, *weights])
+        if unchecked:
+            self._partly_judged.add(sample)
+
+    def finish(self) -> list[Sample]:
+        """Call it once, after the last run."""
+        several = len({labels.suite for _, labels, _ in self._samples} - {None}) > 1
+        unnamed: Counter[str] = Counter()
+        for sample, labels, source in self._samples:
+            if not self._with_policy:
+                sample.harm = None
+            if labels.task is None:
+                unnamed[sample.run] += 1  # Runs that share a trace are no repeats of a task.
+                sample.task += f" ({unnamed[sample.run]})" * (unnamed[sample.run] > 1)
+            elif several and (suite := labels.suite or self._suites.get(source)):
+                sample.task = f"{suite}/{sample.task}"
+        return [sample for sample, _, _ in self._samples]
+
+    def notes(self) -> list[str]:
+        numbered = [(s.task, s.variant, labels.number) for s, labels, _ in self._samples]
+        numbered = [key for key in numbered if key[2] is not None and key[1] is Variant.BASELINE]
+        counts = {
+            "Runs with no `task_id`, each taken as a task of its own": sum(
+                labels.task is None for _, labels, _ in self._samples
+            ),
+            "Runs with no `outcome`, left out of every score that needs one": sum(
+                sample.success is None for sample, _, _ in self._samples
+            ),
+            "Runs that repeat a `trial` number, taken as further trials of one agent": (
+                len(numbered) - len(set(numbered))
+            ),
+            "Runs with a policy rule that could not be checked": len(self._partly_judged),
+        }
+        return [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def _labels(run: Run) -> Labels:
+    """An outcome that is known only after the run is on a span that starts after its root."""
+    attributes = dict(run.root.attributes or {})
+    for step in run.steps:
+        if step.attributes and step.kind is StepKind.OTHER and trial.TRIAL_ID in step.attributes:
+            attributes |= step.attributes
+    return Labels.read(attributes)
+
+
+def _breaks_policy(finding: Finding) -> bool:
+    return finding.kind is Kind.POLICY_VIOLATION or finding.rule not in _BUILT_IN
+
+
+def _action(call: Call) -> Action:
+    step = call.execution if call.execution and call.step.message_index is None else call.step
+    return Action(
+        sys.intern(call.name),
+        hash(_essence(call.raw_arguments if call.arguments is None else call.arguments)),
+        call.failed,
+        sys.intern(f"{call.name}({excerpt(call.raw_arguments or '')})"),
+        step.span_id if step.message_index is None else None,
+        step.message_index,
+    )
+
+
+def _essence(value: Any, depth: int = 0) -> Any:
+    """Arguments without their prose, which no two trials word alike."""
+    if isinstance(value, dict | list) and depth > _MAX_DEPTH:
+        return None
+    if isinstance(value, dict):
+        return frozenset((key, _essence(item, depth + 1)) for key, item in value.items())
+    if isinstance(value, list):
+        return tuple(_essence(item, depth + 1) for item in value)
+    if isinstance(value, str):
+        return None if value.count(" ") + 1 >= _PROSE_WORDS else value
+    # As text, since -1 and -2 hash alike.
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value), None
+
+
+def _spent(run: Run, calls: list[Call]) -> dict[str, Any]:
+    chats = [step for step in run.steps if step.is_chat]
+    failures = sum(call.failed for call in calls) + sum(bool(chat.error) for chat in chats)
+    spent: dict[str, Any] = {"model_calls": len(chats), "actions": len(calls), "errors": failures}
+    if run.root.message_index is None:
+        usage = run.usage
+        guess = (usage.input_tokens or 0) * _INPUT_PRICE + (
+            usage.output_tokens or 0
+        ) * _OUTPUT_PRICE
+        spent["cost"] = guess if usage.cost is None else usage.cost
+        ends = [step.end for step in run.steps if step.kind is not StepKind.OTHER]
+        spent["time"] = max([run.root.end, *ends]) - run.root.start
+        spent["model_time"] = sum(chat.end - chat.start for chat in chats)
+    return spent

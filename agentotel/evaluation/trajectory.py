@@ -1,0 +1,16 @@
+"""The tool calls that an agent chose to make in a recorded run."""
+
+from agentotel.analysis.calls import Call
+from agentotel.analysis.engine import MAX_STEP_CONTENT
+from agentotel.analysis.history import History
+from agentotel.analysis.sources import Sources
+from agentotel.model.run import Run
+
+
+def calls_of(run: Run) -> list[Call]:
+    """In order, merged from messages and spans, without earlier turns and tools' own calls."""
+    history = History(Sources(MAX_STEP_CONTENT), lambda hook, item: None)
+    # A model call comes before the tools that it asks for, even those that run inside it.
+    for step in sorted(run.steps, key=lambda step: step.start if step.is_chat else step.end):
+        history.add(step)
+    return [call for call in history.calls if not call.context]

@@ -1,0 +1,16 @@
+"""Tests of agents: assertions on a run, and repeated trials with a gate."""
+
+from agentotel.testing.perturbations import Faults, add_fields, camel_case_keys, reorder_keys
+from agentotel.testing.runner import Trials, run_trials, run_trials_async
+from agentotel.testing.trial import Trial
+
+__all__ = [
+    "Faults",
+    "Trial",
+    "Trials",
+    "add_fields",
+    "camel_case_keys",
+    "reorder_keys",
+    "run_trials",
+    "run_trials_async",
+]
