@@ -157,12 +157,11 @@ class Assembly:
             return []  # With a log record for each message, nothing shows that one is missing.
         self._refresh(closing=False)
         analyses = [group.analysis for group in self._groups.values()]
-        waiting = {
-            finding.id
-            for analysis in analyses
-            for finding in analysis.findings
-            if finding.id in analysis.provisional or not (self._numbered or _is_whole(analysis))
-        }
+        waiting: set[str] = set()
+        for analysis in analyses:
+            waiting |= analysis.provisional
+            if analysis.findings and not (self._numbered or _is_whole(analysis)):
+                waiting |= {finding.id for finding in analysis.findings}
         return self.unreported([f for each in analyses for f in each.findings], waiting)
 
     def unreported(self, current: list[Finding], waiting: Container[str] = ()) -> list[Finding]:
@@ -316,9 +315,12 @@ def _beyond(known: dict[str, str], findings: list[Finding]) -> list[Finding]:
 
 
 def _is_whole(analysis: Analysis) -> bool:
-    """Whether nothing shows that a model call is still to come from before the latest step."""
+    """Whether nothing shows that a span from before the latest step is still to come."""
     history = analysis.history
-    return not history.gap and not (history.chats and history.unasked.calls)
+    if history.gap or (history.chats and history.unasked.calls):
+        return False
+    traced = {(c.name, c.execution is None) for c in history.calls if c.done and not c.context}
+    return len(traced) == len({name for name, _ in traced})
 
 
 def _events(members: list[Step], agent: Step | None) -> list[Event]:

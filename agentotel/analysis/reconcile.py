@@ -173,7 +173,9 @@ class _Tree:
     def inherit(self) -> None:
         steps = self.steps
         members = [s for i in self._ids if (s := steps[i]).kind is not StepKind.OTHER]
-        several = len({step.name for step in members if step.kind is StepKind.AGENT}) > 1
+        # A lone agent's name tells the rules nothing, and its steps need no analysing again.
+        callers = (self._enclosing(step) for step in members if step.kind is not StepKind.AGENT)
+        several = len({c.name for c in callers if c and c.kind is StepKind.AGENT}) > 1
         declared = {
             step.name: step.spec
             for step in members

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from agentotel.analysis.assembly import Assembly
 from agentotel.analysis.engine import FaultHandler, reraise
 from agentotel.analysis.rule import Policy
+from agentotel.analysis.twins import Twins, lone_chat
 from agentotel.model.finding import Finding
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
@@ -68,8 +69,7 @@ class RunTable:
         self._early: OrderedDict[str, list[Record]] = OrderedDict()
         """Plain spans of traces that have shown no agent yet."""
         self._early_count = 0
-        self._responses: OrderedDict[int, tuple[str | None, int, int]] = OrderedDict()
-        """Who traced each recent model call inside a larger trace, and from when to when."""
+        self._twins = Twins()
 
     def __len__(self) -> int:
         return len(self._open)
@@ -117,35 +117,19 @@ class RunTable:
         known = len(assembly.received)
         for record in records:
             assembly.add(record)
-            self._note_response(record.body)
+            self._twins.note(record.body)
         if len(assembly.received) > known:
             new = list(assembly.received.values())[known:]
             update.received += [f for f in new if f.id not in assembly.reported]
-        if live and not _lone_chat(assembly):
-            update.found += _located(assembly, assembly.advance())
+        if live and not lone_chat(assembly):
+            findings = self._twins.once(assembly, assembly.advance())
+            update.found += _located(assembly, findings)
         self._last_seen[key] = now
         self._last_seen.move_to_end(key)
         if assembly.has_root:
             self._root_seen.setdefault(key, now)
         self.size += assembly.size - self._sizes.get(key, 0)
         self._sizes[key] = assembly.size
-
-    def _note_response(self, step: object) -> None:
-        if isinstance(step, Step) and step.is_chat and step.parent_id:
-            for key in _response_keys(step):
-                self._responses[key] = step.emitter, step.start, step.end
-            while len(self._responses) > _REMEMBERED:
-                self._responses.popitem(last=False)
-
-    def _is_traced_elsewhere(self, assembly: Assembly) -> bool:
-        """A framework's callbacks make no span current, so its client's call is a trace apart."""
-        if (chat := _lone_chat(assembly)) is None:
-            return False
-        others = filter(None, map(self._responses.get, _response_keys(chat)))
-        return any(
-            by != chat.emitter and start < chat.end and chat.start < end
-            for by, start, end in others
-        )
 
     def _open_run(self, key: Key, records: list[Record]) -> None:
         trace_id, run_id = key
@@ -184,7 +168,9 @@ class RunTable:
                 self._closed[key[0], None] = None
         while len(self._closed) > _REMEMBERED:
             self._closed.popitem(last=False)
-        runs = [] if self._is_traced_elsewhere(assembly) else assembly.close(cut_short)
+        runs = [] if self._twins.is_copy(assembly) else assembly.close(cut_short)
+        for run in runs:
+            run.findings = self._twins.once(assembly, run.findings)
         findings = [finding for run in runs for finding in run.findings]
         update.found += _located(assembly, assembly.unreported(findings))
         for run in runs:
@@ -204,19 +190,6 @@ def _is_lone_call(record: Record) -> bool:
     """A decorated call outside any agent of ours. The spans around it are not part of it."""
     step = record.body
     return isinstance(step, Step) and step.is_root and step.kind is not StepKind.AGENT
-
-
-def _lone_chat(assembly: Assembly) -> Step | None:
-    """Another vendor's model call that is a whole trace."""
-    if len(assembly.steps) != 1 or not assembly.has_root:
-        return None
-    (step,) = assembly.steps.values()
-    return step if step.is_chat and step.emitter is not None else None
-
-
-def _response_keys(chat: Step) -> list[int]:
-    said = chat.reply and (chat.reply.text, chat.reply.tool_calls)
-    return [hash(key) for key in (chat.response_id, said) if key]
 
 
 def _located(assembly: Assembly, findings: list[Finding]) -> list[Found]:

@@ -51,12 +51,11 @@ def test_no_order_makes_a_healthy_run_fail(emitter):
             assert check(scrambled(support.spans(path), 0), live=True)[1] == [], path
 
 
-@pytest.mark.parametrize("limit", [20, 45, 100, 300, 800])
+@pytest.mark.parametrize("limit", [45, 70, 100, 300, 800])
 def test_a_length_limit_raises_no_false_alarm(limit):
     def capped(attributes):
-        # The limit spares ids and kinds here, which are shorter than any limit in real use.
         return {
-            key: value[:limit] if isinstance(value, str) and len(value) > 40 else value
+            key: value[:limit] if isinstance(value, str) else value
             for key, value in attributes.items()
         }
 

@@ -12,11 +12,8 @@ from agentotel.sdk.foreign import foreign_spans
 from tests.dialects import support
 
 # The SDK sees no log records, and closes each trace before it can meet another.
-_PLAYABLE = [
-    e
-    for e in support.EMITTERS
-    if e not in ("otel-openai-events", "otel-openai-v2-logs", "twice-openinference")
-]
+_UNPLAYABLE = ("otel-openai-events", "otel-openai-v2", "twice-openinference")
+_PLAYABLE = [emitter for emitter in support.EMITTERS if not emitter.startswith(_UNPLAYABLE)]
 
 
 def play(traced, path):

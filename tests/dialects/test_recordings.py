@@ -58,9 +58,10 @@ def test_collect(tmp_path):
     for path in RECORDINGS:
         traces = {span.trace_id for span in support.spans(path)}
         said = [verdict for trace_id in traces for verdict in by_trace[trace_id]]
-        (summary,) = [verdict for verdict in said if isinstance(verdict, Summary)]
+        summaries = [verdict for verdict in said if isinstance(verdict, Summary)]
+        assert len(summaries) == 1, path
         found = [verdict.rule for verdict in said if isinstance(verdict, Finding)]
-        assert_as_expected(path, found, summary.unchecked)
+        assert_as_expected(path, found, summaries[0].unchecked)
 
 
 def test_a_run_that_collect_stopped_watching_is_not_abandoned(tmp_path):

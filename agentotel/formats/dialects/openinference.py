@@ -10,6 +10,8 @@ from agentotel.model.step import Step, StepKind
 
 MARK = "openinference.span.kind"
 _HANDOFF = "handoff to "
+# Only after such a history can a model call have lost its reply to the attribute limit.
+_LONG_HISTORY = 8000
 _COMMON = {"conversation_id": ("session.id",), "agent": ("agent.name",)}
 _MODEL = {
     "provider": ("llm.provider", "llm.system"),
@@ -42,7 +44,8 @@ def read(span: Span) -> Step | None:
         case "AGENT" if _metadata(attributes).get("langgraph_node") != span.name:
             step = Step(StepKind.AGENT, str(attributes.get("agent.name", span.name)))
         case "AGENT" | "CHAIN":
-            return langchain.read_chain(span.name, returned)
+            is_long = isinstance(given, str) and len(given) > _LONG_HISTORY
+            return langchain.read_chain(span.name, returned if is_long else None)
         case _:
             return None
     payloads.fill(step, attributes, _COMMON)
