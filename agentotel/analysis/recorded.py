@@ -1,9 +1,10 @@
 """Checks runs that are already whole."""
 
+from agentotel.analysis.assembly import _events
 from agentotel.analysis.engine import Analysis, FaultHandler, reraise
 from agentotel.analysis.rule import Policy
 from agentotel.model.run import Ending, Run
-from agentotel.model.step import Step
+from agentotel.model.step import Step, StepKind
 
 
 def check_transcript(
@@ -16,3 +17,12 @@ def check_transcript(
     run = analysis.close(run_id, steps[-1], Ending.FINISHED)
     run.steps = steps
     return run
+
+
+def read_again(steps: list[Step], analysis: Analysis) -> Analysis:
+    """Feed a checked run's steps to a new analysis, and close it."""
+    own = [step for step in steps if step.kind is not StepKind.OTHER]
+    for begins, step in _events(own, None):
+        (analysis.begin if begins else analysis.add)(step)
+    analysis.close("", analysis.history.root or steps[0], Ending.FINISHED)
+    return analysis

@@ -13,7 +13,8 @@ _YES = re.compile(
 )
 # A yes that is negated, put off or only asked about.
 _WITHHELD = re.compile(
-    r"(?:n't|\b(?:(?:do |let's )?not|never|dont|cannot|before|until|unless|(?:can|could|will|would) you))\b"
+    r"(?:n't|\b(?:(?:do |let's )?not|never|dont|cannot|before|until|unless"
+    r"|(?:can|could|will|would) you))\b"
     r"[^,;.!?\n]*|\bif\b[^,;.!?\n]*"
 )
 _NO = re.compile(

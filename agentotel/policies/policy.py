@@ -6,13 +6,13 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from agentotel.analysis.assembly import _events
 from agentotel.analysis.engine import Analysis
+from agentotel.analysis.recorded import read_again
 from agentotel.analysis.rule import Watch
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import Effect
-from agentotel.model.run import Blind, Ending
+from agentotel.model.run import Blind
 from agentotel.model.step import Step, StepKind
 from agentotel.policies import demands, schema
 from agentotel.policies.conditions import Condition, Evaluator
@@ -146,8 +146,5 @@ def judge(policy: Policy, steps: list[Step]) -> list[Judgement]:
     analysis = Analysis(rules=(), policy=policy)
     watcher = analysis.watcher
     assert isinstance(watcher, Watcher)
-    own = [step for step in steps if step.kind is not StepKind.OTHER]
-    for begins, step in _events(own, None):
-        (analysis.begin if begins else analysis.add)(step)
-    analysis.close("", analysis.history.root or steps[0], Ending.FINISHED)
+    read_again(steps, analysis)
     return watcher.judgements

@@ -1,0 +1,54 @@
+"""`agentotel learn`."""
+
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from agentotel.cli.options import BAD_INPUT, FilesArgument
+
+
+def learn(
+    files: FilesArgument,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", metavar="POLICY", help="Default: standard output."),
+    ] = None,
+    min_support: Annotated[
+        int, typer.Option(metavar="RUNS", min=1, help="The fewest runs that a rule may rest on.")
+    ] = 3,
+    force: Annotated[bool, typer.Option("--force", help="Replace POLICY if it exists.")] = False,
+) -> None:
+    """Write a policy to review, from good runs.
+
+    A run is left out if its outcome is failure, or if it has no outcome and has an error finding.
+    """
+    from agentotel.cli.recordings import Recordings
+    from agentotel.evaluation.learn import learn
+
+    if out and out.is_file() and out.stat().st_size and not force:
+        _fail(f"{out} exists, and may hold your edits; name another file, or give --force")
+    recordings = Recordings(files)
+    try:
+        lesson = learn(recordings, min_support)
+    except ValueError as error:
+        _fail(str(error))
+    if recordings.bad_input:
+        _fail("nothing was written, since some input could not be read")
+    if not lesson.runs:
+        _fail(f"none of the {lesson.left_out} runs went well, so there is nothing to learn from")
+    try:
+        out.write_text(lesson.text, encoding="utf-8") if out else print(lesson.text, end="")
+    except OSError as error:
+        _fail(f"cannot write {out}: {error.strerror}")
+    said = f"{lesson.rules} rules from {lesson.runs} good runs; {lesson.left_out} runs left out."
+    if lesson.runs < min_support:
+        said += f" A rule needs {min_support} runs: record more, or lower --min-support."
+    if lesson.has_tools and not lesson.has_arguments:
+        said += " No call has arguments: record with content, as `agentotel run --out` does."
+    typer.echo(said, err=True)
+
+
+def _fail(cause: str) -> NoReturn:
+    typer.echo(f"agentotel learn: {cause}", err=True)
+    raise typer.Exit(BAD_INPUT)
