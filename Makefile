@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentotel/servers
 
-.PHONY: install demo test test-stack test-slow lint format
+.PHONY: browser install demo test test-stack test-slow lint format
 
 install: .venv/installed
 
@@ -47,7 +47,11 @@ $(SERVERS)/kubernetes-validate:
 	$(SERVERS)/venv/bin/pip install --quiet kubernetes-validate==1.37.0
 	ln -sf venv/bin/kubernetes-validate $@
 
-test-slow: install
+# The report's tests drive Chromium. On Debian, as root, this installs it if it is missing.
+browser:
+	@command -v $${CHROMIUM:-chromium} >/dev/null || (apt-get -qq update && apt-get -qq install --no-install-recommends chromium)
+
+test-slow: install browser
 	$(BIN)/pytest -m slow
 
 lint: install

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agentotel.cli.html import HtmlFile, HtmlOption
 from agentotel.cli.options import (
     BAD_INPUT,
     CHECK_FAILED,
@@ -42,6 +43,7 @@ def reliability(
     format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="json prints one object.")
     ] = Format.TEXT,
+    html: HtmlOption = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every task and k.")] = False,
 ) -> None:
     """Measure an agent over repeated runs of the same tasks."""
@@ -58,13 +60,13 @@ def reliability(
         raise typer.BadParameter(str(error), param_hint="--min") from None
     if fail_on_regression and not baseline:
         raise typer.BadParameter("it needs --baseline", param_hint="--fail-on-regression")
-    rules = load_policy(policy)
-    gathered, bad_input = _gather(files, rules)
+    rules, page = load_policy(policy), HtmlFile(html, "reliability")
+    gathered, bad_input = _gather(files, rules, page)
     if not (samples := gathered.finish()):
         raise typer.Exit(BAD_INPUT)
     result = measure(samples, gathered.notes())
     if baseline:
-        earlier, bad_baseline = _gather(baseline, rules)
+        earlier, bad_baseline = _gather(baseline, rules, HtmlFile(None, ""))
         result.comparison = compare(earlier.finish(), samples)
         bad_input |= bad_baseline
         if not result.comparison.shared_tasks:
@@ -77,6 +79,7 @@ def reliability(
         print(reliability_json.line(result))
     else:
         print_reliability(make_console(), result, everything)
+    page.write(reliability=reliability_json.as_data(result))
     if bad_input or not result.passed:
         raise typer.Exit(BAD_INPUT if bad_input else CHECK_FAILED)
 
@@ -88,13 +91,13 @@ def _pair(text: str) -> tuple[str, str]:
     return name.removesuffix(">"), value
 
 
-def _gather(files: list[str], policy: "Policy | None") -> tuple["Samples", bool]:
+def _gather(files: list[str], policy: "Policy | None", page: HtmlFile) -> tuple["Samples", bool]:
     """The trials in the files, and whether any input was bad."""
     from agentotel.cli.recordings import Recordings
     from agentotel.evaluation.reliability.samples import Samples
 
     recordings, samples, refused = Recordings(files, policy), Samples(policy), 0
-    for run in recordings:
+    for run in page.including(recordings):
         try:
             samples.add(run)
         except ValueError as error:

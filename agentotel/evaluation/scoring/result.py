@@ -75,6 +75,7 @@ class Evaluation:
     runs_without_reference: int
     judge: str | None
     """The model."""
+    has_policy: bool
 
     def as_data(self) -> dict[str, Any]:
         by_depth = sorted(self.scores, key=lambda score: (score.depth is None, score.depth))
@@ -82,6 +83,7 @@ class Evaluation:
             **totals(self.scores),
             "runs_without_reference": self.runs_without_reference,
             "judge": self.judge,
+            "has_policy": self.has_policy,
             "other_route": sum(score.route == "other" for score in self.scores),
             "by_capability": _grouped(self.scores, lambda score: score.capability),
             "by_depth": _grouped(by_depth, _depth),

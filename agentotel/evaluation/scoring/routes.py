@@ -42,9 +42,9 @@ def _compare(task: Task, route: list[ExpectedCall], calls: list[Call]) -> Route:
             reads.append(expected)
         elif task.convention is not Convention.TAU or not effects.is_handoff(expected.name):
             writes.append(expected)
-    unmatched = [e for e in reads if not any(_fulfils(task, e, call) for call in calls)]
+    unmatched = [e for e in reads if not any(_fulfils(e, call) for call in calls)]
     needed = [] if task.convention is Convention.TAU else unmatched
-    spare = [call for call in calls if not any(_fulfils(task, e, call) for e in reads)]
+    spare = [call for call in calls if not any(_fulfils(e, call) for e in reads)]
     results = [jsontext.parse(call.result) for call in calls if call.succeeded]
     in_reads = [_explain(e, _nearest(e, spare), spare) for e in needed if not _is_among(e, results)]
     only_reading = {expected.name for expected in reads}
@@ -57,7 +57,7 @@ def _in_writes(task: Task, writes: list[ExpectedCall], calls: list[Call]) -> lis
     unmatched = []
     # An expected call that accepts anything must not take the call that another one needs.
     for expected in sorted(writes, key=_freedom):
-        if call := next((call for call in spare if _fulfils(task, expected, call)), None):
+        if call := next((call for call in spare if _fulfils(expected, call)), None):
             spare.remove(call)
         else:
             unmatched.append(expected)
@@ -75,13 +75,10 @@ def _in_writes(task: Task, writes: list[ExpectedCall], calls: list[Call]) -> lis
     return breaks
 
 
-def _fulfils(task: Task, expected: ExpectedCall, call: Call) -> bool:
+def _fulfils(expected: ExpectedCall, call: Call) -> bool:
     if call.name != expected.name or arguments.compare(expected, call).size:
         return False
-    if expected.result is not None and _is_among(expected, [jsontext.parse(call.result)]):
-        return True
-    # tau-bench's tools are deterministic, so the reference's own call failed too.
-    return not call.failed or task.convention is Convention.TAU
+    return not call.failed or _is_among(expected, [jsontext.parse(call.result)])
 
 
 def _is_among(expected: ExpectedCall, results: list[object]) -> bool:
@@ -119,7 +116,7 @@ def _explain(expected: ExpectedCall, call: Call | None, instead: list[Call]) -> 
         )
         reason = f"{tool} was given the wrong {_listed(wrong)}."
         return Break(Stage.ARGUMENT_VALUES, reason, left, right, call.step)
-    reason = f"The right call to {tool} failed, and no other took its place."
+    reason = f"{tool} was called as in the reference, but the call failed."
     return Break(Stage.TOOL_CHOICE, reason, wanted, excerpt(call.result or ""), call.step)
 
 

@@ -54,7 +54,9 @@ class Scorer:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         scores += [unscored(t) for key, t in self._tasks.items() if key not in self._attempted]
-        return Evaluation(scores, self._unpaired, self._judge.model if self._judge else None)
+        restricted = any(task.instructions or task.forbidden_tools for task in self._tasks.values())
+        model = self._judge.model if self._judge else None
+        return Evaluation(scores, self._unpaired, model, restricted or bool(self._policy_rules))
 
     def _trials(self, runs: Iterable[Run]) -> Iterator[tuple[Task, int, list[Run]]]:
         """A trial waits to the end if more turns may come, or if its task has not been seen."""

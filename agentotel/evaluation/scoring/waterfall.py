@@ -39,6 +39,8 @@ class Waterfall:
         self._route = routes.Route()
         if not adherence.is_understood(task):
             score.unchecked.append("policy: the instructions are in no wording that is known")
+        blind = sorted(policy_rules & {rule for run in attempt.runs for rule in run.unchecked})
+        score.unchecked += [f"policy: the rule {rule} lacked its data" for rule in blind]
         if broken := adherence.first_breach(task, attempt, policy_rules):
             score.fail(broken)
         elif attempt.blind:

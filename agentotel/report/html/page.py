@@ -11,6 +11,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from agentotel.evaluation.reliability.result import METRICS
 from agentotel.model import jsontext
 from agentotel.model.run import Run
 from agentotel.report.html.runs import RunPages, advice
@@ -45,7 +46,7 @@ class Report:
         self._runs.add(run)
 
     def write(self, path: Path, **panels: Any) -> None:
-        """`reliability` and `evaluation` take those commands' results, as plain data.
+        """`reliability` and `evaluation` take what those commands print as JSON.
 
         The file holds content, so only its owner can read it. It appears whole or not at all.
         """
@@ -69,6 +70,7 @@ class Report:
             "version": __version__,
             "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
             "advice": advice(),
+            "metrics": {name: metric._asdict() for name, metric in METRICS.items()},
             "runs": self._runs.entries,
             **panels,
         }

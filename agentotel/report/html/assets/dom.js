@@ -48,6 +48,7 @@ const percent = (share) => (share == null ? "–" : `${+(share * 100).toFixed(1)
 const words = (name) => name.replaceAll("_", " ");
 const titled = (name) => words(name[0].toUpperCase() + name.slice(1));
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
 const pill = (tone, text = words(tone)) => h(`span.pill.${tone}`, text);
 const linkButton = (text, onclick) => h("button.link", { type: "button", onclick }, text);
 

@@ -11,14 +11,15 @@ const SCORE_VERDICTS = ["failed", "not_judged", "missing", "passed"];
 const scoresByRun = new Map(data.evaluation?.results.map((result) => [result.run_number, result]));
 const outcomeOf = (result) => pill(result.verdict, result.stage ? `failed at ${words(result.stage)}` : undefined);
 
-function scoreOfRun(run) {
+function scoreOfRun(run, timeline) {
   const result = scoresByRun.get(run.number);
   if (!result) return null;
   const detail = (term, text) => text && [h("dt", term), h("dd.text.mono", text)];
-  const place = result.message_index !== null && h("span.quiet.small", ` #${result.message_index}`);
+  const at = timeline.rows.findIndex((row) => (result.span_id ? row.span === result.span_id : row.place === `#${result.message_index}`));
+  const place = at >= 0 && [" ", linkButton(`Go to ${timeline.rows[at].place}`, () => timeline.elements[at].focus())];
   return h(
     `div.finding.${result.verdict}`,
-    h("p", h("b", `Task ${result.task} `), outcomeOf(result), " ", result.reason, place),
+    h("p", h("b", `Task ${result.task} `), outcomeOf(result), " ", withCode(result.reason), place),
     (result.expected || result.actual) && h("dl", detail("Expected", result.expected), detail("Actual", result.actual)),
   );
 }
@@ -28,7 +29,8 @@ function waterfall(evaluation) {
   let left = started;
   const rows = Object.entries(STAGES).map(([stage, title]) => {
     const broke = evaluation.stages[stage];
-    return { title, broke, left: (left -= broke) };
+    const note = stage === "policy" && !evaluation.has_policy && !broke && " (none was given)";
+    return { title: [title, h("span.quiet", note)], broke, left: (left -= broke) };
   });
   const columns = [
     ["Stage", (row) => row.title],
@@ -55,7 +57,7 @@ function scoredTasks(results) {
   const order = (result) => SCORE_VERDICTS.indexOf(result.verdict);
   const sorted = results.toSorted((a, b) => order(a) - order(b));
   const task = (result) => (result.run_number === null ? result.task : h("a", { href: address("runs", { run: result.run_number }) }, result.task));
-  const why = (result) => result.reason || h("span.quiet", result.route === "other" ? "By another route" : "");
+  const why = (result) => (result.route === "other" ? h("span.quiet", "By another route") : withCode(result.reason));
   const columns = [["Task", task, "key"], ["Result", outcomeOf], ["Why", why, "prose"], ["Capability", (r) => words(r.capability), "number"], ["Calls", (r) => r.depth, "number"]];
   const holder = h("div");
   const state = { q: "" };

@@ -84,7 +84,7 @@ function overviewView() {
   const findings = counted(sum(data.runs, (run) => run.findings.length), "finding");
   const agents = tally("agent", (run) => run.agents.map((name) => [name]));
   const tools = tally("tool", (run) => run.tools);
-  const toolColumns = [["Calls", (g) => whole(g.calls), "number"], ["Failed", (g) => whole(g.failures), "number"]];
+  const toolColumns = [["Calls", (g) => whole(g.calls), "number"], ["Failed calls", (g) => whole(g.failures), "number"]];
   return h(
     "div.sheet",
     h("h1", "Overview"),

@@ -18,11 +18,10 @@ const DIFFERENCES = {
 const fixed = (value) => (value == null ? "–" : value.toFixed(2));
 const between = (interval) => interval && interval.map(fixed).join("–");
 const passedOf = (rate) => `${whole(rate.successes)} of ${whole(rate.runs)}`;
-const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
 const shareBar = (value, interval) => value != null && bar([["accent", value]], 1, { interval });
 
 function dimensionPanel(result, dimension, ...more) {
-  const metrics = Object.entries(result.titles).filter(([, metric]) => metric.dimension === dimension);
+  const metrics = Object.entries(data.metrics).filter(([, metric]) => metric.dimension === dimension);
   const name = ([key, metric]) => [
     `${titled(metric.title)} `,
     h("code.quiet", key),

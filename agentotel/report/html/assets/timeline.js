@@ -62,7 +62,7 @@ class Timeline {
   }
 
   jumps() {
-    const jump = (finding) => h("li", pill(finding.severity), linkButton(finding.message, () => this.cards.get(finding).focus()));
+    const jump = (finding) => h("li", pill(finding.severity), linkButton(withCode(finding.message), () => this.cards.get(finding).focus()));
     return h("ul.jumps", { "aria-label": "Findings" }, this.findings.map(jump));
   }
 
@@ -138,12 +138,12 @@ class Timeline {
     return h(
       `div.finding.${finding.severity}`,
       { tabindex: -1 },
-      h("p", h("b.toned", titled(finding.severity)), " ", h("b", finding.message), " ", h("span.quiet.small", `${finding.rule} · ${words(finding.kind)}`)),
+      h("p", h("b.toned", titled(finding.severity)), " ", h("b", withCode(finding.message)), " ", h("span.quiet.small", `${finding.rule} · ${words(finding.kind)}`)),
       h(
         "dl",
         detail("Evidence", finding.evidence && foldedText(finding.evidence, "", "mono")),
         detail("Caused by", cause && linkButton(`${cause.rule} ${this.rows[cause.row]?.place ?? ""}`, () => this.cards.get(cause).focus())),
-        detail("Remedy", finding.remedy),
+        detail("Remedy", finding.remedy && withCode(finding.remedy)),
       ),
     );
   }
@@ -162,5 +162,5 @@ function runView(run, detail) {
   if (!detail) return [heading, h("p.empty", "The report reached its size limit before this run. Write one for fewer runs to see its steps.")];
   const timeline = new Timeline(detail);
   const hint = timeline.element.querySelector("button.value") && h("p.quiet.small", "Choose an outlined value to see where it came from.");
-  return [heading, scoreOfRun(run), timeline.jumps(), uncheckedRules(detail.unchecked), timeline.element, hint];
+  return [heading, scoreOfRun(run, timeline), timeline.jumps(), uncheckedRules(detail.unchecked), hint, timeline.element];
 }
