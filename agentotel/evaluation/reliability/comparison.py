@@ -18,7 +18,7 @@ from agentotel.model.trial import Variant
 
 _LEVEL = 0.05
 # The test is exact with any number of deals. More only sharpen it, so large sets get fewer.
-_FEWEST_DEALS, _MOST_DEALS, _RUNS_DEALT = 39, 999, 200_000
+_FEWEST_DEALS, _MOST_DEALS, _RUNS_DEALT = 39, 499, 80_000
 _ROUNDING = 1e-9
 
 _Pairs = list[tuple[Task, Task]]

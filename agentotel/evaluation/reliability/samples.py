@@ -32,6 +32,7 @@ class Action(NamedTuple):
     text: str = ""
     span_id: str | None = None
     message_index: int | None = None
+    run_start: int = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -79,7 +80,8 @@ class Samples:
         if labels.confidence is not None:
             sample.confidence = labels.confidence
         calls = calls_of(run)
-        sample.actions += [_action(call) for call in calls]
+        sample.actions += [_action(call, run.root.start) for call in calls]
+        sample.actions.sort(key=lambda action: action.run_start)  # Turns come in any order.
         sample.route = sys.intern("".join(f"{action.name}\n" for action in sample.actions))
         sample.spent.update(_spent(run, calls))
         for name, part in parts_of(run, calls).items():
@@ -144,7 +146,7 @@ def _breaks_policy(finding: Finding) -> bool:
     return finding.kind is Kind.POLICY_VIOLATION or finding.rule not in _BUILT_IN
 
 
-def _action(call: Call) -> Action:
+def _action(call: Call, run_start: int) -> Action:
     step = call.execution if call.execution and call.step.message_index is None else call.step
     return Action(
         sys.intern(call.name),
@@ -153,6 +155,7 @@ def _action(call: Call) -> Action:
         sys.intern(f"{call.name}({excerpt(call.raw_arguments or '')})"),
         step.span_id if step.message_index is None else None,
         step.message_index,
+        run_start,
     )
 
 
