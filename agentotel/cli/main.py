@@ -8,8 +8,8 @@ from agentotel.cli.analyze import analyze
 from agentotel.cli.collect import collect
 from agentotel.cli.doctor import doctor
 from agentotel.cli.evaluate import evaluate
-from agentotel.cli.reliability import reliability
 from agentotel.cli.learn import learn
+from agentotel.cli.reliability import reliability
 from agentotel.cli.rules import rules
 from agentotel.cli.run import run
 from agentotel.version import __version__

@@ -8,6 +8,7 @@ from agentotel.integration import (
     Inside,
     LiveStep,
     Patches,
+    admit,
     first_resumption,
     guard,
     is_on,
@@ -27,6 +28,9 @@ class Call:
     def yielded(self, item: Any) -> None:
         """A stream has produced this."""
 
+    def stand_in(self) -> Any:
+        """What to return in place of running, when a policy has the model told of a denial."""
+
     def ending(self, error: BaseException | None) -> BaseException | None:
         """Returns what the step should end with."""
         return error
@@ -44,13 +48,23 @@ Begin = Callable[..., Call | None]
 """Takes the method's own arguments, `self` included. `None` leaves the call untraced."""
 
 
-def trace_calls(patches: Patches, module: str, plain: str, awaited: str, begin: Begin) -> None:
-    """Traces a function or method, and its async twin."""
+def trace_calls(
+    patches: Patches,
+    module: str,
+    plain: str,
+    awaited: str,
+    begin: Begin,
+    tool_name: Callable[[Any], str | None] = lambda _: None,
+) -> None:
+    """Traces a function or method, and its async twin. `tool_name` is for a policy to go by."""
 
     def run(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
         call = _begin(begin, instance, args, kwargs)
         if call is None:
+            admit(None, tool_name(instance))
             return wrapped(*args, **kwargs)
+        if denial := call.stand_in():
+            return denial
         with call, Inside(call.live):
             result = wrapped(*args, **kwargs)
             with guard:
@@ -60,7 +74,10 @@ def trace_calls(patches: Patches, module: str, plain: str, awaited: str, begin: 
     async def run_async(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
         call = _begin(begin, instance, args, kwargs)
         if call is None:
+            admit(None, tool_name(instance))
             return await wrapped(*args, **kwargs)
+        if denial := call.stand_in():
+            return denial
         with call, Inside(call.live):
             result = await wrapped(*args, **kwargs)
             with guard:

@@ -4,16 +4,20 @@ import weakref
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from agentotel import PolicyViolation
 from agentotel.integration import (
     Patches,
     Step,
     StepKind,
     ToolSpec,
+    admit,
+    is_enforced,
     pick,
     read_tool,
     record_input,
     record_output,
     start,
+    tool_error,
 )
 from agentotel_langchain.calls import Call, trace_calls
 from agentotel_langchain.messages import read_result
@@ -33,7 +37,11 @@ _declarations: dict[int, Declaration] = {}
 
 
 def trace(patches: Patches, module: str) -> None:
-    trace_calls(patches, module, "BaseTool.run", "BaseTool.arun", _begin)
+    trace_calls(patches, module, "BaseTool.run", "BaseTool.arun", _begin, _name)
+
+
+def _name(tool: Any) -> str | None:
+    return None if _is_decorated(tool) else tool.name
 
 
 def declaration(tool: Any) -> Declaration:
@@ -75,10 +83,24 @@ def _begin(tool: Any, /, tool_input: Any, *_: Any, **options: Any) -> Call | Non
 def _is_decorated(tool: Any) -> bool:
     """The decorator makes the step, since only it knows the effect, prerequisites and privacy."""
     bodies = [body for name in ("func", "coroutine") if (body := getattr(tool, name, None))]
-    return all(hasattr(body, "__agentotel_name__") for body in bodies or [tool._run])
+    names = {getattr(body, "__agentotel_name__", None) for body in bodies or [tool._run]}
+    # A policy may know a renamed tool by the name that the model sees.
+    return None not in names and (names == {tool.name} or not is_enforced(tool.name))
 
 
 class _Execution(Call):
+    def stand_in(self) -> Any:
+        try:
+            admit(self.live)
+        except PolicyViolation as violation:
+            from langchain_core.messages import ToolMessage
+
+            text, step = tool_error(violation), self.step
+            if step.call_id is None:
+                return text
+            return ToolMessage(text, tool_call_id=step.call_id, name=step.name, status="error")
+        return None
+
     def returned(self, result: Any) -> None:
         step = self.step
         message = _message_in(result, step.call_id)

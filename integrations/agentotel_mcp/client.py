@@ -6,18 +6,30 @@ from typing import Any
 
 from opentelemetry import propagate
 
+from agentotel import PolicyViolation
 from agentotel.integration import (
     Inside,
     LiveStep,
     Step,
     StepKind,
+    admit,
     guard,
+    is_enforced,
     is_on,
     pick,
     record_input,
     start,
+    tool_error,
 )
-from agentotel_mcp.tools import CALL, Catalogue, as_json, mark_as_mcp, open_tool, read_result
+from agentotel_mcp.tools import (
+    CALL,
+    Catalogue,
+    as_json,
+    failure,
+    mark_as_mcp,
+    open_tool,
+    read_result,
+)
 
 _catalogue = Catalogue()
 
@@ -31,6 +43,11 @@ async def list_tools(wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
 
 async def call_tool(wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
     live, own = _begin(client, args, kwargs)
+    try:
+        if own or live is None:
+            admit(live, str(_name(args, kwargs)))
+    except PolicyViolation as violation:
+        return failure(tool_error(violation))
     if live is None:
         return await wrapped(*args, **kwargs)
     try:
@@ -78,6 +95,8 @@ def _is_same_call(outer: Step, inner: Step) -> bool:
     """Frameworks put the server's name before the tool's, and add or drop default arguments."""
     if not outer.name.endswith(inner.name):
         return False
+    if outer.name != inner.name and is_enforced(inner.name):
+        return False  # A policy knows the tool by the server's name for it.
     if outer.input is None or outer.input == inner.input:
         return True
     try:

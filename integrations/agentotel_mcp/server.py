@@ -1,19 +1,22 @@
 """The server's side: each call that it serves is a span, in the caller's trace if it sent one."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, cast
 
 from opentelemetry import propagate, trace
 from opentelemetry.context import Context
 
+from agentotel import PolicyViolation, RunHalted
 from agentotel.integration import (
     Inside,
     Json,
     LiveStep,
     Step,
     StepKind,
+    admit,
     describe_failure,
     guard,
+    is_enforced,
     is_on,
     pick,
     record_input,
@@ -24,6 +27,7 @@ from agentotel_mcp.tools import (
     LIST,
     Catalogue,
     as_json,
+    failure,
     mark_as_mcp,
     open_tool,
     read_result,
@@ -36,7 +40,11 @@ _catalogue = Catalogue()
 async def request_v2(wrapped: Any, runner: Any, args: Any, kwargs: Any) -> Any:
     request = dict(zip(("dctx", "method", "params"), args, strict=False)) | kwargs
     method, params = request.get("method"), request.get("params")
-    return await _serve(runner.server, method, params, lambda: wrapped(*args, **kwargs))
+
+    async def refuse(result: Any) -> Any:
+        return as_json(result)
+
+    return await _serve(runner.server, method, params, lambda: wrapped(*args, **kwargs), refuse)
 
 
 async def request_v1(wrapped: Any, server: Any, args: Any, kwargs: Any) -> None:
@@ -57,13 +65,27 @@ async def request_v1(wrapped: Any, server: Any, args: Any, kwargs: Any) -> None:
             del responder.respond
         return responses[-1]
 
-    await _serve(server, request.method, getattr(request, "params", None), handle)
+    async def refuse(result: Any) -> None:
+        from mcp import types
+
+        await responder.respond(cast(Any, types.ServerResult)(result))
+
+    await _serve(server, request.method, getattr(request, "params", None), handle, refuse)
 
 
 async def _serve(
-    server: Any, method: str | None, params: Any, handle: Callable[[], Awaitable[Any]]
+    server: Any,
+    method: str | None,
+    params: Any,
+    handle: Callable[[], Awaitable[Any]],
+    refuse: Callable[[Any], Awaitable[Any]],
 ) -> Any:
     live = _begin(server, params) if method == CALL and is_on() else None
+    try:
+        if method == CALL and is_on() and not open_tool():
+            admit(live, None if live else str(pick(str, as_json(params), "name")))
+    except (PolicyViolation, RunHalted) as stop:
+        return await refuse(failure(f"Error: {stop}"))  # The caller is in another process.
     try:
         with Inside(live):
             result = await handle()
@@ -87,7 +109,7 @@ def _begin(server: Any, params: Any) -> LiveStep | None:
         request = as_json(params)
         name, caller = pick(str, request, "name") or "", _caller(request)
         spec = _catalogue.spec(server, name)
-        if spec is None and _catalogue.has_listed(server):
+        if spec is None and _catalogue.has_listed(server) and not is_enforced(name):
             name = _UNLISTED  # A model may have made it up, and then it is content.
         step = Step(StepKind.TOOL, name, spec=spec)
         record_input(step, request.get("arguments") or {})
@@ -121,10 +143,4 @@ def _end(live: LiveStep, outcome: Any) -> None:
             step.error, step.error_text = str(result["code"]), pick(str, result, "message")
         else:
             read_result(step, result)
-        if step.error and step.kind is StepKind.OTHER:
-            # On the span alone: to the rules, a root of this kind that fails is a crashed run.
-            span = trace.get_current_span(live.context)
-            span.set_attribute("error.type", step.error)
-            span.set_status(trace.StatusCode.ERROR)
-            step.error = None
     live.end()

@@ -63,6 +63,15 @@ def mark_as_mcp(live: LiveStep) -> None:
     trace.get_current_span(live.context).set_attribute("mcp.method.name", CALL)
 
 
+def failure(text: str) -> Any:
+    """A result that tells the model of an error."""
+    from mcp.types import CallToolResult
+
+    return CallToolResult.model_validate(
+        {"content": [{"type": "text", "text": text}], "isError": True}
+    )
+
+
 def read_result(step: Step, result: Json) -> None:
     """Replaces what an earlier attempt left on the step."""
     step.output = step.error = step.error_text = step.interruption = None

@@ -1,6 +1,7 @@
 """Runs, the agents that take turns in them, and the handoffs between those."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
@@ -138,12 +139,22 @@ async def _run(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
         return await wrapped(*args, **kwargs)
     try:
         with Inside(run.root):
-            result = await wrapped(*args, **kwargs)
+            result = await _unwrapping(wrapped(*args, **kwargs))
     except BaseException as error:
         run.end(None, error)
         raise
     run.end(result, None)
     return result
+
+
+async def _unwrapping(running: Awaitable[Any]) -> Any:
+    """The SDK wraps a tool's exception in its own, but ours are for the caller to catch."""
+    try:
+        return await running
+    except Exception as error:
+        if isinstance(error.__cause__, agentotel.PolicyViolation | agentotel.RunHalted):
+            raise error.__cause__ from None
+        raise
 
 
 def _run_streamed(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
@@ -166,7 +177,7 @@ async def _stream(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     run, result = _runs.get(enclosing()), kwargs.get("streamed_result")
     error: BaseException | None = None
     try:
-        return await wrapped(*args, **kwargs)
+        return await _unwrapping(wrapped(*args, **kwargs))
     except BaseException as raised:
         error = raised
         raise

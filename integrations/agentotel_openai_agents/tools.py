@@ -1,21 +1,25 @@
 """Tools that run in the application: functions, MCP tools, agents, and the built-in kinds."""
 
-from collections.abc import Callable
+import sys
 from functools import partial
 from typing import Any
 
+from agentotel import PolicyViolation
 from agentotel.integration import (
     LiveStep,
     Patches,
     Step,
     StepKind,
     ToolSpec,
+    admit,
     describe_failure,
     enclosing,
     guard,
+    is_enforced,
     record_input,
     record_output,
     start,
+    tool_error,
 )
 from agentotel_openai import items
 from agentotel_openai_agents.steps import begin, run_as
@@ -30,10 +34,9 @@ def apply(patches: Patches) -> None:
 
     invoke = "_invoke_function_tool_with_metadata"
     invoke = invoke if hasattr(tool_execution, invoke) else "invoke_function_tool"  # Older.
-    patches.wrap(_EXECUTION, invoke, partial(_execute, _function_step, _read_function))
+    patches.wrap(_EXECUTION, invoke, _execute_function)
     for kind in _BUILT_IN:
-        execute = partial(_execute, _built_in_step, _read_built_in)
-        patches.wrap(_ACTIONS, f"{kind}Action.execute", execute)
+        patches.wrap(_ACTIONS, f"{kind}Action.execute", _execute_built_in)
     # The SDK turns failures into text for the model. These are where it sees them.
     for module, name, note in (
         ("agents.tool", "maybe_invoke_function_tool_failure_error_function", _note_error),
@@ -44,17 +47,34 @@ def apply(patches: Patches) -> None:
         patches.wrap(module, name, partial(_watch, note))
 
 
-async def _execute(
-    describe: Callable[[Any], Step | None],
-    read: Callable[[Step, Any], None],
-    wrapped: Any,
-    _: Any,
-    args: Any,
-    kwargs: Any,
-) -> Any:
-    """Every tool runs through here, outside the handlers that swallow its errors."""
-    live = begin(lambda: describe(kwargs))
-    return await run_as(live, lambda: wrapped(*args, **kwargs), read)
+async def _execute_function(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    """Every tool runs through here or below, outside the handlers that swallow its errors."""
+    tool = kwargs["function_tool"]
+    decorated = _is_decorated(tool)
+    live = None if decorated else begin(lambda: _function_step(kwargs))
+    try:
+        admit(live, None if decorated else tool.name)
+    except PolicyViolation as violation:
+        result = getattr(sys.modules["agents.tool"], "_FunctionToolInvocationResult", None)
+        return result(tool_error(violation), True) if result else tool_error(violation)
+    return await run_as(live, lambda: wrapped(*args, **kwargs), _read_function)
+
+
+async def _execute_built_in(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    live = begin(lambda: _built_in_step(kwargs))
+    return await run_as(live, lambda: wrapped(*args, **kwargs), _read_built_in)
+
+
+def _is_decorated(tool: Any) -> bool:
+    """A decorator records its own step, with what it requires.
+
+    But an approved call opens a new run, which has not seen the steps that met those
+    requirements. And a policy may know a renamed tool by the name that the model sees.
+    """
+    name = getattr(getattr(tool, "__wrapped__", None), "__agentotel_name__", None)
+    return bool(
+        name and not tool.needs_approval and (name == tool.name or not is_enforced(tool.name))
+    )
 
 
 def _tool_step(name: str, call_id: str, arguments: str) -> Step:
@@ -63,13 +83,8 @@ def _tool_step(name: str, call_id: str, arguments: str) -> Step:
     return step
 
 
-def _function_step(call: Any) -> Step | None:
+def _function_step(call: Any) -> Step:
     tool = call["function_tool"]
-    # A decorator records its own step, with what it requires. But an approved call opens a new
-    # run, which has not seen the steps that met those requirements.
-    decorated = hasattr(getattr(tool, "__wrapped__", None), "__agentotel_name__")
-    if decorated and not tool.needs_approval:
-        return None
     step = _tool_step(tool.name, call["context"].tool_call_id, call["arguments"])
     step.spec = ToolSpec(tool.name, tool.description, tool.params_json_schema)
     return step
