@@ -105,6 +105,7 @@ def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[st
         "risk": run.risk,
         "request": " ".join(requests[0]["texts"][0][1][:_EXCERPT].split()) if requests else "",
         "steps": sum("place" in row for row in rows),
+        "labels": {k: str(v) for s in run.steps for k, v in (s.attributes or {}).items()},
         "spent": spending.of_run(usage),
         "tokens": (usage.input_tokens or 0) + (usage.output_tokens or 0),
         "cost": usage.cost,

@@ -45,7 +45,8 @@ class Timeline:
         for attribution in attributions:
             self._attributions[attribution.step_id].append(attribution)
         self._schema_sources = {a.source_id for a in attributions if a.basis is Basis.SCHEMA}
-        self._results = {(s.call_id, s.output) for s in run.steps if s.kind is StepKind.TOOL}
+        self._requested: set[tuple[str, str]] = set()
+        self._returned: set[str] = set()
         self._executed = {s.name for s in run.steps if s.kind is StepKind.TOOL}
         self._start = min((step.start for step in run.steps), default=0)
         self._length = max((step.end for step in run.steps), default=0) - self._start
@@ -70,7 +71,7 @@ class Timeline:
             kind = _MESSAGE_KINDS.get(message.role, "system")
             if kind == "earlier" and (not message.text or message.text in self._said):
                 continue
-            if kind == "result" and (message.call_id, message.text) in self._results:
+            if kind == "result" and _compact(message.text) in self._returned:
                 continue
             text = "\n".join(filter(None, [message.text, *(f"[{m}]" for m in message.media)]))
             row: Row = {"kind": kind, "name": message.name, "texts": [["", _capped(text)]]}
@@ -96,9 +97,12 @@ class Timeline:
         attributions = self._attributions.get(step.span_id, [])
         of_arguments = {a.value: a for a in attributions if a.tool}
         calls = [(c.name, c.arguments) for c in step.reply.tool_calls] if step.reply else []
-        asked = step.kind is StepKind.TOOL and step.call_id in self._asked and not of_arguments
-        if step.kind is StepKind.TOOL and step.input is not None and not asked:
-            calls = [(step.name, step.input)]
+        self._requested.update(calls)
+        if step.kind is StepKind.TOOL and step.message_index is None:
+            self._returned.add(_compact(step.output or ""))
+        if step.kind is StepKind.TOOL and step.input is not None:
+            shown_above = (step.name, _compact(step.input)) in self._requested
+            calls = [] if shown_above and not of_arguments else [(step.name, step.input)]
         if calls:
             row["calls"] = [self._call(*call, of_arguments) for call in calls]
         if claims := [self._value(a.argument, a.value, a) for a in attributions if not a.tool]:
@@ -114,6 +118,7 @@ class Timeline:
             yield "Input", step.input
         yield "Trusted context", step.trusted if step.trusted not in self._said else None
         self._said.add(step.trusted or "")
+        yield "Phase", step.phase
         yield "Goal", step.goal
         yield "Plan", "\n".join(step.plan or ())
         yield "Decision", step.decision
@@ -124,8 +129,7 @@ class Timeline:
         if step.reply:
             yield "Reasoning", step.reply.reasoning
             yield "", step.reply.text
-        if step.output not in self._said or step.kind is not StepKind.AGENT:
-            yield "" if step.kind is StepKind.TOOL else "Output", step.output
+        yield "" if step.kind is StepKind.TOOL else "Output", step.output
         if step.error and (step.error_text or not step.output):
             yield "Error", ": ".join(filter(None, [step.error, step.error_text]))
         yield "Interrupted", step.interruption
@@ -172,6 +176,11 @@ def _leaves(arguments: Any) -> Iterator[tuple[str, Any]]:
             pending += [(f"{path}[{i}]", value[i]) for i in reversed(range(len(value)))]
         else:
             yield path, value
+
+
+def _compact(text: str) -> str:
+    """The same for a value that the application wrote out again with other spacing."""
+    return jsontext.as_text(jsontext.parse(text))
 
 
 def _capped(text: str) -> str:

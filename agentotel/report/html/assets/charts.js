@@ -25,7 +25,7 @@ function plot({ name, axis, points, ticks = points, diagonal = false }) {
     "svg.plot",
     { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": `${name}. ${points.map(reading).join("; ")}` },
     [0, 0.25, 0.5, 0.75, 1].map((y) => [line("grid", 0, y, 1, y), text("", PLOT.left - 6, py(y) + 4, percent(y), "end")]),
-    ticks.filter((_, i) => i % everyNth === 0).map((tick) => text("", px(tick.x), py(0) + 16, tick.label)),
+    ticks.filter((_, i) => i % everyNth === 0).map((tick) => text(ticks.length > 7 ? "dense" : "", px(tick.x), py(0) + 16, tick.label)),
     text("", px(0.5), PLOT.height - 4, axis),
     diagonal && line("ideal", 0, 0, 1, 1),
     points.map(({ x, interval }) => interval && line("whisker", x, interval[0], x, interval[1])),

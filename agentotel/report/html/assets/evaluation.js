@@ -15,7 +15,7 @@ function scoreOfRun(run, timeline) {
   const result = scoresByRun.get(run.number);
   if (!result) return null;
   const detail = (term, text) => text && [h("dt", term), h("dd.text.mono", text)];
-  const at = timeline.rows.findIndex((row) => (result.span_id ? row.span === result.span_id : row.place === `#${result.message_index}`));
+  const at = timeline.rows.findIndex((row) => (row.span ?? row.place) === stepOf(result));
   const place = at >= 0 && [" ", linkButton(`Go to ${timeline.rows[at].place}`, () => timeline.elements[at].focus())];
   return h(
     `div.finding.${result.verdict}`,

@@ -78,7 +78,7 @@ function unsteadyTasks(tasks) {
   const call = (tone, label, text) => text && h("div.mono", h(`span.toned.${tone}`, `${label} `), shortened(text, 240));
   const parting = (p) => h(
     "div.parting",
-    h("a", { href: address("runs", target(p.runs[0])) }, `${whole(p.runs.length)} failing`),
+    h("a", { href: address("runs", { ...target(p.runs[0]), at: stepOf(p) }) }, `${whole(p.runs.length)} failing`),
     `: ${DIFFERENCES[p.difference](p.call)}`,
     call("failed", "failing", p.failing),
     p.passing.map((text) => call("passed", "passing", text)),

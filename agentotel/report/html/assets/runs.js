@@ -6,6 +6,7 @@ const FACETS = {
   rule: (run) => run.findings.map((finding) => finding.rule),
   agent: (run) => run.agents,
   tool: (run) => run.tools.map(([name]) => name),
+  outcome: (run) => (run.labels.outcome ? [run.labels.outcome] : []),
   blind: (run) => run.blind,
 };
 const FACET_LABELS = { blind: "unchecked reason" };
@@ -20,7 +21,7 @@ async function matching(state) {
 
 class RunBrowser {
   constructor(state) {
-    this.state = state;
+    ({ at: this.at, ...this.state } = state);
     this.count = h("span", { role: "status" });
     this.clear = h("a", { href: address("runs") }, "Clear filters");
     this.results = h("div.results", { onkeydown: (event) => this.step(event) });
@@ -102,6 +103,8 @@ class RunBrowser {
     if (run !== this.shown) return;
     this.pane.replaceChildren(...nodes([run ? runView(run, detail) : h("p.empty", "No run matches.")]));
     this.pane.scrollTop = 0;
+    if (this.at) this.pane.querySelector(`[data-at="${CSS.escape(this.at)}"]`)?.focus();
+    this.at = null;
   }
 
   focusList(event) {

@@ -14,6 +14,9 @@ function address(view, state = {}) {
   return `#${view}${filled.length ? "?" : ""}${new URLSearchParams(filled)}`;
 }
 
+/** Names a step, as rows do in `data-at`. */
+const stepOf = ({ span_id, message_index }) => span_id ?? (message_index === null ? null : `#${message_index}`);
+
 function unpack(number) {
   const binary = atob(document.getElementById(`pack-${number}`).textContent);
   const bytes = new Uint8Array(binary.length);
@@ -27,7 +30,7 @@ async function detailOf(run) {
 }
 
 function textOf(run, detail) {
-  const pieces = [run.id, run.source, run.request, run.agents, run.findings.map(Object.values)];
+  const pieces = [run.id, run.source, run.request, run.agents, Object.values(run.labels), run.findings.map(Object.values)];
   for (const row of detail?.rows ?? []) {
     pieces.push(row.name, row.span, row.texts.map(([, text]) => text));
     for (const call of row.calls ?? []) pieces.push(call.name, call.values.map((v) => [v.key, v.text]));

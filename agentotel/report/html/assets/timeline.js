@@ -90,7 +90,7 @@ class Timeline {
     body.append(...nodes([head, content, claims, findings]));
     const tone = row.failed ? "bad" : (ROW_TONES[row.kind] ?? "neutral");
     const kind = h("span.pill.kind", ROW_NAMES[row.kind] ?? row.kind);
-    return h(`li.row.${tone}`, { tabindex: -1, style: { "--depth": Math.min(row.depth, 10) } }, kind, body);
+    return h(`li.row.${tone}`, { tabindex: -1, "data-at": row.span ?? row.place, style: { "--depth": Math.min(row.depth, 10) } }, kind, body);
   }
 
   values(title, values) {
@@ -138,7 +138,8 @@ class Timeline {
     return h(
       `div.finding.${finding.severity}`,
       { tabindex: -1 },
-      h("p", h("b.toned", titled(finding.severity)), " ", h("b", withCode(finding.message)), " ", h("span.quiet.small", `${finding.rule} · ${words(finding.kind)}`)),
+      h("p.toned.small", h("b", titled(finding.severity)), ` · ${finding.rule} · ${words(finding.kind)}`),
+      h("b", withCode(finding.message)),
       h(
         "dl",
         detail("Evidence", finding.evidence && foldedText(finding.evidence, "", "mono")),
@@ -157,7 +158,8 @@ function uncheckedRules(unchecked) {
 }
 
 function runView(run, detail) {
-  const facts = [`risk ${run.risk.toFixed(2)}`, counted(run.steps, "step"), ...run.spent, ENDINGS[run.ending], run.source];
+  const labels = Object.entries(run.labels).map(([name, value]) => `${words(name)} ${shortened(value, 80)}`);
+  const facts = [`risk ${run.risk.toFixed(2)}`, counted(run.steps, "step"), ...run.spent, ENDINGS[run.ending], ...labels, run.source];
   const heading = h("header", h("h1", run.id), pill(run.verdict), h("p.quiet.small", facts.filter(Boolean).join(" · ")));
   if (!detail) return [heading, h("p.empty", "The report reached its size limit before this run. Write one for fewer runs to see its steps.")];
   const timeline = new Timeline(detail);
