@@ -9,9 +9,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from opentelemetry import trace
+from opentelemetry.context import Context
+
 from agentotel.integration.bodies import Bodies
 from agentotel.integration.endpoints import Endpoint, pick
 from agentotel.integration.exchange import Exchange, unfinished
+from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import Patches
@@ -90,7 +94,7 @@ class _Tracer:
         with guard:
             endpoint.read_request(step, body)
         _leave_answered_stream(step)
-        live = start(step)
+        live = start(step, _beside_other_instrumentation(step))
         if live is None:
             return None
         streamed = bool(body.get("stream"))
@@ -98,6 +102,16 @@ class _Tracer:
         if streamed:
             _latest_stream.set(exchange)
         return exchange
+
+
+def _beside_other_instrumentation(step: Step) -> Context | None:
+    """Another instrumentation starts a trace for each call, which would cut a tool loop up."""
+    outer: Any = trace.get_current_span()
+    if (step.tools or step.previous_response_id) and getattr(outer, "parent", True) is None:
+        attributes = getattr(outer, "attributes", None) or {}
+        if attributes.get(names.OPERATION) == step.operation and not enclosing():
+            return trace.set_span_in_context(trace.INVALID_SPAN)
+    return None
 
 
 def _leave_answered_stream(step: Step) -> None:

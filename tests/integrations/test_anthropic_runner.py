@@ -13,6 +13,7 @@ import agentotel
 from tests.integrations import anthropic_wire as wire
 from tests.integrations import test_openai_styles as styles
 from tests.integrations.anthropic_wire import MODEL, REQUEST, Server, message, use
+from tests.policies.support import one_rule
 
 CHAT = f"chat {MODEL}"
 RUN = [CHAT, "execute_tool get_order", CHAT, "invoke_agent tool_loop"]
@@ -46,6 +47,16 @@ def test_the_runner_is_one_run_with_each_step_once(traced):
     # Anthropic holds the thread, so the second request has neither the tools nor the question.
     assert "tools" not in json.loads(server.requests[1].content)
     assert traced.span("run summary").attributes["agentotel.run.verdict"] == "clean"
+
+
+def test_a_denied_call_can_be_returned_to_the_model(traced):
+    def get_order(order_id: str) -> str:
+        pytest.fail("it ran")
+
+    agentotel.init(policy=one_rule("deny: true", "enforce: tool_error"))
+    (answer,) = json.loads(run_tools(get_order).requests[1].content)["messages"][-1]["content"]
+    assert (answer["tool_use_id"], answer["is_error"]) == ("toolu_1", True)
+    assert [span.name for span in traced.steps].count("execute_tool get_order") == 1
 
 
 def test_a_decorated_tool_is_one_span(traced):

@@ -138,7 +138,7 @@ async def test_cancelling_a_call_is_no_fault(traced, reply):
     server = Server(reply)
     request = REQUEST | {"tools": wire.TOOLS}
     task = asyncio.create_task(styles.stream(server.async_client().messages, request))
-    await server.stalled.wait()
+    await asyncio.wait_for(server.stalled.wait(), 30)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task

@@ -70,7 +70,6 @@ def test_the_instrumentor_can_be_removed(traced):
 
 
 STACKED = """
-import sys
 from pathlib import Path
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -80,6 +79,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 import agentotel
 from agentotel.formats import otlp_json
 from tests.integrations import openai_wire as wire
+from tests.integrations.openai_drivers import openai_chat
+from tests.integrations.scenarios import SCENARIOS
 
 provider, exporter = TracerProvider(), InMemorySpanExporter()
 provider.add_span_processor(SimpleSpanProcessor(exporter))
@@ -91,6 +92,10 @@ spans = exporter.get_finished_spans()
 print(sum(span.name.startswith("chat") for span in spans))
 print(*(span.attributes["agentotel.run.input_tokens"] for span in spans if "summary" in span.name))
 Path({out!r}).write_bytes(otlp_json.line(encode_spans(spans)))
+
+exporter.clear()
+openai_chat(SCENARIOS["loop"])
+print(*(span.name for span in exporter.get_finished_spans() if "finding" in span.name))
 """
 
 
@@ -103,9 +108,9 @@ def test_beside_the_official_openai_instrumentation_a_call_counts_once(tmp_path)
     out, path = str(tmp_path / "run.jsonl"), {"PYTHONPATH": str(tmp_path / "packages")}
     program = STACKED.format(out=out)
 
-    assert instrumented(program, **path) == ["2", "10"]
+    assert instrumented(program, **path) == ["2", "10", "finding repeated-call"]
     command = [sys.executable, "-m", "agentotel", "analyze", "--format", "json", out]
     runs = map(json.loads, subprocess.check_output(command).splitlines())
     assert [run["usage"]["input_tokens"] for run in runs] == [10]
     # The library's name now means the official one, and ours stays on.
-    assert instrumented(program, **path, **{DISABLED: "openai"}) == ["1", "10"]
+    assert instrumented(program, **path, **{DISABLED: "openai"})[:2] == ["1", "10"]
