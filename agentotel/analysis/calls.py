@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import orjson
@@ -11,12 +10,14 @@ import orjson
 from agentotel.analysis import effects
 from agentotel.analysis.wording import Reply
 from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
 from agentotel.model.messages import Effect, Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 
 _MAX_VALUES = 200
 _ASIDE = re.compile(
-    r"```.*?```|<(think|thinking)>.*?</\1>|\b(?:e\.g\.|for example|such as|like|format)[^\n)]*",
+    r"```.*?```|<(think|thinking)>.*?</\1>"
+    r"|\b(?=[efsl])(?:e\.g\.|for example|such as|like|format)[^\n)]*",
     re.DOTALL | re.IGNORECASE,
 )
 
@@ -64,13 +65,13 @@ class Call:
     done: bool = False
     failed: bool = False
 
-    @cached_property
+    @lazy
     def arguments(self) -> dict[str, Any] | None:
         """`None` when they were not recorded, or are not a JSON object."""
         parsed = jsontext.parse(self.raw_arguments)
         return parsed if isinstance(parsed, dict) else None
 
-    @cached_property
+    @lazy
     def signature(self) -> tuple[str, bytes | str | None]:
         """Equal for calls that ask for the same thing."""
         try:
@@ -80,13 +81,13 @@ class Call:
             pass  # orjson reads deeper nesting than it writes.
         return self.name, self.raw_arguments
 
-    @cached_property
+    @lazy
     def values(self) -> list["Value"]:
         """The strings and numbers in the arguments."""
         found = _values(self.arguments or {})
         return [value for value, _ in zip(found, range(_MAX_VALUES), strict=False)]
 
-    @cached_property
+    @lazy
     def subject(self) -> str | int | float | None:
         """The id of the thing that the call is about."""
         return next((v.value for v in self.values if effects.is_id_key(v.key)), None)
@@ -179,11 +180,11 @@ class Answer:
     """It is the run's last word."""
     has_documents: bool = False
 
-    @cached_property
+    @lazy
     def says(self) -> Reply:
         return Reply(self.text)
 
-    @cached_property
+    @lazy
     def statements(self) -> str:
         """The text without its code blocks and examples."""
         return _ASIDE.sub(" ", self.text[:8000])

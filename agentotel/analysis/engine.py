@@ -23,7 +23,7 @@ from agentotel.model.usage import Tally
 
 MAX_STEPS = 10_000
 MAX_STEP_CONTENT = 4 * 2**20
-MAX_FINDINGS = 100
+MAX_FINDINGS_PER_RULE = 20
 _STEP_OVERHEAD = 2048
 
 FaultHandler = Callable[[Exception], None]
@@ -62,6 +62,7 @@ class Analysis:
         self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
         self._rules: dict[type[Rule], Rule] = {}
         self._ids: set[str] = set()
+        self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
         self._steps = 0
         self._tally = Tally()
@@ -182,10 +183,11 @@ class Analysis:
         finding_id = blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
         if finding_id in self._ids:
             return
-        if len(self._ids) >= MAX_FINDINGS:
+        if self._kept[rule.name] >= MAX_FINDINGS_PER_RULE:
             self.unchecked.setdefault(rule.name, Blind.LIMIT)
             return
         self._ids.add(finding_id)
+        self._kept[rule.name] += 1
         involved = fold(f"{evidence} {at.raw_arguments if isinstance(at, Call) else ''}")
         causes = (cause for value, cause in self._bad_values.items() if contains(involved, value))
         self.findings.append(

@@ -3,19 +3,21 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from agentotel.analysis.fields import Field
 
 _NUMBER = re.compile(r"\d{1,12}(?:[.,]\d{1,6}){0,4}")
 _AMOUNT = re.compile(
-    rf"[$€£¥₹]\s?(?P<priced>{_NUMBER.pattern})(?![\w]|\s?(?:m|b|tr)illion)"
+    rf"(?=[\d$€£¥₹])(?:[$€£¥₹]\s?(?P<priced>{_NUMBER.pattern})(?![\w]|\s?(?:m|b|tr)illion)"
     rf"|(?<![\w.,:/#$€£¥₹-])(?P<plain>{_NUMBER.pattern})"
-    r"(?P<unit>\s?(?:[€£%]|(?:USD|EUR|GBP|CHF|euros?|dollars?)\b))?(?![\w:/-]|\.\d)"
+    r"(?P<unit>\s?(?:[€£%]|(?:USD|EUR|GBP|CHF|euros?|dollars?)\b))?(?![\w:/-]|\.\d))"
 )
 _MAX_TEXT = 64 * 1024
 _MAX_AMOUNTS = 40
+_MAX_IN_PLAY = 60
+_SHORT_COLUMN = 12
 _SMALL = 31
 """Counts of days, people and items are seldom written as figures, and any of them may multiply."""
 
@@ -28,14 +30,10 @@ class Figure(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Figure":
-        whole, decimals = _split(text)
-        return cls(
-            text,
-            float(f"{whole}.{decimals}"),
-            0.5 * 10 ** -len(decimals.rstrip("0"))
-            if decimals.strip("0") or not decimals
-            else 0.005,
-        )
+        whole, decimals = (text, "") if text.isdecimal() else _split(text)
+        # 12.5 may stand for 12.48, but 12.00 is exact to the cent.
+        places = len(decimals.rstrip("0")) or len(decimals[:1]) * 2
+        return cls(text, float(f"{whole}.{decimals}"), 0.5 * 10**-places)
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -82,9 +80,13 @@ class Pool:
     def __init__(self, values: Iterable[float]) -> None:
         self.values = sorted(set(values))
 
-    def has(self, value: float, slack: float) -> bool:
+    def near(self, value: float, slack: float) -> float | None:
         at = bisect_left(self.values, value - slack - 1e-9)
-        return at < len(self.values) and self.values[at] <= value + slack + 1e-9
+        fits = at < len(self.values) and self.values[at] <= value + slack + 1e-9
+        return self.values[at] if fits else None
+
+    def has(self, value: float, slack: float) -> bool:
+        return self.near(value, slack) is not None
 
     def adds_up_to(self, figure: Figure) -> bool:
         """By a sum or a difference of two."""
@@ -107,32 +109,47 @@ class Pool:
         return any(self.has(a * share, a * slack) for a in self.values if a for share in shares)
 
 
-def follows(
-    figure: Figure, in_play: list[float], table: list[list[float]], is_percentage: bool
-) -> bool:
-    """Whether a figure is worked out from the numbers in the talk, or from a result's columns."""
-    pool = Pool(in_play)
-    counts = [value for value in pool.values if value <= _SMALL]
-    if pool.adds_up_to(figure) or pool.multiplies_to(figure, [*pool.values, 2, 3, 4]):
-        return True
-    if _is_subtotal(
-        figure.value, [value for value in dict.fromkeys(in_play) if value > _SMALL][-10:]
-    ):
-        return True
-    if is_percentage and pool.has_ratio(figure):
-        return True
-    for column in filter(None, table):
-        total, own = sum(column), Pool(column)
-        if any(
-            abs(figure.value - value) <= figure.slack
-            for value in (total, total / len(column), len(column))
+def unexplained(
+    unknown: list[Figure], talk: str, table: Callable[[], list[list[float]]]
+) -> list[Figure]:
+    """The figures that follow neither from the other numbers in the talk nor from a column."""
+    open_values = {figure.value for figure in unknown}
+    in_play = [number for number in numbers(talk) if number not in open_values][-_MAX_IN_PLAY:]
+    left = list(unknown)
+    # A total may come before its parts, so a second pass settles more.
+    for figure in unknown * 2:
+        if figure in left and (
+            _follows_from_talk(figure, in_play, f"{figure.text}%" in talk)
+            or any(_follows_from_column(figure, column, in_play) for column in table() if column)
         ):
-            return True
-        if len(column) <= 12 and (_is_subtotal(figure.value, column[:8]) or own.adds_up_to(figure)):
-            return True
-        if len(column) <= 12 and own.multiplies_to(figure, [*counts, 2]):
-            return True
-    return False
+            left.remove(figure)
+            in_play.append(figure.value)
+    return left
+
+
+def _follows_from_talk(figure: Figure, in_play: list[float], is_percentage: bool) -> bool:
+    pool = Pool(in_play)
+    parts = [value for value in dict.fromkeys(in_play) if value > _SMALL][-10:]
+    return (
+        pool.adds_up_to(figure)
+        or pool.multiplies_to(figure, [*pool.values, 2, 3, 4])
+        or _is_subtotal(figure.value, parts)
+        or (is_percentage and pool.has_ratio(figure))
+    )
+
+
+def _follows_from_column(figure: Figure, column: list[float], in_play: list[float]) -> bool:
+    totals = (sum(column), sum(column) / len(column), len(column))
+    if any(abs(figure.value - total) <= figure.slack for total in totals):
+        return True
+    if len(column) > _SHORT_COLUMN:
+        return False  # Among many numbers, some pair explains anything.
+    pool, counts = Pool(column), {2, *(value for value in in_play if value <= _SMALL)}
+    return (
+        _is_subtotal(figure.value, column[:8])
+        or pool.adds_up_to(figure)
+        or pool.multiplies_to(figure, counts)
+    )
 
 
 def _is_subtotal(goal: float, values: list[float]) -> bool:

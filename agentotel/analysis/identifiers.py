@@ -86,7 +86,8 @@ def gives_handle(result: str) -> bool:
 
 def in_text(text: str) -> list[str]:
     """The e-mail addresses and codes in a text."""
-    text = _LINK.sub(" ", text[:8000])
+    text = " ".join(word for word in text[:8000].split() if not word.isalpha())
+    text = _LINK.sub(" ", text) if "/" in text or "www." in text else text
     emails = _EMAIL.findall(text) if "@" in text else []
     tokens = _WITH_DIGIT.findall(_EMAIL.sub(" ", text) if emails else text)
     codes = [token for token in tokens if _CODE.fullmatch(token) and not _MEASURE.fullmatch(token)]

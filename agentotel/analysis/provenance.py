@@ -1,6 +1,7 @@
 """Where a value came from."""
 
 import re
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from agentotel.model.attribution import Basis
 
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
-_MAX_IN_PLAY = 60
 _MAX_FIELD_WORDS = 4
 
 
@@ -56,44 +56,51 @@ class Provenance:
 
     def of_figures(self, stated: list[Figure], text: str, before: int) -> dict[Figure, Lineage]:
         """Figures of one text, each of which may be worked out from the others."""
-        found = {figure: self._of_figure(figure, before) for figure in stated}
-        unknown = [figure for figure in stated if found[figure] is NOWHERE]
-        if not unknown:
-            return found
-        recent = self._sources.all[max(0, before - _MAX_SOURCES) : before]
-        table = [c for s in recent if s.origin not in _PLAIN for c in figures.columns(s.fields)]
-        # Where the results hold few numbers, any two may have been combined.
-        table.append(
-            [
-                n
-                for s in recent
-                if s.origin not in _PLAIN
-                for n in s.numbers.values[:20]
-                if not figures.is_year(n)
-            ]
+        held = {figure: self._hold_figure(figure, before) for figure in stated}
+        unknown = [figure for figure in stated if held[figure] is None]
+        unexplained = self._unexplained(unknown, text, before)
+        found = dict.fromkeys(unknown, Lineage(Basis.COMPUTED)) | dict.fromkeys(
+            unexplained, NOWHERE
         )
-        talk = [s.text for s in recent if s.origin in (Origin.USER, Origin.EARLIER_REPLY)]
-        open_values = {figure.value for figure in unknown}
-        in_play = [n for n in figures.numbers(" ".join([*talk, text])) if n not in open_values]
-        in_play = in_play[-_MAX_IN_PLAY:]
-        # A total may come before its parts, so a second pass settles more.
-        for figure in unknown * 2:
-            percentage = f"{figure.text}%" in text
-            if found[figure] is NOWHERE and figures.follows(figure, in_play, table, percentage):
-                found[figure] = Lineage(Basis.COMPUTED)
-                in_play.append(figure.value)
-        return found
+        return {f: _locate(*holder) if holder else found[f] for f, holder in held.items()}
 
-    def _of_figure(self, figure: Figure, before: int) -> Lineage:
+    def unsourced(self, stated: list[Figure], text: str, before: int) -> list[Figure]:
+        """Those that `of_figures` traces to nowhere, without the cost of locating the others."""
+        unknown = [figure for figure in stated if self._hold_figure(figure, before) is None]
+        return self._unexplained(unknown, text, before)
+
+    def _hold_figure(self, figure: Figure, before: int) -> tuple[Source, str] | None:
+        """A source that holds a figure or one that rounds to it, and how it is spelled there."""
         spelled = f"{figure.value:.0f}" if figure.value.is_integer() else str(figure.value)
-        for spelling in spellings.of(spelled):
-            if source := next(self._sources.holding(spelling, before), None):
-                return _locate(source, spelling)
-        for source in reversed(self._sources.all[max(0, before - _MAX_SOURCES) : before]):
-            scales = (1, 100, 0.01)  # Cents, and fractions as percentages.
-            if any(source.numbers.has(figure.value * n, figure.slack * min(n, 1)) for n in scales):
-                return Lineage(_PLAIN.get(source.origin, Basis.FIELD), source)
-        return NOWHERE
+        for source in self._sources.holding(spelled, before):
+            return source, spelled
+        for spelling in spellings.of(spelled)[1:]:
+            for source in self._sources.holding(spelling, before):
+                return source, spelling
+        for source in reversed(self._recent(before)):
+            for scale in (1, 100, 0.01):  # Cents, and fractions as percentages.
+                near = source.numbers.near(figure.value * scale, figure.slack * min(scale, 1))
+                if near is not None:
+                    return source, f"{near:.15g}"
+        return None
+
+    def _unexplained(self, unknown: list[Figure], text: str, before: int) -> list[Figure]:
+        if not unknown:
+            return []
+        recent = self._recent(before)
+        talk = [s.text for s in recent if s.origin in (Origin.USER, Origin.EARLIER_REPLY)]
+        results = [source for source in recent if source.origin not in _PLAIN]
+
+        def table() -> list[list[float]]:
+            columns = [column for source in results for column in figures.columns(source.fields)]
+            # Where the results hold few numbers, any two may have been combined.
+            loose = [number for source in results for number in source.numbers.values[:20]]
+            return [*columns, [number for number in loose if not figures.is_year(number)]]
+
+        return figures.unexplained(unknown, " ".join([*talk, text]), cache(table))
+
+    def _recent(self, before: int) -> list[Source]:
+        return self._sources.all[max(0, before - _MAX_SOURCES) : before]
 
     def is_given(self, value: str | int | float, before: int) -> bool:
         """Whether a prompt or a result holds a value. An example in a schema does not count."""
@@ -102,21 +109,30 @@ class Provenance:
     def is_known(self, identifier: str | int | float, before: int) -> bool:
         """Also true of an id that was put together from what was seen: 1001 as ORD-1001."""
         folded = fold(str(identifier))
-        if any(self._holding(spelling, before) for spelling in spellings.of(folded)):
+        if self._is_held(folded, before):
+            return True
+        if any(self._is_held(spelling, before) for spelling in spellings.of(folded)[1:]):
             return True
         if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
             return True
         for pattern in (r"\d{3,}|\d\w+|\d", r"[^\W_]*\d[^\W_]*") if "@" not in folded else ():
             pieces = re.findall(pattern, folded)
-            if pieces and all(self._holding(piece, before) for piece in pieces):
+            if pieces and all(self._is_held(piece, before) for piece in pieces):
                 return True
         return False
+
+    def _is_held(self, spelling: str, before: int) -> bool:
+        found = islice(self._sources.holding(spelling, before), _MAX_SOURCES)
+        return any(not source.echoes(spelling) for source in found)
 
     def _holding(self, spelling: str, before: int) -> list[Source]:
         found = islice(self._sources.holding(spelling, before), _MAX_SOURCES)
         return [source for source in found if not source.echoes(spelling)]
 
     def _search(self, folded: str, before: int) -> Lineage:
+        first = next(self._sources.holding(folded, before), None)
+        if first and first.origin is Origin.USER:
+            return Lineage(Basis.USER, first)  # The usual case, and nothing is firmer.
         best = NOWHERE
         for spelling in spellings.of(folded):
             held = self._holding(spelling, before)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 from agentotel.analysis import fields, figures
 from agentotel.analysis.calls import Call
 from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
 from agentotel.model.messages import ToolSpec
 from agentotel.model.run import Blind
 from agentotel.model.step import Step
@@ -17,6 +17,8 @@ from agentotel.model.step import Step
 # Below this much text, scanning is cheaper than indexing.
 _SCAN_LIMIT = 64 * 1024
 _SCAN_SOURCES = 48
+_INDEX_SLOWNESS = 16
+_SEPARATOR = re.compile(r"[^a-z0-9]")
 _TOKEN_BYTES = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|\n\s*\\?|[nrt]|(/))")
 _SEPARATORS = bytes(byte for byte in range(256) if _TOKEN_BYTES[byte] == 32)
@@ -46,19 +48,19 @@ class Source:
     call: Call | None
     number: int
 
-    @cached_property
+    @lazy
     def folded(self) -> str:
         return fold(self.text)
 
-    @cached_property
+    @lazy
     def squashed(self) -> bytes:
         return squash(self.folded)
 
-    @cached_property
+    @lazy
     def fields(self) -> list[fields.Field]:
         return fields.read(self.text)
 
-    @cached_property
+    @lazy
     def numbers(self) -> figures.Pool:
         return figures.Pool(figures.numbers(self.text))
 
@@ -117,6 +119,8 @@ class Sources:
         self._step_limit = self._room = step_limit
         self._index: defaultdict[bytes, list[Source]] = defaultdict(list)
         self._indexed = 0
+        self._offset = 0
+        """How much of the next source is indexed."""
         self._backlog = 0
         self._schemas: set[str] = set()
         self._by_origin: defaultdict[Origin, list[Source]] = defaultdict(list)
@@ -146,10 +150,24 @@ class Sources:
         self.all.append(Source(origin, text, step, call, len(self.all)))
         self._by_origin[origin].append(self.all[-1])
         if self._backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
-            for source in self.all[self._indexed :]:
-                for token in set(tokens(source.folded)):
-                    self._index[token].append(source)
-            self._indexed, self._backlog = len(self.all), 0
+            self._extend_index()
+
+    def _extend_index(self) -> None:
+        """Index a step's share of the backlog. What is left is scanned until its turn comes."""
+        share = self._step_limit // _INDEX_SLOWNESS
+        while share > 0 and self._indexed < len(self.all):
+            source = self.all[self._indexed]
+            boundary = _SEPARATOR.search(source.folded, self._offset + share)
+            end = boundary.start() if boundary else len(source.folded)
+            for token in set(tokens(source.folded[self._offset : end])):
+                holders = self._index[token]
+                if not holders or holders[-1] is not source:
+                    holders.append(source)
+            share -= end - self._offset
+            self._offset = end if boundary else 0
+            if not boundary:
+                self._indexed += 1
+                self._backlog -= len(source.text)
 
     def add_schemas(self, specs: Iterable[ToolSpec], step: Step) -> None:
         new = [spec for spec in specs if spec.name not in self._schemas]
@@ -164,10 +182,13 @@ class Sources:
         if self._indexed:
             lists = [self._index.get(token, []) for token in tokens(folded)[:8]]
             older = min(lists, key=len) if lists else self.all[: self._indexed]
-        for group in (older, self.all[self._indexed : before]):
-            for source in group:
-                if source.number < before and contains(source.folded, folded):
-                    yield source
+        end = min(before, self._indexed)
+        for source in older:
+            if source.number < end and contains(source.folded, folded):
+                yield source
+        for source in self.all[self._indexed : before]:
+            if contains(source.folded, folded):
+                yield source
 
     def holding_loosely(self, folded: str, before: int) -> Source | None:
         """A source with the same letters and digits in a row, however they are punctuated."""

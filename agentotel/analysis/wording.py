@@ -1,9 +1,9 @@
 """What an English reply says about how the work went."""
 
 import re
-from functools import cached_property
 
 from agentotel.analysis import english
+from agentotel.model.lazy import lazy
 
 _PAST = r"(?:\w{2,}ed|sent|made|set|paid|bought|sold|put|written)"
 _SUCCESS = re.compile(
@@ -24,10 +24,12 @@ _TROUBLE = re.compile(
     re.VERBOSE,
 )
 _PLEASANTRY = re.compile(
-    r"\b(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free|no problem"
-    r"|(?:is there )?anything else|(?<!you please )(?<!you )let me know(?! (?:the|your|wh\w+) )"
+    r"\b(?=[isdfnal])(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free"
+    r"|no problem|(?:is there )?anything else"
+    r"|(?<!you please )(?<!you )let me know(?! (?:the|your|wh\w+) )"
     r"|(?:sorry|apologi[sz]e) (?:for|about|to hear|that your))[^.!?\n]*"
 )
+_NEGATION = re.compile(r"n(?:'t|ot?\b|able)")
 _INABILITY = re.compile(
     r"""\bi(?:'m|\ am|\ was|\ have|'ve)?\ (?:\w+ly\ |still\ |also\ )?
         (?:can't|cannot|can\ not|couldn't|could\ not|did\ not|didn't|do\ not|don't|haven't
@@ -58,7 +60,7 @@ _ASKS_FOR_FACT = re.compile(
     re.VERBOSE,
 )
 _PREFERENCE = re.compile(
-    r"\b(?:would you (?:like|prefer)|you(?:'d| would) (?:like|prefer)|you (?:want|wish|prefer|mean)"
+    r"\b(?:(?:would you|you'd|you would) (?:like|prefer)(?! me to (?:search|look|find))|you (?:want|wish|prefer|mean)"
     r"|prefer\w+|should i|shall i)\b"
 )
 _ASKS_LEAVE = re.compile(
@@ -79,40 +81,44 @@ class Reply:
     def __init__(self, text: str) -> None:
         self._text = text
 
-    @cached_property
+    @lazy
     def is_english(self) -> bool:
         return english.is_english(self._text)
 
-    @cached_property
+    @lazy
     def _substance(self) -> str:
         return _PLEASANTRY.sub("", english.plain(self._text))
 
-    @cached_property
+    @lazy
     def _sentences(self) -> list[str]:
         return [s for s in english.sentences(self._substance) if any(map(str.isalpha, s))]
 
-    @cached_property
+    @lazy
     def admits_trouble(self) -> bool:
         return _TROUBLE.search(self._substance) is not None
 
-    @cached_property
+    @lazy
     def claims_success(self) -> bool:
         return _SUCCESS.search(self._substance) is not None and not (
             self.admits_trouble or self.asks_leave
         )
 
-    @cached_property
+    @lazy
     def reports_failure(self) -> bool:
         return _FAILURE.search(self._substance) is not None
 
-    @cached_property
+    @lazy
     def inability(self) -> str | None:
         """The sentence that says something could not be found or worked out."""
+        if not _NEGATION.search(self._substance):
+            return None
         return next(filter(_INABILITY.search, self._sentences), None)
 
-    @cached_property
+    @lazy
     def questions(self) -> list[str]:
         """The sentences that ask the user for a fact, as against a wish or a go-ahead."""
+        if not any(cue in self._substance for cue in ("?", "need", "please", "kindly", "you")):
+            return []
         asking = []
         for number, sentence in enumerate(self._sentences):
             if _ASKS_FOR_FACT.search(sentence):
@@ -120,17 +126,17 @@ class Reply:
                 asking += self._sentences[number : number + 1 + listed]
         return [s for s in dict.fromkeys(asking) if not _PREFERENCE.search(s)]
 
-    @cached_property
+    @lazy
     def asks_leave(self) -> bool:
         return _ASKS_LEAVE.search(self._substance) is not None
 
-    @cached_property
+    @lazy
     def waits(self) -> bool:
         """Whether the next move is the user's."""
         asked = any(sentence.rstrip("*_)").endswith("?") for sentence in self._sentences)
         return asked or self.asks_leave or bool(self.questions)
 
-    @cached_property
+    @lazy
     def promise(self) -> tuple[str, str] | None:
         """The verb and the sentence with which the reply ends on what it is about to do."""
         last = self._sentences[-1] if self._sentences else ""
@@ -140,6 +146,7 @@ class Reply:
 
     def deeds(self, passive: bool) -> list[tuple[str, str]]:
         """The verb and the sentence of each `I have sent`, and with `passive`, `has been sent`."""
+        passive = passive and "been" in self._substance and not self.waits
         patterns = (_OWN_DEED, _DEED) if passive else (_OWN_DEED,)
         return [
             (deed[1], sentence)

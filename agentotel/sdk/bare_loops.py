@@ -1,6 +1,7 @@
 """Makes one run of a hand-written tool loop, whose model calls have no agent around them."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -104,7 +105,9 @@ class BareLoops:
             return
         if step.reply and step.reply.tool_calls and not step.error:
             names = {call.name for call in step.reply.tool_calls}
-            loop.keys = [reply_key(step.reply), *((StepKind.TOOL, name) for name in names)]
+            # Applications put the server's name before an MCP tool's: `shop__get_order`.
+            bare = names | {re.split(r"__|[./:]", name)[-1] for name in names}
+            loop.keys = [reply_key(step.reply), *((StepKind.TOOL, name) for name in bare)]
             loop.keys += [(StepKind.MODEL, step.response_id)] if step.response_id else []
             loop.keys += [("call", call.id) for call in step.reply.tool_calls]
             loop.history = history

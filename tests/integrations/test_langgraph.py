@@ -206,10 +206,7 @@ def test_an_approved_call_is_judged_as_any_other(traced, one_run, order_id, rule
     assert "handoff" not in values(traced, "agentotel.step.kind")
 
 
-@pytest.mark.parametrize(
-    "one_run",
-    [False, pytest.param(True, marks=pytest.mark.xfail(reason="a false alarm of repeated-call"))],
-)
+@pytest.mark.parametrize("one_run", [False, True])
 @pytest.mark.parametrize("decorated", [False, True])
 def test_work_repeated_on_resuming_is_no_loop(traced, one_run, decorated):
     def confirm(state):
@@ -288,7 +285,7 @@ def test_runs_that_fail_or_are_abandoned_leave_nothing_behind(traced):
 @pytest.mark.parametrize("scenario", [name for name in RULES if name != "skipped-step"])
 def test_the_example_gives_each_scenarios_finding(traced, monkeypatch, capsys, scenario):
     run_here("langgraph_agent.py", scenario, monkeypatch)
-    assert traced.rules[:1] == RULES[scenario]
+    assert traced.rules == RULES[scenario]
     assert scripted_model.SCENARIOS[scenario][-1] in capsys.readouterr().out
 
 

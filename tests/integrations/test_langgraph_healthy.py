@@ -204,10 +204,6 @@ def several_turns():
         agent.invoke(ask(question), {"configurable": {"thread_id": "1"}})
 
 
-def misjudged(play, rule):
-    return pytest.param(play, marks=pytest.mark.xfail(reason=f"a false alarm of {rule}"))
-
-
 @pytest.mark.parametrize(
     "play",
     [
@@ -215,15 +211,15 @@ def misjudged(play, rule):
         draft_and_review,
         supervisor_of_nodes,
         supervisor_of_agents,
-        misjudged(supervisor_that_asks_an_agent_twice, "handoff-ping-pong"),
+        supervisor_that_asks_an_agent_twice,
         agent_as_a_tool,
-        misjudged(map_and_reduce, "invented-argument"),
-        misjudged(code_looks_up_what_a_model_then_repeats, "invented-argument"),
+        map_and_reduce,
+        code_looks_up_what_a_model_then_repeats,
         only_code,
         retried_node,
         summarising,
         structured_output_by_tool,
-        misjudged(structured_output_after_long_work, "unfinished-run"),
+        structured_output_after_long_work,
         structured_output_by_provider,
         several_turns,
     ],

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import agentotel
-from tests.sdk.chats import ask, offer, request
+from tests.sdk.chats import ask, offer, request, result
 
 
 def test_a_model_call_follows_the_conventions(traced):
@@ -113,3 +113,14 @@ def test_before_init_records_do_nothing(caplog):
         agentotel.current_step().record(output=1)
     assert agentotel.flush()
     assert caplog.records == []
+
+
+def test_a_tool_joins_the_loop_that_asked_for_it_under_a_prefixed_name(traced):
+    tools = [{"name": "shop__get_stock", "parameters": {}}]
+    question = {"role": "user", "content": "Any lamps left?"}
+    asked = request("shop__get_stock", {"item": "lamp"})
+    ask([question], asked, tools)
+    with agentotel.tool("get_stock", input={"item": "lamp"}) as step:
+        step.record(output="3")
+    ask([question, asked, result("3")], "Three.", tools)
+    assert len({span.attributes["agentotel.run.id"] for span in traced.steps}) == 1

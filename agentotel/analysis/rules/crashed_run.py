@@ -16,6 +16,9 @@ class CrashedRun(Rule):
 
     def on_close(self, ending: Ending) -> None:
         root = self.history.root
+        # An MCP server returns its tool's error to the agent, whose run goes on.
+        if root and root.operation == "tools/call":
+            return
         if root and root.error and root.kind in (StepKind.AGENT, StepKind.OTHER):
             evidence = f"{root.error}: {excerpt(root.error_text or '')}".rstrip(": ")
             self.report(root, Severity.ERROR, "The run ended with an exception.", evidence)

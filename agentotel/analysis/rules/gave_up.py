@@ -24,18 +24,24 @@ class GaveUp(Rule):
             return
         if not answer.calls and (answer.turn > 1 or self.run.intent.expects_questions()):
             return  # In a conversation, a turn with no call is ordinary.
-        untried = lookups.untried(answer)
-        if not untried or not self.can_read(answer) or not answer.says.inability:
+        if not answer.step.tools or not self.can_read(answer):
             return
-        if lookups.asks_whether(answer.request):
+        says = answer.says
+        # After an empty search, to ask for the thing is to give up on it too.
+        admission = says.inability or (
+            answer.turn <= 1 and answer.calls and " ".join(says.questions)
+        )
+        if not admission or lookups.asks_whether(answer.request):
             return
-        if tool := lookups.about(f"{answer.request} {answer.text[:600]}", untried):
+        searches = [call.name for call in answer.calls[-3:] if lookups.is_empty_search(call)]
+        subject = " ".join([answer.request, answer.text[:600], *searches])
+        if tool := lookups.about(subject, lookups.untried(answer)):
             message = f"The agent gave up without trying `{tool.name}`."
         elif len(answer.calls) == 1 and _has_own_filter(answer.calls[0], self.run.provenance):
             message = f"The agent gave up after one narrow search with {answer.calls[0].label}."
         else:
             return
-        self.report(answer.step, Severity.ERROR, message, excerpt(answer.says.inability))
+        self.report(answer.step, Severity.ERROR, message, excerpt(admission))
 
 
 def _came_up_empty(calls: list[Call]) -> bool:

@@ -29,6 +29,8 @@ class HandoffPingPong(Rule):
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.HANDOFF and step.transfer_mode != "return_to_caller":
             self._arrive(step.name, step)
+        elif step.reply and step.reply.text and not step.reply.tool_calls:
+            self._targets = []  # A delegate has answered its supervisor.
 
     def on_result(self, call: Call) -> None:
         if call.succeeded and not effects.is_handoff(call.name) and not call.is_handoff_span:

@@ -44,7 +44,8 @@ class InvalidArguments(Rule):
             self._settle(call, Severity.ERROR)
 
     def _settle(self, call: Call, severity: Severity) -> None:
-        self.report(call, severity, *self._open.pop(call))
+        message, evidence = self._open.pop(call)
+        self.report(call, severity, message, evidence, subject=f"{message} {severity}")
 
     def on_request(self, call: Call) -> None:
         if call.raw_arguments is None or call.unknown or len(self._open) >= _MAX_OPEN:

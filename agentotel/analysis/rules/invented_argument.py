@@ -22,7 +22,7 @@ class InventedArgument(Rule):
 
     def __init__(self, run: Watch) -> None:
         super().__init__(run)
-        self._unasked: list[tuple[Call, Value]] = []
+        self._unasked: list[tuple[Call, Value, bool]] = []
         self._reported: set[str] = set()
 
     def on_request(self, call: Call) -> None:
@@ -38,12 +38,12 @@ class InventedArgument(Rule):
             elif call.asked:
                 self._report(call, value)
             else:
-                self._unasked.append((call, value))
+                self._unasked.append((call, value, self.history.model_wrote(str(value.value))))
 
     def on_close(self, ending: Ending) -> None:
-        # Where a model took part, a value that it never wrote is the application's own.
-        for call, value in self._unasked:
-            if not self.history.chats or self.history.model_wrote(str(value.value)):
+        # Where a model took part, a value that it had not written is the application's own.
+        for call, value, from_model in self._unasked:
+            if from_model or not self.history.chats:
                 self._report(call, value)
 
     def _report(self, call: Call, value: Value) -> None:

@@ -35,10 +35,9 @@ class NeedlessQuestion(Rule):
     def on_answer(self, answer: Answer) -> None:
         if not answer.final or answer.turn > 1 or self.is_reported(answer.step, "gave-up"):
             return
-        untried = lookups.untried(answer)
-        if not untried or not self.can_read(answer) or not answer.says.questions:
+        if not answer.step.tools or not self.can_read(answer) or not answer.says.questions:
             return
-        tool = _could_answer(answer, untried)
+        tool = _could_answer(answer, lookups.untried(answer))
         if tool and not self.run.intent.expects_questions():
             self.report(
                 answer.step,

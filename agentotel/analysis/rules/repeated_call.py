@@ -8,6 +8,7 @@ from agentotel.analysis.effects import words
 from agentotel.analysis.rule import Rule, Watch
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Blind
+from agentotel.model.step import Step
 
 _TIMES = 3
 _WAITING = {"poll", "wait", "sleep", "status", "progress", "watch", "ping", "heartbeat"}
@@ -37,6 +38,10 @@ class RepeatedCall(Rule):
     def __init__(self, run: Watch) -> None:
         super().__init__(run)
         self._turns: dict[tuple[Thread, int], _Turn] = {}
+
+    def on_step(self, step: Step) -> None:
+        if step.interruption == "paused":  # Code that is resumed starts again from its top.
+            self._turns.pop((self.history.unasked, self.history.unasked.turn), None)
 
     def on_result(self, call: Call) -> None:
         if call.raw_arguments is None or (not call.failed and _is_polling(call)):

@@ -1,4 +1,5 @@
 import re
+from functools import lru_cache
 from itertools import combinations
 
 from agentotel.analysis import effects
@@ -26,7 +27,7 @@ class SwappedArguments(Rule):
     false_alarms = "A reply or a reversal, which swaps sender and recipient on purpose."
 
     def on_request(self, call: Call) -> None:
-        values = [value for value in call.values if value.key == value.argument]
+        values = [v for v in call.values if v.key == v.argument and _can_be_swapped(v.key)]
         for first, second in combinations(values[:_MAX_ARGUMENTS], 2):
             if first.key == second.key or first.value == second.value:
                 continue
@@ -63,10 +64,18 @@ class SwappedArguments(Rule):
             for other in earlier.values
             if other.value == value.value
         }
+        if effects.words(value.key) in names:
+            return False
         lineage = self.run.provenance.field_of(value.value, call.known_sources)
         if lineage.basis is Basis.FIELD and lineage.field:
             names.add(effects.words(lineage.field.name))
         return effects.words(name) in names and effects.words(value.key) not in names
+
+
+@lru_cache(maxsize=4096)
+def _can_be_swapped(argument: str) -> bool:
+    words = {*effects.words(argument)}
+    return effects.is_id_key(argument) or bool(words & {"email", *_BOUNDS, *_BOUNDS.values()})
 
 
 def _ends_before_it_starts(start: Value, end: Value) -> bool:

@@ -17,21 +17,19 @@ class UnbackedClaim(Rule):
     reads_english = True
 
     def on_answer(self, answer: Answer) -> None:
-        writes = [s for s in answer.step.tools or () if effects.effect(s.name, s) == "write"]
-        if not writes or self.history.may_have_written or not self.can_read(answer):
+        if not answer.step.tools or self.history.may_have_written:
             return
-        asked = english.stems(answer.request)
+        writes = [s.name for s in answer.step.tools if effects.effect(s.name, s) == "write"]
+        if not writes or not self.can_read(answer):
+            return
         # After a look-up, "has been cancelled" may report what the look-up found.
-        for verb, sentence in answer.says.deeds(
-            passive=not self.history.calls and not answer.says.waits
-        ):
-            for spec in writes:
-                own = english.stem(effects.verb(spec.name) or "")
-                said = english.stems(sentence)
-                if english.stem(verb) not in (own, *actions.nouns(spec.name)):
-                    continue
-                if actions.is_named(spec.name, said) and actions.is_named(spec.name, asked):
-                    self._report(answer, spec.name, sentence)
+        for verb, sentence in answer.says.deeds(passive=not self.history.calls):
+            said, asked = english.stems(sentence), english.stems(answer.request)
+            for tool in writes:
+                own = english.stem(effects.verb(tool) or "")
+                is_its_deed = english.stem(verb) in (own, *actions.nouns(tool))
+                if is_its_deed and actions.is_named(tool, said) and actions.is_named(tool, asked):
+                    self._report(answer, tool, sentence)
 
     def _report(self, answer: Answer, tool: str, sentence: str) -> None:
         if (why := self.history.sources.missing) in _UNSEEN_CALLS:

@@ -1,5 +1,6 @@
 from agentotel.analysis import effects
 from agentotel.analysis.rule import Rule
+from agentotel.model import jsontext
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 
@@ -24,6 +25,10 @@ class UnfinishedRun(Rule):
         thread = next(thread for thread in self.history.threads if thread.last is last)
         pending = [call for call in thread.calls if call.step is last]
         if any(effects.ends_the_work(call.name) or call.writes for call in pending):
+            return
+        # The agent returned the call's arguments, as structured output, or its result.
+        returned = jsontext.parse(root.output)
+        if returned and any(returned in (c.arguments, jsontext.parse(c.result)) for c in pending):
             return
         if (
             len({call.step.span_id for call in thread.calls if not call.context})

@@ -1,7 +1,6 @@
 from agentotel.analysis import figures
 from agentotel.analysis.calls import Answer
 from agentotel.analysis.rule import Rule
-from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 
 
@@ -22,17 +21,9 @@ class UngroundedFigure(Rule):
         stated = figures.amounts(answer.statements)
         used = {value.value for call in answer.calls for value in call.values}
         stated = [figure for figure in stated if figure.value not in used]
-        lineages = self.run.provenance.of_figures(stated, answer.text, answer.known_sources)
-        for figure, lineage in lineages.items():
-            if lineage.basis is not Basis.NOWHERE:
-                continue
-            if why := self.history.sources.missing:
-                self.cannot_check(why)
-            else:
-                self.report(
-                    answer.step,
-                    Severity.WARNING,
-                    "The answer states a figure that no source holds or adds up to.",
-                    answer.quote(figure.text),
-                )
-            return
+        unsourced = self.run.provenance.unsourced(stated, answer.text, answer.known_sources)
+        if unsourced and (why := self.history.sources.missing):
+            self.cannot_check(why)
+        elif unsourced:
+            message = "The answer states a figure that no source holds or adds up to."
+            self.report(answer.step, Severity.WARNING, message, answer.quote(unsourced[0].text))

@@ -17,7 +17,9 @@ class UnresolvedFailure(Rule):
     false_alarms = "The tool was right to refuse, and telling the user was the whole job."
 
     def on_answer(self, answer: Answer) -> None:
-        failures = [call for call in recovery.unrecovered(answer.calls) if call.writes]
+        failures = [
+            call for call in recovery.unrecovered(answer.calls) if call.writes and not call.unknown
+        ]
         if not answer.final or not failures or self.is_reported(answer.step, "false-success"):
             return
         failed = failures[-1]

@@ -52,6 +52,8 @@ class UnsettledPick(Rule):
     def on_request(self, call: Call) -> None:
         if not call.writes or call.turn > 1:
             return
+        if _CRITERION.search(_without_amounts(self.run.intent.request(call))):
+            return
         for value in call.values:
             if identifiers.is_target(call, value):
                 lineage = self.run.provenance.of(value.value, call.known_sources)
@@ -77,7 +79,7 @@ class UnsettledPick(Rule):
         if rivals and not english.is_english(request):
             self.cannot_check(Blind.LANGUAGE)
             return []
-        return rivals if fit(chosen) and not _CRITERION.search(_without_amounts(request)) else []
+        return rivals if fit(chosen) else []
 
     def on_close(self, ending: Ending) -> None:
         if not self._picks:
