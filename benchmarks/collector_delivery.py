@@ -44,6 +44,7 @@ async def measure(total):
         for share, event in PLAN:
             while len(acknowledged) < share * total:
                 await asyncio.sleep(0.05)
+            print(f"{event} at {len(acknowledged):,} spans", file=sys.stderr)
             if event != "kill":
                 await running.backend.stop()
                 await asyncio.sleep(OUTAGE_SECONDS)

@@ -1,8 +1,8 @@
 """The processor's resident memory.
 
-python -m benchmarks.collector_memory live [RUNS]   runs that stay open
-python -m benchmarks.collector_memory long [RUNS]   the same with ten times the tool calls
-python -m benchmarks.collector_memory soak [SECONDS]
+python -m benchmarks.collector_memory live   50,000 runs that stay open
+python -m benchmarks.collector_memory long   runs ten times as long, past a small budget
+python -m benchmarks.collector_memory soak   ten minutes of traffic
 """
 
 import asyncio
@@ -16,15 +16,15 @@ from tests.collector.runs import SCENARIOS, STYLES, support_run
 SOAK_RUNS_PER_SECOND = 50
 
 
-async def open_runs(count, calls):
+async def open_runs(count, calls, budget):
     """Healthy runs that lack only their answer and their root."""
     async with rig(keep_ids=False) as running:
-        processor = await running.processor("--idle-timeout", "3600")
+        processor = await running.processor("--idle-timeout", "3600", "--run-memory", str(budget))
         idle, together = processor.mebibytes(), max(1, 150 // calls)
         for _ in range(count // together):
             runs = [support_run(calls=calls)[:-2] for _ in range(together)]
             await running.send(processor.http, [span for run in runs for span in run])
-        print(f"{count:,} runs of {calls} tool calls, {idle} MiB before them")
+        print(f"{count:,} runs of {calls} tool calls, {idle} MiB before them, budget {budget} MiB")
         print(f"open: {await processor.metric('open_runs'):,.0f}")
         print(f"closed early: {await processor.metric('evicted_runs_total'):,.0f}")
         print(f"estimated: {await processor.metric('open_run_bytes') / 2**20:,.0f} MiB")
@@ -53,9 +53,9 @@ async def soak(seconds):
 
 
 if __name__ == "__main__":
-    mode, size = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else None
-    if mode == "soak":
-        asyncio.run(soak(size or 600))
-    else:
-        runs, calls = {"live": (50_000, 3), "long": (5_000, 30)}[mode]
-        asyncio.run(open_runs(size or runs, calls))
+    modes = {
+        "live": lambda: open_runs(50_000, calls=3, budget=1024),
+        "long": lambda: open_runs(1500, calls=30, budget=128),
+        "soak": lambda: soak(600),
+    }
+    asyncio.run(modes[sys.argv[1]]())

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field, replace
+from sys import getsizeof
 from typing import Any
 
 from agentotel.analysis import effects, risk
@@ -18,7 +19,8 @@ from agentotel.model.run import Blind, Ending, Record, Run, Summary
 from agentotel.model.step import Step, StepKind
 
 _BUILT_IN = {rule.name for rule in RULES}
-_STEP_OVERHEAD = 1024
+# Bytes, measured with tracemalloc. benchmarks/collector_memory.py shows whether they hold.
+_RUN_OVERHEAD, _STEP_OVERHEAD, _ITEM_OVERHEAD, _ANALYSIS_OVERHEAD = 2048, 1024, 200, 16_384
 _MAX_SPANS = 10 * MAX_STEPS
 # Looking at a live run again may cost this much for each of its spans, and so stays linear.
 # Sorting a span costs 1, and analysing a step again after a late span costs more.
@@ -39,6 +41,22 @@ def _order(step: Step) -> tuple[int, int, str]:
         # JavaScript rounds each start down, so a tool seems to end after the next call began.
         return max(step.start, step.end - 2 * _MILLISECOND), 0, step.span_id
     return step.end, 0, step.span_id
+
+
+def step_bytes(step: Step) -> int:
+    """Without a model call's history and tools, which it shares with others."""
+    texts = step.name, step.input, step.output, step.error_text, step.trusted
+    size = _STEP_OVERHEAD + sum(getsizeof(text) for text in texts if text)
+    return size + _message_bytes(step.reply) if step.reply else size
+
+
+def resource_bytes(resource: dict[str, Any]) -> int:
+    return sum(_ITEM_OVERHEAD + len(str(value)) for value in resource.values())
+
+
+def _message_bytes(message: Message) -> int:
+    calls = sum(_ITEM_OVERHEAD + getsizeof(call.arguments) for call in message.tool_calls)
+    return _ITEM_OVERHEAD + getsizeof(message.text) + len(message.reasoning) + calls
 
 
 @dataclass(slots=True)
@@ -78,7 +96,9 @@ class Assembly:
         self._on_fault = on_fault
         self._logs: dict[str, dict[Hashable, Step]] = defaultdict(dict)
         self._marked = self._foreign = self._overflowed = self._changed = False
-        self._size = self._calls = self._work = self._numbered = self._highest = 0
+        self._size, self._gaps = _RUN_OVERHEAD, False
+        self._resource: dict[str, Any] = {}
+        self._calls = self._work = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
         self._view = self.steps
@@ -86,7 +106,12 @@ class Assembly:
 
     @property
     def size(self) -> int:
-        return self._size + sum(group.analysis.size for group in self._groups.values())
+        analyses = (_ANALYSIS_OVERHEAD + 2 * group.analysis.size for group in self._groups.values())
+        return self._size + sum(analyses)
+
+    def shed(self) -> None:
+        """Frees the analyses, which are most of the memory. They are made again when needed."""
+        self._groups, self._view, self._changed = {}, self.steps, True
 
     @property
     def checked(self) -> bool:
@@ -97,9 +122,11 @@ class Assembly:
         self.run_id = self.run_id or record.run_id
         body = record.body
         if isinstance(body, Finding):
-            self.received.setdefault(body.id, body)
+            if self.received.setdefault(body.id, body) is body:
+                self._size += _STEP_OVERHEAD + len(body.message + body.remedy + body.evidence)
         elif isinstance(body, Summary):
-            self.summaries.setdefault(body.root_id, body)
+            if self.summaries.setdefault(body.root_id, body) is body:
+                self._size += _STEP_OVERHEAD + _ITEM_OVERHEAD * len(body.unchecked)
         elif record.logged:
             key = body.start, body.reply, *(body.input_messages or ())[-1:]
             if self._logs[body.span_id].setdefault(key, body) is body:
@@ -113,7 +140,10 @@ class Assembly:
                 self._overflowed = True
                 return
             self.steps[body.span_id] = body
-            self.resources[body.span_id] = record.resource or {}
+            if (resource := record.resource or {}) != self._resource:
+                self._resource = resource
+                self._size += resource_bytes(resource)
+            self.resources[body.span_id] = self._resource
             self._keep(body)
 
     def _is_root(self, step: Step) -> bool:
@@ -121,8 +151,7 @@ class Assembly:
 
     def _keep(self, step: Step) -> None:
         self._changed = True
-        self._size += _STEP_OVERHEAD + len(step.input or "") + len(step.output or "")
-        self._size += len(step.reply.text) if step.reply else 0
+        self._size += step_bytes(step)
         if step.kind is StepKind.OTHER:
             return
         if self._policy and step.policy_version == self._policy.version:
@@ -141,10 +170,12 @@ class Assembly:
         for index in range(len(shared), len(history)):
             message = history[index]
             history[index] = self._messages.setdefault(message, message)
-            self._size += 200 + len(message.text) if history[index] is message else 0
+            self._size += _message_bytes(message) if history[index] is message else 0
         self._size += 8 * len(history)
         if last and last.tools == step.tools:
             step.tools = last.tools
+        else:
+            self._size += sum(_ITEM_OVERHEAD + len(tool.description) for tool in step.tools or ())
         self._last_chat = step
 
     def advance(self) -> list[Finding]:
@@ -177,7 +208,7 @@ class Assembly:
         """Feed each run its new steps, or all of them again when an earlier one has changed."""
         logs = {span_id: list(records.values()) for span_id, records in self._logs.items()}
         self._view = reconcile(self.steps, logs) if self._foreign else self.steps
-        holes = self._numbered < self._highest
+        holes = self._gaps or self._numbered < self._highest
         known = {} if holes else self._groups
         self._groups, self._changed = {}, False
         self._work += len(self.steps)
@@ -224,11 +255,19 @@ class Assembly:
             groups[None][1].extend(roots)
         return groups
 
-    def close(self, cut_short: bool = False) -> list[Run]:
-        """`cut_short` says that we stopped waiting, so a missing root is not the agent's fault."""
+    def close(self, cut_short: bool = False, may_lack: bool = False) -> list[Run]:
+        """`cut_short` says that we stopped waiting, so a missing root is not the agent's fault.
+
+        `may_lack` says that any span may have passed us by, so the run must show that it is whole.
+        """
         if self._changed or not self.has_root:
             self._refresh(closing=True)
-        return [self._close(group, cut_short) for group in self._groups.values()]
+        if may_lack and not self._numbered and not self.checked:
+            analyses = [group.analysis for group in self._groups.values()]
+            self._gaps = not all(each.history.chats and _is_whole(each) for each in analyses)
+            if self._gaps:
+                self._refresh(closing=True)
+        return [self._close(group, cut_short or may_lack) for group in self._groups.values()]
 
     def _close(self, group: _Group, cut_short: bool) -> Run:
         members = sorted(group.members, key=lambda step: (step.start, -step.end))
@@ -238,7 +277,8 @@ class Assembly:
         # An earlier processor may have stopped watching, and recorded no more than it had seen.
         cut_short |= any(summary.ending is Ending.INCOMPLETE for summary in summaries)
         ending = Ending.FINISHED if root else Ending.INCOMPLETE if cut_short else Ending.SILENT
-        if self._overflowed or (root and self._numbered < self._highest and not self.checked):
+        holes = self._gaps or (root and self._numbered < self._highest and not self.checked)
+        if self._overflowed or holes:
             ending = Ending.INCOMPLETE
         history = group.analysis.history
         history.root, last = root, history.last

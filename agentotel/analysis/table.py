@@ -1,11 +1,13 @@
 """The runs that are open in a stream of spans: which span joins which, and when each closes."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, islice
+from math import inf
 from typing import Any, NamedTuple
 
-from agentotel.analysis.assembly import Assembly
+from agentotel.analysis.assembly import Assembly, resource_bytes, step_bytes
 from agentotel.analysis.engine import FaultHandler, reraise
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.twins import Twins, lone_chat
@@ -17,6 +19,8 @@ IDLE_SECONDS = 600.0
 GRACE_SECONDS = 3.0
 MAX_BYTES = 2**30
 _REMEMBERED = 100_000
+# Shares of the budget. A shed analysis is freed only when Python next collects cycles.
+_SHED_ABOVE, _EARLY_SHARE = 0.6, 0.1
 
 Key = tuple[str, str | None]
 
@@ -42,6 +46,18 @@ class Update:
     received: list[Finding] = field(default_factory=list)
     """Findings made upstream, each given once."""
     closed: list[Closed] = field(default_factory=list)
+    steps: dict[str, Mapping[str, Step]] = field(default_factory=dict)
+    """By a finding's id, the steps around it."""
+
+
+class Gaps:
+    """What a host knows of spans that have not reached the table. This one knows of none."""
+
+    def are_coming(self, trace_id: str) -> bool:
+        return False
+
+    def may_lack(self, trace_id: str, steps: Iterable[Step]) -> bool:
+        return False
 
 
 class RunTable:
@@ -53,7 +69,9 @@ class RunTable:
         max_bytes: float = MAX_BYTES,
         on_fault: FaultHandler = reraise,
         policy: Policy | None = None,
+        gaps: Gaps | None = None,
     ) -> None:
+        self._gaps = gaps or Gaps()
         self._policy = policy
         self.size = 0
         self._idle_seconds = idle_seconds
@@ -63,12 +81,14 @@ class RunTable:
         self._sizes: dict[Key, int] = {}
         self._last_seen: OrderedDict[Key, float] = OrderedDict()
         self._root_seen: OrderedDict[Key, float] = OrderedDict()
+        self._analysed: OrderedDict[Key, None] = OrderedDict()
+        """The runs that have not shed their analyses, the longest idle first."""
         self._host: dict[str, Key] = {}
         """Per trace, the run that takes the spans that name no run."""
         self._closed: OrderedDict[Key, None] = OrderedDict()
-        self._early: OrderedDict[str, list[Record]] = OrderedDict()
-        """Plain spans of traces that have shown no agent yet."""
-        self._early_count = 0
+        self._early: OrderedDict[str, tuple[list[Record], int]] = OrderedDict()
+        """Plain spans of traces that have shown no agent yet, and their size."""
+        self._early_size = 0
         self._twins = Twins()
 
     def __len__(self) -> int:
@@ -82,21 +102,36 @@ class RunTable:
             batches[record.trace_id, record.run_id].append(record)
         for key in sorted(batches, key=lambda key: key[1] is None):
             self._add_batch(key, batches[key], now, live, update)
-        while self.size > self._max_bytes:
-            self._close(next(iter(self._last_seen)), update, cut_short=True)
+            self._make_room(update)
         return update
 
-    def expire(self, now: float) -> Update:
+    def _make_room(self, update: Update) -> None:
+        while self._analysed and self.size > _SHED_ABOVE * self._max_bytes:
+            key, _ = self._analysed.popitem(last=False)
+            self._open[key].shed()
+            self._resize(key)
+        while self._open and self.size + self._early_size > self._max_bytes:
+            self._close(next(iter(self._last_seen)), update, cut_short=True)
+
+    def expire(self, now: float, limit: float = inf) -> Update:
+        """Closes the runs that are due, or about `limit` of them."""
         update = Update()
         grace = min(GRACE_SECONDS, self._idle_seconds)
         for times, wait in ((self._root_seen, grace), (self._last_seen, self._idle_seconds)):
-            while times and now - next(iter(times.values())) >= wait:
-                self._close(next(iter(times)), update)
+            while times and len(update.closed) < limit and now - next(iter(times.values())) >= wait:
+                key = next(iter(times))
+                if self._gaps.are_coming(key[0]):
+                    times[key] = now
+                    times.move_to_end(key)
+                else:
+                    self._close(key, update)
         return update
 
-    def close_all(self, cut_short: bool) -> Update:
+    def close_all(self, cut_short: bool, limit: int | None = None) -> Update:
+        """With a `limit`, the runs that have ended go first."""
         update = Update()
-        for key in list(self._open):
+        keys = islice(chain(self._root_seen, self._last_seen), limit) if limit else self._open
+        for key in dict.fromkeys(keys):
             self._close(key, update, cut_short)
         return update
 
@@ -121,15 +156,22 @@ class RunTable:
         if len(assembly.received) > known:
             new = list(assembly.received.values())[known:]
             update.received += [f for f in new if f.id not in assembly.reported]
+            update.steps |= {finding.id: assembly.steps for finding in new}
         if live and not lone_chat(assembly):
             findings = self._twins.once(assembly, assembly.advance())
-            update.found += _located(assembly, findings)
+            _report(assembly, findings, update)
         self._last_seen[key] = now
         self._last_seen.move_to_end(key)
         if assembly.has_root:
             self._root_seen.setdefault(key, now)
-        self.size += assembly.size - self._sizes.get(key, 0)
-        self._sizes[key] = assembly.size
+        self._analysed[key] = None
+        self._analysed.move_to_end(key)
+        self._resize(key)
+
+    def _resize(self, key: Key) -> None:
+        size = self._open[key].size
+        self.size += size - self._sizes.get(key, 0)
+        self._sizes[key] = size
 
     def _open_run(self, key: Key, records: list[Record]) -> None:
         trace_id, run_id = key
@@ -142,21 +184,27 @@ class RunTable:
             self._open[key] = self._forget((trace_id, None))
             self._open[key].run_id, self._open[key].has_root = run_id, False
         self._host[trace_id] = key
-        early = self._early.pop(trace_id, [])
-        self._early_count -= len(early)
+        early, size = self._early.pop(trace_id, ([], 0))
+        self._early_size -= size
         for record in early:
             self._open[key].add(record)
 
     def _hold(self, trace_id: str, records: list[Record]) -> None:
-        self._early.setdefault(trace_id, []).extend(records)
-        self._early_count += len(records)
-        while self._early_count > _REMEMBERED:
-            self._early_count -= len(self._early.popitem(last=False)[1])
+        held, before = self._early.get(trace_id, ([], 0))
+        held += records
+        size = resource_bytes(records[0].resource or {})
+        size += sum(step_bytes(r.body) for r in records if isinstance(r.body, Step))
+        self._early[trace_id] = held, before + size
+        self._early_size += size
+        while self._early_size > _EARLY_SHARE * min(self._max_bytes, MAX_BYTES):
+            _, (_, dropped) = self._early.popitem(last=False)
+            self._early_size -= dropped
 
     def _forget(self, key: Key) -> Assembly:
         self.size -= self._sizes.pop(key, 0)
         self._last_seen.pop(key, None)
         self._root_seen.pop(key, None)
+        self._analysed.pop(key, None)
         return self._open.pop(key)
 
     def _close(self, key: Key, update: Update, cut_short: bool = False) -> None:
@@ -168,11 +216,12 @@ class RunTable:
                 self._closed[key[0], None] = None
         while len(self._closed) > _REMEMBERED:
             self._closed.popitem(last=False)
-        runs = [] if self._twins.is_copy(assembly) else assembly.close(cut_short)
+        may_lack = self._gaps.may_lack(key[0], assembly.steps.values())
+        runs = [] if self._twins.is_copy(assembly) else assembly.close(cut_short, may_lack)
         for run in runs:
             run.findings = self._twins.once(assembly, run.findings)
         findings = [finding for run in runs for finding in run.findings]
-        update.found += _located(assembly, assembly.unreported(findings))
+        _report(assembly, assembly.unreported(findings), update)
         for run in runs:
             resource = assembly.resources[run.root.span_id]
             lone = len(assembly.steps) == 1 and assembly.checked and assembly.has_root
@@ -192,5 +241,8 @@ def _is_lone_call(record: Record) -> bool:
     return isinstance(step, Step) and step.is_root and step.kind is not StepKind.AGENT
 
 
-def _located(assembly: Assembly, findings: list[Finding]) -> list[Found]:
-    return [Found(f, assembly.steps[f.span_id], assembly.resources[f.span_id]) for f in findings]
+def _report(assembly: Assembly, findings: list[Finding], update: Update) -> None:
+    for finding in findings:
+        at = finding.span_id
+        update.found.append(Found(finding, assembly.steps[at], assembly.resources[at]))
+        update.steps[finding.id] = assembly.steps

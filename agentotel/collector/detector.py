@@ -1,6 +1,7 @@
 """Feeds accepted spans to the run table, and reports what it finds."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from agentotel.analysis.table import RunTable, Update
 from agentotel.collector import events
 from agentotel.collector.faults import Faults
+from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
 from agentotel.collector.metrics import Metrics
 from agentotel.collector.outbox import Outbox
 from agentotel.collector.run_metrics import RunMetrics
@@ -19,12 +21,13 @@ from agentotel.formats.steps import to_span
 from agentotel.model.finding import Finding
 from agentotel.model.step import Step
 
+logger = logging.getLogger("agentotel")
+
 _TICK_SECONDS = 0.1
 _LONGEST_TICK_SECONDS = 1.0
-# The Collector's longest pause between retries.
-_RETRY_SECONDS = 45.0
+_CLOSING_SECONDS = 15.0
 # Analysed at one go, before other requests get their turn.
-_SLICE_SPANS = 500
+_SLICE_SPANS, _SLICE_RUNS = 500, 200
 
 Show = Callable[[Finding], object]
 
@@ -48,8 +51,13 @@ class Detector:
             metrics, settings.policy.rule_names if settings.policy else ()
         )
         self._faults = faults
+        self._gaps = DeliveryGaps(settings.idle_seconds)
         self._table = RunTable(
-            settings.idle_seconds, settings.max_run_bytes, faults.handle, settings.policy
+            settings.idle_seconds,
+            settings.max_run_bytes,
+            faults.handle,
+            settings.policy,
+            self._gaps,
         )
         self._now = self._retry_due = 0.0
         metrics.open_runs.set_function(lambda: len(self._table))
@@ -58,37 +66,41 @@ class Detector:
         self._ticker = asyncio.create_task(self._tick())
 
     def expect(self, spans: list[Span]) -> None:
-        """These are on their way to the next hop, or will be sent again."""
+        """These are on their way to the next hop, and will be sent again if it refuses them."""
+        self._gaps.expect(spans)
 
     async def add(self, spans: list[Span]) -> None:
         self._retry_due = 0.0
         for whole_traces in _slices(spans):
+            self._gaps.arrived(whole_traces)
             self._add(whole_traces)
             await asyncio.sleep(0)
 
     def await_retry(self) -> None:
         """Spans were turned away, and open runs may be waiting for them."""
-        self._retry_due = time.monotonic() + _RETRY_SECONDS
+        self._retry_due = time.monotonic() + RETRY_SECONDS
 
     async def close(self) -> None:
         self._ticker.cancel()
-        with self._faults:
-            self._report(self._table.close_all(cut_short=True), {}, {})
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while len(self._table) and time.monotonic() < deadline:
+            with self._faults:
+                self._report(self._table.close_all(cut_short=True, limit=_SLICE_RUNS), {})
+            await asyncio.sleep(0)
+        if len(self._table):
+            logger.warning("Stopping with no summary for %d open runs", len(self._table))
 
     def _add(self, spans: list[Span]) -> None:
         records, finding_spans = [], {}
-        steps: dict[str, dict[str, Step]] = {}
         for span in spans:
             with self._faults:
                 records.append(record := dialects.read(span))
                 if isinstance(record.body, Finding):
                     finding_spans[record.body.id] = span
-                elif isinstance(record.body, Step):
-                    steps.setdefault(span.trace_id, {})[span.span_id] = record.body
         with self._faults:
             update = self._table.add(records, self._now)
             self._metrics.evicted_runs.inc(len(update.closed))
-            self._report(update, finding_spans, steps)
+            self._report(update, finding_spans)
 
     async def _tick(self) -> None:
         while True:
@@ -97,20 +109,22 @@ class Detector:
             if before >= self._retry_due:
                 self._now += min(time.monotonic() - before, _LONGEST_TICK_SECONDS)
                 with self._faults:
-                    self._report(self._table.expire(self._now), {}, {})
+                    await self._expire()
 
-    def _report(
-        self, update: Update, finding_spans: Mapping[str, Span], steps: dict[str, dict[str, Step]]
-    ) -> None:
+    async def _expire(self) -> None:
+        while (update := self._table.expire(self._now, _SLICE_RUNS)).closed:
+            self._report(update, {})
+            await asyncio.sleep(0)
+
+    def _report(self, update: Update, finding_spans: Mapping[str, Span]) -> None:
         """`finding_spans` are those that the update's received findings came in, by id."""
         received = [finding_spans[finding.id] for finding in update.received]
         if self._outboxes and (update.found or update.closed or received):
             self._send(update, received)
         for finding, span in zip(update.received, received, strict=True):
-            self._announce(finding, steps.get(finding.trace_id, {}), span.resource, "upstream")
-        for finding, step, resource in update.found:
-            near = steps.get(finding.trace_id, {}) | {step.span_id: step}
-            self._announce(finding, near, resource, "processor")
+            self._announce(finding, update.steps[finding.id], span.resource, "upstream")
+        for finding, _, resource in update.found:
+            self._announce(finding, update.steps[finding.id], resource, "processor")
         for closed in update.closed:
             with self._faults:
                 self._run_metrics.run(closed.run, closed.resource)
