@@ -1,5 +1,6 @@
 """An entry of a tau-bench result file, `{task_id, trial, reward, info, traj}`."""
 
+import math
 import re
 from typing import Any
 
@@ -17,7 +18,7 @@ _DOMAIN = re.compile(r"#\s*(\w+) agent policy", re.IGNORECASE)
 
 def read(entry: dict[str, Any]) -> Transcript:
     reward, messages = entry["reward"], entry["traj"]
-    if not isinstance(reward, int | float):
+    if not isinstance(reward, int | float) or not -math.inf < reward < math.inf:
         raise FormatError("`reward` must be a number")
     if not isinstance(messages, list):
         raise FormatError("`traj` must be a list of messages")

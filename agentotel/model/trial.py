@@ -1,5 +1,6 @@
 """One attempt at a known task: what a run is labelled with, and what it should have done."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -68,7 +69,7 @@ class Reference:
 def _text(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # Data frames write 3 as 3.0.
-    return None if value is None else str(value).strip() or None
+    return None if value is None else unicodedata.normalize("NFC", str(value).strip()) or None
 
 
 def _success(outcome: str | None) -> bool | None:

@@ -14,7 +14,9 @@ from agentotel.testing.trial import Trial
 
 TRIAL = pytest.StashKey[Trial]()
 _PROBLEM = pytest.StashKey[str]()
-_NO_OUTCOME = pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception
+_CALLED = pytest.StashKey[Trial]()
+_NO_OUTCOME = pytest.skip.Exception, pytest.xfail.Exception
+_ENDS_THE_SESSION = KeyboardInterrupt, pytest.exit.Exception
 
 
 class TrialPlugin:
@@ -43,36 +45,39 @@ class TrialPlugin:
         if _PROBLEM in item.stash:
             pytest.fail(item.stash[_PROBLEM], pytrace=False)
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
         trial = item.stash.get(TRIAL, None)
-        if trial is None:
-            return (yield)
-        alone = item.get_closest_marker("trials") is None
-        try:
-            with trial:
-                result = yield from _judged(trial)
-                if alone and Trials([trial]).failed:
-                    pytest.fail("the trial's outcome was recorded as a failure", pytrace=False)
-                return result
-        finally:
-            if alone and not isinstance(trial.error, _NO_OUTCOME):
+        if trial:
+            trial.__enter__()
+        called = yield
+        if trial and called.excinfo and issubclass(called.excinfo[0], _ENDS_THE_SESSION):
+            trial.__exit__(None, None, None)
+        elif trial:
+            item.stash[_CALLED] = trial
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, None]:
+        """The trial ends here, since unittest and soft assertions fail a test without raising."""
+        report: pytest.TestReport = (yield).get_result()
+        if (trial := item.stash.get(_CALLED, None)) is None:
+            return
+        del item.stash[_CALLED]
+        trial.error = call.excinfo.value if call.excinfo else None
+        judged = not isinstance(trial.error, _NO_OUTCOME)
+        # A strict `xfail` reports a pass as a failure.
+        failed = trial.error or (report.failed and not item.get_closest_marker("xfail"))
+        if judged and (failed or trial.outcome is None):
+            trial.record(outcome=not failed)
+        trial.__exit__(None, None, None)
+        if item.get_closest_marker("trials") is None:
+            del item.stash[TRIAL]
+            if judged:
                 _save(item, Trials([trial]))
-                if trial.error and (tree := trial.tree()) not in str(trial.error):
-                    item.add_report_section("call", "agent runs", tree)
-                del item.stash[TRIAL]
-
-
-def _judged(trial: Trial) -> Generator[None, object, object]:
-    try:
-        result = yield
-    except pytest.fail.Exception as error:  # Unlike a failed assertion, this is no `Exception`.
-        if not isinstance(error, _NO_OUTCOME):
-            trial.record(outcome=False)
-        raise
-    if trial.outcome is None:
-        trial.record(outcome=True)
-    return result
+            if report.failed and (tree := trial.tree()) not in str(trial.error):
+                report.sections.insert(0, ("agent runs", tree))
 
 
 def _run(

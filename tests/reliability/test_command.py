@@ -78,6 +78,11 @@ def test_a_fall_that_chance_explains_passes():
     assert comparison["changes"]["pass^1"]["p_value"] == pytest.approx(0.1, abs=0.03)
 
 
+def test_averages_of_different_metrics_are_not_compared():
+    changes = compared(records("a", "11"), records("a", "11", confidence=0.1))[1]["changes"]
+    assert ("consistency" in changes, "overall" in changes) == (True, False)
+
+
 def test_sets_with_no_task_in_common_are_bad_input():
     assert compared(records("a", "1"), records("b", "1"))[0] == 2
 

@@ -11,7 +11,7 @@ from tests.cli.conftest import invoke
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "flaky_agent.py"
 SUITE = """
-import pytest, agentotel
+import pytest, unittest, agentotel
 
 events = []
 
@@ -58,6 +58,12 @@ def test_passes_within_threshold(trial):
 def test_fails_by_default_on_one_trial(trial):
     if trial.number == 2:
         pytest.fail("the third")
+
+class Case(unittest.TestCase):
+    @pytest.mark.trials(3)
+    def test_fails_once_under_unittest(self):
+        events.append("case")
+        self.assertNotEqual(events.count("case"), 2)
 
 @pytest.mark.asyncio
 async def test_fails_with_the_tree(trial):

@@ -11,7 +11,7 @@ import random
 from collections.abc import Sequence
 
 from agentotel.evaluation.reliability.intervals import rate
-from agentotel.evaluation.reliability.result import Change, Comparison, TaskChange
+from agentotel.evaluation.reliability.result import METRICS, Change, Comparison, TaskChange
 from agentotel.evaluation.reliability.samples import Sample
 from agentotel.evaluation.reliability.scores import Scores, Task, by_task, largest_k, score
 from agentotel.model.trial import Variant
@@ -43,6 +43,8 @@ def _changes(pairs: _Pairs) -> dict[str, Change]:
     max_k = min(largest_k(side) for side in zip(*pairs, strict=True))
     was, now = _both(pairs, max_k)
     known = {n: (a, b) for n, a in was.items() if a is not None and (b := now[n]) is not None}
+    for name in _incomparable(was, now):
+        known.pop(name, None)
     runs = sum(len(task.samples) for pair in pairs for task in pair)
     chance = random.Random(0)
     rows = [[_distance(*both) for both in known.values()]]
@@ -57,6 +59,12 @@ def _changes(pairs: _Pairs) -> dict[str, Change]:
     return {
         name: Change(*known[name], p, p <= _LEVEL) for name, p in zip(known, chances, strict=True)
     }
+
+
+def _incomparable(was: Scores, now: Scores) -> set[str]:
+    """The dimensions that average other metrics in one set than in the other."""
+    uneven = {m.dimension for n, m in METRICS.items() if (was[n] is None) != (now[n] is None)}
+    return uneven | {"overall"} if uneven - {"safety"} else uneven
 
 
 def _distance(first: float | None, second: float | None) -> float:

@@ -82,7 +82,7 @@ class Samples:
         calls = calls_of(run)
         sample.actions += [_action(call, run.root.start) for call in calls]
         sample.actions.sort(key=lambda action: action.run_start)  # Turns come in any order.
-        sample.route = sys.intern("".join(f"{action.name}\n" for action in sample.actions))
+        sample.route = sys.intern("".join(f"{action.name!r}\n" for action in sample.actions))
         sample.spent.update(_spent(run, calls))
         for name, part in parts_of(run, calls).items():
             sample.agents[name] = sample.agents[name].merge(part) if name in sample.agents else part
