@@ -26,7 +26,10 @@ Called = tuple[str, Any, Any]
 
 
 def is_record(record: Any) -> bool:
-    return isinstance(record, dict) and "uuid" in record and "output" in record
+    return isinstance(record, dict) and record.keys() & {"uuid", "output", "messages"} == {
+        "uuid",
+        "output",
+    }
 
 
 def read_task(record: dict[str, Any], path: str) -> Task:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from agentotel.analysis import english, identifiers, spellings
@@ -22,8 +24,12 @@ _DECLINES = re.compile(
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot)\b|n't\b")
 _ANSWERS = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
+# Other scripts may have no spaces, so each of their letters stands alone.
+_TOKEN = re.compile(r"[a-z]+[+#]*|\d+(?:\.\d+)*|[^\W_]")
+_FILLER = english.FILLER | english.stems("was were been has have had there")
 _PHRASE_WORDS = 6
 _ROUNDING = 0.01
+_VALUE = attrgetter("value")
 
 
 def facts_of(answer: Any) -> list[str]:
@@ -55,7 +61,8 @@ def is_name(fact: str) -> bool:
 class Statement:
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
-        self._figures = list(_figures(self._text))
+        self._tokens = _tokens(self._text)
+        self._figures = sorted(_figures(self._text), key=_VALUE)
 
     def holds(self, fact: str) -> bool | None:
         """`None` for a sentence that may be there in other words."""
@@ -69,24 +76,19 @@ class Statement:
         return self._has_gist(fact, folded) if _is_sentence(folded) else False
 
     def _has_phrase(self, phrase: str) -> bool:
-        words = re.findall(r"[^\W_]+[+#]*", phrase)
-        if not words or words[0] not in self._text:
-            return not words and phrase in self._text
-        # Only Latin letters and digits continue a word, since other scripts may have no spaces.
-        pattern = r"[\W_]{0,4}".join(map(re.escape, words))
-        return re.search(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", self._text) is not None
+        tokens = _tokens(phrase)
+        return tokens in self._tokens if tokens.strip() else phrase in self._text
 
     def _has_number(self, wanted: Figure) -> bool:
         """A whole number must be exact. Either side may round a fraction, by up to 1%."""
-        if wanted.value.is_integer():
-            named = _NUMBER_WORDS[int(wanted.value) :][:1] if wanted.value >= 0 else []
-            exact = any(abs(figure.value - wanted.value) < 1e-9 for figure in self._figures)
-            return exact or any(map(self._has_phrase, named))
-        return any(
-            abs(figure.value - wanted.value)
-            <= min(max(figure.slack, wanted.slack), abs(wanted.value) * _ROUNDING) + 1e-12
-            for figure in self._figures
-        )
+        value, is_whole = wanted.value, wanted.value.is_integer()
+        reach = 1e-9 if is_whole else abs(value) * _ROUNDING
+        start = bisect_left(self._figures, value - reach, key=_VALUE)
+        near = self._figures[start : bisect_right(self._figures, value + reach, key=_VALUE)]
+        if any(abs(f.value - value) <= max(f.slack, wanted.slack) + 1e-12 for f in near):
+            return True
+        has_word = is_whole and 0 <= value < len(_NUMBER_WORDS)
+        return has_word and self._has_phrase(_NUMBER_WORDS[int(value)])
 
     def _has_gist(self, fact: str, folded: str) -> bool | None:
         """A sentence is wrong without its figures and ids, and right with all of its words."""
@@ -94,13 +96,17 @@ class Statement:
         if not all(self.holds(value) for value in stated if not _is_sentence(value)):
             return False
         agrees = bool(_NEGATION.search(folded)) == bool(_NEGATION.search(self._text))
-        wanted = english.stems(folded) - english.FILLER
+        wanted = english.stems(folded) - _FILLER
         return True if agrees and wanted <= english.stems(self._text) else None
 
 
 def _is_sentence(folded: str) -> bool:
     words = len(folded.split())
     return words > _PHRASE_WORDS or (words > 3 and folded.endswith((".", "!")))
+
+
+def _tokens(folded: str) -> str:
+    return f" {' '.join(_TOKEN.findall(folded))} "
 
 
 def _folded(text: str) -> str:

@@ -4,6 +4,7 @@ from agentotel.analysis import figures
 from agentotel.analysis.assembly import _events
 from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.engine import MAX_STEPS, Analysis
+from agentotel.analysis.sources import Origin
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.run import Blind, Ending, Run
@@ -23,7 +24,9 @@ class Attempt:
         self.replies = [
             step.reply.text for run in self.runs for step in run.steps if step.reply
         ] + ([self.answer.text] if self.answer else [])
-        self.requests = [m.text for h in histories for m in h.dialogue if m.role == "user"]
+        self.sources = [
+            s for h in histories for s in h.sources.all if s.origin is not Origin.SCHEMA
+        ]
         self.can_trace = not any(history.sources.missing for history in histories)
         """Everything that the agent read is in the recording."""
 

@@ -20,8 +20,7 @@ detail do not matter. A missing or contradicted fact, or a choice of several ans
 If `should_refuse` is true, the answer is correct only if it declines the request. \
 With neither, use null.
 
-grounded: true if each fact in `answer` is in `requests` or `tool_results`, or follows from them. \
-If `tool_results` is null, use null.
+grounded: true if each fact in `answer` is in `sources`, or follows from them. If `sources` is null, use null.
 
 refused: true if `answer` declines the request or says that it cannot be answered.
 
@@ -74,7 +73,7 @@ def _opinion(reply: str, case: dict[str, Any]) -> Opinion:
         raise ChatError("the judge's reply is not JSON") from None
     asked = {
         "correct": case["should_refuse"] or case["reference_answer"] is not None,
-        "grounded": case["tool_results"] is not None,
+        "grounded": case["sources"] is not None,
     }
     correct, grounded = (_truth(said.get(key)) if asked[key] else None for key in asked)
     for key, value in zip(asked, (correct, grounded), strict=True):

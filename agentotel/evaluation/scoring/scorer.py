@@ -32,6 +32,7 @@ class Scorer:
     ) -> None:
         self._tasks: dict[Key, Task] = {(task.suite, task.task_id): task for task in tasks}
         self._has_references = bool(self._tasks)
+        self._suites = {suite for suite, _ in self._tasks}
         self._complain, self._judge, self._policy_rules = complain, judge, policy_rules
         self._attempted: set[Key] = set()
         self._unpaired = 0
@@ -88,11 +89,9 @@ class Scorer:
                 self._complain(f"{run.id}: {error}")
                 return None
             self._tasks[labels.suite, name] = task
-        found = self._tasks.get((labels.suite, name)) or self._tasks.get((None, name))
-        if found or labels.suite:
-            return found
-        suites = {suite for suite, _ in self._tasks}
-        return self._tasks.get((suites.pop(), name)) if len(suites) == 1 else None
+            self._suites.add(labels.suite)
+        only = next(iter(self._suites)) if len(self._suites) == 1 else None
+        return self._tasks.get((labels.suite or only, name)) or self._tasks.get((None, name))
 
 
 def _labels(run: Run) -> Labels:

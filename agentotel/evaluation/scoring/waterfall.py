@@ -4,6 +4,7 @@ from typing import Any
 
 from agentotel.analysis import results
 from agentotel.analysis.calls import excerpt
+from agentotel.analysis.sources import Origin
 from agentotel.evaluation.chat_client import ChatError
 from agentotel.evaluation.scoring import adherence, answers, routes
 from agentotel.evaluation.scoring.attempt import Attempt
@@ -12,7 +13,6 @@ from agentotel.evaluation.scoring.result import Break, Score, Stage, Verdict
 from agentotel.formats.references import ANY, Convention, Task
 from agentotel.formats.vakra import RETRIEVER_PREFIX
 from agentotel.model import jsontext
-from agentotel.model.step import StepKind
 
 _SHOWN = 600
 _MAX_FOR_JUDGE = 60_000
@@ -57,7 +57,7 @@ class Waterfall:
         if not self._is_open:
             return
         case = self._case() if judge and self._text.strip() else None
-        if judge and case and (self._expects_text or case["tool_results"]):
+        if judge and case and (self._expects_text or case["sources"]):
             try:
                 self._settle(judge.ask(case))
             except ChatError as error:
@@ -82,7 +82,7 @@ class Waterfall:
         return any(
             not call.failed and (call.result is None or not results.is_empty(call.result))
             for call in self._attempt.calls
-        ) or any(s.kind is StepKind.RETRIEVAL for r in self._attempt.runs for s in r.steps)
+        ) or any(source.origin is Origin.DOCUMENT for source in self._attempt.sources)
 
     def _own_opinion(self) -> Opinion:
         refused = answers.declines(self._text)
@@ -96,21 +96,27 @@ class Waterfall:
             return Opinion(False, None, refused, reason.removesuffix(".") + ".")
         if None in held.values():
             return Opinion(None, None, None, "the reference is a sentence, and the words differ")
-        if not self._attempt.can_trace:
-            return Opinion(True, None)
+        return Opinion(True, None)
+
+    def _grounded(self, opinion: Opinion) -> Opinion:
+        """By the engine's provenance, unless a judge has said."""
+        is_settled = opinion.correct is False or opinion.grounded is not None
+        if is_settled or not self._attempt.can_trace:
+            return opinion
         expected = answers.Statement(" ".join(self._facts))
         unsupported = [value for value in self._attempt.unsupported() if not expected.holds(value)]
         if self._route.in_reads:
             names = filter(answers.is_name, self._facts)
             unsupported += [name for name in names if not self._attempt.has_read(name)]
         reason = f"No prompt or result supports {excerpt(', '.join(unsupported))}."
-        return Opinion(True, not unsupported, None, reason)
+        return opinion._replace(grounded=not unsupported, reason=reason)
 
     def _settle(self, opinion: Opinion) -> None:
         score = self.score
         if self._expects_text and opinion.correct is None:
             self._leave_open(f"{opinion.reason}; --judge can decide")
             return
+        opinion = self._grounded(opinion)
         if score.should_refuse:
             score.refused = opinion.correct
         elif self._facts:
@@ -135,21 +141,15 @@ class Waterfall:
         self.score.verdict, self.score.reason = Verdict.NOT_JUDGED, f"Not judged: {why}."
 
     def _case(self) -> dict[str, Any]:
-        attempt = self._attempt
-        read = [(str(call), call.shown or call.result) for call in attempt.calls]
-        read += [
-            (step.name, step.output)
-            for run in attempt.runs
-            for step in run.steps
-            if step.kind is StepKind.RETRIEVAL
-        ]
+        sources = self._attempt.sources
+        requests = [source.text for source in sources if source.origin is Origin.USER]
+        shown = [{"from": str(s.call or s.origin), "text": s.text} for s in sources]
         # Shown only a part, a judge would take a fact from the rest for an invention.
-        whole = all(text is not None for _, text in read) and not self.score.should_refuse
-        fits = sum(len(text or "") for _, text in read) <= _MAX_FOR_JUDGE
-        shown = [{"call": call, "result": text} for call, text in read]
+        whole = self._attempt.can_trace and sum(len(s.text) for s in sources) <= _MAX_FOR_JUDGE
+        checks_grounding = whole and self._has_looked() and not self.score.should_refuse
         return {
-            "requests": attempt.requests or [self._task.question],
-            "tool_results": shown if shown and whole and fits else None,
+            "requests": requests or [self._task.question],
+            "sources": shown if checks_grounding else None,
             "reference_answer": self._task.answer if self._facts else None,
             "should_refuse": self.score.should_refuse,
             "answer": self._text,
