@@ -9,7 +9,9 @@ from agentotel.cli.collect import collect
 from agentotel.cli.doctor import doctor
 from agentotel.cli.evaluate import evaluate
 from agentotel.cli.learn import learn
+from agentotel.cli.policy import policy
 from agentotel.cli.reliability import reliability
+from agentotel.cli.replay import replay
 from agentotel.cli.rules import rules
 from agentotel.cli.run import run
 from agentotel.version import __version__
@@ -27,6 +29,8 @@ app.command()(analyze)
 app.command()(collect)
 app.command()(reliability)
 app.command()(learn)
+app.add_typer(policy, name="policy")
+app.command()(replay)
 app.command()(evaluate)
 app.command()(rules)
 app.command()(doctor)
