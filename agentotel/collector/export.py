@@ -24,7 +24,9 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _MAX_GZIP_MEMBERS = 64
 _LONGEST_PAUSE_SECONDS = 60
 # More than real telemetry has in 64 MiB. Each costs about 100 bytes once it is parsed.
-_MAX_JSON_BRACKETS = 5_000_000
+_MAX_PARTS = 5_000_000
+# In protobuf, a tiny part starts with a Tag and a Length of at most 8. Text has no such bytes.
+_BYTE_ROLES = bytes(ord("L" if b <= 8 else "T" if b & 7 == 2 else ".") for b in range(256))
 
 
 class Refusal(Exception):
@@ -86,6 +88,9 @@ class Export:
 
     def spans(self, plain: bytes) -> list[Span]:
         """The spans, or the log records that complete spans. Metrics are only checked."""
+        if len(plain) > _MAX_PARTS and self._parts(plain) > _MAX_PARTS:
+            message = f"a request may have {_MAX_PARTS:,} small parts; send smaller batches"
+            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
         try:
             if self.content_type == JSON:
                 reader = otlp_logs.read_json if self.signal == LOGS else otlp_json.read
@@ -96,6 +101,12 @@ class Export:
             return otlp_logs.read_proto(request) if self.signal == LOGS else []
         except (FormatError, DecodeError) as error:
             raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+
+    def _parts(self, plain: bytes) -> int:
+        """Counted before parsing, where a flood of empty ones would take gigabytes."""
+        if self.content_type == JSON:
+            return plain.count(b"{") + plain.count(b"[")
+        return plain.translate(_BYTE_ROLES).count(b"TL")
 
     def message(self) -> Message:
         """The request in protobuf's classes, whichever encoding it came in."""
@@ -139,9 +150,6 @@ def _inflate(rest: bytes) -> bytes:
 
 
 def _parse_json(plain: bytes) -> object:
-    if plain.count(b"{") + plain.count(b"[") > _MAX_JSON_BRACKETS:
-        message = f"a JSON request may have {_MAX_JSON_BRACKETS:,} opening brackets"
-        raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
     try:
         # Not orjson, which refuses the lone surrogates that JavaScript leaves in cut strings.
         return json.loads(plain.decode("utf-8-sig"))

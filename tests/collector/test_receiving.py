@@ -139,3 +139,18 @@ async def test_bodies_being_read_count_against_the_budget(processor, monkeypatch
     writer.close()
     assert (await processor.post(body)).status == 200
     assert await processor.metric("in_flight_bytes") == 0
+
+
+@pytest.mark.parametrize(("part", "content_type"), [(b"\n\x00", PROTOBUF), (b"{},", JSON)])
+async def test_a_flood_of_empty_parts_is_refused_unparsed(processor, part, content_type):
+    response = await processor.post(gzip.compress(part * 6_000_000, 1), content_type, "gzip")
+    assert response.status == 413
+    assert b"small parts" in response.body
+
+
+async def test_protobuf_that_is_nested_too_deeply_is_refused(processor):
+    body = b""
+    # From the inside: arrays in arrays, an attribute, a resource, the request.
+    for tag in b"\x0a\x2a" * 1000 + b"\x12\x0a\x0a\x0a":
+        body = bytes([tag, len(body) & 127 | 128, len(body) >> 7]) + body
+    assert (await processor.post(body)).status == 400

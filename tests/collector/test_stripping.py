@@ -9,6 +9,7 @@ from agentotel.formats import otlp_json, otlp_proto, steps
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 from tests.collector.support import JSON, PROTOBUF, SECRET, agent_run, encode
+from tests.dialects.support import BLIND, EMITTERS, recording
 
 SENTENCE = f"Please look up {SECRET} and then tell me where it is"
 UNKNOWN_FIELD = b"\xfa\x07\x0d" + SECRET.encode()
@@ -84,3 +85,24 @@ async def test_log_records_and_metrics_are_stripped(unstarted, hop):
     assert [record.severity_number for record in hop.log_records] == [9]
     assert SECRET.encode() not in everything_sent(hop)
     assert b"/orders" in everything_sent(hop)
+
+
+async def test_every_emitter_is_checked_and_then_stripped(unstarted, hop):
+    """Those that keep their messages in log records among them."""
+    await unstarted.start(strip_content=True)
+    received, loops = b"", set()
+    for emitter in EMITTERS:
+        if not (path := recording(f"{emitter}/retry_loop")).exists():
+            continue
+        for line in gzip.decompress(path.read_bytes()).splitlines():
+            signal = "logs" if "resourceLogs" in json.loads(line) else "traces"
+            assert (await unstarted.post(line, JSON, signal=signal)).status == 200
+            received += line
+        if "retry_loop" not in BLIND.get(emitter, ()):
+            loops.add(emitter)
+    await unstarted.stop()
+    assert {"otel-openai-events", "otel-openai-v2-logs"} < loops
+    assert len(hop.findings("repeated-call")) == len(loops)
+    for content in (b"testy@example.com", b"ORD-1001"):
+        assert content in received
+        assert content not in everything_sent(hop)
