@@ -1,5 +1,6 @@
 """Forwards requests over OTLP/gRPC."""
 
+import asyncio
 from http import HTTPStatus
 from typing import Any
 
@@ -40,8 +41,10 @@ class GrpcHop(NextHop):
         await self._channel.close()
 
     async def _transmit(self, export: Export) -> bytes | None:
-        is_json = export.content_type == JSON
-        body = export.message().SerializeToString() if is_json else export.plain()
+        if export.content_type == JSON:
+            body = (await asyncio.to_thread(export.message)).SerializeToString()
+        else:
+            body = export.plain()
         call: Any = self._channel.unary_unary(f"/{SERVICES[export.signal].name}/Export")
         try:
             reply = await call(

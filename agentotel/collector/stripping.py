@@ -1,5 +1,6 @@
 """`--strip-content`. Text stays only under keys known to hold names, so unknown ones are safe."""
 
+import asyncio
 import gzip
 import re
 from collections.abc import Iterable, Sequence
@@ -49,6 +50,11 @@ class Stripped(Destination):
         self._keep = _any_of(keep)
 
     async def send(self, export: Export) -> bytes:
+        # Beside the loop, since a large request takes seconds.
+        stripped = await asyncio.to_thread(self._stripped, export)
+        return export.reply_from(await self._destination.send(stripped))
+
+    def _stripped(self, export: Export) -> Export:
         request: Any = export.message()
         request.DiscardUnknownFields()
         if export.signal == TRACES:
@@ -60,11 +66,10 @@ class Stripped(Destination):
         else:
             for metric in self._items(request.resource_metrics, "scope_metrics", "metrics"):
                 self._strip_metric(metric)
-        body, encoding = request.SerializeToString(), "gzip" if export.encoding else ""
-        stripped = Export(
-            export.signal, gzip.compress(body, 1) if encoding else body, encoding=encoding
-        )
-        return export.reply_from(await self._destination.send(stripped))
+        body = request.SerializeToString()
+        if export.encoding:
+            return Export(export.signal, gzip.compress(body, 1), encoding="gzip")
+        return Export(export.signal, body)
 
     def _items(self, resources: Iterable[Any], scopes: str, items: str) -> Iterable[Any]:
         for resource in resources:
