@@ -70,7 +70,7 @@ def _effects(facts: Facts) -> list[str]:
     lines = ["", *_comment("As the tools declare, or else as their names suggest.")]
     if unsure := named.pop(None):
         lines += _comment(f"Neither, as far as can be told: {', '.join(unsure)}.")
-    effects = {effect: names for effect, names in named.items() if names}
+    effects = {str(effect): names for effect, names in named.items() if names}
     return (
         [*lines, *(["effects:"] if effects else []), *_lines(effects, "  ")] if facts.tools else []
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
+from agentotel.analysis import effects
 from agentotel.evaluation.learn_facts import Facts, Lookup, Use
 
 # Two calls rarely share an id by chance. Other regularities need this many times the runs.
@@ -48,8 +49,12 @@ def rules(facts: Facts, least: int) -> list[Learned]:
     miner = _Miner(facts, least)
     found = [*miner.lookups(), *miner.suppliers(), *miner.setups()]
     found += [*miner.confirmations(), *miner.sources(), *miner.budget()]
+    # Nothing was learned about a tool that may or may not write.
+    unsure = [n for n, tool in facts.tools.items() if not (tool.effect or effects.is_handoff(n))]
     seen: Counter[str] = Counter()
     for rule, _ in found:
+        if unsure and "effect" in rule:
+            rule["except_tools"] = sorted([*rule.get("except_tools", ()), *unsure])
         name = re.sub(r"[^a-z0-9]+", "-", rule["name"].lower())[:70].strip("-")
         seen[name] += 1
         rule["name"] = f"{name}.{seen[name]}" if seen[name] > 1 else name

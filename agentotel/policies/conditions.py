@@ -26,7 +26,8 @@ _NAMESPACES = {name.partition(".")[0] for name in _LIBRARY if "." in name}
 _FUNCTIONS = [*HISTORY_FUNCTIONS, *_NATIVE_FUNCTIONS, *(n.rpartition(".")[2] for n in _LIBRARY)]
 _BINDING = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)\s*,")
 _STRING = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')"""
-_TOOL = re.compile(rf"\b(?:{'|'.join(HISTORY_FUNCTIONS)})\(\s*{_STRING}")
+_HISTORY_CALL = re.compile(rf"\b(?:{'|'.join(HISTORY_FUNCTIONS)})\s*\(")
+_TOOL = re.compile(rf"{_HISTORY_CALL.pattern}\s*{_STRING}\s*[,)]")
 _ARGUMENT = re.compile(r"(?<![\w.])args\.(\w+)\b(?!\s*\()")
 _PATTERN = re.compile(rf"\.matches\(\s*r?{_STRING}\s*\)")
 _SYNTAX = re.compile(r"ERROR: <input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.M)
@@ -51,11 +52,17 @@ class Condition:
             raise ValueError(f"not CEL: {cause}{hint}") from None
         self.variables = set(self.program.variables()) - set(_BINDING.findall(text))
         self.functions = {name for name in self.program.functions() if name[0].isalpha()}
-        self.reads_arguments = "args" in self.variables
+        self.is_plain = self.variables <= {"args"} and self.functions <= set(_NATIVE_FUNCTIONS)
+        """It needs only the arguments, and so runs without a call back into Python."""
 
     @property
     def tools(self) -> list[str]:
         return [double or single for double, single in _TOOL.findall(self.text)]
+
+    @property
+    def names_its_tools(self) -> bool:
+        """Whether `tools` is all that it can ask about."""
+        return len(self.tools) == len(_HISTORY_CALL.findall(self.text))
 
     @property
     def arguments(self) -> list[str]:
@@ -89,6 +96,10 @@ def _variable(name: str) -> Any:
 
 def _function(name: str, *arguments: Any) -> Any:
     return _current.scope.function(name, *arguments) if _current.scope else None
+
+
+def plain_context(arguments: dict[str, Any]) -> cel.Context:
+    return cel.Context({"args": arguments})
 
 
 class Evaluator(threading.local):

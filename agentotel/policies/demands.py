@@ -10,7 +10,7 @@ from agentotel.analysis.sources import contains, fold
 from agentotel.model.attribution import Basis
 from agentotel.model.run import Blind
 from agentotel.policies import consent
-from agentotel.policies.memory import Past, count, identity, items
+from agentotel.policies.memory import Past, identity, items
 from agentotel.policies.schema import Prerequisite, Sources
 from agentotel.policies.situation import Situation
 from agentotel.policies.tools import ToolSet
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Demand = Callable[["Clause", Situation, Call], str | None]
 
 _MAX_VALUES = 199
+_MAX_THREADS = 64
 
 
 def _deny(rule: "Clause", now: Situation, call: Call) -> str | None:
@@ -38,7 +39,7 @@ def _allow_only(rule: "Clause", now: Situation, call: Call) -> str | None:
 
 def _require(rule: "Clause", now: Situation, call: Call) -> str | None:
     assert rule.condition
-    return None if now.holds(rule.condition) else f"does not meet the condition of `{rule.name}`"
+    return None if now.holds(rule.condition) else "does not meet the rule's condition"
 
 
 def _after(rule: "Clause", now: Situation, call: Call) -> str | None:
@@ -53,6 +54,10 @@ def _after(rule: "Clause", now: Situation, call: Call) -> str | None:
 
 def _is_met(tools: ToolSet, needed: Prerequisite, now: Situation) -> bool:
     """Each item of a list may have had a call of its own."""
+    if not needed.gives:  # Nearly always this settles it, and quickly.
+        wanted = {theirs: now.argument(ours) for ours, theirs in needed.same.items()}
+        if now.memory.find(tools, wanted):
+            return True
     names = [*needed.same, *needed.gives]
     combinations = list(islice(product(*(items(now.argument(n)) for n in names)), _MAX_VALUES + 1))
     if len(combinations) > _MAX_VALUES:
@@ -60,7 +65,7 @@ def _is_met(tools: ToolSet, needed: Prerequisite, now: Situation) -> bool:
     for values in combinations:
         wanted = dict(zip(needed.same.values(), values, strict=False))
         given = [fold(identity(value)) for value in values[len(needed.same) :]]
-        if not any(_gives(past, given) for past in now.memory.latest(tools, wanted)):
+        if not any(_gives(past, given) for past in reversed(now.memory.find(tools, wanted))):
             if names and now.memory.lacks_arguments(tools):
                 raise Unknown(Blind.NO_CONTENT)
             return False
@@ -74,9 +79,11 @@ def _gives(past: Past, values: list[str]) -> bool:
 
 
 def _confirmed(rule: "Clause", now: Situation, call: Call) -> str | None:
-    latest = now.said[-1]
-    # An opening message answers nothing, however it is worded.
-    opening = call.thread.turn == 1 and not now.unseen
+    # An opening message answers nothing, however it is worded, and nor does a sub-agent's brief.
+    threads = now.run.history.threads
+    talk = next((t for t in (call.thread, *threads[:-_MAX_THREADS:-1]) if t.turn > 1), None)
+    latest = talk.request if talk else now.said[-1]
+    opening = talk is None and bool(threads) and not now.unseen
     if consent.says_yes(latest) and not opening:
         return None
     if not opening and not english.is_english(latest):
@@ -135,9 +142,9 @@ def _forbidden_basis(allowed: Sources, value: Value, now: Situation, call: Call)
 def _at_most(rule: "Clause", now: Situation, call: Call) -> str | None:
     limit = rule.spec.at_most or 0
     wanted: dict[str, Any] = {name: now.argument(name) for name in rule.spec.per}
-    made = count(now.memory.latest(rule.tools, wanted), limit)
-    running = list(now.memory.running.values())
-    made += sum(past.name in rule.tools and past.matches(wanted) for past in running)
+    made = len(now.memory.find(rule.tools, wanted))
+    for past in list(now.memory.running.values()):
+        made += past.name in rule.tools and past.matches(wanted)
     if made < limit:
         return None
     each = "".join(f" for this `{name}`" for name in rule.spec.per)

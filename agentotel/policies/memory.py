@@ -1,10 +1,10 @@
 """What a conversation has done so far, as far as a policy asks about it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 from agentotel.analysis.sources import fold
@@ -16,6 +16,8 @@ _EMPTY_BYTES, _ENTRY_BYTES = 2048, 512
 
 def identity(value: Any) -> str:
     """The same for 7, 7.0 and "7", since tools and models disagree on the type of an id."""
+    if type(value) is str:
+        return value
     return jsontext.as_text(
         int(value) if isinstance(value, float) and value.is_integer() else value
     )
@@ -47,7 +49,7 @@ class Past:
         if self.arguments is None or argument not in self.arguments:
             return set()
         value = self.arguments[argument]
-        return set(map(identity, [value, *items(value)]))
+        return {identity(value), *map(identity, value if isinstance(value, list) else ())}
 
     def matches(self, wanted: Mapping[str, Any]) -> bool:
         return all(identity(value) in self.identities(name) for name, value in wanted.items())
@@ -65,21 +67,33 @@ class Memory:
         self.lock = threading.RLock()
         """Runs of one conversation may overlap."""
         self._by_name: dict[str, list[Past]] = {}
+        self._unrecorded: set[str] = set()
         self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Past]]]] = {}
 
     def add(self, past: Past, size: int) -> None:
         self.count = past.number = self.count + 1
         self.size += _ENTRY_BYTES + 4 * size
+        if past.arguments is None:
+            self._unrecorded.add(past.name)
         self._by_name.setdefault(past.name, []).append(past)
 
-    def latest(self, tools: ToolSet, wanted: Mapping[str, Any]) -> Iterator[Past]:
-        """Calls with the wanted arguments. Those of each tool come newest first."""
+    def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[Past]:
+        """The calls with the wanted arguments, oldest first. Do not change the list."""
+        groups = []
         for name in tools.among(self._by_name):
-            found = self._with(name, *next(iter(wanted.items()))) if wanted else self._by_name[name]
-            yield from (past for past in reversed(found) if len(wanted) < 2 or past.matches(wanted))
+            found = self._by_name[name]
+            for number, (argument, value) in enumerate(wanted.items()):
+                if number == 0:
+                    found = self._with(name, argument, value)
+                else:
+                    found = [past for past in found if past.matches({argument: value})]
+            groups.append(found)
+        if len(groups) == 1:
+            return groups[0]
+        return sorted(chain(*groups), key=lambda past: past.number)
 
     def lacks_arguments(self, tools: ToolSet) -> bool:
-        return any(self._by_name[name][-1].arguments is None for name in tools.among(self._by_name))
+        return bool(self._unrecorded and tools.among(self._unrecorded))
 
     def _with(self, name: str, argument: str, value: Any) -> list[Past]:
         with self.lock:
@@ -90,7 +104,3 @@ class Memory:
                     index.setdefault(key, []).append(past)
             self._indexes[name, argument] = indexed + len(new), index
         return index.get(identity(value), [])
-
-
-def count(found: Iterable[Past], limit: int) -> int:
-    return sum(1 for _ in islice(found, limit))

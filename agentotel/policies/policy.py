@@ -1,10 +1,13 @@
 """A policy that is ready to apply."""
 
+import logging
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
 
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.recorded import read_again
@@ -86,6 +89,17 @@ class Policy:
         self._exempt = {n: ToolSet(o.except_tools, file.families) for n, o in file.built_in.items()}
         sets = self._writes, self._reads, *(rule.tools for rule in self.rules)
         self.tool_names = {name for tools in sets for name in tools.names}
+        asked = [tool for condition in compiled.values() for tool in condition.tools]
+        asked += [] if all(c.names_its_tools for c in compiled.values()) else ["*"]
+        for spec in file.rules:
+            asked += spec.tools if spec.at_most is not None else []
+            asked += [tool for needed in spec.after for tool in needed.tool]
+            asked += [tool for phase in spec.phases.values() for tool in phase.starts_after]
+        self.remembered = ToolSet(asked, file.families)
+        """The tools whose calls a rule may ask about later."""
+        self._named = frozenset({*self.tool_names, *self.remembered.names})
+        self._unconfirmed = set(self._named)
+        self.budgets = self.demanding["budget"]
         self.rules_for = lru_cache(4096)(self._rules_for)
         self.effect_of = lru_cache(4096)(self._effect_of)
         self.tool_set = lru_cache(256)(lambda entry: ToolSet([entry], file.families))
@@ -99,11 +113,28 @@ class Policy:
             if tool not in rule.exempt
         ]
 
+    def ignores(self, tool: str) -> bool:
+        return not (self.budgets or self.rules_for(tool, True) or tool in self.remembered)
+
     def _effect_of(self, tool: str) -> Effect | None:
         """A name beats a pattern, and between two patterns the write wins."""
         if tool in self._writes and tool not in self._reads.names:
             return "write"
         return "read" if tool in self._reads else None
+
+    def warn_of_typos(self, offered: Collection[str]) -> None:
+        """A misspelt tool loads without a mistake, and its rules then never apply."""
+        self._unconfirmed.difference_update(offered)
+        unnamed = [name for name in offered if name not in self._named] if self._unconfirmed else []
+        for name in self._unconfirmed.copy():
+            near = process.extractOne(
+                name, unnamed, scorer=fuzz.ratio, processor=str.lower, score_cutoff=85
+            )
+            if near:
+                self._unconfirmed.discard(name)
+                logging.getLogger("agentotel").warning(
+                    "the policy names `%s`, but the model is offered `%s`", name, near[0]
+                )
 
     def topics_of(self, request: str) -> set[str]:
         half = _MAX_REQUEST // 2
@@ -116,7 +147,7 @@ class Policy:
     def deny_unseen(self, step: Step) -> PolicyViolation | RunHalted | None:
         """For a step that cannot be judged: any enforced rule that may be about it denies."""
         chosen = step.kind is StepKind.TOOL and not step.internal
-        rules = self.demanding["budget"] if chosen or step.is_chat else []
+        rules = self.budgets if chosen or step.is_chat else []
         if step.kind in (StepKind.TOOL, StepKind.RETRIEVAL):
             rules = [*rules, *self.rules_for(step.name, chosen)]
         problem = "could not be checked, since agentotel has lost track of the run"

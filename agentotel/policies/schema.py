@@ -167,6 +167,8 @@ class PolicyFile(Section):
     name: Name = "policy"
     revision: Annotated[str, Field(max_length=80)] = ""
     """Your own version of this policy. Default: a hash of what it says."""
+    spans: Choice[Literal["all", "breaches"]] = "all"
+    """Which evaluations get a policy-check span. The span is most of the cost of one."""
     effects: Effects = Effects()
     families: dict[Name, Names] = {}
     """Groups of tools. Refer to one as `$name`."""

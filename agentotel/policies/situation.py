@@ -10,7 +10,7 @@ from agentotel.model import jsontext
 from agentotel.model.run import Blind
 from agentotel.model.step import Step
 from agentotel.policies import consent
-from agentotel.policies.conditions import Condition
+from agentotel.policies.conditions import Condition, plain_context
 from agentotel.policies.memory import Memory
 from agentotel.policies.verdicts import Unknown
 
@@ -38,8 +38,9 @@ class Situation:
         """The rule at hand has read something that an unseen step could change."""
         self._values: dict[str, tuple[Any, bool]] = {}
         self._missing: Blind | None = None
+        self._plain: Any = None
 
-    @cached_property
+    @property
     def arguments(self) -> dict[str, Any]:
         call = self.call
         if call is None:
@@ -51,15 +52,16 @@ class Situation:
         return call.arguments
 
     def argument(self, name: str) -> Any:
-        if name not in self.arguments:
-            raise Unknown(Blind.CONDITION)
-        return self.arguments[name]
+        try:
+            return self.arguments[name]
+        except KeyError:
+            raise Unknown(Blind.CONDITION) from None
 
     @cached_property
     def said(self) -> list[str]:
         """The user's latest messages, oldest first."""
         history = self.run.history
-        said = [m.text for m in history.dialogue[-2 * _MAX_SAID :] if m.role == "user"]
+        said = [_words(m.text) for m in history.dialogue[-2 * _MAX_SAID :] if m.role == "user"]
         # The dialogue lists a repeated "yes" only once.
         thread = self.call.thread if self.call and self.call.thread.turn else None
         thread = thread or (history.threads[-1] if history.threads else None)
@@ -120,9 +122,15 @@ class Situation:
     def holds(self, condition: Condition) -> bool:
         self._missing = None
         try:
-            value = self.policy.evaluator.value(condition, self)
+            if condition.is_plain:
+                self._plain = self._plain or plain_context(self.arguments)
+                value = condition.program.execute(self._plain)
+            else:
+                value = self.policy.evaluator.value(condition, self)
         except Unknown as unknown:
             raise Unknown(self._missing or unknown.why) from None
+        except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError):
+            raise Unknown(Blind.CONDITION) from None
         if not isinstance(value, bool):
             raise Unknown(Blind.CONDITION)
         return value
@@ -171,20 +179,23 @@ class Situation:
         if wanted and self.memory.lacks_arguments(tools):
             self._missing = Blind.NO_CONTENT
             raise Unknown(Blind.NO_CONTENT)
-        found = self.memory.latest(tools, wanted)
+        pasts = self.memory.find(tools, wanted)
         if name == "called":
-            return any(found)
-        if name == "result" and len(tools.names) == len(tools.entries) == 1:
-            pasts = [next(found)]
-        else:
-            pasts = sorted(found, key=lambda past: past.number)
+            return bool(pasts)
         pasts = pasts[-1:] if name == "result" else pasts
         if len(pasts) > _MAX_LISTED:
             self._missing = Blind.LIMIT
-        elif any(past.text is None for past in pasts):
+        elif None in [past.text for past in pasts]:
             self._missing = Blind.NO_CONTENT
         elif name == "calls":
             return [{"tool": p.name, "args": p.arguments or {}, "result": p.result} for p in pasts]
         else:
             return pasts[0].result if name == "result" else [past.result for past in pasts]
         raise Unknown(self._missing)
+
+
+def _words(request: str) -> str:
+    """A decorated agent's request is its arguments. Those that are not text are not the user's."""
+    arguments = jsontext.parse(request) if request.startswith("{") else None
+    texts = [v for v in arguments.values() if type(v) is str] if type(arguments) is dict else []
+    return "\n".join(texts) or request

@@ -62,9 +62,14 @@ class Judgement:
         reason, rule = first.message(self.subject), first.rule
         return PolicyViolation(rule.name, reason, rule.remedy, for_model and not self.step.internal)
 
-    def checks(self, name: str, version: str) -> list[Step]:
-        """One policy check for each rule that did not hold, and one for all that did."""
-        checks = [self._check(name, ",".join(self.kept), True, version)] if self.kept else []
+    def checks(self, name: str, version: str, kept_too: bool) -> list[Step]:
+        """One policy check for each rule that did not hold, or else one for all that did."""
+        kept_too = kept_too and not self.breaches
+        checks = (
+            [self._check(name, ",".join(self.kept), True, version)]
+            if self.kept and kept_too
+            else []
+        )
         for breach in self.breaches:
             allowed = None if breach.unknown else False
             checks.append(self._check(breach.rule.name, breach.rule.name, allowed, version))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from agentotel.analysis import effects
@@ -42,11 +43,13 @@ class Watcher(PolicyWatcher):
         self._ran: tuple[Call, Judgement] | None = None
         self._without_result: dict[Call, Past] = {}
         self._overspent: set[str] = set()
+        self._offered: object = None
         self._conversation: str | None = None
 
     def checks(self) -> list[Step]:
         name, version = self.policy.name, self.policy.version
-        return [check for judged in self.judgements for check in judged.checks(name, version)]
+        kept_too = self.policy.file.spans == "all"
+        return [c for judged in self.judgements for c in judged.checks(name, version, kept_too)]
 
     def join(self, conversation: str) -> None:
         """Go on from the conversation's earlier runs, unless this one already has a past."""
@@ -57,7 +60,14 @@ class Watcher(PolicyWatcher):
 
     def admit(self, step: Step, root: Step) -> PolicyViolation | RunHalted | None:
         """Returns what to raise, if the step must not run."""
-        self._spending.note_start(root)
+        if (
+            step.phase is None
+            and step.kind is not StepKind.MODEL
+            and self.policy.ignores(step.name)
+        ):
+            return None
+        if self.policy.budgets:
+            self._spending.note_start(root)
         with self.memory.lock:
             if step.phase is not None:
                 judgement = self._change_phase(step, enforcing=True)
@@ -96,14 +106,19 @@ class Watcher(PolicyWatcher):
             self.run.report(rule, judgement.step, severity, message, evidence, subject, None)
 
     def on_request(self, call: Call) -> None:
+        if call.offered and call.offered is not self._offered:
+            self._offered = call.offered
+            self.policy.warn_of_typos(call.offered)
         self._declare_effect(call)
-        self._unjudged[call] = None
+        if not self.policy.ignores(call.name):
+            self._unjudged[call] = None
 
     def on_execution(self, call: Call) -> None:
         self._declare_effect(call)
         self._unjudged.pop(call, None)
         assert call.execution
-        self._ran = call, self._judge_finished(call, call.execution)
+        if not self.policy.ignores(call.name):
+            self._ran = call, self._judge_finished(call, call.execution)
 
     def on_result(self, call: Call) -> None:
         if call in self._unjudged:  # Its tool has no span.
@@ -140,7 +155,7 @@ class Watcher(PolicyWatcher):
         elif step.kind is StepKind.MODEL:
             self._spending.add_model_call(step)
         self.memory.running.pop(step.span_id, None)
-        if self.policy.demanding["budget"] and step.kind in (StepKind.MODEL, StepKind.AGENT):
+        if self.policy.budgets and step.kind in (StepKind.MODEL, StepKind.AGENT):
             judgement = Judgement(step, None, _THE_RUN)
             self._check_budgets(judgement, starting=False, final=step.is_root)
             self.report_breaches(self._keep(judgement))
@@ -185,9 +200,10 @@ class Watcher(PolicyWatcher):
     def _as_call(self, step: Step) -> Call:
         """With the arguments that the tool is really given, whatever the model wrote."""
         history = self.history
-        requests = history.calls_to.get(step.name, [])[-_RECENT_REQUESTS:]
-        waiting = [call for call in requests if call in self._unjudged]
-        asked = next((c for c in waiting if c.id == step.call_id), waiting[-1] if waiting else None)
+        asked = None
+        for waiting in islice(reversed(self._unjudged), _RECENT_REQUESTS):
+            if waiting.name == step.name and (asked is None or waiting.id == step.call_id):
+                asked = waiting
         thread = asked.thread if asked else history.unasked
         call = Call(step.name, "", step.input, step, thread, thread.turn, len(history.sources))
         call.spec, call.execution = step.spec or (asked.spec if asked else None), step
@@ -230,7 +246,7 @@ class Watcher(PolicyWatcher):
             for rule in rules:
                 assert rule.check
                 self._apply(rule, judgement, now, partial(rule.check, rule, now, call))
-        if chosen and self.policy.demanding["budget"]:
+        if chosen and self.policy.budgets:
             self._check_budgets(judgement, starting=True)
             self._spending.steps += 1
         return judgement
@@ -262,7 +278,7 @@ class Watcher(PolicyWatcher):
         step, found = judgement.step, Judgement(judgement.step, None, _THE_RUN)
         self._spending.note_start(step)
         now = self._at(step)
-        for rule in self.policy.demanding["budget"]:
+        for rule in self.policy.budgets:
             if rule.spec.budget and (rule.name not in self._overspent or rule.enforced):
                 excess = partial(self._spending.excess, rule.spec.budget, step, starting)
                 self._apply(rule, found, now, excess)
@@ -281,14 +297,19 @@ class Watcher(PolicyWatcher):
             judgement.call.failed = call.failed or step.error is not None
         if not (call.done or step.error or step.interruption):
             self._remember(call, step.output)
-        if step.interruption != "paused":  # It will be made again, or not at all.
+        if (
+            judgement.breaches and step.interruption != "paused"
+        ):  # It will be made again, or not at all.
             self.report_breaches(judgement)
 
     def _remember(self, call: Call, output: str | None = None) -> None:
+        if call.name not in self.policy.remembered:
+            return
         if past := self._without_result.pop(call, None):
             past.text = call.result
             return
-        self.memory.known.add(hash((call.id, call.signature)))
+        if call.asked or call.context:
+            self.memory.known.add(hash((call.id, call.signature)))
         if call.failed:
             return
         past = Past(call.name, call.arguments, call.result if call.done else output)
@@ -315,6 +336,7 @@ class Watcher(PolicyWatcher):
         approvals = self.memory.approvals
         if step.allowed:
             approvals.append(Past(tool, call.arguments, None))
+            self.memory.size += 4 * len(step.input or "")
         else:
             withdrawn = call.arguments or {}
             approvals[:] = [

@@ -81,7 +81,7 @@ class BareLoops:
                 only = next(iter(asking)) if len(asking) == 1 and latest is None else None
                 loop = latest if latest in asking else only
             else:
-                loop = latest if step.kind is StepKind.POLICY_CHECK else None
+                loop = latest if step.kind is StepKind.POLICY_CHECK or step.phase else None
             if loop and loop in self._waiting:
                 return self._join(loop, runtime, step, context, capture)
         return LiveStep(runtime, step, context, capture)

@@ -3,8 +3,11 @@
 import pytest
 
 from agentotel import policies
+from agentotel.analysis.recorded import check_transcript
+from agentotel.formats import transcript
 from agentotel.model.run import Blind
-from tests.policies.support import broken, call, check, one_rule, policy, says, user
+from examples import shop
+from tests.policies.support import broken, call, check, one_rule, policy, record, says, user
 
 ASK = user("Please refund order A-1001.")
 ORDER = call("get_order", {"id": "A-1001", "status": "delivered", "total": 40}, order_id="A-1001")
@@ -205,3 +208,11 @@ def test_judge_gives_the_decision_on_each_call():
         ([], ["mine"]),
         (["mine"], []),
     ]
+
+
+def test_a_misspelt_tool_is_warned_of_once_the_real_ones_are_seen(caplog):
+    rule = one_rule("tools: [refnd, get_order]", "deny: true")
+    for _ in range(2):
+        read = transcript.read(record(ASK, REFUND, tools=shop.DEFINITIONS), "run")
+        check_transcript("run", read.steps, policy=rule)
+    assert caplog.messages == ["the policy names `refnd`, but the model is offered `refund`"]

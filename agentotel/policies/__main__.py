@@ -1,0 +1,7 @@
+"""Prints the policy file's JSON Schema."""
+
+import json
+
+from agentotel.policies.schema import json_schema
+
+print(json.dumps(json_schema(), indent=2))
