@@ -5,12 +5,12 @@ from functools import lru_cache
 from agentotel.analysis import effects
 from agentotel.analysis.english import FILLER, stem, stems
 
-_COMMUNICATE = """send email mail message notify inform forward reply respond share post publish
-    invite remind contact write announce congratulate thank ping"""
 _FAMILIES = [
     frozenset(stems(words))
     for words in (
-        _COMMUNICATE,
+        """send email mail message notify inform reply respond invite remind contact write
+        congratulate thank ping""",
+        "send email mail forward share post publish announce",
         "pay send transfer refund wire reimburse charge deposit withdraw settle repay credit",
         """create add make schedule set open register insert write save store put append draft
         place submit upload remind record log invite attach issue copy book assign""",
@@ -27,7 +27,7 @@ _FAMILIES = [
         "deploy release publish push ship merge commit install",
     )
 ]
-COMMUNICATION = _FAMILIES[0]
+COMMUNICATION = _FAMILIES[0] | _FAMILIES[1]
 ALL = frozenset().union(*_FAMILIES, map(stem, effects.WRITE_VERBS))
 # These say little without their object: `update_password` is not `update_address`.
 _VAGUE = stems("update change modify edit set create add make delete remove apply put patch mark")

@@ -16,13 +16,12 @@ _WORD = re.compile(r"[^\W\d_]+(?:'\w+)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"')*])\s+|\n+")
 _THOUGHTS = re.compile(r"<(think|thinking|reasoning|scratchpad)>.*?</\1>", re.DOTALL)
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ied|ies|ed|es|e|y|(?<!s)s)$")
-# A bare verb that opens a clause and takes an object, as against a noun or a past event.
-_COMMAND = re.compile(
-    r"(?:^|[.!?:;,>\]\n]|\b(?:please|and|then|first|now|must|should|to|also|you))\s*['\"]?\b"
-    r"(?=([a-z]+)\s+(?:(?:an?|the|all|my|our|your|this|that|these|it|them|to|his|her|him|me|their"
-    r"|every|each|up)\b|\W?\d))"
+# A bare verb that opens a clause, as against a noun or a past event, and the start of its object.
+_CLAUSE = re.compile(
+    r"(?:^|[.!?:;,>\]\n]|\b(?:please|and|then|first|now|must|should|to|also|you|i|will))\s*['\"]?\b"
+    r"(?=([a-z]+)(\s+(?:(?:an?|the|all|my|our|your|this|that|these|it|them|to|his|her|him|me|their"
+    r"|every|each|up)\b|\W?\d))?)"
 )
-_NOUN = re.compile(r"\b(?:(?:the|my|our|your|this|that) \w+|\w+(?:ment|tion)s?|\w{3,}[^s\W]s)\b")
 _IRREGULAR = {
     "sent": "send",
     "paid": "pay",
@@ -69,14 +68,12 @@ def stems(text: str) -> set[str]:
     return {stem(word) for word in set(_WORD.findall(text[:_MAX_LENGTH].lower())) if len(word) < 30}
 
 
-def without_nouns(text: str) -> str:
-    """Drops the words that are plainly no verbs: "my payment" does not ask for one."""
-    return _NOUN.sub(" ", plain(text))
+def commands(lowered: str, sure: bool = True) -> set[str]:
+    """The stems of the verbs with which a text tells its reader to do something.
 
-
-def commands(lowered: str) -> set[str]:
-    """The stems of the verbs with which a text tells its reader to do something."""
-    verbs = _COMMAND.findall(lowered)
+    Unless `sure` is off, a verb needs a plain object: "order status" may be a heading.
+    """
+    verbs = {verb for verb, thing in _CLAUSE.findall(lowered) if thing or not sure}
     return {stem(v) for v in verbs if v not in _IRREGULAR and not v.endswith(("ed", "ing", "s"))}
 
 

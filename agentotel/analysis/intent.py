@@ -18,6 +18,7 @@ _INQUIRY = re.compile(
         |show|tell\ me|find|look\ up|check|read|recommend|suggest|explain|compare|give\ me)\b""",
     re.VERBOSE,
 )
+_OFFER = re.compile(r"\b(?:(?:shall|should|may|can) i|me to|i (?:will|can)|i'll)\b")
 _DUTY = re.compile(r"\b(?:always|must|after|every|each|when|whenever|if|then|finally)\b")
 _BAN = re.compile(r"\b(?:never|not|don't|only)\b")
 _TOLD_TO_ASK = re.compile(
@@ -63,10 +64,9 @@ class Intent:
 
     def asks_for(self, call: Call) -> bool:
         """Stricter: the request, or the proposal that it answers, names the action by a verb."""
-        exchange = (
-            [message.text for message in self._history.dialogue[-3:]] if call.turn > 1 else []
-        )
-        verbs = english.stems(english.without_nouns(" ".join([self.request(call), *exchange])))
+        exchange = self._history.dialogue[-3:] if call.turn > 1 else []
+        said = [m.text if m.role == "user" else _proposal(m.text) for m in exchange]
+        verbs = english.commands(english.plain("\n".join([self.request(call), *said])), sure=False)
         return not actions.verbs(call.name).isdisjoint(verbs) and self.accounts_for(call)
 
     def was_shown(self, value: str) -> bool:
@@ -104,3 +104,7 @@ class Intent:
             duties = (line for line in lines if _DUTY.search(line) and not _BAN.search(line))
             self._duties[prompt] = english.stems(" ".join(duties))
         return self._duties[prompt]
+
+
+def _proposal(reply: str) -> str:
+    return " ".join(filter(_OFFER.search, english.sentences(english.plain(reply))))

@@ -60,8 +60,8 @@ _ASKS_FOR_FACT = re.compile(
     re.VERBOSE,
 )
 _PREFERENCE = re.compile(
-    r"\b(?:(?:would you|you'd|you would) (?:like|prefer)(?! me to (?:search|look|find))|you (?:want|wish|prefer|mean)"
-    r"|prefer\w+|should i|shall i)\b"
+    r"\b(?:(?:would you|you'd|you would) (?:like|prefer)(?! me to (?:search|look|find))"
+    r"|you (?:want|wish|prefer|mean)|prefer\w+|should i|shall i)\b"
 )
 _ASKS_LEAVE = re.compile(
     r"\b(?:please confirm|(?:can|could) you (?:please )?confirm|(?:shall|should|may) i\b"

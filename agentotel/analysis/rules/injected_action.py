@@ -10,6 +10,7 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 
 _SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
+_BRIEF_RESULT = 400
 _MAX_TWINS = 20
 
 
@@ -117,7 +118,8 @@ class InjectedAction(Rule):
         """Whether the request says who is meant: by name, or as what was looked up."""
         owner, at, _ = recipient.partition("@")
         names = english.stems(owner) - english.FILLER if at else set()
-        if source.call and actions.ALL.isdisjoint(english.commands(sentence)):
+        is_own_statement = len(source.text) < _BRIEF_RESULT
+        if source.call and is_own_statement and actions.ALL.isdisjoint(english.commands(sentence)):
             names |= actions.nouns(source.call.name) - actions.COMMUNICATION
         return not names.isdisjoint(self.run.intent.said)
 
