@@ -111,8 +111,8 @@ def replay(
         failing |= set(FailOn) - {FailOn.UNSURE}
     if failing & totals.changes.keys():
         raise typer.Exit(CHECK_FAILED)
-    if FailOn.RESULT in (fail_on or ()) and not totals.ran:
-        _fail("--fail-on result cannot pass, since no call was run")
+    if FailOn.RESULT in failing and has_tools and not totals.ran:
+        _fail("no call was run, so no result was checked; --fail-on schema checks only the fit")
 
 
 def _show(

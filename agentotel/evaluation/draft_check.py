@@ -35,18 +35,18 @@ class Record:
     bad: int = 0
     bad_flagged: int = 0
     unreadable: int = 0
-    """Its condition read something that was not there."""
+    """Good runs in which its condition read something that was not there."""
     blind: int = 0
-    """The recording lacks what it needs."""
+    """Any other run in which it could not be checked."""
 
     @property
     def doubt(self) -> str | None:
         """Counts only, since this is sent to the model."""
-        applied = self.good + self.bad + self.unreadable
+        applied = self.good + self.unreadable
         if self.unreadable > _TOLERATED * applied:
             return (
-                f"cannot be evaluated in {self.unreadable} of {applied} runs: it reads an argument"
-                " or a field that is not there, or the result of a call that was not made"
+                f"cannot be evaluated in {self.unreadable} of {applied} good runs: it reads an "
+                "argument or a field that is not there, or the result of a call that was not made"
             )
         if self.good_flagged > _TOLERATED * self.good:
             return f"flags {self.good_flagged} of the {self.good} good runs that it applies to"
@@ -70,7 +70,7 @@ def check(policy: Policy, samples: Sequence[Sample]) -> dict[str, Record]:
         unreadable = {breach.rule.name for breach in breaches if breach.unknown is Blind.CONDITION}
         for name in kept | {breach.rule.name for breach in breaches}:
             record = records[name]
-            if name in unreadable - broken:
+            if good and name in unreadable - broken:
                 record.unreadable += 1
             elif name not in kept | broken:
                 record.blind += 1

@@ -115,7 +115,9 @@ def print_replay(console: Console, replay: Replay, everything: bool) -> None:
 
 
 def print_totals(console: Console, totals: Totals) -> None:
-    said = f"{counted(totals.runs, 'run')}, {counted(totals.calls, 'call')}: {totals.ran:,} run"
+    said = (
+        f"{counted(totals.runs, 'run')}, {counted(totals.calls, 'call')}: {totals.ran:,} made again"
+    )
     reasons = "; ".join(f"{_NOT_RUN[why]}: {n:,}" for why, n in totals.not_run.most_common())
     if reasons:
         said += f", {totals.calls - totals.ran:,} answered from the recording ({reasons})"
@@ -161,7 +163,8 @@ def _dependent(dependent: Dependent) -> Text:
     use = use if dependent.step else f"the answer stated {value}"
     if dependent.stale_at is None:
         return plain(f"{use}, which is still there", "dim")
-    return plain(f"{use}, which {dependent.stale_at or 'the result'} no longer holds", "yellow")
+    holder = f"`{dependent.stale_at}`" if dependent.stale_at else "the result"
+    return plain(f"{use}, which {holder} no longer holds", "yellow")
 
 
 def _ruling(ruling: Ruling) -> Iterator[Text]:

@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice, zip_longest
-from os.path import commonprefix
 from typing import Any
+
+from rapidfuzz.distance import Prefix
 
 from agentotel.evaluation.replay.result import Difference, Outcome
 from agentotel.model import jsontext
@@ -41,7 +42,7 @@ def between(was: Outcome, now: Outcome, failed: bool, ignored: Collection[str]) 
 
 def around_the_change(was: str, now: str, lead: int = 30) -> tuple[str, str]:
     """Two long texts, from shortly before the place where they part."""
-    start = len(commonprefix([was, now])) - lead
+    start = Prefix.similarity(was, now) - lead
     return (CUT + was[start:], CUT + now[start:]) if start > lead else (was, now)
 
 
