@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentotel/servers
+PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentotel/peers
 
-.PHONY: browser install demo test test-stack test-slow lint format
+.PHONY: bench browser install demo test test-stack test-slow lint format
 
 install: .venv/installed
 
@@ -53,6 +54,15 @@ browser:
 
 test-slow: install browser
 	$(BIN)/pytest -m slow
+
+bench: install $(foreach peer,official openlit langfuse traceloop openinference,$(PEERS)/$(peer)/installed)
+	$(BIN)/python -m benchmarks.overhead $(PEERS) $(BENCH_OPTIONS)
+
+# The peers' pins conflict, so each has an environment of its own.
+$(PEERS)/%/installed: benchmarks/overhead/requirements/%.txt benchmarks/overhead/requirements/common.txt | install
+	$(BIN)/python -m venv --without-pip $(@D)
+	$(BIN)/pip --python $(@D)/bin/python install --quiet --no-compile --requirement $<
+	touch $@
 
 lint: install
 	$(BIN)/ruff check
