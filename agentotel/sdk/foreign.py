@@ -178,7 +178,9 @@ class ForeignSpans(SpanProcessor):
         with self._lock:
             if state.ceded:
                 return
-            assembly = state.assembly or Assembly(record.trace_id, guard.handle, STEP_CONTENT)
+            assembly = state.assembly or Assembly(
+                record.trace_id, guard.handle, STEP_CONTENT, active.settings.policy
+            )
             state.assembly = assembly
             place[0].checked = None  # The mark is for readers downstream.
             assembly.add(record)
