@@ -9,7 +9,6 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib.util import find_spec
 from typing import IO, Any
 
 from agentotel.evaluation.replay.result import Outcome, Tool
@@ -46,10 +45,10 @@ def open_tools(
             stack.callback(host.stop)
             _add(tools, [Tool(spec, partial(host.call, spec.name)) for spec in host.start()])
         for server in dict.fromkeys(servers):
-            if find_spec("mcp") is None:
-                raise ToolsError("--mcp needs the MCP library: pip install mcp")
-            from agentotel.cli.replay_mcp import connect
-
+            try:
+                from agentotel.cli.replay_mcp import connect
+            except ImportError:
+                raise ToolsError("--mcp needs a recent MCP library: pip install -U mcp") from None
             _add(tools, connect(server, timeout, stack))
         yield tools
 

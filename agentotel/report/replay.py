@@ -38,6 +38,7 @@ _NOT_RUN = {
     NotRun.PARTIAL: "not recorded whole",
     NotRun.MISFIT: "its arguments do not fit",
     NotRun.NEVER_RAN: "it did not run then",
+    NotRun.FAILED: "it failed then, and might write now",
     NotRun.WRITE: "a write",
     NotRun.UNDECLARED: "not declared read-only",
     NotRun.DENIED: "today's policy does not allow it",

@@ -72,6 +72,7 @@ def test_a_named_write_runs_only_where_it_ran_then_and_is_allowed_now():
     assert not ran(policy=policy(WHILE_OPEN), loan=LOAN | {"status": "closed"})
     assert not ran(calls("refund_fee", None, loan_id="L-1001", amount=1))
     assert not ran(calls("refund_fee", "ok", loan_id="[masked]", amount=1))
+    assert not ran(calls("refund_fee", "Error: rejected", loan_id="L-1001", amount=1))
     assert not ran(skipped=["refund_fee"])
 
 
@@ -100,6 +101,11 @@ def test_a_read_after_a_write_that_was_not_run_is_only_unsure():
     assert "step 2" in result.steps[2].doubt
     refused = calls("refund_fee", "Error: closed", loan_id="L-1001", amount=12.5)
     assert Library().replay(LOOK_UP, refused, after).changes == ["result"]
+
+
+def test_a_result_that_was_recorded_cut_off_is_only_unsure():
+    capped = calls("get_loan", json.dumps(LOAN)[:30], loan_id="L-1001")
+    assert Library().replay(capped).changes == ["unsure"]
 
 
 def test_only_a_misfit_that_is_new_is_a_change():
@@ -140,6 +146,7 @@ def test_the_policy_is_held_against_todays_results(loan):
         ('{"a": 1, "b": [2.0]}', '{"b":[2],"a":1}', []),
         ("{'a': None, 'b': (True,)}", '{"a":null,"b":[true]}', []),
         ('"done"', "done\n", []),
+        ('{"result": "done"}', "done", []),
         ('{"token":"[masked]","n":1}', '{"token":"hunter2","n":2}', ["n"]),
         ('{"a":1,"b":null}', '{"a":true}', ["a", "b"]),
         ('{"rows":[{"at":1,"n":1}]}', '{"rows":[{"at":2,"n":2},3]}', ["rows[0].n", "rows[1]"]),

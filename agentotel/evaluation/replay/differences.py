@@ -36,8 +36,18 @@ def between(was: Outcome, now: Outcome, failed: bool, ignored: Collection[str]) 
         if failed and (now.text in was.text or was.text in now.text):
             return []
         return [Difference("", _whole(was), _whole(now))]
-    found = _walk(_value(was.text), _value(now.text), "", ignored, 0)
-    return list(islice(found, MAX_DIFFERENCES))
+    old, new = _value(was.text), _value(now.text)
+    if isinstance(old, dict) and old.keys() == {"result"} and not isinstance(new, dict):
+        old = old["result"]  # How some frameworks wrap what is no object.
+    return list(islice(_walk(old, new, "", ignored, 0), MAX_DIFFERENCES))
+
+
+def is_damaged(was: Outcome, now: Outcome, partial: bool) -> bool:
+    """Whether the recording was cut or rewritten, in places that cannot be told."""
+    if partial and (CUT in was.text or CUT in now.text or not has_stand_in(was.text)):
+        return True
+    broken = was.text.startswith(('{"', '[{"', '["')) and isinstance(_value(was.text), str)
+    return broken and not (was.raised or now.raised) and not was.text.rstrip().endswith(("}", "]"))
 
 
 def around_the_change(was: str, now: str, lead: int = 30) -> tuple[str, str]:

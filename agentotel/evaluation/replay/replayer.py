@@ -117,6 +117,8 @@ class _Replayer:
                 return NotRun.WRITE if effect else NotRun.UNDECLARED
             if _is_partial(call):  # A redaction hook may have rewritten its arguments.
                 return NotRun.PARTIAL
+            if call.failed and (effect or call.effect) != "read":  # A person may have refused it.
+                return NotRun.FAILED
         if judged := self._judge(afresh=effect != "read"):
             denied = effect != "read" and judged.decision(call.key).verdict != "allowed"
             if denied or judged.would_stop(call.key):
@@ -138,8 +140,8 @@ class _Replayer:
             self._unmade_write = f"`{call.name}` of {where} was not run, and may have changed this"
 
     def _doubt(self, call: Call, was: Outcome, now: Outcome) -> str | None:
-        if _is_partial(call) and any(differences.CUT in side.text for side in (was, now)):
-            return "the result was too long to be recorded whole"
+        if differences.is_damaged(was, now, _is_partial(call)):
+            return "the recorded result was capped or redacted"
         return self._unmade_write
 
     def _judge(self, afresh: bool) -> Rulings | None:

@@ -39,6 +39,7 @@ class NotRun(StrEnum):
     PARTIAL = "partial"
     MISFIT = "misfit"
     NEVER_RAN = "never_ran"
+    FAILED = "failed"
     WRITE = "write"
     UNDECLARED = "undeclared"
     DENIED = "denied"
