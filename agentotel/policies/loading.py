@@ -5,6 +5,7 @@ import re
 import typing
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import is_normalized
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -97,7 +98,7 @@ class _References:
     ) -> None:
         self.compiled: dict[str, Condition] = {}
         self._complain, self._file = document.complain, file
-        self._specs = {spec.name: spec for spec in tools}
+        self._specs = {spec.name.lower(): spec for spec in tools}
         self._defined: list[str] = []
 
     def check(self) -> None:
@@ -192,6 +193,8 @@ class _References:
             elif "," in entry or entry.count("*") > 3:
                 cause = "write several tools as a list, [a, b], each with at most three `*`"
                 self._complain((*at, number), cause)
+            elif entry.endswith((".", ";")) or not is_normalized("NFKC", entry):
+                self._complain((*at, number), f"`{entry[:80]}` has a stray or full-width character")
             elif self._specs and not ToolSet([entry], {}).among(self._specs):
                 self._complain((*at, number), unknown("tool", entry, self._specs))
 

@@ -74,8 +74,8 @@ class Memory:
         self.count = past.number = self.count + 1
         self.size += _ENTRY_BYTES + 4 * size
         if past.arguments is None:
-            self._unrecorded.add(past.name)
-        self._by_name.setdefault(past.name, []).append(past)
+            self._unrecorded.add(past.name.lower())
+        self._by_name.setdefault(past.name.lower(), []).append(past)
 
     def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[Past]:
         """The calls with the wanted arguments, oldest first. Do not change the list."""

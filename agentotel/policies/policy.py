@@ -101,6 +101,7 @@ class Policy:
         self._unconfirmed = set(self._named)
         self.budgets = self.demanding["budget"]
         self.rules_for = lru_cache(4096)(self._rules_for)
+        self.ignores = lru_cache(4096)(self._ignores)
         self.effect_of = lru_cache(4096)(self._effect_of)
         self.tool_set = lru_cache(256)(lambda entry: ToolSet([entry], file.families))
 
@@ -113,19 +114,23 @@ class Policy:
             if tool not in rule.exempt
         ]
 
-    def ignores(self, tool: str) -> bool:
+    def _ignores(self, tool: str) -> bool:
         return not (self.budgets or self.rules_for(tool, True) or tool in self.remembered)
 
     def _effect_of(self, tool: str) -> Effect | None:
         """A name beats a pattern, and between two patterns the write wins."""
-        if tool in self._writes and tool not in self._reads.names:
+        if tool in self._writes and tool.lower() not in self._reads.names:
             return "write"
         return "read" if tool in self._reads else None
 
     def warn_of_typos(self, offered: Collection[str]) -> None:
         """A misspelt tool loads without a mistake, and its rules then never apply."""
-        self._unconfirmed.difference_update(offered)
-        unnamed = [name for name in offered if name not in self._named] if self._unconfirmed else []
+        self._unconfirmed.difference_update(map(str.lower, offered))
+        unnamed = (
+            [name for name in offered if name.lower() not in self._named]
+            if self._unconfirmed
+            else []
+        )
         for name in self._unconfirmed.copy():
             near = process.extractOne(
                 name, unnamed, scorer=fuzz.ratio, processor=str.lower, score_cutoff=85

@@ -237,7 +237,7 @@ class Watcher(PolicyWatcher):
         return judgement
 
     def _judge(self, call: Call, step: Step) -> Judgement:
-        subject = f"`{call.name}`" if call.name in self.policy.tool_names else call.label
+        subject = f"`{call.name}`" if call.name.lower() in self.policy.tool_names else call.label
         judgement = Judgement(step, call, subject)
         chosen = not step.internal and step.kind is not StepKind.RETRIEVAL
         rules = self.policy.rules_for(call.name, chosen)
@@ -352,7 +352,7 @@ class Watcher(PolicyWatcher):
         effect = self.policy.effect_of(call.name)
         if effect and call.spec and call.spec.effect != effect:
             call.spec = replace(call.spec, effect=effect)
-        elif effect and not call.spec and call.name in self.policy.tool_names:
+        elif effect and not call.spec and call.name.lower() in self.policy.tool_names:
             call.spec = ToolSpec(call.name, effect=effect)
 
 

@@ -34,6 +34,7 @@ def mistakes(load, *arguments, **options):
         ("tools: $reader", "the nearest is `$readers`"),
         ("tools: readers", "the nearest is `$readers`"),
         ("tools: refund, cancel", "as a list"),
+        ("tools: refund.", "a stray"),
         ("tools:", "`tools` has no value"),
         ("tools: []", "at least 1 item"),
         ("tools: *_order", "quote a value"),

@@ -216,3 +216,9 @@ def test_a_misspelt_tool_is_warned_of_once_the_real_ones_are_seen(caplog):
         read = transcript.read(record(ASK, REFUND, tools=shop.DEFINITIONS), "run")
         check_transcript("run", read.steps, policy=rule)
     assert caplog.messages == ["the policy names `refnd`, but the model is offered `refund`"]
+
+
+def test_letter_case_in_a_tools_name_does_not_matter():
+    rule = one_rule("tools: Refund", "after: GET_*")
+    assert broken(rule, ASK, REFUND)
+    assert not broken(rule, ASK, call("Get_Order"), REFUND)
