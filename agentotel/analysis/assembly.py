@@ -13,7 +13,7 @@ from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.rules.abandoned_run import AbandonedRun
 from agentotel.analysis.rules.cut_off_output import CutOffOutput
-from agentotel.model.finding import Finding
+from agentotel.model.finding import Finding, Kind
 from agentotel.model.messages import Message
 from agentotel.model.run import Blind, Ending, Record, Run, Summary
 from agentotel.model.step import Step, StepKind
@@ -192,7 +192,8 @@ class Assembly:
         for analysis in analyses:
             waiting |= analysis.provisional
             if analysis.findings and not (self._numbered or _is_whole(analysis)):
-                waiting |= {finding.id for finding in analysis.findings}
+                plain = Kind.RECOVERY_LOOP if _tools_tell_all(analysis) else None
+                waiting |= {f.id for f in analysis.findings if f.kind is not plain}
         return self.unreported([f for each in analyses for f in each.findings], waiting)
 
     def unreported(self, current: list[Finding], waiting: Container[str] = ()) -> list[Finding]:
@@ -286,7 +287,8 @@ class Assembly:
             # Gemini says `stop` for a tool call too, and the agent that is named never ended.
             history.last = replace(last, finish_reason="tool_calls")
         run = group.analysis.close(self.trace_id, root or members[0], ending)
-        if any(s.is_chat and s.emitter and not (s.finish_reason or s.error) for s in members):
+        theirs = (step for step in members if step.is_chat and step.emitter is not None)
+        if any(not (chat.finish_reason or chat.error) for chat in theirs):
             run.unchecked.setdefault(CutOffOutput.name, Blind.PARTIAL)
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
@@ -361,6 +363,12 @@ def _is_whole(analysis: Analysis) -> bool:
         return False
     traced = {(c.name, c.execution is None) for c in history.calls if c.done and not c.context}
     return len(traced) == len({name for name, _ in traced})
+
+
+def _tools_tell_all(analysis: Analysis) -> bool:
+    """No model call shows a request, but each tool's own call id shows that there was one."""
+    calls = [call for call in analysis.history.calls if not call.context]
+    return len({call.id for call in calls if call.id and not call.asked}) == len(calls)
 
 
 def _events(members: list[Step], agent: Step | None) -> list[Event]:

@@ -31,6 +31,13 @@ def test_order_batching_and_repeats_change_no_finding(scenario, style, rng):
     assert findings(RunTable(), batches) == findings(RunTable(), [run])
 
 
+@pytest.mark.parametrize("style", STYLES)
+def test_a_loop_is_reported_with_the_span_that_proves_it(style):
+    table, run = RunTable(), support_run("loop", style)
+    failed = [s for s in run if "timeout" in s.attributes.get("gen_ai.tool.call.result", "")]
+    assert [span for span in run if table.add([dialects.read(span)], 0).found] == [failed[2]]
+
+
 @pytest.mark.parametrize("strip", [False, True])
 async def test_a_damaged_request_is_taken_or_refused_and_breaks_nothing(unstarted, caplog, strip):
     await unstarted.start(strip_content=strip)
