@@ -24,11 +24,11 @@ from agentotel.integration import (
 from agentotel_anthropic import blocks, native
 
 _MODULE = "anthropic.lib.tools._beta_runner"
+_FUNCTIONS = "anthropic.lib.tools._beta_functions"
 TOOL_ERROR = "tool_error"
 
 
 def trace_tools(patches: Patches) -> None:
-    """With an older runner, the tool calls are known from the messages alone."""
     try:
         module = importlib.import_module(_MODULE)
     except ModuleNotFoundError:
@@ -37,6 +37,9 @@ def trace_tools(patches: Patches) -> None:
         if hasattr(module.BaseSyncToolRunner, method):
             patches.wrap(_MODULE, f"BaseSyncToolRunner.{method}", _run)
             patches.wrap(_MODULE, f"BaseAsyncToolRunner.{method}", _run_async)
+    if not hasattr(module.BaseSyncToolRunner, "_run_tool"):
+        patches.wrap(_FUNCTIONS, "BetaFunctionTool.call", _call)
+        patches.wrap(_FUNCTIONS, "BetaAsyncFunctionTool.call", _call_async)
     if hasattr(module.BaseToolRunner, "_tool_use_span"):
         patches.wrap(_MODULE, "BaseToolRunner._tool_use_span", _tool_span)
         patches.wrap(_MODULE, "start_tool_runner_span", _runner_span)
@@ -63,9 +66,24 @@ async def _run_async(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
     return call.result
 
 
-class _ToolCall:
-    """It is outside the runner's handler, which turns every exception into a result."""
+def _call(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
+    """An older runner calls its tools inside the handler that turns exceptions into results."""
+    with _ToolCall(tool, _request(tool, *args, **kwargs)) as call:
+        call.result = call.result or {"content": wrapped(*args, **kwargs)}
+    return call.result["content"]
 
+
+async def _call_async(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
+    with _ToolCall(tool, _request(tool, *args, **kwargs)) as call:
+        call.result = call.result or {"content": await wrapped(*args, **kwargs)}
+    return call.result["content"]
+
+
+def _request(tool: Any, input: object) -> SimpleNamespace:
+    return SimpleNamespace(name=tool.name, id=None, input=input)
+
+
+class _ToolCall:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # A member of a toolset comes without its tool.
         *self._tools, self._request = *args, *kwargs.values()

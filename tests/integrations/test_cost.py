@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import genai_prices
@@ -135,12 +136,12 @@ print("genai_prices.data" in sys.modules)
     assert printed.partition("\n")[2].split() == ["False", "True"]
 
 
-def chat(span_id, parent, start, end, response=None, model="gpt-4o-mini", usage=True):
+def chat(span_id, parent, start, end, response=None, model="gpt-4o-mini", usage=True, scope="one"):
     attributes = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
     attributes |= {"gen_ai.response.id": response} if response else {}
     if usage:
         attributes |= {"gen_ai.usage.input_tokens": 10, "gen_ai.usage.output_tokens": 5}
-    return span(span_id, parent, start, end, attributes)
+    return replace(span(span_id, parent, start, end, attributes), scope=scope)
 
 
 def span(span_id, parent, start, end, attributes):
@@ -152,8 +153,8 @@ def span(span_id, parent, start, end, attributes):
 RECORDINGS = {
     "nested": ([chat("b", "a", 1, 8), chat("c", "b", 2, 7)], 1),
     "inner has no usage": ([chat("b", "a", 1, 8), chat("c", "b", 2, 7, usage=False)], 1),
-    "side by side": ([chat("b", "a", 1, 8, "r1"), chat("c", "a", 2, 7, "r1")], 1),
-    "one has no id": ([chat("b", "a", 1, 8), chat("c", "a", 2, 7, "r1")], 1),
+    "side by side": ([chat("b", "a", 1, 8, "r1"), chat("c", "a", 2, 7, "r1", scope="two")], 1),
+    "one has no id": ([chat("b", "a", 1, 8), chat("c", "a", 2, 7, "r1", scope="two")], 1),
     "parallel": ([chat("b", "a", 1, 8, "r1"), chat("c", "a", 2, 7, "r2")], 2),
     "parallel with no ids": ([chat("b", "a", 1, 8), chat("c", "a", 2, 7)], 2),
     "an id that repeats": ([chat("b", "a", 1, 2, "r1"), chat("c", "a", 3, 4, "r1")], 2),
