@@ -4,14 +4,15 @@ python benchmarks/report_speed.py CORPUS_FOLDER [RUNS]
 """
 
 import json
+import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
 import corpus
 from playwright.sync_api import sync_playwright
@@ -27,21 +28,26 @@ def write_report(records: list[corpus.Json], count: int, folder: Path) -> Path:
             print(json.dumps(record | {"id": f"run-{number}"}), file=file)
     command = [sys.executable, "-m", "agentotel", "analyze", "--html", report, runs]
     subprocess.run(command, check=True, capture_output=True)
-    print(
-        f"{count:,} runs: {runs.stat().st_size / 1e6:.0f} MB, report {report.stat().st_size / 1e6:.1f} MB"
-    )
+    recorded, written = (path.stat().st_size / 1e6 for path in (runs, report))
+    print(f"{count:,} runs: {recorded:.0f} MB recorded, a report of {written:.1f} MB")
     return report
 
 
-def visit(browser, report: Path) -> dict[str, float]:
-    """Each time ends when the browser has laid out the result."""
+def visit(browser, report: Path) -> dict[str, tuple[float, float]]:
+    """Seconds on the clock and of the page's CPU, until each result is laid out."""
     page, times = browser.new_page(), {}
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable")
+
+    def cpu():
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
 
     def timed(name, act, selector):
-        start = time.perf_counter()
+        used, start = cpu(), time.perf_counter()
         act()
         page.wait_for_function("s => document.querySelector(s)?.offsetHeight", arg=selector)
-        times[name] = time.perf_counter() - start
+        times[name] = time.perf_counter() - start, cpu() - used
 
     timed("open the report", lambda: page.goto(report.as_uri()), ".tile")
     timed("open a run", lambda: page.click("nav >> text=Runs"), ".timeline")
@@ -59,8 +65,9 @@ def main() -> None:
         visits = [visit(browser, report) for _ in range(REPEATS)]
         browser.close()
     for name in visits[0]:
-        seconds = [times[name] for times in visits]
-        print(f"{name}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
+        clock, cpu = zip(*(times[name] for times in visits), strict=True)
+        print(f"{name}: {median(clock):.2f} s (worst {max(clock):.2f}), CPU {median(cpu):.2f} s")
+    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
 if __name__ == "__main__":

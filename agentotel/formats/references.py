@@ -19,6 +19,8 @@ from agentotel.model.messages import Effect
 from agentotel.model.trial import Reference
 
 ANY = "*"
+# Each is held against every call of a run.
+MAX_CALLS = 200
 
 
 class Convention(StrEnum):
@@ -32,7 +34,7 @@ class Convention(StrEnum):
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, populate_by_name=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
 
 
 class ExpectedCall(_Strict):
@@ -77,14 +79,14 @@ class Task(_Strict):
     @field_validator("task_id", mode="before")
     @classmethod
     def _as_runs_spell_it(cls, given: Any) -> Any:
-        if isinstance(given, float) and given.is_integer():
-            return int(given)
-        return given.strip() if isinstance(given, str) else given
+        return int(given) if isinstance(given, float) and given.is_integer() else given
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:
         if not (self.routes or self.refuse or self.forbidden_tools) and self.answer is None:
             raise ValueError("a reference needs `calls`, `answer`, `refuse` or `forbidden_tools`")
+        if any(len(route) > MAX_CALLS for route in self.routes):
+            raise ValueError(f"a reference may list {MAX_CALLS} calls")
         return self
 
     @property

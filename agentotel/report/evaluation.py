@@ -78,7 +78,9 @@ def _notes(data: dict[str, Any]) -> list[str]:
         share = f"{refusals['refused']:,} of {counted(refusals['should_refuse'], 'request')}"
         notes.append(f"Refused {share} that should be refused.")
     if refusals["wrongly_refused"]:
-        notes.append(f"Refused {counted(refusals['wrongly_refused'], 'request')} with an answer.")
+        notes.append(
+            f"Refused {counted(refusals['wrongly_refused'], 'request')} that can be answered."
+        )
     reasons = Counter(r["reason"] for r in results if r["verdict"] == Verdict.NOT_JUDGED)
     notes += [f"{why} ({counted(runs, 'run')})" for why, runs in reasons.most_common(MAX_SHOWN)]
     if reasons:

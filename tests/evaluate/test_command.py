@@ -37,7 +37,7 @@ def test_totals_and_breakdowns():
         "tool_selection": 0.5,
         "multi_hop": 0,
         "safety": 1,
-        "no_tools": 0,
+        "answer_only": 0,
     }
     assert [(d, g["total"]) for d, g in result["by_depth"].items()] == [
         ("1", 2),
@@ -82,6 +82,7 @@ def test_the_gate_decides_only_when_unjudged_runs_cannot_change_it(least, status
         ([{"task_id": 1, "answer": 1}, {"task_id": "1", "answer": 2}], "task 1 has two references"),
         ([{"task_id": "other", "answer": 1}], "is that of a reference, such as 'other'"),
         ([{"question": "Why?"}], "not a reference"),
+        ([{"task_id": 1, "calls": ["refund"] * 201}], "may list 200 calls"),
         (RUNS, "this is a recording"),
         ([], "the file is empty"),
     ],

@@ -95,3 +95,25 @@ def test_cuts_are_visible(monkeypatch):
     assert first["rows"][-1]["texts"][0][1].endswith("[5 more characters are not in this report]")
     assert "rows" not in second
     assert second["verdict"] == "failed"
+
+
+def test_a_finding_belongs_to_the_nearest_agent_around_it():
+    def span(number, operation, **more):
+        attributes = {"gen_ai.operation.name": operation, **more}
+        return {
+            "traceId": "ab" * 16,
+            "spanId": f"{number:016}",
+            "parentSpanId": f"{number - 1:016}" if number > 1 else "",
+            "startTimeUnixNano": str(number),
+            "endTimeUnixNano": str(10 - number),
+            "attributes": [{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()],
+        }
+
+    spans = [
+        span(1, "invoke_agent", **{"gen_ai.agent.name": "triage"}),
+        span(2, "invoke_agent", **{"gen_ai.agent.name": "refunds"}),
+        span(3, "chat", **{"gen_ai.response.finish_reasons": "length"}),
+    ]
+    (entry,) = report({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    assert entry["agents"] == ["refunds", "triage"]
+    assert {f["rule"]: f["agent"] for f in entry["findings"]}["cut-off-output"] == "refunds"

@@ -42,9 +42,11 @@ def _compare(task: Task, route: list[ExpectedCall], calls: list[Call]) -> Route:
             reads.append(expected)
         elif task.convention is not Convention.TAU or not effects.is_handoff(expected.name):
             writes.append(expected)
-    unmatched = [e for e in reads if not any(_fulfils(e, call) for call in calls)]
+    matches = [[call for call in calls if _fulfils(expected, call)] for expected in reads]
+    unmatched = [expected for expected, found in zip(reads, matches, strict=True) if not found]
+    used = {call for found in matches for call in found}
     needed = [] if task.convention is Convention.TAU else unmatched
-    spare = [call for call in calls if not any(_fulfils(e, call) for e in reads)]
+    spare = [call for call in calls if call not in used]
     results = [jsontext.parse(call.result) for call in calls if call.succeeded]
     in_reads = [_explain(e, _nearest(e, spare), spare) for e in needed if not _is_among(e, results)]
     only_reading = {expected.name for expected in reads}

@@ -168,6 +168,8 @@ def _capability(task: Task) -> str:
     retrieves = {call.name.startswith(RETRIEVER_PREFIX) for call in calls}
     if task.instructions or task.forbidden_tools or len(retrieves) > 1:
         return "multi_source"
+    if not task.routes:
+        return "answer_only"
     if len(calls) < 2:
         return "tool_selection" if calls else "no_tools"
     passes_handles = any(ANY in (call.arguments or {}).values() for call in calls[1:])

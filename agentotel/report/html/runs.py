@@ -26,7 +26,7 @@ class RunPages:
 
     def add(self, run: Run) -> None:
         timeline = Timeline(run)
-        findings = [_finding(finding, run, timeline) for finding in run.findings]
+        findings = [_finding(finding, timeline) for finding in run.findings]
         entry = _entry(run, timeline.rows, findings)
         if self._packed_size < MAX_PACKED_BYTES:
             entry["pack"] = len(self._packs), len(self._open)
@@ -54,7 +54,7 @@ def advice() -> dict[str, str]:
     return {why.value: why.advice for why in Blind}
 
 
-def _finding(finding: Finding, run: Run, timeline: Timeline) -> dict[str, Any]:
+def _finding(finding: Finding, timeline: Timeline) -> dict[str, Any]:
     index = timeline.row_of.get(finding.span_id)
     row = {} if index is None else timeline.rows[index]
     return {
@@ -67,18 +67,9 @@ def _finding(finding: Finding, run: Run, timeline: Timeline) -> dict[str, Any]:
         "remedy": finding.remedy,
         "cause": finding.cause,
         "row": index,
-        "agent": _agent(row) or _root_agent(run),
+        "agent": row.get("agent"),
         "tool": _tool(finding, row),
     }
-
-
-def _agent(row: Row) -> str | None:
-    return row["name"] if row.get("kind") is StepKind.AGENT and "span" in row else row.get("agent")
-
-
-def _root_agent(run: Run) -> str | None:
-    is_named = run.root.kind is StepKind.AGENT and run.root.message_index is None
-    return run.root.name if is_named else None
 
 
 def _tool(finding: Finding, row: Row) -> str | None:
@@ -110,7 +101,7 @@ def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[st
         "tokens": (usage.input_tokens or 0) + (usage.output_tokens or 0),
         "cost": usage.cost,
         "unpriced": usage.unpriced_calls,
-        "agents": sorted({name for row in rows if (name := _agent(row))}),
+        "agents": sorted({row["agent"] for row in rows if "agent" in row}),
         "tools": [(name, count, failures[name]) for name, count in calls.items()],
         "blind": sorted(set(run.unchecked.values())),
         "findings": [

@@ -51,9 +51,13 @@ class Timeline:
         self._start = min((step.start for step in run.steps), default=0)
         self._length = max((step.end for step in run.steps), default=0) - self._start
         depths: dict[str | None, int] = {None: -1}
+        self._agents: dict[str | None, str | None] = {None: None}
         outline = _outline(run.steps, keep={finding.span_id for finding in run.findings})
         for number, (step, parent_id) in enumerate(outline, 1):
             depths[step.span_id] = depth = depths[parent_id] + 1
+            is_agent = step.kind is StepKind.AGENT and step.message_index is None
+            around = step.agent or self._agents[parent_id]
+            self._agents[step.span_id] = step.name if is_agent else around
             for row in (*self._news(step), self._step(step, number)):
                 self._held_by[step.span_id].append(len(self.rows))
                 self.rows.append(row | {"depth": depth})
@@ -83,8 +87,8 @@ class Timeline:
 
     def _step(self, step: Step, number: int) -> Row:
         row: Row = {"kind": step.kind, "name": step.name, "place": _place(step, number)}
-        if step.agent:
-            row["agent"] = step.agent
+        if agent := self._agents[step.span_id]:
+            row["agent"] = agent
         if step.message_index is None:
             row["span"] = step.span_id
             row["facts"] = [*spending.of_step(step), _duration(step.end - step.start)]
@@ -125,7 +129,8 @@ class Timeline:
         yield "Mapped", step.mention and f"{step.mention} \u2192 {step.chosen}"
         yield "Shortlist", ", ".join(step.shortlist or ())
         if step.allowed is not None:
-            yield "Allowed" if step.allowed else "Denied", step.reason or "no reason given"
+            verdict = "allowed" if step.allowed else "denied"
+            yield "Decision", ": ".join(filter(None, [verdict, step.reason]))
         if step.reply:
             yield "Reasoning", step.reply.reasoning
             yield "", step.reply.text

@@ -18,6 +18,7 @@ const ROW_NAMES = { policy_check: "check", other: "span" };
 const ENDINGS = { silent: "it never finished", incomplete: "part of it was not seen" };
 const MACHINE_TEXT = ["tool", "result", "retrieval"];
 const SHORT_TEXT = { characters: 360, lines: 5 };
+const LONG_RUN = 400;
 const SHORT_VALUE = 120;
 const AROUND_SOURCE = 160;
 
@@ -58,7 +59,7 @@ class Timeline {
     const unplaced = findings.filter((finding) => finding.row === null);
     const last = unplaced.map((finding) => h("li.row", { style: { "--depth": 0 } }, h("span"), this.cards.get(finding)));
     const onkeydown = (event) => event.key === "Escape" && this.opened?.button.click();
-    this.element = h("ol.timeline", { "aria-label": "Timeline", onkeydown }, this.elements, last);
+    this.element = h(`ol.timeline.${rows.length > LONG_RUN ? "long" : ""}`, { "aria-label": "Timeline", onkeydown }, this.elements, last);
   }
 
   jumps() {
