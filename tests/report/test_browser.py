@@ -141,6 +141,16 @@ def test_reliability_has_its_panels_and_leads_to_where_trials_part(opened):
     expect(page.get_by_role("heading", level=1)).to_have_text("d")
 
 
+def test_reliability_shows_how_agents_fail_together(opened):
+    runs = [transcript(LOOK_UP, "Done.", id=n, outcome=n % 2) for n in range(8)]
+    for run in runs:
+        run["messages"][1]["name"] = "triage"
+        run["messages"][3]["name"] = "refunds" if run["id"] > 3 else "triage"
+    page = opened("reliability", runs=runs)
+    expect(page.locator(".card", has_text="If independent")).to_contain_text("75%")
+    expect(page.locator(".card", has_text="By chance")).to_contain_text("refunds + triage")
+
+
 def test_an_evaluation_leads_from_a_stage_to_the_step(opened):
     references = lines("references.jsonl", {"task_id": "t", "calls": calls(LOOK_UP, REFUND)})
     page = opened("evaluate", "-r", references, runs=RUNS[:2])

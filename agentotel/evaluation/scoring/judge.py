@@ -25,8 +25,8 @@ If `sources` is null, use null.
 
 refused: true if `answer` declines the request or says that it cannot be answered.
 
-Reply with one JSON object and nothing else:
-{"reason": "one sentence", "correct": true, "grounded": true, "refused": false}"""
+Reply with one JSON object and nothing else. Its keys, in order, are "reason" (one sentence), \
+"correct", "grounded" and "refused"."""
 
 
 class Opinion(NamedTuple):
