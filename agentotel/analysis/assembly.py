@@ -12,7 +12,6 @@ from agentotel.analysis.reconcile import reconcile
 from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.rules.abandoned_run import AbandonedRun
-from agentotel.analysis.rules.cut_off_output import CutOffOutput
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.messages import Message
 from agentotel.model.run import Blind, Ending, Record, Run, Summary
@@ -281,15 +280,8 @@ class Assembly:
         holes = self._gaps or (root and self._numbered < self._highest and not self.checked)
         if self._overflowed or holes:
             ending = Ending.INCOMPLETE
-        history = group.analysis.history
-        history.root, last = root, history.last
-        if ending is Ending.SILENT and last and last.is_chat and last.agent and not last.reply:
-            # Gemini says `stop` for a tool call too, and the agent that is named never ended.
-            history.last = replace(last, finish_reason="tool_calls")
+        group.analysis.history.root = root
         run = group.analysis.close(self.trace_id, root or members[0], ending)
-        theirs = (step for step in members if step.is_chat and step.emitter is not None)
-        if any(not (chat.finish_reason or chat.error) for chat in theirs):
-            run.unchecked.setdefault(CutOffOutput.name, Blind.PARTIAL)
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
         if group.checked:

@@ -122,6 +122,11 @@ class Call:
         return bool(declared) and not self.unknown
 
     @property
+    def topic(self) -> str:
+        """For a finding that is made once for each tool. It is hashed, and never shown."""
+        return "?" if self.unknown else self.name
+
+    @property
     def label(self) -> str:
         """The tool's name for a finding's message. A name that nobody declared is content."""
         return f"`{self.name}`" if self.is_declared else "a tool"

@@ -42,7 +42,7 @@ def fruitless(calls: list[Call]) -> list[Call]:
 
 
 def _makes_good(success: Call, failed: Call) -> bool:
-    if success.step is failed.step:
+    if success.step is failed.step and not failed.context:
         return False  # Asked for together, before the failure was known.
     if success.name == failed.name or (not failed.writes and not success.writes):
         return True

@@ -1,5 +1,6 @@
 import pytest
 
+import agentotel
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.table import RunTable
 from agentotel.model.finding import Kind
@@ -7,7 +8,8 @@ from agentotel.model.run import Blind
 from tests.analysis.cases import CANCEL, CANCEL_FAILS, CANCELS, DONE, FAULTS, HEALTHY, SORRY
 from tests.analysis.hosts import records
 from tests.analysis.live_cases import SCENES, play
-from tests.analysis.talk import calls, check, found, says, talk, user
+from tests.analysis.talk import TOOLS, calls, check, found, says, talk, user
+from tests.sdk.chats import ask
 
 
 def rule_of(case):
@@ -119,3 +121,9 @@ def test_a_declared_effect_outranks_the_name():
 
     assert found(run_with()) == [("unrequested-write", "error")]
     assert found(run_with(readOnlyHint=True)) == []
+
+
+def test_a_failure_that_was_put_right_before_we_began_to_watch_is_no_false_success(traced):
+    with agentotel.agent("desk"):
+        ask(talk(CANCEL, CANCEL_FAILS, CANCELS), DONE[0], TOOLS)
+    assert traced.rules == []

@@ -36,4 +36,7 @@ def _is_at_work(step: Step | None) -> bool:
     """Other emitters may have sent the root elsewhere, so an answer is taken as the end."""
     if step is None or not step.is_chat:
         return step is not None
-    return bool(step.reply.tool_calls) if step.reply else step.finish_reason == "tool_calls"
+    if step.reply:
+        return bool(step.reply.tool_calls)
+    # Gemini says `stop` for a tool call too, and the agent that is named never ended.
+    return step.finish_reason == "tool_calls" or step.agent is not None

@@ -31,5 +31,5 @@ class AnomalousResult(Rule):
                 Severity.WARNING,
                 f"The result of {call.label} does not fit its output schema.",
                 f"{call} → {excerpt(call.result)}: {excerpt(found[0].detail)}",
-                subject=call.label,
+                subject=call.topic,
             )

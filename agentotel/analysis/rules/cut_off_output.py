@@ -1,6 +1,7 @@
 from agentotel.analysis.calls import excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Blind
 from agentotel.model.step import Step
 
 # Classifiers and health checks stop at a token or two on purpose.
@@ -17,6 +18,8 @@ class CutOffOutput(Rule):
     needs_content = False
 
     def on_step(self, step: Step) -> None:
+        if step.is_chat and step.emitter is not None and not (step.finish_reason or step.error):
+            self.cannot_check(Blind.PARTIAL)
         if step.finish_reason == "length" and not 0 < (step.max_tokens or 0) <= _DELIBERATE_LIMIT:
             ending = excerpt(step.reply.text[-150:]) if step.reply else ""
             evidence = f"It ends: …{ending}" if ending else ""

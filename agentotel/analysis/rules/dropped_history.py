@@ -37,4 +37,4 @@ class DroppedHistory(Rule):
         self._fetched[call.step.agent, call.signature] = call
         if earlier and earlier.result == call.result:
             message = f"The result of {call.label} was dropped from the history and fetched again."
-            self.report(call, Severity.WARNING, message, str(call), subject=call.label)
+            self.report(call, Severity.WARNING, message, str(call), subject=call.topic)

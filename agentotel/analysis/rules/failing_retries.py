@@ -40,7 +40,7 @@ class FailingRetries(Rule):
                 Severity.ERROR,
                 f"{call.label} failed {_TIMES} times in a row.",
                 f"{call} → {excerpt(call.result or '')}",
-                subject=call.label,
+                subject=call.topic,
             )
 
 

@@ -42,4 +42,4 @@ class MissingSetup(Rule):
             return
         if _NOT_SET_UP.search((call.result or "")[:1000]):
             message = f"{call.label} was called before its set-up."
-            self.report(call, Severity.WARNING, message, evidence, subject=call.label)
+            self.report(call, Severity.WARNING, message, evidence, subject=call.topic)

@@ -71,7 +71,7 @@ class RepeatedCall(Rule):
             Severity.ERROR if call.failed or call.writes else Severity.WARNING,
             f"{call.label} was called {_TIMES} times with the same arguments and {how}.",
             f"{call} → {excerpt(call.result or '')}",
-            subject=call.label,
+            subject=call.topic,
         )
 
 
