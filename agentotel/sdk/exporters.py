@@ -61,4 +61,10 @@ def _otlp(signal: Signal) -> Any:
         logger.warning("OTLP protocol %r is not supported; using http/protobuf", protocol(signal))
     transport = "grpc" if protocol(signal) == "grpc" else "http"
     module, name = _OTLP[signal].split(".")
-    return getattr(import_module(f"opentelemetry.exporter.otlp.proto.{transport}.{module}"), name)()
+    package = f"opentelemetry.exporter.otlp.proto.{transport}"
+    exporter = getattr(import_module(f"{package}.{module}"), name)()
+    if signal == "traces":
+        from agentotel.sdk import encoding
+
+        encoding.install(exporter)
+    return exporter
