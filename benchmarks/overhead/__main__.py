@@ -1,0 +1,125 @@
+"""Measures the CPU that agentotel and its peers add to a call. docs/performance.md has the method.
+
+python -m benchmarks.overhead PEERS_FOLDER
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from benchmarks.overhead import fixed_costs
+from benchmarks.overhead.contenders import ENVIRONMENT
+from benchmarks.overhead.plan import PEERS, TARGETS, WORKLOADS
+from benchmarks.overhead.sink import Sink
+
+
+class Worker:
+    def __init__(self, name, python, sink, environment):
+        self.name, self._sink = name, sink
+        command = [python, "-m", "benchmarks.overhead.worker", name, sink.url]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True
+        )
+        self._spans_per_call = {}
+        self.added = defaultdict(list)
+        """For each workload, each round's process CPU, thread CPU and exported bytes a call."""
+
+    def answer(self):
+        return json.loads(self.process.stdout.readline() or sys.exit(f"{self.name} has stopped"))
+
+    def _run(self, key, calls, traced):
+        """One more call than was asked for comes first, untimed."""
+        self._sink.take()
+        print(json.dumps([key, calls, traced]), file=self.process.stdin, flush=True)
+        return self.answer(), *self._sink.take()
+
+    def round(self, key):
+        calls = WORKLOADS[key].calls
+        if key not in self._spans_per_call:
+            self._spans_per_call[key] = max(self._run(key, 1, True)[1] // 2, WORKLOADS[key].spans)
+        runs = {traced: self._run(key, calls, traced) for traced in random.sample([True, False], 2)}
+        (after, spans, size, content), (before, plain_spans, *_) = runs[True], runs[False]
+        expected = (calls + 1) * self._spans_per_call[key], 0, self.name != "agentotel_defaults"
+        if (arrived := (spans, plain_spans, content)) != expected:
+            sys.exit(f"{self.name}, {key}: spans, plain spans, content: {arrived}, not {expected}")
+        self.added[key].append((after[0] - before[0], after[1] - before[1], size / (calls + 1)))
+
+    def median(self, key, column=0):
+        return median(figures[column] for figures in self.added[key])
+
+
+def print_table(title, header, rows):
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+
+
+def verdict(value, limit):
+    return f"{value:.2f}, {'met' if value <= limit else 'missed'}"
+
+
+def print_overhead(workers, keys):
+    def table(title, columns, cell):
+        rows = ([WORKLOADS[key].title, *(cell(worker, key) for worker in columns)] for key in keys)
+        print_table(title, ["Workload", *(worker.name for worker in columns)], rows)
+
+    def share(worker, key):
+        best = min(peer.median(key) for peer in workers if peer.name in PEERS)
+        return verdict(worker.median(key) / best, TARGETS[worker.name])
+
+    table(
+        "Added CPU in µs a call: the whole process (the calling thread)",
+        workers,
+        lambda worker, key: f"{worker.median(key):,.0f} ({worker.median(key, 1):,.0f})",
+    )
+    table("Exported KB a call", workers, lambda worker, key: f"{worker.median(key, 2) / 1000:.1f}")
+    if any(worker.name in PEERS for worker in workers):
+        table("Share of the best peer's CPU", [w for w in workers if w.name in TARGETS], share)
+
+
+def print_fixed_costs(environment, rounds):
+    added = fixed_costs.disabled_calls(environment)
+    rows = ([kind, verdict(cost, 2)] for kind, cost in added.items())
+    print_table("A call with tracing disabled", ["Decorated", "Added µs"], rows)
+    starts = fixed_costs.start_up(environment, rounds)
+    bare = next(iter(starts.values()))
+    rows = ([title, f"{cost:.0f}", f"{cost / bare:.2f}"] for title, cost in starts.items())
+    print_table("Start-up", ["What", "CPU ms", "Times the bare SDK"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds a virtual environment for each peer")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--workloads", nargs="*", choices=WORKLOADS, default=list(WORKLOADS))
+    options = parser.parse_args()
+
+    sink = Sink()
+    # Nothing is inherited, so that no key or endpoint of the user's reaches an SDK.
+    environment = ENVIRONMENT | {"OTEL_EXPORTER_OTLP_ENDPOINT": sink.url, "PATH": os.defpath}
+    pythons = dict.fromkeys(TARGETS if options.workloads else (), sys.executable)
+    pythons |= {peer: options.folder / peer / "bin/python" for peer in options.peers}
+    workers = [Worker(name, python, sink, environment) for name, python in pythons.items()]
+    try:
+        for worker in workers:
+            worker.answer()
+        for number in range(options.rounds):
+            print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
+            for key in options.workloads:
+                for worker in random.sample(workers, len(workers)):
+                    worker.round(key)
+    finally:
+        for worker in workers:
+            worker.process.communicate()
+    print_overhead(workers, options.workloads)
+    print_fixed_costs(environment, options.rounds)
+
+
+main()
