@@ -9,16 +9,11 @@ from agentotel.analysis import results
 from agentotel.analysis.calls import Answer, Call, Thread
 from agentotel.analysis.sources import Origin, Sources
 from agentotel.model import jsontext
-from agentotel.model.messages import Message, ToolCall, ToolSpec
+from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.run import Blind
 from agentotel.model.step import Step, StepKind
 
 _MAX_OPEN_CALLS = 512
-
-
-def reply_key(reply: Message) -> Hashable:
-    """Recognises a reply when it comes back as history, however the application copied it."""
-    return tuple((call.id, call.name) for call in reply.tool_calls) or reply.text.strip()
 
 
 class History:
@@ -45,6 +40,7 @@ class History:
         """A model call's history shows replies in this turn that we did not see being made."""
         self._notify = notify
         self._seen: set[Message] = set()
+        self._earlier: dict[Message, Step] = {}
         self._produced: set[Hashable] = set()
         self._open_replies: dict[Hashable, Thread] = {}
         self._responses: dict[str, Thread] = {}
@@ -148,6 +144,7 @@ class History:
             # The earlier part was rewritten: trimmed, summarised or given a new system prompt.
             for message in messages[: start - 1]:
                 if message not in self._seen:
+                    self._earlier[message] = step
                     self._add_source(step, message)
         gap = False
         for message in messages[start:]:
@@ -212,7 +209,8 @@ class History:
 
     def _read_earlier_reply(self, step: Step, thread: Thread, reply: Message) -> bool:
         """A reply that we did not see being made is context. Returns whether it is one."""
-        if reply in self._seen or reply_key(reply) in self._produced:
+        # A retry is the same reply again, so only one from another model call's input is known.
+        if self._earlier.setdefault(reply, step) is not step or reply_key(reply) in self._produced:
             return False
         self._add_source(step, reply)
         for request in reply.tool_calls:
