@@ -7,6 +7,21 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec
 
 _ROLES = {"developer": "system", "model": "assistant", "function": "tool", "human": "user"}
 _PARAMETERS = ("parameters", "inputSchema", "input_schema", "parameters_json_schema")
+_FINISH_REASONS = {
+    "tool_call": "tool_calls",
+    "tool_use": "tool_calls",
+    "function_call": "tool_calls",
+    "max_tokens": "length",
+    "max_output_tokens": "length",
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+}
+
+
+def finish_reason(spelling: Any) -> str | None:
+    """One spelling for what providers and emitters each name their own way."""
+    reason = str(spelling or "").lower().replace("-", "_")
+    return _FINISH_REASONS.get(reason, reason) or None
 
 
 def role_of(spelling: Any) -> str:

@@ -2,8 +2,7 @@
 
 from agentotel.formats.chat import read_content as read_chat_content
 from agentotel.formats.chat import read_message as read_chat_message
-from agentotel.formats.dialects.genai import finish_reason
-from agentotel.formats.parts import read_tool
+from agentotel.formats.parts import finish_reason, read_tool
 from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import (
     Assembler,

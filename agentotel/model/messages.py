@@ -1,5 +1,6 @@
 """What a model is sent and what it replies, whichever provider carries it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -40,6 +41,13 @@ class Message(NamedTuple):
     media: tuple[str, ...] = ()
     """Type and size of each part that is not text, such as `image/png, 48213 bytes`."""
     reasoning: str = ""
+
+
+def reply_key(reply: Message) -> Hashable:
+    """Recognises a reply when it comes back as history, however the application copied it."""
+    if reply.tool_calls:
+        return tuple([(call.id, call.name) for call in reply.tool_calls])
+    return reply.text.strip()
 
 
 @dataclass(frozen=True, slots=True)

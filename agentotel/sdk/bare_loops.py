@@ -12,7 +12,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from agentotel.analysis.effects import ends_the_work
-from agentotel.analysis.history import reply_key
+from agentotel.model.messages import reply_key
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep

@@ -14,7 +14,6 @@ from opentelemetry.trace import TracerProvider
 from agentotel.model.finding import Finding
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.bare_loops import loops
-from agentotel.sdk.foreign import foreign_spans
 from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import instrument, uninstrument
 from agentotel.sdk.masking import Redactor
@@ -87,7 +86,7 @@ def configure(**changes: Any) -> Runtime:
     new = replace(old.settings if old else settings.from_environment(), **changes)
     guard.strict = new.strict
     if old is None:
-        runtime.active = Runtime(new, Providers(new, foreign_spans.watch))
+        runtime.active = Runtime(new, Providers(new, _check_foreign_spans))
         atexit.register(_at_exit)
         _drain_when_workers_exit(runtime.active.providers)
         return runtime.active
@@ -95,6 +94,12 @@ def configure(**changes: Any) -> Runtime:
         old.providers.choose(new)
     old.settings = new
     return old
+
+
+def _check_foreign_spans(provider: TracerProvider) -> None:
+    from agentotel.sdk.foreign import foreign_spans  # It loads every dialect.
+
+    foreign_spans.watch(provider)
 
 
 def flush(timeout: float = 2.0) -> bool:

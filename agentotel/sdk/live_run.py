@@ -4,14 +4,14 @@ import logging
 import os
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from agentotel.analysis.engine import MAX_STEPS, Analysis
-from agentotel.analysis.rules import RULES
 from agentotel.formats import steps, verdicts
 from agentotel.formats.span import Attributes, Span
 from agentotel.model.attribution import Attribution
@@ -28,11 +28,25 @@ from agentotel.sdk.run_facts import RunFacts
 from agentotel.sdk.runtime import Runtime, private_tools
 
 if TYPE_CHECKING:
+    from agentotel.analysis.engine import Analysis
+    from agentotel.policies import Policy
     from agentotel.policies.watcher import Watcher
 
 MAX_BYTES = 128 * 2**20
 # Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
 STEP_CONTENT = 384 * 1024
+_MAX_PLACES = 20_000  # Twice the steps that the engine reads of a run.
+
+
+@cache
+def _engine() -> "Callable[[bool, Policy | None], Analysis]":
+    """The first run that is checked loads the rules, so `init()` does not."""
+    from agentotel.analysis.engine import Analysis
+    from agentotel.analysis.rules import RULES
+
+    return lambda checked, policy: Analysis(
+        guard.handle, STEP_CONTENT, RULES if checked else (), policy
+    )
 
 
 def encodable(attributes: Attributes) -> Attributes:
@@ -63,8 +77,7 @@ class LiveRun:
         self._process = _live.process
         self._analysis: Analysis | None = None
         if self.checked or self.policy:
-            rules = RULES if self.checked else ()
-            self._analysis = Analysis(guard.handle, STEP_CONTENT, rules, self.policy)
+            self._analysis = _engine()(self.checked, self.policy)
         self._has_checks = False
         self._places: Places = {}
         self._lock = threading.RLock()
@@ -82,7 +95,7 @@ class LiveRun:
             self._open_steps += 1
             if self._analysis is None:
                 return
-            if len(self._places) < 2 * MAX_STEPS:
+            if len(self._places) < _MAX_PLACES:
                 self._places[step.span_id] = step, span_context
             if step.kind is StepKind.AGENT:
                 self._analysis.begin(step)
@@ -191,7 +204,7 @@ class LiveRun:
         if run:
             self._summarise(run, places)
 
-    def _conclude(self, analysis: Analysis, ending: Ending) -> Run:
+    def _conclude(self, analysis: "Analysis", ending: Ending) -> Run:
         self._analysis, self._places = None, {}
         if self.size:
             _live.resize(self, 0)

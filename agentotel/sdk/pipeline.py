@@ -31,6 +31,8 @@ class Pipeline:
                 self.deliveries.append(Delivery(partial(exporters.create, "traces", name)))
                 self.tracers.add_span_processor(self.deliveries[-1])
         self._start(own_id=_INSTANCE_ID not in self._resource.attributes)
+        if self._metric_exporters != ["otlp"]:
+            self.meters()  # A server that is scraped must not wait for the first step.
 
     def _start(self, own_id: bool) -> None:
         if own_id:  # Processes that share an id overwrite each other's cumulative metrics.

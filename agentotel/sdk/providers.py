@@ -40,14 +40,11 @@ class Providers:
             self._on_join(provider)
         self._own, self._tracer = own, provider.get_tracer(SCOPE, __version__)
         self._own_meters = own is not None and self._their_meters() is None
-        self.instruments = self._create_instruments()
+        vars(self).pop("instruments", None)
 
     @cached_property
     def instruments(self) -> Instruments:
-        """A forked child makes its own when it first needs them."""
-        return self._create_instruments()
-
-    def _create_instruments(self) -> Instruments:
+        """Made when first needed, which spares `init()` the metrics SDK. A child makes its own."""
         own = self._own.meters() if self._own and self._own_meters else None
         provider = own or self._their_meters() or metrics.get_meter_provider()
         return Instruments(provider.get_meter(SCOPE, __version__))
@@ -67,7 +64,7 @@ class Providers:
             self.choose(self._settings)
         elif self._own_meters and self._their_meters():
             self._own_meters = False
-            self.instruments = self._create_instruments()
+            vars(self).pop("instruments", None)
         return self._tracer
 
     def flush(self, timeout: float, theirs: bool = True) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from opentelemetry import context as otel_context
 
 from agentotel.formats import chat, parts
-from agentotel.formats.dialects.genai import finish_reason as normal_finish_reason
+from agentotel.formats.parts import finish_reason as normal_finish_reason
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import Message
 from agentotel.model.step import AttributeValue, Step, StepKind

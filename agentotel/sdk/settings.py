@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
-from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Kind
 from agentotel.sdk.guard import logger
 from agentotel.sdk.masking import Redactor
@@ -80,6 +79,8 @@ def enforcement(
 
         given["policy"] = policy if isinstance(policy, Policy) else load(policy)
     if halt_on is not None:
+        from agentotel.analysis.rules import RULES
+
         names = halt_on.replace(",", " ").split() if isinstance(halt_on, str) else halt_on
         given["halt_on"] = frozenset(map(str, names))
         active = given.get("policy") or (current and current.policy)

@@ -1,13 +1,6 @@
 """Traces the Anthropic client's Messages API and tool runner, on every platform."""
 
 from agentotel.integration import Endpoint, Integration, Patches, trace_client
-from agentotel_anthropic import messages, native, runner, streams
-
-_ENDPOINTS = {
-    messages.PATH: Endpoint(
-        "chat", messages.read_request, messages.read_response, streams.Events, streams.Frames
-    )
-}
 
 
 def _provider(client: object) -> str:
@@ -20,9 +13,16 @@ def _provider(client: object) -> str:
 def _apply(patches: Patches) -> None:
     from anthropic._base_client import SyncAPIClient
 
+    from agentotel_anthropic import messages, native, runner, streams
+
+    endpoints = {
+        messages.PATH: Endpoint(
+            "chat", messages.read_request, messages.read_response, streams.Events, streams.Frames
+        )
+    }
     # Newer clients make the body plain in `request`, and older ones before it.
     method = "_request" if hasattr(SyncAPIClient, "_copy_and_prepare") else "request"
-    trace_client(patches, "anthropic._base_client", _ENDPOINTS, _provider, method)
+    trace_client(patches, "anthropic._base_client", endpoints, _provider, method)
     native.replace_call_spans(patches)
     runner.trace_tools(patches)
 

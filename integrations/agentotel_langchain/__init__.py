@@ -9,20 +9,19 @@ from collections.abc import Callable
 import wrapt
 
 from agentotel.integration import Integration, Patches, guard
-from agentotel_langchain import chains, graphs, models, retrievers, tools
-
-_PARTS: dict[str, Callable[[Patches, str], None]] = {
-    "langchain_core.language_models.chat_models": models.trace_chat_models,
-    "langchain_core.language_models.llms": models.trace_text_models,
-    "langchain_core.retrievers": retrievers.trace,
-    "langchain_core.runnables.base": chains.trace,
-    "langchain_core.tools.base": tools.trace,
-}
 
 
 def _apply(patches: Patches) -> None:
     """LangChain loads its parts lazily, and importing them all here would take a second."""
-    waiting = dict(_PARTS)
+    from agentotel_langchain import chains, models, retrievers, tools
+
+    waiting: dict[str, Callable[[Patches, str], None]] = {
+        "langchain_core.language_models.chat_models": models.trace_chat_models,
+        "langchain_core.language_models.llms": models.trace_text_models,
+        "langchain_core.retrievers": retrievers.trace,
+        "langchain_core.runnables.base": chains.trace,
+        "langchain_core.tools.base": tools.trace,
+    }
     patches.on_removal(waiting.clear)
 
     def trace(module: object) -> None:
@@ -31,9 +30,15 @@ def _apply(patches: Patches) -> None:
             with guard:
                 part(patches, name)
 
-    for name in _PARTS:
+    for name in list(waiting):
         wrapt.register_post_import_hook(trace, name)
 
 
+def _apply_to_graphs(patches: Patches) -> None:
+    from agentotel_langchain import graphs
+
+    graphs.trace(patches)
+
+
 langchain = Integration("langchain_core", "langchain-core", "0.3.67", "2", _apply)
-langgraph = Integration("langgraph.pregel", "langgraph", "0.6", "2", graphs.trace)
+langgraph = Integration("langgraph.pregel", "langgraph", "0.6", "2", _apply_to_graphs)

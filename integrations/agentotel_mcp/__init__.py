@@ -8,11 +8,11 @@ from typing import Any
 from opentelemetry import trace
 
 from agentotel.integration import Integration, Patches, guard
-from agentotel_mcp import client, server
-from agentotel_mcp.tools import CALL, open_tool
 
 
 def _apply(patches: Patches) -> None:
+    from agentotel_mcp import client, server
+
     patches.wrap("mcp.client.session", "ClientSession.call_tool", client.call_tool)
     patches.wrap("mcp.client.session", "ClientSession.list_tools", client.list_tools)
     if find_spec("mcp.server.runner") is None:  # Version 1.
@@ -30,6 +30,8 @@ def _apply(patches: Patches) -> None:
 
 def _share_span(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     """The library's own span would count the call again, and quote its errors."""
+    from agentotel_mcp.tools import CALL, open_tool
+
     with guard:
         attributes = kwargs.get("attributes") or {}
         if attributes.get("mcp.method.name") == CALL and open_tool():

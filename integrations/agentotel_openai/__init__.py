@@ -1,24 +1,25 @@
 """Traces the OpenAI client: Chat Completions, Responses and embeddings."""
 
 from agentotel.integration import Endpoint, Integration, Patches, trace_client
-from agentotel_openai import chat, common, responses
-
-_ENDPOINTS = {
-    "/chat/completions": Endpoint("chat", chat.read_request, chat.read_response, chat.Chunks),
-    "/responses": Endpoint(
-        "chat", responses.read_request, responses.read_response, responses.Events
-    ),
-    "/embeddings": Endpoint("embeddings", common.read_settings, common.read_totals),
-}
 
 
 def _apply(patches: Patches) -> None:
     from openai import AsyncAzureOpenAI, AzureOpenAI
 
+    from agentotel_openai import chat, common, responses
+
+    endpoints = {
+        "/chat/completions": Endpoint("chat", chat.read_request, chat.read_response, chat.Chunks),
+        "/responses": Endpoint(
+            "chat", responses.read_request, responses.read_response, responses.Events
+        ),
+        "/embeddings": Endpoint("embeddings", common.read_settings, common.read_totals),
+    }
+
     def provider(client: object) -> str:
         return "azure.ai.openai" if isinstance(client, AzureOpenAI | AsyncAzureOpenAI) else "openai"
 
-    trace_client(patches, "openai._base_client", _ENDPOINTS, provider)
+    trace_client(patches, "openai._base_client", endpoints, provider)
 
 
 integration = Integration("openai", "openai", "1.8", "4", _apply)

@@ -1,10 +1,11 @@
 """Traces the OpenAI Agents SDK by wrapping what it executes. Its own tracing plays no part."""
 
 from agentotel.integration import Integration, Patches
-from agentotel_openai_agents import guardrails, models, runs, tools
 
 
 def _apply(patches: Patches) -> None:
+    from agentotel_openai_agents import guardrails, models, runs, tools
+
     for part in (runs, models, tools, guardrails):
         part.apply(patches)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentotel.formats.dialects import langchain, payloads
-from agentotel.formats.dialects.genai import finish_reason
+from agentotel.formats.parts import finish_reason
 from agentotel.formats.providers import first
 from agentotel.model.step import Step
 

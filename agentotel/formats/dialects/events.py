@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from agentotel.formats import parts
 from agentotel.formats.dialects import genai, payloads
+from agentotel.formats.parts import finish_reason
 from agentotel.formats.providers import first
 from agentotel.formats.span import Attributes
 from agentotel.model.step import Step
@@ -57,7 +58,7 @@ def _message(fields: Attributes, role: str) -> Attributes:
 
 
 def _read_choice(fields: Attributes, step: Step) -> None:
-    step.finish_reason = step.finish_reason or genai.finish_reason(fields.get("finish_reason"))
+    step.finish_reason = step.finish_reason or finish_reason(fields.get("finish_reason"))
     message = first(fields, "message", "content")
     if payloads.is_cut(message):
         step.partial = True

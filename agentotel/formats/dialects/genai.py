@@ -31,21 +31,6 @@ _OTHER_NAMES = {
     "cache_write_tokens": ("gen_ai.usage.cache_write.input_tokens",),
     "previous_response_id": ("gen_ai.request.previous_response.id",),
 }
-_FINISH_REASONS = {
-    "tool_call": "tool_calls",
-    "tool_use": "tool_calls",
-    "function_call": "tool_calls",
-    "max_tokens": "length",
-    "max_output_tokens": "length",
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-}
-
-
-def finish_reason(spelling: Any) -> str | None:
-    """One spelling for what providers and emitters each name their own way."""
-    reason = str(spelling or "").lower().replace("-", "_")
-    return _FINISH_REASONS.get(reason, reason) or None
 
 
 def read(span: Span) -> Step | None:
@@ -122,7 +107,7 @@ def _read_our_model(attributes: Attributes, step: Step) -> None:
 def _finish_reason(attributes: Attributes, outputs: list[Attributes] | None) -> str | None:
     reasons = _strings(attributes.get(names.FINISH_REASONS))
     reasons += [output.get("finish_reason") or "" for output in outputs or ()]
-    return finish_reason(reasons[0]) if reasons else None
+    return parts.finish_reason(reasons[0]) if reasons else None
 
 
 def _read_theirs(span: Span, step: Step) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from agentotel.formats import providers
 from agentotel.formats.dialects import payloads
-from agentotel.formats.dialects.genai import finish_reason
+from agentotel.formats.parts import finish_reason
 from agentotel.model.step import Step, StepKind
 
 CHAIN = "chain"

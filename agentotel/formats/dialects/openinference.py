@@ -4,7 +4,7 @@ from typing import Any
 
 from agentotel.formats import parts
 from agentotel.formats.dialects import bodies, langchain, payloads
-from agentotel.formats.dialects.genai import finish_reason
+from agentotel.formats.parts import finish_reason
 from agentotel.formats.span import Attributes, Span
 from agentotel.model.step import Step, StepKind
 

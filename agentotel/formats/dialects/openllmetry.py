@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentotel.formats.dialects import genai, langchain, payloads
+from agentotel.formats.parts import finish_reason
 from agentotel.formats.providers import first
 from agentotel.formats.span import Attributes, Span
 from agentotel.model.step import Step, StepKind
@@ -55,7 +56,7 @@ def read_flattened(span: Span, step: Step) -> None:
     attributes = span.attributes
     completions = payloads.numbered(attributes, "gen_ai.completion.")
     if completions:
-        step.finish_reason = step.finish_reason or genai.finish_reason(
+        step.finish_reason = step.finish_reason or finish_reason(
             completions[0].get("finish_reason")
         )
     if span.dropped_attributes:

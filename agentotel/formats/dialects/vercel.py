@@ -2,7 +2,7 @@
 
 from agentotel.formats import parts
 from agentotel.formats.dialects import payloads
-from agentotel.formats.dialects.genai import finish_reason
+from agentotel.formats.parts import finish_reason
 from agentotel.formats.providers import first
 from agentotel.formats.span import Attributes, Span
 from agentotel.model.step import Step, StepKind
