@@ -15,7 +15,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 CHECKOUT = Path(__file__).parents[1]
-MAX_PACKAGES = 45
+MAX_PACKAGES = 55  # genai-prices brings six, and the CEL library three.
 AGENT = """
 import agentotel
 
