@@ -94,7 +94,10 @@ def _message(role: str, content: str) -> dict[str, str]:
 
 def _file_in(reply: str) -> str:
     blocks = _BLOCK.findall(reply.replace("\r\n", "\n")) or [reply]
-    return textwrap.dedent(max(reversed(blocks), key=lambda block: "rules" in block))
+    text = textwrap.dedent(max(reversed(blocks), key=lambda block: "rules" in block))
+    keys = re.findall(r"^(\w+):", text, re.MULTILINE)
+    # Small models forget this line, which is not worth another request.
+    return f"{text}\nversion: 1" if "rules" in keys and "version" not in keys else text
 
 
 def _read(text: str, brief: Brief, earlier: Draft | None) -> Draft:

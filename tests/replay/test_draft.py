@@ -65,6 +65,11 @@ def test_mistakes_and_doubts_go_back_and_recorded_content_does_not(model):
     assert not any(word in json.dumps(model.asked) for word in ("L-1001", "12.5", "result_fields"))
 
 
+def test_a_missing_version_costs_no_request(model):
+    result = model.draft("rules:\n  - {name: small, tools: refund_fee, require: args.amount < 20}")
+    assert (result.exit_code, len(model.asked)) == (0, 1)
+
+
 def test_field_names_are_sent_when_asked_for_and_values_are_not(model):
     model.draft(GOOD, options=["runs.jsonl", "--send-fields"])
     asked = model.asked[0][-1]["content"]
