@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import orjson
+
 from agentotel.model import jsontext
+from agentotel.model.memo import Memo
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 
 _ROLES = {"developer": "system", "model": "assistant", "function": "tool", "human": "user"}
@@ -16,6 +19,7 @@ _FINISH_REASONS = {
     "end_turn": "stop",
     "stop_sequence": "stop",
 }
+_tools: Memo[bytes, ToolSpec] = Memo()
 
 
 def finish_reason(spelling: Any) -> str | None:
@@ -107,7 +111,19 @@ def write_tool(spec: ToolSpec) -> dict[str, Any]:
 
 
 def read_tool(definition: dict[str, Any]) -> ToolSpec:
-    """A definition in the conventions' form, or in OpenAI's, Anthropic's or MCP's."""
+    """A definition in the conventions' form, or in OpenAI's, Anthropic's or MCP's.
+
+    Every model call repeats them, and the same definition gives the same object.
+    """
+    try:
+        key = orjson.dumps(definition)
+    except orjson.JSONEncodeError:
+        return _read_tool(definition)
+    # Read from the copy, because the application may go on to change its own.
+    return _tools.get(key) or _tools.keep(key, _read_tool(orjson.loads(key)), 8 * len(key))
+
+
+def _read_tool(definition: dict[str, Any]) -> ToolSpec:
     inner = definition.get("function") or definition.get("custom")
     fields = inner if isinstance(inner, dict) else definition
     hints = fields.get("annotations")

@@ -1,9 +1,12 @@
 """A step as span attributes. dialects/genai.py reads them back with the same tables."""
 
+from collections.abc import Callable
+
 from agentotel.formats import parts
 from agentotel.formats.span import Attributes, Span
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
+from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 
 # Field of the step, attribute, type.
@@ -138,24 +141,43 @@ def structure(step: Step) -> Attributes:
     return attributes
 
 
+def message_text(message: Message) -> str:
+    return jsontext.dump(parts.write_message(message))
+
+
+def tool_text(spec: ToolSpec) -> str:
+    return jsontext.dump(parts.write_tool(spec))
+
+
 def content(step: Step) -> Attributes:
+    return new_content(step) | repeated_content(step, message_text, tool_text)
+
+
+def new_content(step: Step) -> Attributes:
     attributes: Attributes = {
         attribute: value
         for field, attribute in TEXT_CONTENT[step.kind].items()
         if (value := getattr(step, field)) is not None
     }
-    if step.input_messages is not None:
-        messages = [parts.write_message(message) for message in step.input_messages]
-        attributes[names.INPUT_MESSAGES] = jsontext.dump(messages)
     if step.reply is not None:
         reply = parts.write_message(step.reply) | {"finish_reason": step.finish_reason or ""}
         attributes[names.OUTPUT_MESSAGES] = jsontext.dump([reply])
-    if step.tools is not None:
-        attributes[names.TOOL_DEFINITIONS] = jsontext.dump(list(map(parts.write_tool, step.tools)))
-    if step.spec is not None:
-        attributes[names.TOOL_DEFINITION] = jsontext.dump(parts.write_tool(step.spec))
     if step.plan is not None:
         attributes[names.PLAN] = jsontext.dump(step.plan)
+    return attributes
+
+
+def repeated_content(
+    step: Step, message: Callable[[Message], str], tool: Callable[[ToolSpec], str]
+) -> Attributes:
+    """What one call after another holds, written piece by piece so that it can be remembered."""
+    attributes: Attributes = {}
+    if step.input_messages is not None:
+        attributes[names.INPUT_MESSAGES] = f"[{','.join(map(message, step.input_messages))}]"
+    if step.tools is not None:
+        attributes[names.TOOL_DEFINITIONS] = f"[{','.join(map(tool, step.tools))}]"
+    if step.spec is not None:
+        attributes[names.TOOL_DEFINITION] = tool(step.spec)
     return attributes
 
 

@@ -1,17 +1,29 @@
 """Content on its way out of the process: redacted, with credentials masked, and capped."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentotel.formats import steps
 from agentotel.formats.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
-from agentotel.model.messages import Message
+from agentotel.model.memo import Memo
+from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step
 from agentotel.sdk.masking import MASK, Redactor, mask
 
 MAX_VALUE_BYTES = 256 * 1024
+
+
+class _Masked(NamedTuple):
+    text: str
+    changed: bool
+    original: object
+    """Held so that no other tool definition, which cannot be hashed, comes by its id."""
+
+
+_masked: Memo[Hashable, _Masked] = Memo()
 
 
 def exportable(step: Step, redact: Redactor | None, private_tools: set[str]) -> Attributes:
@@ -21,11 +33,38 @@ def exportable(step: Step, redact: Redactor | None, private_tools: set[str]) -> 
         step, whole = _withhold(step, private_tools), step
         if step != whole:
             attributes[names.PARTIAL] = True
-    for name, text in steps.content(step).items():
+    # A hook may answer differently from one call to the next, so it sees everything every time.
+    for name, text in (steps.content if redact else steps.new_content)(step).items():
         attributes[name] = clean(text, redact)
         if attributes[name] != text:
             attributes[names.PARTIAL] = True
+    if not redact:
+        _add_repeated(step, attributes)
     return attributes
+
+
+def _add_repeated(step: Step, attributes: Attributes) -> None:
+    def message(message: Message) -> str:
+        known = _masked.get(message) or _remember(message, message, steps.message_text(message))
+        if known.changed:
+            attributes[names.PARTIAL] = True
+        return known.text
+
+    def tool(spec: ToolSpec) -> str:
+        known = _masked.get(id(spec)) or _remember(id(spec), spec, steps.tool_text(spec))
+        if known.changed:
+            attributes[names.PARTIAL] = True
+        return known.text
+
+    for name, text in steps.repeated_content(step, message, tool).items():
+        attributes[name] = _cap(text)
+        if attributes[name] is not text:
+            attributes[names.PARTIAL] = True
+
+
+def _remember(key: Hashable, original: object, text: str) -> _Masked:
+    masked = mask(text, None)
+    return _masked.keep(key, _Masked(masked, masked != text, original), len(text) + len(masked))
 
 
 def _withhold(step: Step, private_tools: set[str]) -> Step:
@@ -47,13 +86,12 @@ def _withhold(step: Step, private_tools: set[str]) -> Step:
 
 
 def clean(text: str, redact: Redactor | None) -> str:
-    text = mask(jsontext.well_formed(text), redact)
-    return _cap(text) if len(text) * 4 > MAX_VALUE_BYTES else text
+    return _cap(mask(text, redact))
 
 
 def _cap(text: str) -> str:
     """JSON stays JSON: its longest strings and lists are shortened until it fits."""
-    if len(text.encode()) <= MAX_VALUE_BYTES:
+    if len(text) * 4 <= MAX_VALUE_BYTES or len(text.encode()) <= MAX_VALUE_BYTES:
         return text
     value = jsontext.parse(text)
     if not isinstance(value, dict | list):

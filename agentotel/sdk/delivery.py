@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
@@ -18,8 +19,13 @@ _BATCH_SPANS = 512
 
 
 def _size(span: ReadableSpan) -> int:
-    texts = (value for value in (span.attributes or {}).values() if isinstance(value, str))
-    return _SPAN_OVERHEAD + sum(len(text if text.isascii() else text.encode()) for text in texts)
+    size = _SPAN_OVERHEAD
+    attributes: Any = span.attributes
+    # The SDK's mapping is written in Python, and its copy is a plain dictionary.
+    for value in attributes.copy().values():
+        if type(value) is str:
+            size += len(value if value.isascii() else value.encode())
+    return size
 
 
 class Tally(SpanExporter):

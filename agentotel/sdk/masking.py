@@ -1,8 +1,8 @@
 """Masks credentials and inline media, and applies the application's redaction hook."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any
 
 from agentotel.model import jsontext
@@ -19,33 +19,33 @@ _SECRET_NAME = (
 _SECRET_KEY = re.compile(
     rf".*{_SECRET_NAME}|pwd|(?!.*(?:page|next|continu|cursor|max)).*token", re.IGNORECASE
 )
+_URL_LOGIN = r"(?:/|\\u002f)[^ /:@]*:[^ /@]+@"
 # A pattern is slow, so it runs only on text that has one of its hints. Its group, if any, is kept.
 _SECRET_TEXT = {
-    ("sk-", "sk_", "rk-", "rk_"): r"(?<![A-Za-z0-9])[sr]k[-_][\w-]{16,}",
-    ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat", "glpat", "xox", "hf_"): (
+    "sk-|sk_|rk-|rk_": r"(?<![A-Za-z0-9])[sr]k[-_][\w-]{16,}",
+    "ghp_|gho_|ghu_|ghs_|ghr_|github_pat|glpat|xox|hf_": (
         r"(?<![A-Za-z0-9])(?:(?:gh[pousr]|github_pat)_\w{20,}|glpat-[\w-]{20,}"
         r"|xox[a-z]-[\w-]{10,}|hf_[A-Za-z0-9]{30,})"
     ),
-    ("akia", "asia", "aiza"): r"A(?<![A-Za-z0-9]A)(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30,})",
-    ("eyj",): r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-    (
-        "-----begin",
-    ): r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
-    ("bearer ", "basic ", "token "): (
+    "akia|asia|aiza": r"A(?<![A-Za-z0-9]A)(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30,})",
+    "eyj": r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+    "-----begin": (r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"),
+    "bearer |basic |token ": (
         r"((?:Bearer|bearer|Basic|Token) )(?=[\w.~+/=-]{0,60}[\d=])[\w.~+/=-]{12,}"
     ),
-    ("@",): r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)",
-    ("key=", "token=", "sig=", "signature="): r"([?&](?:key|token|sig|signature)=)[^\s\"'&]{12,}",
+    _URL_LOGIN: r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)",
+    "key=|token=|sig=|signature=": r"([?&](?:key|token|sig|signature)=)[^\s\"'&]{12,}",
     (
-        *("passw", "passphrase", "secret", "authorization", "cookie", "credential", "token"),
-        *("_key", "-key", "apikey", "accesskey", "privatekey"),
+        "passw|passphrase|secret|authorization|cookie|credential|token"
+        "|_key|-key|apikey|accesskey|privatekey"
     ): (
         rf"((?i:{_SECRET_NAME})"
         r"""(?:["']?\s?[:=]\s?["']|=|(?:: ?| = )(?=[^\s"']{0,60}\d)))[^\s"'&,;]{4,}"""
     ),
 }
 _MEDIA = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})")
-_HINTS = ("pwd", ";base64,", *(hint for hints in _SECRET_TEXT for hint in hints))
+# Plain words alone, since those are searched for with vector instructions.
+_WORDS = "|".join(("pwd", ";base64,", *(hints for hints in _SECRET_TEXT if hints != _URL_LOGIN)))
 # The words of the message format itself, which a redaction hook must not rewrite.
 _FORMAT_WORDS = frozenset(
     (
@@ -56,38 +56,47 @@ _FORMAT_WORDS = frozenset(
 )
 
 
-def mask(text: str, redact: Redactor | None, hints: Sequence[str] = _HINTS) -> str:
+@cache
+def _search(hints: str) -> Callable[[str], bool]:
+    """Rust's regex, by way of pydantic, reads 10 KB in 5 µs. One `in` for each hint takes 250."""
+    from pydantic_core import SchemaValidator, core_schema
+
+    return SchemaValidator(core_schema.str_schema(pattern=hints)).isinstance_python
+
+
+def mask(text: str, redact: Redactor | None) -> str:
     """JSON stays JSON, and text with nothing to hide stays as it is."""
-    found = list(filter(text.lower().__contains__, hints))
-    if not found and not redact:
+    if not text.isascii():
+        text = jsontext.well_formed(text)  # The search would find nothing beside a lone surrogate.
+    lower = text.lower()
+    suspect = _search(_WORDS)(lower) or ("@" in lower and _search(_URL_LOGIN)(lower))
+    if not suspect and not redact:
         return text
     if text.lstrip().startswith(("{", "[")) and (parsed := jsontext.parse(text)) is not text:
-        masked = _mask_value(parsed, redact, found)
+        masked = _mask_value(parsed, redact)
         return text if masked == parsed else jsontext.dump(masked)
-    if ";base64," in found:
+    if ";base64," in lower:
         text = _MEDIA.sub(lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
-    for signs, pattern in _SECRET_TEXT.items():
-        if any(hint in signs for hint in found):
+    for hints, pattern in _SECRET_TEXT.items() if suspect else ():
+        if _search(hints)(lower):
             text = re.sub(pattern, lambda secret: "".join(secret.groups()) + MASK, text)
     return jsontext.well_formed(redact(text)) if redact else text
 
 
-def _mask_value(value: Any, redact: Redactor | None, hints: Sequence[str]) -> Any:
+def _mask_value(value: Any, redact: Redactor | None) -> Any:
     if isinstance(value, str):
-        return value if value in _FORMAT_WORDS else mask(value, redact, hints)
+        return value if value in _FORMAT_WORDS else mask(value, redact)
     if isinstance(value, list):
         if _is_secret_header(value):
             return [value[0], MASK]
-        return [_mask_value(item, redact, hints) for item in value]
+        return [_mask_value(item, redact) for item in value]
     if isinstance(value, dict):
         return {
-            _mask_value(key, redact, hints): (
-                MASK if _is_secret(key, item) else _mask_value(item, redact, hints)
-            )
+            _mask_value(key, redact): (MASK if _is_secret(key, item) else _mask_value(item, redact))
             for key, item in value.items()
         }
     if redact and type(value) in (int, float):  # A card or telephone number may be one.
-        redacted = mask(str(value), redact, ())
+        redacted = mask(str(value), redact)
         return value if redacted == str(value) else redacted
     return value
 

@@ -16,6 +16,7 @@ from agentotel.model import jsontext
 MAX_CHARACTERS = 2**20
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 32
+_LARGEST = 1e300
 CUT = "…"
 
 
@@ -39,8 +40,43 @@ class Copier:
 
     def text(self, value: Any) -> str:
         """A string as it is, and anything else as JSON."""
-        plain = self.copy(value)
+        plain = value if self._fits_as_it_is(value) else self.copy(value)
         return jsontext.well_formed(plain) if isinstance(plain, str) else jsontext.dump(plain)
+
+    def _fits_as_it_is(self, value: Any) -> bool:
+        """Whether `copy` would change nothing. Finding that out takes a tenth of its time."""
+        characters, values, level = self.characters, self.values - 1, [value]
+        for _ in range(_MAX_DEPTH):
+            below: list[Any] = []
+            for item in level:
+                kind = type(item)
+                if kind is str:
+                    characters -= len(item)
+                elif kind is dict:
+                    values -= 2 * len(item)
+                    if values < 0:
+                        return False
+                    for key in list(item):
+                        if type(key) is not str:
+                            return False
+                        characters -= len(key)
+                    below += item.values()
+                elif kind is list or kind is tuple:
+                    values -= len(item)
+                    if values < 0:
+                        return False
+                    below += item
+                elif kind is int or kind is float:
+                    if not -_LARGEST < item < _LARGEST:  # Nor is a NaN.
+                        return False
+                elif kind is not bool and item is not None:
+                    return False
+            if not below:
+                if characters >= 0:
+                    self.characters, self.values = characters, values
+                return characters >= 0
+            level = below
+        return False
 
     def copy(self, value: Any, depth: int = 0) -> Any:
         # `isinstance` would ask a lazy proxy for its class, and so wake it.
