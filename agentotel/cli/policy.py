@@ -130,11 +130,11 @@ def _brief(text: str, tools: "list[ToolSpec]", files: Sequence[str], send_fields
     from agentotel.evaluation.draft import Brief
     from agentotel.evaluation.draft_check import Sample, recorded_tools
     from agentotel.evaluation.draft_prompt import result_fields
-    from agentotel.evaluation.learn import _went_well
+    from agentotel.evaluation.learn import went_well
 
     recordings = Recordings(files)
     try:
-        samples = [Sample(run.steps, _went_well(run)) for run in recordings]
+        samples = [Sample(run.steps, went_well(run)) for run in recordings]
     except ValueError as error:
         _fail(str(error))
     if files and recordings.bad_input:

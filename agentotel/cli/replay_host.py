@@ -23,7 +23,6 @@ from typing import Any, NamedTuple
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.outputs import Yields, record_output
-from agentotel.sdk.scopes import Scope
 from agentotel.sdk.signatures import Signature
 
 _SPEC = "__agentotel_spec__"
@@ -38,18 +37,6 @@ class Hosted(NamedTuple):
 
 class Failed(Exception):
     """A framework has turned a tool's error into a result."""
-
-
-def _keep_declarations() -> None:
-    """Has each decorated function carry the options of its decorator."""
-    decorate = Scope.__call__
-
-    def noting(scope: Scope, function: Any) -> Any:
-        wrapper = decorate(scope, function)
-        vars(wrapper)[_SPEC] = scope._spec
-        return wrapper
-
-    Scope.__call__ = noting  # type: ignore[assignment,method-assign]
 
 
 def _import(place: str) -> Any:
@@ -210,7 +197,6 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     source = sys.argv.pop()
-    _keep_declarations()
     try:
         tools = find(source)
     except (Exception, SystemExit) as error:

@@ -33,7 +33,7 @@ def learn(runs: Iterable[Run], min_support: int = MIN_SUPPORT) -> Lesson:
     """Raises `ValueError` for a run whose `outcome` cannot be understood."""
     facts, left_out = Facts(), 0
     for run in runs:
-        if _went_well(run):
+        if went_well(run):
             facts.add(run)
         else:
             left_out += 1
@@ -54,7 +54,7 @@ def learn(runs: Iterable[Run], min_support: int = MIN_SUPPORT) -> Lesson:
     return Lesson(text, len(found), facts.runs, left_out, bool(facts.tools), has_arguments)
 
 
-def _went_well(run: Run) -> bool:
+def went_well(run: Run) -> bool:
     """By its label, if it has one, and else by our own verdict."""
     success = Labels.read({OUTCOME: (run.root.attributes or {}).get(OUTCOME)}).success
     if success is None:

@@ -135,7 +135,7 @@ class Scope(Block):
             return live
 
         wrapper = wrappers.wrap(function, begin)
-        vars(wrapper)["__agentotel_name__"] = name
+        vars(wrapper).update(__agentotel_name__=name, __agentotel_spec__=self._spec)
         return cast(F, wrapper)
 
     def _note_privacy(self, name: str) -> None:
