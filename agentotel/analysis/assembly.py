@@ -213,7 +213,7 @@ class Assembly:
         self._groups, self._changed = {}, False
         self._work += len(self.steps)
         for key, (agent, members) in self._partition(closing).items():
-            events = _events(members, agent)
+            events = in_order(members, agent)
             group = known.get(key)
             # Of a trace's agents, some may be in services that have no SDK.
             checked = self.checked and any(step.checked or self.run_id for step in members)
@@ -363,7 +363,7 @@ def _tools_tell_all(analysis: Analysis) -> bool:
     return len({call.id for call in calls if call.id and not call.asked}) == len(calls)
 
 
-def _events(members: list[Step], agent: Step | None) -> list[Event]:
+def in_order(members: list[Step], agent: Step | None) -> list[Event]:
     """Rules take a step with no parent for the run's root, whatever spans lie around it."""
     if agent and agent.parent_id:
         members = [replace(s, parent_id=None) if s is agent else s for s in members]

@@ -15,8 +15,7 @@ from agentotel.analysis.provenance import Provenance
 from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.sources import Sources, contains, fold
-from agentotel.model.errors import BLOCKED
-from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.model.finding import Finding, Severity
 from agentotel.model.run import Blind, Ending, Run
 from agentotel.model.step import Step
 from agentotel.model.usage import Tally
@@ -170,8 +169,6 @@ class Analysis:
         bad_value: str | None,
     ) -> None:
         step = at.step if isinstance(at, Call) else at
-        if rule.kind is Kind.PREMATURE_TERMINATION and step.is_root and step.error in BLOCKED:
-            return  # We ended the run ourselves, and another finding says why.
         if self._policy:
             self._fired[rule.name] += 1
             given = self._policy.severity(rule.name, severity, tools_at(at), self._fired[rule.name])

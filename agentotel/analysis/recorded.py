@@ -1,6 +1,6 @@
 """Checks runs that are already whole."""
 
-from agentotel.analysis.assembly import _events
+from agentotel.analysis.assembly import in_order
 from agentotel.analysis.engine import Analysis, FaultHandler, reraise
 from agentotel.analysis.rule import Policy
 from agentotel.model.run import Ending, Run
@@ -22,7 +22,7 @@ def check_transcript(
 def read_again(steps: list[Step], analysis: Analysis) -> Analysis:
     """Feed a checked run's steps to a new analysis, and close it."""
     own = [step for step in steps if step.kind is not StepKind.OTHER]
-    for begins, step in _events(own, None):
+    for begins, step in in_order(own, None):
         (analysis.begin if begins else analysis.add)(step)
     analysis.close("", analysis.history.root or steps[0], Ending.FINISHED)
     return analysis

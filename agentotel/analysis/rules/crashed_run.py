@@ -1,5 +1,6 @@
 from agentotel.analysis.calls import excerpt
 from agentotel.analysis.rule import Rule
+from agentotel.model.errors import BLOCKED
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 from agentotel.model.step import StepKind
@@ -19,6 +20,8 @@ class CrashedRun(Rule):
         # An MCP server returns its tool's error to the agent, whose run goes on.
         if root and root.operation == "tools/call":
             return
+        if root and root.error in BLOCKED:
+            return  # We ended the run ourselves, and another finding says why.
         if root and root.error and root.kind in (StepKind.AGENT, StepKind.OTHER):
             evidence = f"{root.error}: {excerpt(root.error_text or '')}".rstrip(": ")
             self.report(root, Severity.ERROR, "The run ended with an exception.", evidence)

@@ -1,7 +1,7 @@
 """What an agent did on one trial of a task, as the engine rebuilt it."""
 
 from agentotel.analysis import figures
-from agentotel.analysis.assembly import _events
+from agentotel.analysis.assembly import in_order
 from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.engine import MAX_STEPS, Analysis
 from agentotel.analysis.sources import Origin
@@ -72,7 +72,7 @@ class Attempt:
 
 def _replayed(run: Run) -> Analysis:
     analysis = Analysis(rules=())
-    for begins, step in _events([s for s in run.steps if s.kind is not StepKind.OTHER], None):
+    for begins, step in in_order([s for s in run.steps if s.kind is not StepKind.OTHER], None):
         (analysis.begin if begins else analysis.add)(step)
     analysis.history.root = run.root if run.ending is Ending.FINISHED else None
     analysis.history.finish()
