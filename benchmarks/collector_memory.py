@@ -2,7 +2,7 @@
 
 python -m benchmarks.collector_memory live   50,000 runs that stay open
 python -m benchmarks.collector_memory long   runs ten times as long, past a small budget
-python -m benchmarks.collector_memory soak   twenty minutes of traffic, in the first ten of which the caches fill
+python -m benchmarks.collector_memory soak   twenty minutes of traffic
 """
 
 import asyncio
