@@ -2,7 +2,7 @@
 
 python -m benchmarks.collector_memory live   50,000 runs that stay open
 python -m benchmarks.collector_memory long   runs ten times as long, past a small budget
-python -m benchmarks.collector_memory soak   twenty minutes of traffic
+python -m benchmarks.collector_memory soak   ten minutes of traffic
 """
 
 import asyncio
@@ -56,6 +56,6 @@ if __name__ == "__main__":
     modes = {
         "live": lambda: open_runs(50_000, calls=3, budget=1024),
         "long": lambda: open_runs(1500, calls=30, budget=128),
-        "soak": lambda: soak(1200),
+        "soak": lambda: soak(600),
     }
     asyncio.run(modes[sys.argv[1]]())

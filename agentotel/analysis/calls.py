@@ -72,11 +72,11 @@ class Call:
         return parsed if isinstance(parsed, dict) else None
 
     @lazy
-    def signature(self) -> tuple[str, bytes | str | None]:
+    def signature(self) -> tuple[str, str | None]:
         """Equal for calls that ask for the same thing."""
         try:
             if self.arguments is not None:
-                return self.name, orjson.dumps(self.arguments, option=orjson.OPT_SORT_KEYS)
+                return self.name, orjson.dumps(self.arguments, option=orjson.OPT_SORT_KEYS).decode()
         except orjson.JSONEncodeError:
             pass  # orjson reads deeper nesting than it writes.
         return self.name, self.raw_arguments

@@ -14,6 +14,7 @@ from agentotel.analysis.twins import Twins, lone_chat
 from agentotel.model.finding import Finding
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
+from agentotel.model.usage import Tally
 
 IDLE_SECONDS = 600.0
 GRACE_SECONDS = 3.0
@@ -85,7 +86,10 @@ class RunTable:
         """The runs that have not shed their analyses, the longest idle first."""
         self._host: dict[str, Key] = {}
         """Per trace, the run that takes the spans that name no run."""
-        self._closed: OrderedDict[Key, None] = OrderedDict()
+        self._served: dict[str, dict[Key, None]] = {}
+        """Per trace, what MCP servers did for a caller. It closes with the caller's run."""
+        self._closed: OrderedDict[int, None] = OrderedDict()
+        """Hashes of keys, which take a third of their memory."""
         self._early: OrderedDict[str, tuple[list[Record], int]] = OrderedDict()
         """Plain spans of traces that have shown no agent yet, and their size."""
         self._early_size = 0
@@ -131,8 +135,9 @@ class RunTable:
         """With a `limit`, the runs that have ended go first."""
         update = Update()
         keys = islice(chain(self._root_seen, self._last_seen), limit) if limit else self._open
-        for key in dict.fromkeys(keys):
-            self._close(key, update, cut_short)
+        for key in sorted(dict.fromkeys(keys), key=lambda key: key in self._served.get(key[0], ())):
+            if key in self._open:
+                self._close(key, update, cut_short)
         return update
 
     def _add_batch(
@@ -141,7 +146,7 @@ class RunTable:
         trace_id, run_id = key
         if run_id is None:
             key = self._host.get(trace_id, key)
-        if key in self._closed:
+        if hash(key) in self._closed:
             return
         if key not in self._open:
             if all(map(_is_plain, records)):
@@ -152,7 +157,7 @@ class RunTable:
         known = len(assembly.received)
         for record in records:
             assembly.add(record)
-            self._twins.note(record.body)
+            self._twins.note(record.body, live)
         if len(assembly.received) > known:
             new = list(assembly.received.values())[known:]
             update.received += [f for f in new if f.id not in assembly.reported]
@@ -162,7 +167,9 @@ class RunTable:
             _report(assembly, findings, update)
         self._last_seen[key] = now
         self._last_seen.move_to_end(key)
-        if assembly.has_root:
+        if _served_call(assembly):
+            self._served.setdefault(trace_id, {})[key] = None
+        elif assembly.has_root:
             self._root_seen.setdefault(key, now)
         self._analysed[key] = None
         self._analysed.move_to_end(key)
@@ -205,15 +212,19 @@ class RunTable:
         self._last_seen.pop(key, None)
         self._root_seen.pop(key, None)
         self._analysed.pop(key, None)
+        if served := self._served.get(key[0]):
+            served.pop(key, None)
+            if not served:
+                del self._served[key[0]]
         return self._open.pop(key)
 
     def _close(self, key: Key, update: Update, cut_short: bool = False) -> None:
         assembly = self._forget(key)
-        self._closed[key] = None
+        self._closed[hash(key)] = None
         if self._host.get(key[0]) == key:
             del self._host[key[0]]
             if assembly.run_id is None or any(not s.run_id for s in assembly.steps.values()):
-                self._closed[key[0], None] = None
+                self._closed[hash((key[0], None))] = None
         while len(self._closed) > _REMEMBERED:
             self._closed.popitem(last=False)
         may_lack = self._gaps.may_lack(key[0], assembly.steps.values())
@@ -223,11 +234,37 @@ class RunTable:
         findings = [finding for run in runs for finding in run.findings]
         _report(assembly, assembly.unreported(findings), update)
         for run in runs:
+            self._fold_served(run, update, cut_short)
             resource = assembly.resources[run.root.span_id]
             lone = len(assembly.steps) == 1 and assembly.checked and assembly.has_root
             sole = len(runs) == 1 and bool(assembly.summaries)
             summarised = lone or sole or run.root.span_id in assembly.summaries
             update.closed.append(Closed(run, resource, summarised))
+
+    def _fold_served(self, run: Run, update: Update, cut_short: bool) -> None:
+        """The work inside an MCP server's tool is part of the run that called the tool."""
+        if not (served := self._served.get(run.root.trace_id)):
+            return
+        own, inner = {step.span_id for step in run.steps}, Update(update.found, steps=update.steps)
+        for key in list(served):
+            call = _served_call(self._open[key]) if key in self._open else None
+            if call and call.parent_id in own:
+                self._close(key, inner, cut_short)
+        for part, _, _ in inner.closed:
+            run.steps = [*run.steps, *part.steps]
+            run.findings = [*run.findings, *part.findings]
+            run.risk = max(run.risk, part.risk if part.findings else 0)
+        if inner.closed:
+            tally = Tally()
+            for step in run.steps:
+                tally.add(step)
+            run.usage = tally.total()
+
+
+def _served_call(assembly: Assembly) -> Step | None:
+    """The run's root, if it is an MCP server's end of a call that another run made."""
+    root = assembly.steps.get(assembly.run_id or "")
+    return root if root and root.parent_id and root.operation == "tools/call" else None
 
 
 def _is_plain(record: Record) -> bool:

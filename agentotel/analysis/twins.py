@@ -8,6 +8,8 @@ from agentotel.model.finding import Finding
 from agentotel.model.step import Step
 
 _REMEMBERED = 100_000
+# In a stream, the two spans of a call come within seconds of each other.
+_REMEMBERED_LIVE = 10_000
 _ALIKE = 16
 _SECOND = 10**9
 
@@ -17,7 +19,7 @@ class Twins:
         self._calls: OrderedDict[int, list[tuple[str | None, int, int]]] = OrderedDict()
         """Who traced each recent call and from when to when, by a key and the second it ended."""
 
-    def note(self, step: object) -> None:
+    def note(self, step: object, live: bool) -> None:
         if not isinstance(step, Step) or not step.is_chat:
             return
         keys = _response_keys(step) if step.parent_id else []
@@ -26,7 +28,7 @@ class Twins:
         for key in keys:
             alike = self._calls.setdefault(hash((key, step.end // _SECOND)), [])
             alike[:] = [*alike[-_ALIKE:], (step.emitter, step.start, step.end)]
-        while len(self._calls) > _REMEMBERED:
+        while len(self._calls) > (_REMEMBERED_LIVE if live else _REMEMBERED):
             self._calls.popitem(last=False)
 
     def is_copy(self, assembly: Assembly) -> bool:

@@ -16,10 +16,12 @@ def dump(value: Any) -> str:
     try:
         return orjson.dumps(value).decode()
     except orjson.JSONEncodeError:
-        # orjson refuses lone surrogates and integers past 64 bits.
+        # orjson refuses lone surrogates, integers past 64 bits and a span's bytes values.
         import json
 
-        return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+        return well_formed(
+            json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+        )
 
 
 def as_text(value: Any) -> str:

@@ -5,8 +5,8 @@ import pytest
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.trace import SpanKind
 
-from agentotel.formats import jaeger, otlp_json, otlp_proto
-from agentotel.formats.span import FormatError
+from agentotel.formats import dialects, jaeger, otlp_json, otlp_proto
+from agentotel.formats.span import FormatError, Span
 from tests.formats.samples import CHAT, ROOT, TRACE, chat_span, jaeger_trace, otlp, root_span
 
 
@@ -81,3 +81,9 @@ def test_jaeger_tags_and_logs_give_back_status_events_and_losses():
 def test_a_bad_jaeger_trace_is_refused():
     with pytest.raises(FormatError, match="Jaeger trace"):
         jaeger.read({"spans": [{"traceID": "1"}]})
+
+
+def test_a_bytes_value_in_a_content_attribute_is_read_as_text():
+    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.call.result": b"done"}
+    step = dialects.read(Span("ab" * 16, "cd" * 8, None, "execute_tool run", 1, 2, attributes)).body
+    assert "done" in step.output
