@@ -11,12 +11,13 @@ import agentotel
 from agentotel import policies
 
 ROUNDS, CALLS = 40, 50
+# Where a demand has a figure, each rule has its own in place of N.
 DEMANDS = [
-    "require: args.amount <= 1000",
+    "require: args.amount <= 100N",
     "after: {tool: get_order, same: order_id}",
-    "require: \"result('get_order', {'order_id': args.order_id}).status == 'delivered'\"",
-    "when: args.amount < 0, deny: true",
-    "at_most: 5, per: order_id",
+    "require: \"result('get_order', {'order_id': args.order_id}).total < 100N\"",
+    "when: args.amount < -N, deny: true",
+    "at_most: 5N, per: order_id",
 ]
 
 
@@ -29,7 +30,7 @@ def fifty_rules(applying, spans):
     """The first `applying` are about the tool that is timed, and the rest about others."""
     rules = [
         f"- {{name: r{n}, enforce: true, tools: {'refund' if n < applying else f'tool_{n}'}, "
-        f"{DEMANDS[n % len(DEMANDS)]}}}"
+        f"{DEMANDS[n % len(DEMANDS)].replace('N', str(n))}}}"
         for n in range(50)
     ]
     return policies.parse("\n".join(["version: 1", f"spans: {spans}", "rules:", *rules]))

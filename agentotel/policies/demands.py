@@ -10,6 +10,7 @@ from agentotel.analysis.sources import contains, fold
 from agentotel.model.attribution import Basis
 from agentotel.model.run import Blind
 from agentotel.policies import consent
+from agentotel.policies.coercion import arguments_of
 from agentotel.policies.memory import Past, identity, items
 from agentotel.policies.schema import Prerequisite, Sources
 from agentotel.policies.situation import Situation
@@ -102,7 +103,7 @@ def _approved(rule: "Clause", now: Situation, call: Call) -> str | None:
 
 def approval_for(call: Call, approvals: list[Past]) -> Past | None:
     for approval in approvals:
-        wanted, given = approval.arguments or {}, call.arguments or {}
+        wanted, given = approval.arguments or {}, arguments_of(call) or {}
         if approval.name == call.name and all(
             name in given and identity(given[name]) == identity(value)
             for name, value in wanted.items()
@@ -143,7 +144,7 @@ def _at_most(rule: "Clause", now: Situation, call: Call) -> str | None:
     limit = rule.spec.at_most or 0
     wanted: dict[str, Any] = {name: now.argument(name) for name in rule.spec.per}
     made = len(now.memory.find(rule.tools, wanted))
-    for past in list(now.memory.running.values()):
+    for past in set(now.memory.running.values()):  # A wrapper and its tool share one.
         made += past.name in rule.tools and past.matches(wanted)
     if made < limit:
         return None

@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from agentotel.analysis.sources import fold
 from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
 from agentotel.policies.tools import ToolSet
 
 _EMPTY_BYTES, _ENTRY_BYTES = 2048, 512
@@ -36,11 +36,11 @@ class Past:
     text: str | None
     number: int = 0
 
-    @cached_property
+    @lazy
     def result(self) -> Any:
         return jsontext.parse(self.text)
 
-    @cached_property
+    @lazy
     def folded(self) -> str:
         return fold(self.text or "")
 
@@ -49,7 +49,9 @@ class Past:
         if self.arguments is None or argument not in self.arguments:
             return set()
         value = self.arguments[argument]
-        return {identity(value), *map(identity, value if isinstance(value, list) else ())}
+        if isinstance(value, list):
+            return {identity(value), *map(identity, value)}
+        return {identity(value)}
 
     def matches(self, wanted: Mapping[str, Any]) -> bool:
         return all(identity(value) in self.identities(name) for name, value in wanted.items())
@@ -79,15 +81,9 @@ class Memory:
 
     def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[Past]:
         """The calls with the wanted arguments, oldest first. Do not change the list."""
-        groups = []
-        for name in tools.among(self._by_name):
-            found = self._by_name[name]
-            for number, (argument, value) in enumerate(wanted.items()):
-                if number == 0:
-                    found = self._with(name, argument, value)
-                else:
-                    found = [past for past in found if past.matches({argument: value})]
-            groups.append(found)
+        if tools.sole:
+            return self._find(tools.sole, wanted)
+        groups = [self._find(name, wanted) for name in tools.among(self._by_name)]
         if len(groups) == 1:
             return groups[0]
         return sorted(chain(*groups), key=lambda past: past.number)
@@ -95,7 +91,17 @@ class Memory:
     def lacks_arguments(self, tools: ToolSet) -> bool:
         return bool(self._unrecorded and tools.among(self._unrecorded))
 
-    def _with(self, name: str, argument: str, value: Any) -> list[Past]:
+    def _find(self, name: str, wanted: Mapping[str, Any]) -> list[Past]:
+        found = self._by_name.get(name, [])
+        if not (found and wanted):
+            return found
+        argument = next(iter(wanted))
+        known = self._indexes.get((name, argument))
+        index = known[1] if known and known[0] == len(found) else self._index(name, argument)
+        found = index.get(identity(wanted[argument]), [])
+        return found if len(wanted) == 1 else [past for past in found if past.matches(wanted)]
+
+    def _index(self, name: str, argument: str) -> dict[str, list[Past]]:
         with self.lock:
             indexed, index = self._indexes.get((name, argument)) or (0, {})
             new = self._by_name[name][indexed:]
@@ -103,4 +109,4 @@ class Memory:
                 for key in past.identities(argument):
                     index.setdefault(key, []).append(past)
             self._indexes[name, argument] = indexed + len(new), index
-        return index.get(identity(value), [])
+        return index

@@ -1,15 +1,16 @@
 """A moment of a run, as rules and their conditions see it."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agentotel.analysis import effects
 from agentotel.analysis.calls import Call
 from agentotel.analysis.rule import Watch
 from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
 from agentotel.model.run import Blind
 from agentotel.model.step import Step
 from agentotel.policies import consent
+from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition, plain_context
 from agentotel.policies.memory import Memory
 from agentotel.policies.verdicts import Unknown
@@ -39,17 +40,20 @@ class Situation:
         self._values: dict[str, tuple[Any, bool]] = {}
         self._missing: Blind | None = None
         self._plain: Any = None
+        self._answers: dict[str, Any] = {}
+        """What the history functions returned. Many rules ask about the same earlier call."""
 
-    @property
+    @lazy
     def arguments(self) -> dict[str, Any]:
         call = self.call
         if call is None:
             return {}
         if call.raw_arguments is None:
             raise Unknown(Blind.NO_CONTENT)
-        if call.arguments is None or (self.step.partial and not call.asked):
+        arguments = arguments_of(call)
+        if arguments is None or (self.step.partial and not call.asked):
             raise Unknown(Blind.PARTIAL)
-        return call.arguments
+        return arguments
 
     def argument(self, name: str) -> Any:
         try:
@@ -57,7 +61,7 @@ class Situation:
         except KeyError:
             raise Unknown(Blind.CONDITION) from None
 
-    @cached_property
+    @lazy
     def said(self) -> list[str]:
         """The user's latest messages, oldest first."""
         history = self.run.history
@@ -71,7 +75,7 @@ class Situation:
             raise Unknown(Blind.NO_CONTENT if history.no_content else Blind.NO_REQUEST)
         return said
 
-    @cached_property
+    @lazy
     def topics(self) -> set[str]:
         """A yes stays on the topic of the request before it."""
         if declared := (self.step.attributes or {}).get("topic"):
@@ -175,6 +179,12 @@ class Situation:
 
     def function(self, name: str, *arguments: Any) -> Any:
         self.looked_back = True
+        question = f"{name}{arguments}"
+        if question not in self._answers:
+            self._answers[question] = self._look_back(name, arguments)
+        return self._answers[question]
+
+    def _look_back(self, name: str, arguments: tuple[Any, ...]) -> Any:
         tools, wanted = self.policy.tool_set(arguments[0]), dict(*arguments[1:])
         if wanted and self.memory.lacks_arguments(tools):
             self._missing = Blind.NO_CONTENT

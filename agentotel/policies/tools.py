@@ -14,6 +14,8 @@ class ToolSet:
         self.names = dict.fromkeys(entry.lower() for entry in self.entries if "*" not in entry)
         patterns = [re.escape(e.lower()).replace(r"\*", ".*") for e in self.entries if "*" in e]
         self._pattern = re.compile("|".join(patterns), re.DOTALL) if patterns else None
+        self.sole = next(iter(self.names)) if len(self.names) == 1 and not patterns else None
+        """The name, if the set is of one tool, as most are."""
 
     def __bool__(self) -> bool:
         return bool(self.entries)

@@ -43,6 +43,8 @@ class Judgement:
     kept: list[str] = field(default_factory=list)
     """The names of the rules that applied and held."""
     breaches: list[Breach] = field(default_factory=list)
+    is_echo: bool = False
+    """The step is the inner record of a call that a wrapper around it records too."""
 
     @property
     def blocking(self) -> list[Breach]:

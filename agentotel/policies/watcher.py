@@ -15,6 +15,7 @@ from agentotel.model.messages import ToolSpec
 from agentotel.model.run import Blind, Ending
 from agentotel.model.step import Step, StepKind
 from agentotel.policies.budgets import Spending
+from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition
 from agentotel.policies.demands import approval_for
 from agentotel.policies.memory import Memory, Past
@@ -78,8 +79,7 @@ class Watcher(PolicyWatcher):
                 judgement = self._judge(self._as_call(step), step)
             call, error = judgement.call, judgement.error() if judgement.breaches else None
             if call and error is None:
-                self._use_approval(call)
-                self.memory.running[step.span_id] = Past(call.name, call.arguments, None)
+                self._let_through(call, step, judgement.is_echo)
         self._keep(judgement)
         if error or call is None:
             self.report_breaches(judgement, stopped=error is not None)
@@ -87,6 +87,13 @@ class Watcher(PolicyWatcher):
         if step.kind is not StepKind.MODEL:
             self._admitted[step.span_id] = judgement
         return error
+
+    def _let_through(self, call: Call, step: Step, is_echo: bool) -> None:
+        running = self.memory.running
+        if not is_echo:
+            self._use_approval(call)
+        outer = running.get(step.parent_id or "") if is_echo else None
+        running[step.span_id] = outer or Past(call.name, arguments_of(call), None)
 
     def report_breaches(self, judgement: Judgement, stopped: bool = False) -> None:
         """`stopped` says that we kept the step from running."""
@@ -215,7 +222,7 @@ class Watcher(PolicyWatcher):
             return False
         running = self.memory.running.get(step.parent_id or "")
         outer = [running] if running else self.history.calls_to.get(call.name, [])[-2:]
-        given = call.arguments or {}
+        given = arguments_of(call) or {}
         return any(
             other.name == call.name
             and (other is running or other in self._unjudged)
@@ -241,11 +248,18 @@ class Watcher(PolicyWatcher):
         judgement = Judgement(step, call, subject)
         chosen = not step.internal and step.kind is not StepKind.RETRIEVAL
         rules = self.policy.rules_for(call.name, chosen)
-        if rules and not self._is_echo(call, step):
+        if step.internal and self._is_echo(call, step):
+            # The wrapper was judged, but it may have added arguments.
+            judgement.is_echo = True
+            rules = [r for r in rules if r.enforced and r.demand in ("deny", "require")]
+        if rules:
             now = Situation(self.policy, self.run, self.memory, step, call)
             for rule in rules:
                 assert rule.check
                 self._apply(rule, judgement, now, partial(rule.check, rule, now, call))
+            if judgement.is_echo:
+                judgement.kept.clear()
+                judgement.breaches = [b for b in judgement.breaches if not b.unknown]
         if chosen and self.policy.budgets:
             self._check_budgets(judgement, starting=True)
             self._spending.steps += 1
@@ -312,7 +326,7 @@ class Watcher(PolicyWatcher):
             self.memory.known.add(hash((call.id, call.signature)))
         if call.failed:
             return
-        past = Past(call.name, call.arguments, call.result if call.done else output)
+        past = Past(call.name, arguments_of(call), call.result if call.done else output)
         self.memory.add(past, len(call.raw_arguments or "") + len(past.text or ""))
         if call.asked and not call.done:
             self._without_result[call] = past
