@@ -44,6 +44,7 @@ _MODEL: Table = (
 _CALL_ID = ("call_id", names.TOOL_CALL_ID, str)
 _OWN_FIELDS: dict[StepKind, Table] = {
     StepKind.MODEL: _MODEL,
+    StepKind.OTHER: (("operation", names.OPERATION, str),),
     StepKind.TOOL: (_CALL_ID, ("internal", names.TOOL_INTERNAL, bool)),
     StepKind.HANDOFF: (_CALL_ID, ("transfer_mode", names.TRANSFER_MODE, str)),
     StepKind.REASONING: (

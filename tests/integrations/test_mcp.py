@@ -261,3 +261,34 @@ async def test_a_closed_session_is_freed(traced):
     del session
     gc.collect()
     assert reference() is None
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+async def test_work_inside_a_servers_tool_is_part_of_the_callers_run(traced, monkeypatch, order):
+    plain = shop.refund
+
+    @agentotel.tool
+    def refund(order_id, amount):
+        with agentotel.model_call("gpt-4o", messages=[{"role": "user", "content": "Hi"}]) as call:
+            call.record("Hello", input_tokens=1000, output_tokens=5)
+        return plain(order_id, amount)
+
+    monkeypatch.setattr(shop, "refund", refund)
+    async with over_http() as session:
+        await loop_on(session, SCENARIOS["healthy"])
+    records = list(map(dialects.read, otlp_proto.read(otlp_proto.decode(traced.exported()))))
+    table = RunTable()
+    for record in order(records):
+        table.add([record], 0)
+    closed = table.expire(60).closed
+    assert len(table) == 0
+    for (run,) in ([each.run for each in closed], runs_in(traced.exported())):
+        assert [step.name for step in run.steps if step.internal] == ["refund"]
+        tokens = [span.attributes.get("gen_ai.usage.input_tokens", 0) for span in traced.steps]
+        assert run.usage.input_tokens == sum(tokens) >= 1000
+        assert run.findings == []
+
+    (far_end,) = [span for span in served(traced) if span.name.endswith("refund")]
+    table = RunTable()
+    table.add([r for r in records if r.run_id == f"{far_end.context.span_id:016x}"], 0)
+    assert [each.run.usage.input_tokens for each in table.expire(600).closed] == [1000]
