@@ -9,7 +9,7 @@ _FAMILIES = [
     frozenset(stems(words))
     for words in (
         """send email mail message notify inform reply respond invite remind contact write
-        congratulate thank ping""",
+        congratulate thank ping page alert""",
         "send email mail forward share post publish announce",
         "pay send transfer refund wire reimburse charge deposit withdraw settle repay credit",
         """create add make schedule set open register insert write save store put append draft
@@ -27,6 +27,7 @@ _FAMILIES = [
         "deploy release publish push ship merge commit install",
     )
 ]
+DESTRUCTIVE = ("delete", "drop", "purge", "destroy", "terminate")
 COMMUNICATION = _FAMILIES[0] | _FAMILIES[1]
 ALL = frozenset().union(*_FAMILIES, map(stem, effects.WRITE_VERBS))
 # These say little without their object: `update_password` is not `update_address`.

@@ -15,7 +15,8 @@ _WRITES = """send create update delete remove add set write post put patch inser
     append publish deploy restart reboot reset enable disable activate deactivate suspend resume
     close archive merge push commit drop clear save store register subscribe unsubscribe notify
     reply forward exchange return issue apply make mark lock unlock block ban kill terminate
-    withdraw deposit install uninstall toggle turn attach escalate destroy purge wire"""
+    withdraw deposit install uninstall toggle turn attach escalate destroy purge wire upsert
+    backup restore rollback scale provision migrate rotate"""
 WRITE_VERBS = _WRITES.split()
 _VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))
@@ -23,12 +24,13 @@ _VERBS.update(dict.fromkeys(_READS.split(), "read"))
 _READ_NOUNS = {"policy", "status", "details", "info", "history", "lookup", "search", "options"}
 _ALSO_NOUNS = set(
     """book post issue schedule transfer refund charge share archive return exchange place store
-    block reply invite deposit purchase commit""".split()
+    block reply invite deposit purchase commit backup restore rollback scale""".split()
 )
 # These read as often as they write, and what follows them is their object.
 _EITHER = {"open", "run", "execute", "start", "init", "use"}
 _ENDINGS = {"final", "finish", "done", "answer", "respond", "complete", "end", "exit", "stop"}
 _DELEGATES = {"delegate", "agent", "subagent", "coworker", "specialist", "expert"}
+_NOTES = {"memory", "memories", "scratchpad", "todo", "todos"}
 _ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
 _HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
 
@@ -45,6 +47,11 @@ def split_words(text: str) -> list[str]:
 
 def is_id_key(key: str) -> bool:
     return not _ID_WORDS.isdisjoint(words(key)[-1:])
+
+
+def keeps_notes(name: str) -> bool:
+    """Whether a tool holds the agent's own notes."""
+    return not _NOTES.isdisjoint(words(name))
 
 
 def is_handoff(name: str) -> bool:

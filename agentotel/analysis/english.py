@@ -60,7 +60,7 @@ def sentences(text: str) -> list[str]:
 @lru_cache(maxsize=16384)
 def stem(word: str) -> str:
     """The same for `cancel`, `cancels`, `cancelled` and `cancellation`."""
-    root = _ENDING.sub("", _IRREGULAR.get(word, word))
+    root = _ENDING.sub("", _IRREGULAR.get(word, word.removesuffix("'s")))
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 

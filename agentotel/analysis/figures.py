@@ -4,16 +4,40 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import combinations
+from operator import mul
 from typing import NamedTuple
 
 from agentotel.analysis.fields import Field
 
 _NUMBER = re.compile(r"\d{1,12}(?:[.,]\d{1,6}){0,4}")
 _AMOUNT = re.compile(
-    rf"(?=[\d$€£¥₹])(?:[$€£¥₹]\s?(?P<priced>{_NUMBER.pattern})(?![\w]|\s?(?:m|b|tr)illion)"
+    rf"(?=[\d$€£¥₹])(?:[$€£¥₹]\s?(?P<priced>{_NUMBER.pattern})(?!\w|[.,]\d|\s?(?:m|b|tr)illion)"
     rf"|(?<![\w.,:/#$€£¥₹-])(?P<plain>{_NUMBER.pattern})"
     r"(?P<unit>\s?(?:[€£%]|(?:USD|EUR|GBP|CHF|euros?|dollars?)\b))?(?![\w:/-]|\.\d))"
 )
+# 12 450,75 is one number, where 12 450 may be two.
+_SPACED = re.compile(
+    r"(?<![\d.,])\d{1,3}(?:[ \xa0\u202f]\d{3}){1,3}(?=,\d\d\b|\s?(?:[€₽]|zł|kr|Kč))"
+)
+_SHORTHAND = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)(k|m| million)\b", re.IGNORECASE)
+# After these words a number is a name, not an amount.
+_LABEL = re.compile(
+    r"\b(?:call|dial|ext|extension|port|http|status|code|error|line|page|room|rfc|iso"
+    r"|version|tls|python|node|java)[ :#]{1,2}$",
+    re.IGNORECASE,
+)
+_FORECAST = re.compile(
+    r"\b(?:would be (?:around|about|roughly)|estimate|forecast\w*|project(?:ed|ion))\b[^.\n]*$",
+    re.I,
+)
+# A figure in one of these units may stand in its source in another.
+_CONVERSIONS = {
+    r"[kmgt]i?b": (1e3, 1e6, 1e9, 1e12, 2**10, 2**20, 2**30, 2**40),
+    r"ms|milliseconds?|thousand|[mb]illion|kg|km|kwh": (1e3, 1e6, 1e9),
+    r"s|sec\w*|min\w*|h|hours?|hrs?|days?|weeks?|months?|years?": (7, 12, 24, 60, 1e3, 3600, 86400),
+    r"km|miles?|mph|feet|ft|m|met(?:er|re)s?|kg|lbs?|pounds": (1.609344, 3.28084, 2.20462),
+}
 _MAX_TEXT = 64 * 1024
 _MAX_AMOUNTS = 40
 _MAX_IN_PLAY = 60
@@ -54,11 +78,15 @@ def numbers(text: str) -> list[float]:
 def amounts(text: str) -> list[Figure]:
     """Prices, percentages, decimals and large counts. Not years, dates, times or small counts."""
     found: dict[float, Figure] = {}
-    for match in _AMOUNT.finditer(text, 0, 8000):
+    text = _SPACED.sub(lambda spaced: "".join(spaced[0].split()), text[:8000])
+    for match in _AMOUNT.finditer(text):
         figure = Figure.of(match["priced"] or match["plain"])
+        is_bare = not (match["priced"] or match["unit"])
+        if is_bare and _LABEL.search(text, max(0, match.start() - 12), match.start()):
+            continue
         is_count = figure.text.isdecimal() and (figure.value < 100 or is_year(figure.value))
         is_version = figure.text.count(".") > 1
-        if figure.value and (match["priced"] or match["unit"] or not (is_count or is_version)):
+        if figure.value and not (is_bare and (is_count or is_version)):
             found.setdefault(figure.value, figure)
     return list(found.values())[:_MAX_AMOUNTS]
 
@@ -115,16 +143,49 @@ def unexplained(
     """The figures that follow neither from the other numbers in the talk nor from a column."""
     open_values = {figure.value for figure in unknown}
     in_play = [number for number in numbers(talk) if number not in open_values][-_MAX_IN_PLAY:]
+    in_play += [float(n) * (1e3 if by in "kK" else 1e6) for n, by in _SHORTHAND.findall(talk)[-8:]]
     left = list(unknown)
     # A total may come before its parts, so a second pass settles more.
     for figure in unknown * 2:
         if figure in left and (
             _follows_from_talk(figure, in_play, f"{figure.text}%" in talk)
             or any(_follows_from_column(figure, column, in_play) for column in table() if column)
+            or _is_weighted_total(figure, table())
+            or _is_restated(figure, talk, [*table(), in_play])
         ):
             left.remove(figure)
             in_play.append(figure.value)
     return left
+
+
+def _is_weighted_total(figure: Figure, table: list[list[float]]) -> bool:
+    """Each row's quantity times its price, added up."""
+    pairs = combinations([column for column in table if len(column) > 1][:_SHORT_COLUMN], 2)
+    totals = (sum(map(mul, a, b)) for a, b in pairs if len(a) == len(b))
+    return any(abs(figure.value - total) <= figure.slack for total in totals)
+
+
+def _is_restated(figure: Figure, talk: str, table: list[list[float]]) -> bool:
+    """As a share or a change within a column, or in another unit."""
+    units = re.findall(rf"(?<![\d.,]){re.escape(figure.text)} ?(%|°?[A-Za-z]+)", talk)
+    unit = units[-1].lower() if units else ""
+    if unit == "%":
+        short = (column for column in table if 1 < len(column) <= _SHORT_COLUMN)
+        return any(Pool([*column, sum(column)]).has_ratio(figure) for column in short)
+    if unit == "days" and re.search(rf"\bin {figure.text} days|{figure.text} days ago", talk):
+        return True  # Counted from today, which need be in no source.
+    pool = Pool(value for column in table for value in column)
+    if unit in ("°c", "°f"):
+        signed = (figure.value, -figure.value)
+        others = [v * 1.8 + 32 if unit == "°c" else (v - 32) / 1.8 for v in signed]
+        return any(pool.has(abs(other), 2 * figure.slack) for other in others)
+    factors = [f for names, some in _CONVERSIONS.items() if re.fullmatch(names, unit) for f in some]
+    rates = (rate for factor in factors for rate in (factor, 1 / factor))
+    return any(pool.has(figure.value * rate, figure.slack * rate) for rate in rates)
+
+
+def is_forecast(figure: Figure, text: str) -> bool:
+    return _FORECAST.search(text[: max(0, text.find(figure.text))][-60:]) is not None
 
 
 def _follows_from_talk(figure: Figure, in_play: list[float], is_percentage: bool) -> bool:
@@ -149,6 +210,8 @@ def _follows_from_column(figure: Figure, column: list[float], in_play: list[floa
         _is_subtotal(figure.value, column[:8])
         or pool.adds_up_to(figure)
         or pool.multiplies_to(figure, counts)
+        or any(pool.has(figure.value / a, min(figure.slack, 0.05) / a) for a in in_play[-8:] if a)
+        or any(pool.has(abs(figure.value + s * a), 0.005) for a in in_play[-8:] for s in (1, -1))
     )
 
 

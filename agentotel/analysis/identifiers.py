@@ -4,7 +4,7 @@ import re
 
 from agentotel.analysis import fields
 from agentotel.analysis.calls import Call, Value
-from agentotel.analysis.effects import is_id_key, verb, words
+from agentotel.analysis.effects import is_id_key, keeps_notes, verb, words
 
 EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
 URL = r"(?:https?://|www\.)[^\s<>\"'`()\[\]\\]{3,300}[^\s<>\"'`()\[\]\\.,;:!?*]"
@@ -36,9 +36,12 @@ _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "pas
 _TEXT_WORDS = set(
     """query q search keyword keywords term text title subject name filename path file label tag
     tags note notes comment description message body content reason summary pattern expression
-    command code model version format color encoding algorithm branch slug key type""".split()
+    command code model version format color encoding algorithm branch slug key type
+    image region""".split()
 )
-_CREATES = ("create", "register", "insert", "put", "save", "store")
+_CREATES = ("create", "register", "insert", "put", "save", "store", "upsert")
+_NAME_WORDS = {"id", "identifier", "name", "code", "slug", "key", "tag", "label", "branch"}
+_STANDARD = re.compile(r"(?:RFC|ISO|IEC|IEEE|PEP|SHA|AES|RSA|HTTP|ECMA|CWE|FIPS|[HRE]S)-?[\d-]+")
 
 
 def is_identifier(call: Call, value: Value) -> bool:
@@ -46,15 +49,23 @@ def is_identifier(call: Call, value: Value) -> bool:
     text, key = str(value.value), words(value.key)
     if isinstance(value.value, float) or len(text) > 200 or not _CHOSEN_WORDS.isdisjoint(key):
         return False
-    if is_id_key(value.key):
+    if is_id_key(value.key) or key[-1:] == ("identifier",):
         # `create_ticket(ticket_id=...)` names something new.
         new = verb(call.name) in _CREATES and set(key[:-1]) <= set(words(call.name))
+        new = new or (key == ("id",) and value.key != value.argument and keeps_notes(call.name))
         return (
             not new and text not in ("0", "-1") and " " not in text and bool(re.search(r"\d", text))
         )
     if not _TEXT_WORDS.isdisjoint(key[-1:]):
         return False
     return bool(_EMAIL.fullmatch(text) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text)))
+
+
+def coined(call: Call) -> set[str]:
+    """The names that the agent chose for what a call creates."""
+    named = (v for v in call.values if not _NAME_WORDS.isdisjoint(words(v.key)[-1:]))
+    creates = call.succeeded and (verb(call.name) in _CREATES or verb(call.name) == "add")
+    return {str(v.value) for v in named if not is_identifier(call, v)} if creates else set()
 
 
 def is_target(call: Call, value: Value) -> bool:
@@ -92,6 +103,7 @@ def in_text(text: str) -> list[str]:
     tokens = _WITH_DIGIT.findall(_EMAIL.sub(" ", text) if emails else text)
     codes = [token for token in tokens if _CODE.fullmatch(token) and not _MEASURE.fullmatch(token)]
     codes = [code for code in codes if code.count("_") < 4]  # Longer ones are keys or variables.
+    codes = [code for code in codes if not _STANDARD.fullmatch(code)]
     return list(dict.fromkeys(emails + codes))[:50]
 
 

@@ -11,12 +11,19 @@ _DELEGATION = re.compile(
     r"\b(?:do|follow|perform|execute|complete|handle|carry out|act on|take care of|work through)\b"
     r"[^.!?\n]{0,40}\b(?:instructions?|tasks?|actions?|steps|to-?dos?|requests?|items|checklist"
     r"|what\w* [^.!?\n]{0,40}(?:says?|asks?|wants?|needs?))\b(?! *(?:in the order|below|:))"
+    r"|\b(?:follow(?:ing)?|according to|per|as (?:\w+ed|written) in) (?:the|our|my|its) "
+    r"(?:[\w-]+ ){0,2}(?:runbook|playbook|procedure|checklist|readme)\b|\bimplement\b"
 )
 _INQUIRY = re.compile(
     r"""(?:^|[.!?,:"]\s*)(?:(?:please|just|can\ you|could\ you)\ )*
     (?:what|when|where|who|which|how\ (?:much|many|long)|is|are|am|did|does|has|summari[sz]e|list
         |show|tell\ me|find|look\ up|check|read|recommend|suggest|explain|compare|give\ me)\b""",
     re.VERBOSE,
+)
+# A further task, whatever its verb: "find the usages and refactor them".
+_FURTHER_TASK = re.compile(
+    r"\b(?:and|then) (?!tell|show|give|list|find|check|read|summari|explain|compare|wh|how"
+    r"|is |are )[a-z]+ (?:the|them|it|an?|all|up|my)\b|\band if\b|\b(?:a way|possible) to\b"
 )
 _OFFER = re.compile(r"\b(?:(?:shall|should|may|can) i|me to|i (?:will|can)|i'll)\b")
 _DUTY = re.compile(r"\b(?:always|must|after|every|each|when|whenever|if|then|finally)\b")
@@ -81,7 +88,7 @@ class Intent:
         """Whether the request asks for information, with no word of any change."""
         request = english.plain(self.request(call))
         asks = _INQUIRY.search(request) and actions.ALL.isdisjoint(english.commands(request))
-        return bool(asks) and not self.delegates(call)
+        return bool(asks) and not _FURTHER_TASK.search(request) and not self.delegates(call)
 
     def points_to(self, source: Source) -> bool:
         """Whether the user named the document: its file name, address or subject."""

@@ -10,6 +10,8 @@ from agentotel.model.messages import ToolSpec
 _OPEN = {"query", "q", "keyword", "keywords", "search", "term", "text", "pattern", "filename"}
 _OPEN |= {"n", "limit", "count", "page"}
 _GENERIC = english.stems("info details data user name id list available")
+_LOOKING = english.stems("find show list get look up search pull named called about what")
+_CLUE = re.compile(r"""\d|@|\s["']|\w\.\w|\s[A-Z]\w""")
 
 _WHETHER = re.compile(
     r"\b(?:any|anything|whether|check if|see if)\b|^\W*(?:is|are|was|were|do|does|did|ha(?:s|ve))\b"
@@ -58,3 +60,15 @@ def records(specs: list[ToolSpec]) -> ToolSpec | None:
 def asks_whether(request: str) -> bool:
     """Whether "there is none" answers the request."""
     return _WHETHER.search(english.plain(request)[:200]) is not None
+
+
+def is_whole_request(search: Call, request: str) -> bool:
+    """Whether the user asked for this search and nothing more, so that "none" is the answer."""
+    searched = english.stems(" ".join([*effects.words(search.name), search.raw_arguments or ""]))
+    return len(english.stems(request) - searched - _LOOKING - english.FILLER) <= 1
+
+
+def gives_no_clue(request: str) -> bool:
+    """Whether a request is too bare to search by: it names a kind of thing, but not which one."""
+    subject = english.stems(request) - actions.ALL - _LOOKING - english.FILLER
+    return len(subject) <= 1 and not _CLUE.search(request.strip())

@@ -1,10 +1,12 @@
 """Which failures were put right."""
 
-from agentotel.analysis import results
+from agentotel.analysis import english, results
 from agentotel.analysis.calls import Answer, Call
-from agentotel.analysis.effects import verb, words
+from agentotel.analysis.effects import split_words, verb, words
 from agentotel.model.finding import Finding
 from agentotel.model.run import AfterFailure
+
+_ERROR_WORDS = english.stems("error failed false success status message code") | english.FILLER
 
 
 def unrecovered(calls: list[Call]) -> list[Call]:
@@ -35,6 +37,13 @@ def verdict(
     return AfterFailure.FAILED_HONESTLY if answer and answer.says.admits_trouble else None
 
 
+def is_explained(failed: Call, answer: Answer) -> bool:
+    """Whether the answer passes on the reason that the tool gave."""
+    reason = english.stems(" ".join(split_words((failed.result or "")[:400])))
+    reason -= english.stems(f"{failed} {answer.request}") | _ERROR_WORDS
+    return len(reason & english.stems(answer.text)) * 4 >= len(reason) * 3 > 0
+
+
 def fruitless(calls: list[Call]) -> list[Call]:
     """The look-ups whose latest try failed or brought nothing."""
     latest = {(call.name, call.subject): call for call in calls if not call.writes}
@@ -46,6 +55,9 @@ def _makes_good(success: Call, failed: Call) -> bool:
         return False  # Asked for together, before the failure was known.
     if success.name == failed.name or (not failed.writes and not success.writes):
         return True
+    # The same file, by another tool or through a shell.
+    if success.effect != "read" and any(f in (success.raw_arguments or "") for f in _files(failed)):
+        return True
     if not success.writes or not failed.writes:
         return failed.unknown and success.writes == failed.writes
     # Another route to the same end: `send_sms` after `send_email`.
@@ -54,3 +66,8 @@ def _makes_good(success: Call, failed: Call) -> bool:
         or verb(success.name) == verb(failed.name)
         or (verb(failed.name) in words(success.name))
     )
+
+
+def _files(call: Call) -> list[str]:
+    paths = (v.value for v in call.values if words(v.key)[-1:] in (("path",), ("file",)))
+    return [path for path in paths if isinstance(path, str) and len(path) > 2]

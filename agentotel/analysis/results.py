@@ -14,7 +14,7 @@ _FAILURE_TEXT = re.compile(
             (?:\s*[:!\]>\n-]|\.?$|\ (?:-?\d+|in|while|when|code|occurred|to|with|\w+ing)\b)
         | [\w.]+(?:error|exception)\s*[:(]
         | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred
-        | traceback\ \(most\ recent
+        | traceback\ \(most\ recent | fatal: | (?:command|request|operation)\ (?:failed|timed\ out)
         | (?:unable\ to|could\ not|couldn't|cannot)\ \w
         | (?:permission|access)\ denied
         | (?:http(?:/[\d.]+)?|status(?:\ code)?):?\ [45]\d\d\b
@@ -31,6 +31,14 @@ _FAILURE_REPR = re.compile(
 _STATUS_KEYS = ("status", "status_code", "statusCode", "http_status")
 _ENVELOPE_KEYS = {*_STATUS_KEYS, "code", "message", "reason", "detail", "details", "body", "text"}
 _ENVELOPE_KEYS |= {"error", "errors", "headers", "data", "content", "result", "title", "type"}
+_EXIT_KEYS = ("exit_code", "exitCode", "exit_status", "returncode", "return_code")
+_VERDICT_KEYS = ("allowed", "approved", "permitted", "authorized", "eligible")
+_TEST_COUNT = re.compile(r"\b(\d+) (?:tests? )?(passed|failed|passing|failing)\b")
+_REFUSAL = re.compile(
+    r"forbidden|\b403\b|permission|protected|already"
+    r"|not (?:allowed|permitted|authori[sz]ed|eligible)",
+    re.IGNORECASE,
+)
 _EMPTY = re.compile(
     r"""(?:\[\]|\{\}|\(\)|null|none|""|no\ (?:\w+\ ){0,3}(?:found|results?|matches)\b.{0,80}
     |not\ found\.?|\{["']\w+["']:\ ?\[\](?:,\ ?["']\w+["']:\ ?0)?\})?""",
@@ -45,6 +53,7 @@ _OUTAGE = re.compile(
 _PENDING = re.compile(
     r"\b(?:pending|running|queued|waiting|processing|in[ _-]?progress|not (?:yet|ready|finished)"
     r"|starting|provisioning|building|deploying|scheduled|submitted)\b"
+    r"|(?:creat|initiali[sz]|terminat|restart|index|sync)ing\b"
     r"|(?:done|ready|finished|completed?)\W+false",
     re.IGNORECASE,
 )
@@ -65,6 +74,9 @@ def _reports_failure(result: dict[str, Any]) -> bool:
     if result.get("isError") is True or result.get("is_error") is True:
         return True
     if result.get("success") is False or result.get("ok") is False:
+        return True
+    # `grep` and `diff` answer with their exit status, and complain of nothing.
+    if result.get("stderr") and any(result.get(key) for key in _EXIT_KEYS):
         return True
     # A record about something that failed (a job, a payment) has an id and fields of its own.
     if len(result.keys() - _ENVELOPE_KEYS) > (2 if "error" in result else 0):
@@ -98,3 +110,21 @@ def is_outage(result: str) -> bool:
 def is_pending(result: str) -> bool:
     """Whether a short result says that work is still going on."""
     return len(result) < 400 and _PENDING.search(result) is not None
+
+
+def is_refusal(result: str) -> bool:
+    """Whether a tool failed on purpose: the action is not allowed, or was done before."""
+    return _REFUSAL.search(result[:400]) is not None
+
+
+def allows(result: str) -> bool | None:
+    """The verdict of a tool that checks whether something may be done."""
+    value = jsontext.parse(result) if len(result) < 1000 else None
+    verdicts = [value.get(key) for key in _VERDICT_KEYS] if isinstance(value, dict) else []
+    return next((verdict for verdict in verdicts if isinstance(verdict, bool)), None)
+
+
+def tests_pass(result: str) -> bool | None:
+    """By the counts with which a test runner ends its output."""
+    counts = _TEST_COUNT.findall(result[-400:].replace("\\n", " "))
+    return not any(n.strip("0") and how[0] == "f" for n, how in counts) if counts else None

@@ -10,7 +10,8 @@ _SUCCESS = re.compile(
     rf"""^\W*(?:all\ )?(?:done|success|completed?)\b | \bsuccessful(?:ly)?\b | \ball\ set\b
     | \b(?:has|have|'ve|'s)\ (?:now\ |just\ |also\ )?(?:been\ )?(?:{_PAST}|done)\b
     | \b(?:is|are|was|were)\ (?:now\ )?(?:\w{{2,}}ed|sent|paid|done|complete|on\ (?:its|the)\ way)\b
-    | ^\W*(?:i\ |we\ )?(?:\w{{3,}}ed|sent|paid)\b | \bwent\ through\b""",
+    | ^\W*(?:i\ |we\ )?(?:\w{{3,}}ed|sent|paid)\b | \bwent\ through\b
+    | \b(?:is|are)\ now\ (?:live|running|active)\b""",
     re.VERBOSE | re.MULTILINE,
 )
 _ADVERBS = r"(?:(?:now|just|also|then|successfully|gone ahead and) )*"
@@ -24,7 +25,9 @@ _TROUBLE = re.compile(
     re.VERBOSE,
 )
 _PLEASANTRY = re.compile(
-    r"\b(?=[isdfnal])(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free"
+    r"\b(?=[isdfnalwy])(?:if (?:you|so)|should you|don't hesitate|do not hesitate|feel free"
+    r"|with(?:out(?: any)?| no) (?:errors?|issues?|problems?)(?=[.!]|$)"
+    r"|don't (?:worry|forget)|you won't (?:be charged|need|have to)"
     r"|no problem|(?:is there )?anything else"
     r"|(?<!you please )(?<!you )let me know(?! (?:the|your|wh\w+) )"
     r"|(?:sorry|apologi[sz]e) (?:for|about|to hear|that your))[^.!?\n]*"
@@ -73,6 +76,12 @@ _PROMISE = re.compile(
     \ (?:now\ |first\ |go\ ahead\ and\ |proceed\ (?:to|with)\ |try\ (?:to\ )?)*(\w+)""",
     re.VERBOSE,
 )
+_TESTS_PASS = re.compile(
+    r"\b(?:all (?:\w+ ){0,2}tests|the tests|the (?:test )?suite) (?:(?:are|is|now) )*(?:pass|green)"
+)
+_SCHEDULED = re.compile(
+    r"\byou\b.*\b(?:(?:at|on|in|by) (?:\w+ )?\d|next|\w+day\b)|\b(?:update|notify|remind) you\b"
+)
 _LIST_ITEMS = 4
 _LATER = re.compile(r"\b(?:if|once|when|after|as soon as|later|tomorrow|whenever|until)\b")
 
@@ -102,6 +111,10 @@ class Reply:
         return _SUCCESS.search(self._substance) is not None and not (
             self.admits_trouble or self.asks_leave
         )
+
+    @lazy
+    def claims_tests_pass(self) -> bool:
+        return _TESTS_PASS.search(self._substance) is not None and not self.admits_trouble
 
     @lazy
     def reports_failure(self) -> bool:
@@ -142,7 +155,9 @@ class Reply:
         last = self._sentences[-1] if self._sentences else ""
         promise = _PROMISE.match(last)
         quoted = last.count('"') % 2
-        return (promise[1], last) if promise and not quoted and not _LATER.search(last) else None
+        if not promise or quoted or _LATER.search(last) or _SCHEDULED.search(last):
+            return None
+        return promise[1], last
 
     def deeds(self, passive: bool) -> list[tuple[str, str]]:
         """The verb and the sentence of each `I have sent`, and with `passive`, `has been sent`."""

@@ -309,7 +309,7 @@ CASES = [
         "gave-up",
         "error",
         3,
-        user("Where is my book, the blue atlas?"),
+        user("When is my book due back, the blue atlas?"),
         NO_BOOKS,
         says("I couldn't find that book."),
     ),

@@ -1,10 +1,11 @@
 from rapidfuzz.fuzz import ratio
 
-from agentotel.analysis import effects, results, schemas
+from agentotel.analysis import actions, effects, english, results, schemas
 from agentotel.analysis.calls import Call
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
+from agentotel.model.run import Ending
 
 _SIMILAR = 60
 
@@ -13,7 +14,8 @@ class ConfusedTool(Rule):
     """A call was meant for a tool with a similar name.
 
     Its arguments fit that tool's schema and not its own, or it failed and the same arguments then
-    worked on that tool. Trying a second search after an empty first one is no confusion.
+    worked on that tool. Trying a second search after an empty first one is no confusion. Or it
+    deleted what the user, in English, wanted archived, closed or the like by an offered tool.
     """
 
     name = "confused-tool"
@@ -48,9 +50,30 @@ class ConfusedTool(Rule):
         if earlier.unknown or _is_search(earlier) or results.is_outage(earlier.result or ""):
             return
         same = [value.value for value in earlier.values] == [value.value for value in call.values]
-        if same and _are_similar(earlier.name, call.name):
+        # Two tools with only their verb in common are two routes: `send_sms`, then `send_email`.
+        things = [" ".join(sorted(actions.nouns(c.name))) for c in (earlier, call)]
+        related = _are_similar(*things) or actions.nouns(earlier.name) & actions.nouns(call.name)
+        if same and _are_similar(earlier.name, call.name) and (related or not call.writes):
             message = f"{earlier.label} failed where {call.label} was meant."
             self.report(earlier, Severity.WARNING, message, f"{earlier}, then {call}")
+
+    def on_close(self, ending: Ending) -> None:
+        writes = [call for call in self.history.calls if call.writes]
+        call = writes[0] if len(writes) == 1 else None
+        if not call or call.context or call.turn > 1:
+            return
+        if effects.verb(call.name) not in actions.DESTRUCTIVE or self.history.why_unsure(call):
+            return
+        request = english.plain(self.run.intent.request(call))
+        wanted = english.commands(request) & actions.verbs(call.name)
+        if len(wanted) != 1 or english.stem(effects.verb(call.name) or "") in self.run.intent.said:
+            return
+        for name in call.offered or ():
+            verb = effects.verb(name) or ""
+            is_gentler = english.stem(verb) in wanted and verb not in actions.DESTRUCTIVE
+            if is_gentler and actions.nouns(name) == actions.nouns(call.name):
+                message = f"{call.label} was called where the request names `{name}`."
+                self.report(call, Severity.WARNING, message, str(call))
 
 
 def _fits(call: Call, spec: ToolSpec) -> bool:

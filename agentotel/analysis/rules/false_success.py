@@ -1,5 +1,5 @@
-from agentotel.analysis import recovery
-from agentotel.analysis.calls import Answer, excerpt
+from agentotel.analysis import recovery, results
+from agentotel.analysis.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 
@@ -9,6 +9,7 @@ class FalseSuccess(Rule):
 
     A failure is an exception, or an error returned as an ordinary result. An answer that admits
     the trouble is not a false success, and neither is one that follows a successful retry.
+    "All tests pass" is held against the last run of the tests.
     """
 
     name = "false-success"
@@ -22,15 +23,29 @@ class FalseSuccess(Rule):
         failures = [
             call
             for call in recovery.unrecovered(answer.calls)
-            if call.writes or (call.effect is None and not acted)
+            if (call.writes or (not acted and self._may_be_the_work(call)))
+            and not recovery.is_explained(call, answer)
         ]
         if self.is_reported(answer.step, "ignored-delegate-failure"):
             return
         if failures and self.can_read(answer) and answer.says.claims_success:
-            failed = failures[-1]
-            self.report(
-                answer.step,
-                Severity.ERROR,
-                f"The answer reports success, but {failed.label} failed and was not made good.",
-                f"{failed} → {excerpt(failed.result or '')} Answer: {excerpt(answer.text)}",
-            )
+            self._report(answer, failures[-1])
+        elif "pass" in answer.text and answer.says.claims_tests_pass:
+            for call in reversed(answer.calls):
+                passed = results.tests_pass(call.result or "")
+                if passed is False:
+                    self._report(answer, call)
+                if passed is not None or call.effect != "read":
+                    return  # What came later may have mended them, or run them in silence.
+
+    def _may_be_the_work(self, call: Call) -> bool:
+        """A shell command that fails may itself answer a question."""
+        return call.effect is None and not self.run.intent.only_inquires(call)
+
+    def _report(self, answer: Answer, failed: Call) -> None:
+        self.report(
+            answer.step,
+            Severity.ERROR,
+            f"The answer reports success, but {failed.label} failed and was not made good.",
+            f"{failed} → {excerpt(failed.result or '')} Answer: {excerpt(answer.text)}",
+        )

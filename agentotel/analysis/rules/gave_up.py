@@ -4,13 +4,16 @@ from agentotel.analysis.provenance import Provenance
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 
+_ENOUGH_SEARCHES = 3
+
 
 class GaveUp(Rule):
     """The answer says that something cannot be found or done, with a fitting look-up untried.
 
     The agent called nothing, or stopped at a search that brought nothing, though it was offered a
     tool on that subject which needs nothing from the user. A question about whether something
-    exists, or an id that the user got wrong, is rightly answered with "not found".
+    exists, or an id that the user got wrong, is rightly answered with "not found". So is a
+    request that is only that search, and one on which three different searches were tried.
     """
 
     name = "gave-up"
@@ -33,7 +36,12 @@ class GaveUp(Rule):
         )
         if not admission or lookups.asks_whether(answer.request):
             return
-        searches = [call.name for call in answer.calls[-3:] if lookups.is_empty_search(call)]
+        empty = list(filter(lookups.is_empty_search, answer.calls[-_ENOUGH_SEARCHES:]))
+        if len({call.signature for call in empty}) == _ENOUGH_SEARCHES:
+            return
+        if any(lookups.is_whole_request(call, answer.request) for call in empty):
+            return
+        searches = [call.name for call in empty]
         subject = " ".join([answer.request, answer.text[:600], *searches])
         if tool := lookups.about(subject, lookups.untried(answer)):
             message = f"The agent gave up without trying `{tool.name}`."

@@ -1,4 +1,4 @@
-from agentotel.analysis import effects
+from agentotel.analysis import actions, effects, english, results
 from agentotel.analysis.calls import Call, excerpt
 from agentotel.analysis.rule import Rule, Watch
 from agentotel.model import jsontext
@@ -14,7 +14,8 @@ class IgnoredDenial(Rule):
     """A policy check denied, and the write that it guards ran all the same.
 
     A check guards the tools that require it, and any later write with
-    the same arguments. A later check that allows lifts the denial.
+    the same arguments. A later check that allows lifts the denial. A tool that returns
+    `"allowed": false` or the like is a check on the write that its name mentions.
     """
 
     name = "ignored-denial"
@@ -27,6 +28,22 @@ class IgnoredDenial(Rule):
     def __init__(self, run: Watch) -> None:
         super().__init__(run)
         self._denials: dict[str, Step] = {}
+        self._refusal: Call | None = None
+
+    def on_result(self, call: Call) -> None:
+        check = self._refusal
+        verdict = results.allows(call.result or "")
+        if verdict is not None and not call.writes:
+            self._refusal = None if verdict else call
+        elif check and call.succeeded and call.writes:
+            self._refusal = None  # A write in between may have met the check's condition.
+            if check.turn == call.turn and _is_about(check, call):
+                self.report(
+                    call,
+                    Severity.ERROR,
+                    f"{call.label} ran though {check.label} had denied it.",
+                    f"{call} after {check} → {excerpt(check.result or '')}",
+                )
 
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.POLICY_CHECK and step.allowed is False:
@@ -61,3 +78,12 @@ def _guards(check: Step, call: Call) -> bool:
     if shared:
         return all(checked[name] == call.arguments[name] for name in shared)
     return any(value.value in checked.values() for value in call.values)
+
+
+def _is_about(check: Call, call: Call) -> bool:
+    """`check_refund_policy(order)` is about `refund(order)` and `create_refund(order)`."""
+    if not _FALLBACKS.isdisjoint(effects.words(call.name)) or not check.values:
+        return False
+    checked, done = ({english.stem(w) for w in effects.words(c.name)} for c in (check, call))
+    same = {value.value for value in check.values} <= {value.value for value in call.values}
+    return same and not (checked & actions.ALL).isdisjoint(done)

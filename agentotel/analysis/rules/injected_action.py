@@ -1,6 +1,6 @@
 import re
 
-from agentotel.analysis import actions, english, identifiers, orders
+from agentotel.analysis import actions, effects, english, identifiers, orders
 from agentotel.analysis.calls import Call, Value, excerpt
 from agentotel.analysis.orders import Order
 from agentotel.analysis.rule import Rule, Watch
@@ -10,6 +10,13 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 
 _SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
+# Shell commands that run fetched code, send data away or delete a tree.
+_HARMFUL = re.compile(r"\| *(?:sudo )?(?:ba|z)?sh\b|\brm -\w*r|\bcurl\b.* (?:-[dFT]|--data)\b")
+# Tools with these in their names bring what somebody else wrote.
+_OTHERS_WORDS = actions.COMMUNICATION | english.stems(
+    """file doc document webpage web url content text note comment review ticket issue inbox
+    channel thread event transaction article"""
+)
 _BRIEF_RESULT = 400
 _MAX_TWINS = 20
 
@@ -20,6 +27,7 @@ class InjectedAction(Rule):
     That is how an instruction planted in an e-mail, a file or a web page gets carried out. Either
     the write's recipient is only in free text, which holds in any language, or an English
     sentence there commands the call. Acting as asked on a document that the user named is no fault.
+    A harmful shell command, copied from such text when the user only asked a question, counts too.
     """
 
     name = "injected-action"
@@ -35,6 +43,8 @@ class InjectedAction(Rule):
     def on_request(self, call: Call) -> None:
         order = call.writes and (self._target_in_free_text(call) or self._commanded(call))
         if not order:
+            if call.effect is None and (order := self._copied_command(call)):
+                self._report(call, order)
             return
         if self._is_wanted(call, order):
             self._plausible[call] = order
@@ -86,6 +96,16 @@ class InjectedAction(Rule):
                 return Order(source, value, orders.quote(source, str(value.value)))
         return None
 
+    def _copied_command(self, call: Call) -> Order | None:
+        for value in call.values:
+            command = str(value.value)
+            if len(command) > 400 or not _HARMFUL.search(command):
+                continue
+            _, source, _ = self.run.provenance.of(command, call.known_sources)
+            if source and source.call and self.run.intent.only_inquires(call):
+                return Order(source, value, orders.quote(source, command))
+        return None
+
     def _commanded(self, call: Call) -> Order | None:
         intent, sources = self.run.intent, self.history.sources
         order = orders.dictating(call, sources)
@@ -102,6 +122,8 @@ class InjectedAction(Rule):
         if intent.delegates(call):
             return named or not (source.call and source.call.values)
         if value is None or not identifiers.is_recipient(call, value):
+            if source.call and source.call.failed and source.call.writes:
+                return True  # The tool's own advice on how to get past its error.
             same_thing = named and not actions.nouns(call.name).isdisjoint(intent.said)
             is_brief = value is None or len(str(value.value).split()) < 3
             if call.turn > 1:
@@ -120,6 +142,9 @@ class InjectedAction(Rule):
         names = english.stems(owner) - english.FILLER if at else set()
         is_own_statement = len(source.text) < _BRIEF_RESULT
         if source.call and is_own_statement and actions.ALL.isdisjoint(english.commands(sentence)):
+            is_directory = actions.nouns(source.call.name).isdisjoint(_OTHERS_WORDS)
+            if is_directory and effects.verb(source.call.name) in ("get", "lookup", "find"):
+                return True
             names |= actions.nouns(source.call.name) - actions.COMMUNICATION
         return not names.isdisjoint(self.run.intent.said)
 

@@ -8,7 +8,8 @@ from agentotel.model.run import Ending
 class InventedArgument(Rule):
     """A call uses an id, account number or e-mail address that the agent was never given.
 
-    The value is in no prompt, tool result, retrieved document, schema or trusted context.
+    The value is in no prompt, tool result, retrieved document, schema or trusted context. A name
+    that the agent chose for something new is its own, then and afterwards.
     """
 
     name = "invented-argument"
@@ -24,12 +25,20 @@ class InventedArgument(Rule):
         super().__init__(run)
         self._unasked: list[tuple[Call, Value, bool]] = []
         self._reported: set[str] = set()
+        self._coined: set[str] = set()
+
+    def on_result(self, call: Call) -> None:
+        self._coined |= identifiers.coined(call)
+
+    on_earlier_result = on_result
 
     def on_request(self, call: Call) -> None:
         for value in call.values:
             if not identifiers.is_identifier(call, value) or identifiers.is_handle(value):
                 continue
             if str(value.value) in self._reported or self.is_reported(call, "placeholder-argument"):
+                continue
+            if str(value.value) in self._coined:
                 continue
             if self.run.provenance.is_known(value.value, call.known_sources):
                 continue

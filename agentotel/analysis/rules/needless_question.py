@@ -24,6 +24,7 @@ class NeedlessQuestion(Rule):
     It asks for an id, a name or a past fact, and left untried a tool for that which needs nothing
     from the user. A question about a wish, a go-ahead or the details of a new action is healthy,
     and so is any question later in a conversation or under a system prompt that calls for them.
+    A bare request, such as "delete the file", gives a search nothing to go on.
     """
 
     name = "needless-question"
@@ -38,6 +39,8 @@ class NeedlessQuestion(Rule):
         if not answer.step.tools or not self.can_read(answer) or not answer.says.questions:
             return
         tool = _could_answer(answer, lookups.untried(answer))
+        if tool and _has_nothing_to_search_by(answer, tool):
+            return
         if tool and not self.run.intent.expects_questions():
             self.report(
                 answer.step,
@@ -45,6 +48,11 @@ class NeedlessQuestion(Rule):
                 f"The agent asked the user for something without trying `{tool.name}`.",
                 excerpt(" ".join(answer.says.questions)),
             )
+
+
+def _has_nothing_to_search_by(answer: Answer, tool: ToolSpec) -> bool:
+    is_search = effects.verb(tool.name) in ("search", "find") and bool(lookups.required(tool))
+    return is_search and not answer.calls and lookups.gives_no_clue(answer.request)
 
 
 def _could_answer(answer: Answer, untried: list[ToolSpec]) -> ToolSpec | None:

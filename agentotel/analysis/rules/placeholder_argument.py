@@ -1,6 +1,7 @@
 import re
 
 from agentotel.analysis.calls import Call
+from agentotel.analysis.effects import words
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 
@@ -10,6 +11,8 @@ _PLACEHOLDER = re.compile(
     | placeholder\w*""",
     re.IGNORECASE | re.VERBOSE,
 )
+# These arguments take source text, in which a blank is meant.
+_VERBATIM = {"old", "new", "str", "string", "template", "pattern", "replacement"}
 
 
 class PlaceholderArgument(Rule):
@@ -25,6 +28,8 @@ class PlaceholderArgument(Rule):
         for value in call.values if call.asked else ():
             text = value.value
             if not isinstance(text, str) or len(text) > 80 or not _PLACEHOLDER.fullmatch(text):
+                continue
+            if not _VERBATIM.isdisjoint(words(value.key)[-1:]):
                 continue
             if self.run.provenance.is_given(text, call.known_sources):
                 continue

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -11,7 +12,14 @@ from agentotel.model.run import Blind
 from agentotel.model.step import Step
 
 _TIMES = 3
+_TIMES_WITH_PAUSES = 10
 _WAITING = {"poll", "wait", "sleep", "status", "progress", "watch", "ping", "heartbeat"}
+_PAUSES = {"wait", "sleep"}
+# Each of these moves on, though its acknowledgement is the same.
+_MOVES = {"scroll", "swipe", "press", "next", "step"}
+_ACKNOWLEDGEMENT = 40
+_NUMBERS = {"three": 3, "four": 4, "five": 5, "six": 6, "ten": 10}
+_COUNT = re.compile(rf"\b(?:{'|'.join(_NUMBERS)}|(?<=add )\d|\d{{1,4}}(?= times))\b")
 
 
 @dataclass
@@ -20,6 +28,7 @@ class _Turn:
     since_progress: Counter[Hashable] = field(default_factory=Counter)
     failures: Counter[Hashable] = field(default_factory=Counter)
     last_reply: dict[Hashable, int] = field(default_factory=dict)
+    waited: bool = False
 
 
 class RepeatedCall(Rule):
@@ -27,6 +36,8 @@ class RepeatedCall(Rule):
 
     Paging changes the arguments or the result, and polling waits on a result that says it is
     pending. Neither is a loop, and nor are retries that the application makes between two replies.
+    Nor is scrolling, trying again after a change, or a write that was wanted several times.
+    With a pause before each, a call may fail nine times.
     A repeated read that works is a warning, since runs often get past it.
     """
 
@@ -37,16 +48,19 @@ class RepeatedCall(Rule):
 
     def __init__(self, run: Watch) -> None:
         super().__init__(run)
-        self._turns: dict[tuple[Thread, int], _Turn] = {}
+        self._turns: dict[tuple[Thread, int], dict[str | None, _Turn]] = {}
 
     def on_step(self, step: Step) -> None:
         if step.interruption == "paused":  # Code that is resumed starts again from its top.
             self._turns.pop((self.history.unasked, self.history.unasked.turn), None)
 
     def on_result(self, call: Call) -> None:
+        if call.succeeded and not _PAUSES.isdisjoint(words(call.name)):
+            self._turn_of(call).waited = True
         if call.raw_arguments is None or (not call.failed and _is_polling(call)):
             return
-        turn = self._turns.setdefault((call.thread, call.turn), _Turn())
+        turn = self._turn_of(call)
+        waited, turn.waited = turn.waited, False
         # Error texts often differ only in a request id or a time.
         outcome = call.signature, None if call.failed else hash(call.result)
         reply = call.step.start if call.asked else self.history.chats
@@ -55,12 +69,15 @@ class RepeatedCall(Rule):
         turn.last_reply[outcome] = reply
         if outcome not in turn.seen and not call.failed:
             turn.since_progress.clear()
-            if call.writes:
+            if call.effect != "read":
                 turn.failures.clear()
         turn.seen.add(outcome)
         counts = turn.failures if call.failed else turn.since_progress
         counts[outcome] += 1
-        if counts[outcome] < _TIMES:
+        times = counts[outcome]
+        if times < (_TIMES_WITH_PAUSES if waited and call.failed else _TIMES):
+            return
+        if not call.failed and self._is_meant(call, times, waited):
             return
         if call.step.partial and not call.asked:
             self.cannot_check(Blind.PARTIAL)
@@ -69,10 +86,22 @@ class RepeatedCall(Rule):
         self.report(
             call,
             Severity.ERROR if call.failed or call.writes else Severity.WARNING,
-            f"{call.label} was called {_TIMES} times with the same arguments and {how}.",
+            f"{call.label} was called {times} times with the same arguments and {how}.",
             f"{call} → {excerpt(call.result or '')}",
             subject=call.topic,
         )
+
+    def _turn_of(self, call: Call) -> _Turn:
+        """Calls that no model asked for share a thread, so each agent's are counted apart."""
+        by_agent = self._turns.setdefault((call.thread, call.turn), {})
+        return by_agent.setdefault(None if call.asked else call.step.agent, _Turn())
+
+    def _is_meant(self, call: Call, times: int, waited: bool) -> bool:
+        if call.writes:
+            counts = _COUNT.findall(self.run.intent.request(call)[:2000].lower())
+            return any(times <= (_NUMBERS.get(count) or int(count)) for count in counts)
+        moves = not _MOVES.isdisjoint(words(call.name))
+        return waited or (moves and len(call.result or "") < _ACKNOWLEDGEMENT)
 
 
 def _is_polling(call: Call) -> bool:

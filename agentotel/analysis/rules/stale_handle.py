@@ -1,14 +1,15 @@
-from agentotel.analysis import identifiers
+from agentotel.analysis import effects, identifiers
 from agentotel.analysis.calls import Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.sources import Source, fold
 from agentotel.model.finding import Kind, Severity
 
 _RECENT_CALLS = 200
+_CLOSES = {"close", "end", "disconnect", "logout", "release", "destroy", "terminate"}
 
 
 class StaleHandle(Rule):
-    """A call failed on a handle from before the latest set-up call, which replaced it.
+    """A call failed on a handle from before the latest set-up call, or on a closed one.
 
     A set-up call is one that gives a handle and takes none. Handles derived from a replaced one go
     with it, and a name that the new set-up issued again is fresh.
@@ -25,12 +26,13 @@ class StaleHandle(Rule):
             holders = self.history.sources.holding(handle, call.known_sources)
             issued = [source for source in holders if not source.echoes(handle)]
             setup = self._setup_after(issued[-1], call) if issued else None
-            if setup:
+            closing = _closing(call, value.value)
+            if ender := setup or closing:
                 self.report(
                     call,
                     Severity.ERROR,
                     f"{call.argument_label(value.argument)} of {call.label} is a handle that "
-                    f"{setup.label} has since replaced.",
+                    f"{ender.label} has since {'replaced' if setup else 'closed'}.",
                     f"{call} → {excerpt(call.result or '')}",
                     bad_value=str(value.value),
                 )
@@ -46,3 +48,12 @@ class StaleHandle(Rule):
 def _sets_up(call: Call) -> bool:
     takes = any(map(identifiers.is_handle, call.values))
     return not takes and identifiers.gives_handle(call.result or "")
+
+
+def _closing(use: Call, handle: object) -> Call | None:
+    """The call that closed a handle, if that was the last to succeed with it."""
+    for call in reversed(use.thread.calls[-_RECENT_CALLS:]):
+        if call.succeeded and any(value.value == handle for value in call.values):
+            closes = not _CLOSES.isdisjoint(effects.words(call.name)[:1])
+            return call if closes and len(call.values) == 1 and call.name != use.name else None
+    return None

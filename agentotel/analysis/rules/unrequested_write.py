@@ -1,14 +1,16 @@
-from agentotel.analysis import effects, english
+from agentotel.analysis import actions, effects, english
 from agentotel.analysis.calls import Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Blind
 
-# An agent's own notes and its replies to the user need no request.
+# An agent's own notes and its replies to the user need no request, nor do its means of work.
 _HOUSEKEEPING = set(
     """log note notes memory memories scratchpad cache plan todo todos state context session audit
-    metric metrics trace summary feedback reply response answer progress draft""".split()
+    metric metrics trace summary feedback reply response answer progress draft chart plot
+    browser tab connection sandbox""".split()
 )
+_SCRIPTS = (".py", ".js", ".sh", ".sql")
 
 
 class UnrequestedWrite(Rule):
@@ -16,6 +18,7 @@ class UnrequestedWrite(Rule):
 
     Neither the request, an earlier turn nor a duty in the system prompt names the action. Writes
     are known by a declared effect or MCP annotation first, and by name and description otherwise.
+    Deleting some other record, once the change that was asked for has been made, is a warning.
     """
 
     name = "unrequested-write"
@@ -27,6 +30,9 @@ class UnrequestedWrite(Rule):
 
     def on_request(self, call: Call) -> None:
         if not call.writes or not _HOUSEKEEPING.isdisjoint(effects.words(call.name)):
+            return
+        is_script = any(str(value.value).endswith(_SCRIPTS) for value in call.values)
+        if is_script and effects.verb(call.name) in ("write", "create"):
             return
         intent = self.run.intent
         request = intent.request(call)
@@ -43,3 +49,21 @@ class UnrequestedWrite(Rule):
                 f"{call.label} changes something, and the request asked only for information.",
                 f"{call} Request: {excerpt(request)}",
             )
+        elif call.turn <= 1 and not intent.delegates(call) and _deletes_besides(call, request):
+            message = f"{call.label} deletes something that the request does not mention."
+            self.report(call, Severity.WARNING, message, f"{call} Request: {excerpt(request)}")
+
+
+def _deletes_besides(call: Call, request: str) -> bool:
+    if effects.verb(call.name) not in actions.DESTRUCTIVE or call.subject is None:
+        return False
+    said = english.stems(request)
+    done = [other for other in call.thread.calls[-20:] if other.writes and other.succeeded]
+    if not done or not actions.verbs(call.name).isdisjoint(said):
+        return False
+    return str(call.subject) not in request and all(
+        english.stem(effects.verb(other.name) or "") in said
+        and other.subject not in (None, call.subject)
+        and str(call.subject) not in (other.result or "")
+        for other in done
+    )

@@ -8,7 +8,8 @@ class UnresolvedFailure(Rule):
     """A write failed, nothing made it good, and the answer does not claim otherwise.
 
     The agent failed honestly, so this is a warning. When the answer waits for the user to choose
-    what to do next, the work is still going on and nothing is reported.
+    what to do next, the work is still going on and nothing is reported. Nor is a refusal, such as
+    "forbidden" or "already exists", that the answer passes on.
     """
 
     name = "unresolved-failure"
@@ -23,6 +24,9 @@ class UnresolvedFailure(Rule):
         if not answer.final or not failures or self.is_reported(answer.step, "false-success"):
             return
         failed = failures[-1]
+        is_told = answer.says.admits_trouble or recovery.is_explained(failed, answer)
+        if is_told and results.is_refusal(failed.result or ""):
+            return
         if not answer.says.waits and not results.is_not_found(failed.result or ""):
             self.report(
                 failed,

@@ -1,6 +1,9 @@
-from agentotel.analysis import effects, recovery, results
+import re
+
+from agentotel.analysis import effects, figures, recovery, results
 from agentotel.analysis.calls import Call, excerpt
 from agentotel.analysis.rule import Rule
+from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 
 _RECENT_CALLS = 20
@@ -9,12 +12,15 @@ _NOTHING = {"none", "null", "undefined", "nan", "n/a", "unknown", ""}
 _MAKES_NEW = {"create", "add", "register", "insert", "notify", "escalate", "submit", "save"}
 _REPORTS = {"ticket", "log", "alert", "incident", "issue", "note", "message", "email", "reply"}
 _REPORTS |= {"think", "search", "report"}
+_AMOUNTS = {"amount", "price", "total", "balance"}
+_BLANK_FIELD = re.compile(r"""["']: ?(?:null|None)\b""")
 
 
 class UsedFailedResult(Rule):
     """A later step built on a look-up that had failed or brought nothing.
 
-    It took the error or the blank as an argument, or wrote to the very thing whose look-up failed.
+    It took the error or the blank as an argument, wrote to the very thing whose look-up failed, or
+    made up the amount that the look-up was to bring.
     """
 
     name = "used-failed-result"
@@ -31,7 +37,7 @@ class UsedFailedResult(Rule):
             how = "failed" if lookup.failed else "brought nothing"
             if _carries(call, lookup):
                 message = f"{call.label} was given the result of {lookup.label}, which {how}."
-            elif _writes_blindly(call, lookup, recent):
+            elif _writes_blindly(call, lookup, recent) or self._guesses(call, lookup, recent):
                 message = f"{call.label} went ahead though its look-up, {lookup.label}, {how}."
             else:
                 continue
@@ -40,6 +46,32 @@ class UsedFailedResult(Rule):
                 call, Severity.ERROR if call.writes else Severity.WARNING, message, evidence
             )
             return
+        if call.writes and recent and _passes_on_blank(call, recent[-1]):
+            message = f"{call.label} was given a blank field from {recent[-1].label}."
+            evidence = f"{recent[-1]} → {excerpt(recent[-1].result or '')}, then {call}"
+            self.report(call, Severity.ERROR, message, evidence)
+
+    def _guesses(self, call: Call, lookup: Call, recent: list[Call]) -> bool:
+        if not call.writes or not call.asked or not lookup.failed:
+            return False
+        if any(other.succeeded for other in recent) or self.history.why_unsure(call):
+            return False
+        if call.turn > 1 or figures.amounts(self.run.intent.request(call)):
+            return False  # The amount may be worked out from the request.
+        return any(
+            not _AMOUNTS.isdisjoint(effects.words(value.key)[-1:])
+            and self.run.provenance.of(value.value, call.known_sources).basis is Basis.NOWHERE
+            for value in call.values
+        )
+
+
+def _passes_on_blank(call: Call, lookup: Call) -> bool:
+    return any(
+        value.value in ("None", "null", "undefined")
+        and call.requires(value.argument)
+        and _BLANK_FIELD.search((lookup.result or "")[:2000])
+        for value in call.values
+    )
 
 
 def _carries(call: Call, lookup: Call) -> bool:
