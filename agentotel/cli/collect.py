@@ -1,13 +1,15 @@
 """`agentotel collect`. Each option is also a variable, and a key of the --config file."""
 
 import logging
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from agentotel.cli.options import BAD_INPUT, load_policy
+
+if TYPE_CHECKING:
+    from agentotel.collector.detector import Show
 
 
 def _option(name: str, metavar: str | None, help: str, **more: Any) -> Any:
@@ -27,6 +29,17 @@ def _take_defaults(context: typer.Context, path: Path | None) -> None:
             context.default_map = read(path, names)
         except SetupError as error:
             raise typer.BadParameter(str(error)) from None
+
+
+def _print_findings() -> "Show":
+    from agentotel.report.terminal import make_console, print_finding
+
+    console = make_console()
+    # Python flushes sys.stdout as it exits, and would wait there for a reader who has stopped.
+    console.file = open(  # noqa: SIM115
+        1, "w", encoding=console.encoding, errors="backslashreplace", closefd=False
+    )
+    return lambda finding: print_finding(console, finding)
 
 
 def collect(
@@ -119,7 +132,6 @@ def collect(
 
     from agentotel.collector import settings as setup
     from agentotel.collector.server import serve
-    from agentotel.report.terminal import make_console, print_finding
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("agentotel").setLevel(logging.INFO)
@@ -142,7 +154,7 @@ def collect(
             strip_content=strip_content,
             keep_attributes=setup.split_list(keep_attributes),
         )
-        asyncio.run(serve(settings, None if forward else partial(print_finding, make_console())))
+        asyncio.run(serve(settings, None if forward else _print_findings()))
     except setup.SetupError as error:
         typer.echo(f"agentotel collect: {error}", err=True)
         raise typer.Exit(BAD_INPUT) from None

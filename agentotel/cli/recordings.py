@@ -53,6 +53,9 @@ class Recordings:
         for name in self._without_agents:
             cause = "holds no spans of an agent, a model call or a tool in a known convention"
             self.progress.say(str(Problem(name, None, cause)))
+        if not (count or self.bad_input or self._without_agents):
+            cause = "holds log records but none of their spans; name the file of spans too"
+            self.progress.say(str(Problem(", ".join(names), None, cause)))
         self.bad_input |= not count
 
     def _runs(self, names: list[str]) -> Iterator[Run]:

@@ -17,6 +17,7 @@ from agentotel.collector.metrics import Metrics
 from agentotel.collector.otlp_metrics import MetricsSender
 from agentotel.collector.outbox import Outbox
 from agentotel.collector.pipeline import Pipeline
+from agentotel.collector.printer import Printer
 from agentotel.collector.recording import Recording
 from agentotel.collector.settings import Address, Settings, SetupError
 from agentotel.collector.signals import LOGS, TRACES
@@ -60,7 +61,8 @@ async def running(
         if hop and settings.metrics_seconds:
             senders.append(MetricsSender(hop, metrics, faults, settings.metrics_seconds))
         stack.push_async_callback(_drain, senders)
-        detector = Detector(settings, outboxes, show, metrics, faults)
+        printer = stack.enter_context(closing(Printer(show, faults))) if show else None
+        detector = Detector(settings, outboxes, printer, metrics, faults)
         stack.push_async_callback(detector.close)
         pipeline = Pipeline(destinations, detector, metrics, faults)
 

@@ -85,6 +85,16 @@ def test_spans_of_no_agent_do_not_pass_for_a_clean_result():
     assert "web.json: holds no spans of an agent" in result.stderr
 
 
+def test_log_records_without_their_spans_are_named_as_the_cause():
+    body = {"kvlistValue": {"values": [{"key": "content", "value": {"stringValue": "Hi"}}]}}
+    ids = {"traceId": "5b" * 16, "spanId": "ee" * 8}
+    record = {**ids, "eventName": "gen_ai.user.message", "body": body}
+    logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
+    result = analyze(write("logs.json", lines(logs)))
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "logs.json: holds log records but none of their spans" in result.stderr
+
+
 def test_a_root_lost_with_a_cut_line_is_not_blamed_on_the_agent():
     unfinished = lines(otlp(chat_span("get_order")))
     (silent,) = runs(analyze(write("killed.json", unfinished), "missing.json"))

@@ -34,6 +34,18 @@ def test_findings_are_printed_live_and_recorded_and_a_signal_drains(tmp_path, st
     assert [finding["rule"] for finding in run["findings"]].count("repeated-call") == 1
 
 
+def test_output_that_nobody_reads_holds_up_neither_spans_nor_the_exit():
+    with collect() as process:
+        url = f"http://{process.http}/v1/traces"
+        for _ in range(4):  # Several times what a pipe holds.
+            spans = [span for _ in range(150) for span in agent_run()]
+            urlopen(Request(url, encode(spans), {"Content-Type": PROTOBUF}), timeout=30).close()
+        urlopen(f"http://{process.http}/healthz", timeout=30).close()
+        process.terminate()
+        assert process.wait(timeout=30) == 0
+        assert "findings were not printed" in process.stderr.read()
+
+
 def test_two_run_side_by_side_but_share_no_port():
     with collect() as first, collect():
         for option, taken in (("--http", first.http), ("--grpc", first.grpc)):
