@@ -59,25 +59,23 @@ class Bodies:
 
 
 class _Reading:
-    """Is entered for each read, and ends the exchange when the body ends or fails."""
+    """Ends the exchange when the body ends or fails."""
 
     def __init__(self, exchange: Exchange) -> None:
         self.exchange = exchange
-        self._inside = False
+        self.inside = False
+        """A read is under way."""
 
-    def __enter__(self) -> None:
-        self._inside = True
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        self._inside = False
+    def stopped(self, error: BaseException) -> None:
+        self.inside = False
         if isinstance(error, StopIteration | StopAsyncIteration):
             self.exchange.complete()
-        elif error is not None:
+        else:
             self.exchange.end(error)
 
     def closed(self) -> None:
         # httpx closes a response itself, just before a read reports the end or a failure.
-        if not self._inside:
+        if not self.inside:
             self.exchange.leave()
 
 
@@ -94,9 +92,15 @@ class _Chunks(_Watched):
         return self
 
     def __next__(self) -> bytes:
-        with self._self_reading:
+        reading = self._self_reading
+        reading.inside = True
+        try:
             chunk: bytes = next(self.__wrapped__)
-        self._self_reading.exchange.feed(chunk)
+        except BaseException as error:
+            reading.stopped(error)
+            raise
+        reading.inside = False
+        reading.exchange.feed(chunk)
         return chunk
 
 
@@ -105,7 +109,13 @@ class _AsyncChunks(_Watched):
         return self
 
     async def __anext__(self) -> bytes:
-        with self._self_reading:
+        reading = self._self_reading
+        reading.inside = True
+        try:
             chunk: bytes = await anext(self.__wrapped__)
-        self._self_reading.exchange.feed(chunk)
+        except BaseException as error:
+            reading.stopped(error)
+            raise
+        reading.inside = False
+        reading.exchange.feed(chunk)
         return chunk

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from agentotel.integration.events import EventSplitter
 from agentotel.model.messages import Message
@@ -34,15 +34,17 @@ class Endpoint:
     """A stream that is left before this can set `finish_reason` counts as cancelled."""
     assembler: Callable[[], Assembler] | None = None
     splitter: Callable[[], EventSplitter] = EventSplitter
+    last_event: bytes = b""
+    """What a stream's last event always contains. Those before it can then be read in bulk."""
 
 
 def pick(kind: type[T], value: Any, *path: str) -> T | None:
     """What is at `path`, if it has this type. Clients have unset markers, and servers send null."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
-    if kind is float and type(value) is int:
-        value = float(value)
-    return value if isinstance(value, kind) else None
+    if isinstance(value, kind):
+        return value
+    return cast(T, float(value)) if kind is float and type(value) is int else None
 
 
 def pick_objects(value: Any, *path: str) -> list[Json]:

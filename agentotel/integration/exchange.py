@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from agentotel.integration.endpoints import Endpoint, Json, pick
+from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick
 from agentotel.model import jsontext
 from agentotel.sdk import failures
 from agentotel.sdk.bare_loops import loops
@@ -16,6 +16,7 @@ from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep
 
 PROVIDER_ERROR = "provider_error"
+_MAX_WAITING_CHUNKS = 256
 
 unfinished: dict[LiveStep, "Exchange"] = {}
 
@@ -53,26 +54,48 @@ class Exchange:
         if self.live.ended:
             return
         self._last_read = time.time_ns()
+        self._chunks.append(chunk)
         if self._assembler is None:
-            self._chunks.append(chunk)
             return
-        with guard:
-            for data in self._events.feed(chunk):
-                event = _parse(data)
-                if data.startswith(b"[DONE]") or self._failed(event) or self._assembler.add(event):
-                    self._saw_last_event = True
-                    self.end()
-                    return
+        # Reading many events in one go is several times cheaper. These are whole, and end nothing.
+        can_wait = (
+            chunk.startswith((b"data:", b"event:"))
+            and chunk.endswith(b"\n\n")
+            and chunk.find(self._endpoint.last_event) < 0
+            and chunk.find(b'"error"') < 0
+            and len(self._chunks) < _MAX_WAITING_CHUNKS
+        )
+        if not can_wait:
+            with guard:
+                self._assemble(self._assembler)
+            if self._saw_last_event:
+                self.end()
+
+    def _assemble(self, assembler: Assembler) -> None:
+        chunks, self._chunks = self._chunks, []
+        for data in self._events.feed(b"".join(chunks)):
+            event = _parse(data)
+            if (
+                (not event and data.startswith(b"[DONE]"))
+                or ("error" in event and self._failed(event))
+                or assembler.add(event)
+            ):
+                self._saw_last_event = True
+                return
 
     def has_replied(self) -> bool:
         """Whether the reply is whole, though the stream may have more to say about it."""
+        if self._assembler and self._chunks:
+            with guard:
+                self._assemble(self._assembler)
         with guard:
             self._read()
         return self.live.step.finish_reason is not None
 
     def complete(self) -> None:
         """The whole body has been fed."""
-        self.feed(b"\n\n")  # A server may leave its last event unterminated.
+        if self._assembler:
+            self.feed(b"\n\n")  # A server may leave its last event unterminated.
         self.end()
 
     def leave(self) -> None:
@@ -106,7 +129,7 @@ class Exchange:
 
     def _failed(self, body: Json) -> bool:
         """A failure can come with status 200. Its code may quote content, as its text may."""
-        if error := pick(object, body, "error"):
+        if error := body.get("error"):
             self.live.step.error = PROVIDER_ERROR
             self.live.step.error_text = jsontext.as_text(error)
         return bool(error)

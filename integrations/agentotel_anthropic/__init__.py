@@ -17,7 +17,12 @@ def _apply(patches: Patches) -> None:
 
     endpoints = {
         messages.PATH: Endpoint(
-            "chat", messages.read_request, messages.read_response, streams.Events, streams.Frames
+            "chat",
+            messages.read_request,
+            messages.read_response,
+            streams.Events,
+            streams.Frames,
+            b"message_stop",
         )
     }
     # Newer clients make the body plain in `request`, and older ones before it.

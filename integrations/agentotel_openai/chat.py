@@ -37,11 +37,15 @@ def read_response(step: Step, response: Json) -> None:
         reply = reply._replace(text=reply.text or transcript, media=("audio",))
     # Compatible servers have two names for a model's thinking.
     thinking = pick(str, message, "reasoning_content") or pick(str, message, "reasoning") or ""
-    step.reply = reply._replace(reasoning=thinking)
+    step.reply = reply._replace(reasoning=thinking) if thinking else reply
 
 
 def _first_choice(response: Json) -> Json:
-    return next((c for c in pick_objects(response, "choices") if not c.get("index")), {})
+    choices = response.get("choices")
+    for choice in choices if isinstance(choices, list) else ():
+        if isinstance(choice, dict) and not choice.get("index"):
+            return choice
+    return {}
 
 
 @dataclass
@@ -70,7 +74,8 @@ class Chunks:
                 self._totals[key] = value
         choice = _first_choice(event)
         self._finish_reason = choice.get("finish_reason") or self._finish_reason
-        for key, value in (pick(dict, choice, "delta") or {}).items():
+        delta = choice.get("delta")
+        for key, value in delta.items() if isinstance(delta, dict) else ():
             if isinstance(value, str):
                 self._texts[key].append(value)
             elif key == "tool_calls":

@@ -9,7 +9,7 @@ STANDARD_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
 
 def test_importing_loads_no_command_server_or_report_code(program):
-    loaded = program("import sys; print(*sys.modules)").stdout.split()
+    loaded = program("import sys; agentotel.tool; print(*sys.modules)").stdout.split()
     assert "agentotel.sdk" in loaded
     heavy = ("agentotel.cli", "agentotel.collector", "agentotel.report", "agentotel.evaluation")
     heavy += ("aiohttp", "typer", "rich", "prometheus_client", "grpc", "openai", "pydantic")
