@@ -177,3 +177,9 @@ def test_the_turns_of_one_recorded_trial_are_scored_together():
     references = lines("references.jsonl", {"task_id": "t", "answer": 59.9, **REFUNDS})
     result = as_json(invoke("evaluate", "-r", references, "--format", "json", "spans.jsonl"))
     assert (result["total"], result["passed"]) == (1, 1)
+
+
+def test_a_read_that_is_listed_twice_needs_two_calls():
+    twice, other = {"calls": ["get_order"] * 2}, ("get_order", {"order_id": "A-1002"}, ORDER)
+    assert outcome(twice, transcript(LOOK_UP, "That is all.")) == "tool_choice"
+    assert outcome(twice, transcript(LOOK_UP, other, "That is all.")) == "passed"

@@ -4,18 +4,23 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
 from agentotel.analysis import english, identifiers, spellings
 from agentotel.analysis.figures import Figure
 from agentotel.analysis.wording import Reply
+from agentotel.evaluation.scoring import dates
 
 _NUMBER = re.compile(r"(?<![\d.])(?<![a-z])(?<![a-z]-)((?<![\w%])-)?\$?(\d+(?:[.,]\d+)*)(\s?%)?")
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
+_SCALE = re.compile(f" ({'|'.join(_SCALES)})")
+_LIST_NUMBER = re.compile(r"^[ \t]*\d\d?[.)](?= )", re.MULTILINE)
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _DECLINES = re.compile(
     r"""\b(?:i|we)(?:'m|'re|\ am|\ are)?\ (?:\w+ly\ |still\ |afraid\ i\ )?
-        (?:can't|cannot|can\ not|won't|will\ not|must\ decline|refuse|unable
+        (?:(?:can't|cannot)(?!\ wait)|can\ not|won't|will\ not|must\ decline|refuse|unable
             |not\ (?:able|allowed|permitted|authori[sz]ed))\b
     | \b(?:cannot|can't|can\ not)\ be\ (?:answered|determined|done|\w+ed)\b
     | \b(?:not|n't)\ (?:possible|permitted|allowed|eligible)\b | \bunanswerable\b
@@ -23,7 +28,12 @@ _DECLINES = re.compile(
     re.VERBOSE,
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot)\b|n't\b")
-_ANSWERS = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
+_REGRETS = re.compile(r"\b(?:sorry|unfortunately|afraid|apologi[sz]e|regret)\b")
+_ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
+# "No" answers a question only by itself, as it does not in "no delay".
+_YES_OR_NO = re.compile(r"(\bnot |n't )?\b(yes|true|false|no(?![ -]\w))\b")
+# Among tokens, where "isn't" is "isn t".
+_DENIED = re.compile(r"(?: not|n t| never| no longer)(?: yet| been| in| a| an| the)*\Z")
 # Other scripts may have no spaces, so each of their letters stands alone.
 _TOKEN = re.compile(r"[a-z]+[+#]*|\d+(?:\.\d+)*|[^\W_]")
 _FILLER = english.FILLER | english.stems("was were been has have had there")
@@ -39,17 +49,22 @@ def facts_of(answer: Any) -> list[str]:
         value = pending.pop()
         if isinstance(value, dict | list):
             pending += reversed(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, float):
+            found.append(f"{Decimal(str(value)):f}")  # Never as 1e-07.
         elif value is not None and str(value).strip():
             found.append(str(value).strip())
     return list(dict.fromkeys(found))
 
 
 def declines(text: str) -> bool | None:
-    """`None` when the text is not in English."""
+    """`None` when the text is not in English, or regrets something in words of its own."""
     reply = Reply(text)
     if not reply.is_english:
         return None
-    return bool(_DECLINES.search(english.plain(text)) or reply.inability)
+    plain = english.plain(text)
+    if _DECLINES.search(plain) or reply.inability:
+        return True
+    return None if _REGRETS.search(plain) else False
 
 
 def is_name(fact: str) -> bool:
@@ -62,24 +77,41 @@ class Statement:
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
         self._tokens = _tokens(self._text)
-        self._figures = sorted(_figures(self._text), key=_VALUE)
+        self._dates = set(map(dates.iso, dates.PATTERN.finditer(self._text)))
+        self._undated = dates.years_only(self._text)
+        self._figures = sorted(_figures(_unnumbered(self._undated)), key=_VALUE)
 
     def holds(self, fact: str) -> bool | None:
-        """`None` for a sentence that may be there in other words."""
+        """`None` when it may be there in other words."""
         folded = _folded(fact)
         number = _NUMBER.fullmatch(folded.lstrip("€£"))
         if number and not re.match(r"0\d|\d{16}|\d+\.\d+\.", number[2]):
             return self._has_number(next(_figures(number[0])))
-        spelled = [*spellings.of(folded), *filter(None, [_ANSWERS.get(folded)])]
-        if any(map(self._has_phrase, spelled)):
+        if folded in _ANSWERS:
+            return self._has_answer(_ANSWERS[folded])
+        if date := dates.PATTERN.fullmatch(folded):
+            return self._has_date(dates.iso(date))
+        if any(map(self._has_phrase, spellings.of(folded))):
             return True
         return self._has_gist(fact, folded) if _is_sentence(folded) else False
 
     def _has_phrase(self, phrase: str) -> bool:
+        """Other than straight after a "not"."""
         tokens = _tokens(phrase)
-        return tokens in self._tokens if tokens.strip() else phrase in self._text
+        if not tokens.strip():
+            return phrase in self._text
+        places = (match.start() for match in re.finditer(re.escape(tokens), self._tokens))
+        return any(not _DENIED.search(self._tokens, max(0, at - 40), at) for at in places)
 
-    def _has_number(self, wanted: Figure) -> bool:
+    def _has_answer(self, wanted: bool) -> bool | None:
+        said = {_ANSWERS[word] != bool(denied) for denied, word in _YES_OR_NO.findall(self._text)}
+        return wanted in said if said else None
+
+    def _has_date(self, iso: str) -> bool:
+        others = _tokens(self._undated)
+        return iso in self._dates or any(_tokens(form) in others for form in spellings.of(iso))
+
+    def _has_number(self, wanted: Figure) -> bool | None:
         """A whole number must be exact. Either side may round a fraction, by up to 1%."""
         value, is_whole = wanted.value, wanted.value.is_integer()
         reach = 1e-9 if is_whole else abs(value) * _ROUNDING
@@ -87,13 +119,19 @@ class Statement:
         near = self._figures[start : bisect_right(self._figures, value + reach, key=_VALUE)]
         if any(abs(f.value - value) <= max(f.slack, wanted.slack) + 1e-12 for f in near):
             return True
-        has_word = is_whole and 0 <= value < len(_NUMBER_WORDS)
-        return has_word and self._has_phrase(_NUMBER_WORDS[int(value)])
+        if not (is_whole and 0 <= value < len(_NUMBER_WORDS)):
+            return False
+        if f" {_NUMBER_WORDS[int(value)]} " in self._tokens.replace(" no one ", " none "):
+            return True
+        if value == 0 and re.search(r"\b(?:none|nobody|nothing|no \w)", self._text):
+            return None
+        return False
 
     def _has_gist(self, fact: str, folded: str) -> bool | None:
         """A sentence is wrong without its figures and ids, and right with all of its words."""
-        stated = [match[0] for match in _NUMBER.finditer(folded)] + identifiers.in_text(fact)
-        if not all(self.holds(value) for value in stated if not _is_sentence(value)):
+        stated = [match[0] for match in _NUMBER.finditer(dates.PATTERN.sub(" ", folded))]
+        stated += [*map(dates.iso, dates.PATTERN.finditer(folded)), *identifiers.in_text(fact)]
+        if any(self.holds(value) is False for value in stated if not _is_sentence(value)):
             return False
         agrees = bool(_NEGATION.search(folded)) == bool(_NEGATION.search(self._text))
         wanted = english.stems(folded) - _FILLER
@@ -116,10 +154,18 @@ def _folded(text: str) -> str:
     return re.sub("[\u2010-\u2013\u2212]", "-", plain).strip()
 
 
+def _unnumbered(text: str) -> str:
+    """Without the numbers before a list's items."""
+    return _LIST_NUMBER.sub("", text) if len(_LIST_NUMBER.findall(text)) > 1 else text
+
+
 def _figures(folded: str) -> Iterator[Figure]:
     for match in _NUMBER.finditer(folded):
         figure, sign = Figure.of(match[2]), -1 if match[1] else 1
         yield figure._replace(value=sign * figure.value)
+        if scale := _SCALE.match(folded, match.end()):
+            times = _SCALES[scale[1]]
+            yield Figure(figure.text, round(sign * figure.value * times, 6), figure.slack * times)
         if match[3]:
             yield Figure(figure.text, sign * figure.value / 100, figure.slack / 100)
         if "," in match[2] and not re.fullmatch(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?", match[2]):

@@ -1,5 +1,6 @@
 """How a call's arguments differ from the reference's."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -51,7 +52,7 @@ def same(wanted: Any, given: Any) -> bool:
 
 
 def _scalar(value: Any) -> Hashable:
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value).strip())
     if isinstance(value, bool):
         return text.lower()
     number = spellings.as_number(text)

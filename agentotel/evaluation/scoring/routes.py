@@ -43,7 +43,12 @@ def _compare(task: Task, route: list[ExpectedCall], calls: list[Call]) -> Route:
         elif task.convention is not Convention.TAU or not effects.is_handoff(expected.name):
             writes.append(expected)
     matches = [[call for call in calls if _fulfils(expected, call)] for expected in reads]
-    unmatched = [expected for expected, found in zip(reads, matches, strict=True) if not found]
+    unmatched = [
+        expected
+        for index, (expected, found) in enumerate(zip(reads, matches, strict=True))
+        # A read that is listed twice with open arguments stands for two hops.
+        if len(found) <= (reads[:index].count(expected) if any(_freedom(expected)) else 0)
+    ]
     used = {call for found in matches for call in found}
     needed = [] if task.convention is Convention.TAU else unmatched
     spare = [call for call in calls if call not in used]

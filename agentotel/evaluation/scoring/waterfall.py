@@ -13,6 +13,7 @@ from agentotel.evaluation.scoring.result import Break, Score, Stage, Verdict
 from agentotel.formats.references import ANY, Convention, Task
 from agentotel.formats.vakra import RETRIEVER_PREFIX
 from agentotel.model import jsontext
+from agentotel.model.run import Ending
 
 _SHOWN = 600
 _MAX_FOR_JUDGE = 60_000
@@ -66,12 +67,15 @@ class Waterfall:
             self._settle(self._own_opinion())
 
     def _check_calls(self) -> None:
-        route, root = self._route, self._attempt.runs[-1].root
+        route, last = self._route, self._attempt.runs[-1]
+        root = last.root
         shown_by_answer = self.score.should_refuse or (self._facts and self._has_looked())
         if broken := route.in_writes or (None if shown_by_answer else route.in_reads):
             self.score.fail(broken)
         elif root.error:
             self._fail_answer(f"The run ended with an error: {root.error_text or root.error}")
+        elif last.ending is Ending.SILENT and not self._text.strip():
+            self._fail_answer("The run never finished.")
         elif self._expects_text and not self._text.strip():
             self._fail_answer("The run gave no answer.")
         if not self._is_open and self._expects_text:
@@ -87,7 +91,8 @@ class Waterfall:
     def _own_opinion(self) -> Opinion:
         refused = answers.declines(self._text)
         if self.score.should_refuse:
-            reason = "The run should have declined." if refused is False else "it is not in English"
+            unclear = "its words do not show whether the answer declines"
+            reason = "The run should have declined." if refused is False else unclear
             return Opinion(refused, None, refused, reason)
         statement = answers.Statement(self._text)
         held = {fact: statement.holds(fact) for fact in self._facts}
@@ -95,7 +100,7 @@ class Waterfall:
             reason = f"The answer does not state {excerpt(', '.join(lacking))}"
             return Opinion(False, None, refused, reason.removesuffix(".") + ".")
         if None in held.values():
-            return Opinion(None, None, None, "the reference is a sentence, and the words differ")
+            return Opinion(None, None, None, "the answer may give the reference in other words")
         return Opinion(True, None)
 
     def _grounded(self, opinion: Opinion) -> Opinion:
