@@ -62,12 +62,14 @@ def reliability(
         raise typer.BadParameter("it needs --baseline", param_hint="--fail-on-regression")
     rules, page = load_policy(policy), HtmlFile(html, "reliability")
     gathered, bad_input = _gather(files, rules, page)
-    if not (samples := gathered.finish()):
+    earlier, bad_baseline = (
+        _gather(baseline, rules, HtmlFile(None, "")) if baseline else (None, False)
+    )
+    if not (samples := gathered.finish(earlier)):
         raise typer.Exit(BAD_INPUT)
     result = measure(samples, gathered.notes())
-    if baseline:
-        earlier, bad_baseline = _gather(baseline, rules, HtmlFile(None, ""))
-        result.comparison = compare(earlier.finish(), samples)
+    if earlier:
+        result.comparison = compare(earlier.finish(gathered), samples)
         bad_input |= bad_baseline
         if not result.comparison.shared_tasks:
             typer.echo("agentotel: the baseline has no `task_id` of these runs", err=True)

@@ -34,9 +34,13 @@ class Trials:
     """Finished trials. Add two sets to measure several tasks together."""
 
     trials: list[Trial]
+    unnamed: frozenset[str] = frozenset()
+    """The tasks that go by their function's name, which two different ones may share."""
 
     def __add__(self, other: "Trials") -> "Trials":
-        return Trials(self.trials + other.trials)
+        if alike := self.unnamed & other.unnamed:
+            raise ValueError(f"both sets are named {min(alike)!r}; give each its own `task=`")
+        return Trials(self.trials + other.trials, self.unnamed | other.unnamed)
 
     @property
     def failed(self) -> list[Trial]:
@@ -112,7 +116,7 @@ def run_trials(
         for trial in trials:
             with _judging(trial) as returned:
                 returned.append(attempt(trial))
-    return Trials(trials)
+    return Trials(trials, frozenset([] if task else [_name(attempt)]))
 
 
 async def run_trials_async(
@@ -128,7 +132,7 @@ async def run_trials_async(
         for trial in trials:
             with _judging(trial) as returned:
                 returned.append(await attempt(trial))
-    return Trials(trials)
+    return Trials(trials, frozenset([] if task else [_name(attempt)]))
 
 
 def _name(attempt: object) -> str:

@@ -118,3 +118,10 @@ def test_a_tau_bench_run_keeps_its_reference_actions():
     crashed, run = Recordings([tau_file("Retail", [1.0])])
     assert [(a.name, a.arguments) for a in run.reference.actions] == [("look", '{"id":1}')]
     assert (crashed.reference, crashed.root.error_text) == (None, "boom")
+
+
+def test_a_baseline_is_paired_by_domain():
+    airline, retail = tau_file("Airline", [1.0]), tau_file("Retail", [1.0])
+    result = invoke("reliability", "--format", "json", "--baseline", airline, airline, retail)
+    assert json.loads(result.stdout)["comparison"]["shared_tasks"] == 1
+    assert "the baseline has no" in invoke("reliability", "--baseline", airline, retail).stderr

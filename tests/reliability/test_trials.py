@@ -211,3 +211,29 @@ def test_agents_in_spans_share_tools_and_context():
     (pair,) = run_trials(team, 2).reliability.coupling
     assert (pair.agents, pair.shared_tools) == (("auditor", "clerk"), ["get_order"])
     assert pair.shared_context == 0.5
+
+
+def test_a_killed_trial_fails_and_the_tests_own_calls_are_not_the_agents():
+    def checked(trial):
+        refund("the test's own")
+        support("Refund A-1")
+        get_order("the test's own")
+
+    trials = run_trials(checked, 2, task="t")
+    killed = trials.trials[1]
+    killed.spans = [span for span in killed.spans if span.name.startswith("execute_tool")][:3]
+    trials.save("runs.jsonl")
+    result = json.loads(invoke("reliability", "--format", "json", "runs.jsonl").stdout)
+    assert result["pass_hat_k"]["1"] == 0.5
+    assert "Trials that never finished, taken as failures: 1." in result["notes"]
+    Path("tasks.jsonl").write_text('{"task_id": "t", "calls": ["get_order", "refund"]}')
+    scored = invoke("evaluate", "--format", "json", "-r", "tasks.jsonl", "runs.jsonl")
+    reasons = [each["reason"] for each in json.loads(scored.stdout)["results"]]
+    assert sorted(reasons) == ["", "The run never finished."]
+
+
+def test_tasks_that_nobody_named_are_not_merged_into_one():
+    first, second = (run_trials(lambda trial: True, 1) for _ in range(2))
+    with pytest.raises(ValueError, match="task="):
+        first + second
+    assert (first + run_trials(lambda trial: False, 1, task="other")).reliability.tasks == 2

@@ -3,13 +3,13 @@
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from agentotel.analysis.calls import Call, excerpt
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
 from agentotel.evaluation.reliability.agents import Part, parts_of
-from agentotel.evaluation.trajectory import calls_of
+from agentotel.evaluation.trajectory import calls_of, is_lone_call
 from agentotel.model import trial
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, Run
@@ -58,6 +58,7 @@ class Samples:
         self._rules = policy.rule_names if policy else frozenset()
         self._with_policy = bool(self._rules)
         self._partly_judged: set[Sample] = set()
+        self._unfinished: set[Sample] = set()
         self._samples: list[tuple[Sample, Labels, str | None]] = []
         self._by_id: dict[str, Sample] = {}
         self._suites: dict[str | None, str] = {}
@@ -65,14 +66,16 @@ class Samples:
     def add(self, run: Run) -> None:
         """Raises `ValueError` for labels that cannot be understood, and adds nothing."""
         labels = _labels(run)
-        if labels.trial_id and run.root.kind is not StepKind.AGENT:
-            return  # The test's own call, such as a look-up that verifies the outcome.
+        if labels.trial_id and is_lone_call(run):
+            return
         sample = self._by_id.get(labels.trial_id or "")
         if sample is None:
             sample = Sample(run.id, labels.task or run.id, None, labels.variant)
             self._samples.append((sample, labels, run.source))
         if labels.trial_id:
             self._by_id[labels.trial_id] = sample
+            if run.ending is Ending.SILENT:
+                self._unfinished.add(sample)
         if labels.suite:
             self._suites[run.source] = labels.suite
         if labels.success is not None:
@@ -101,9 +104,17 @@ class Samples:
         if unchecked:
             self._partly_judged.add(sample)
 
-    def finish(self) -> list[Sample]:
-        """Call it once, after the last run."""
-        several = len({labels.suite for _, labels, _ in self._samples} - {None}) > 1
+    @property
+    def suites(self) -> set[str]:
+        return {labels.suite for _, labels, _ in self._samples if labels.suite}
+
+    def finish(self, compared_with: Self | None = None) -> list[Sample]:
+        """Call it once, after the last run. Two sets that are compared name their tasks alike."""
+        several = len(self.suites | (compared_with or self).suites) > 1
+        # A trial that was killed records no outcome, and leaving it out would flatter the agent.
+        self._unfinished = {sample for sample in self._unfinished if sample.success is None}
+        for sample in self._unfinished:
+            sample.success = False
         unnamed: Counter[str] = Counter()
         for sample, labels, source in self._samples:
             if not self._with_policy:
@@ -125,6 +136,7 @@ class Samples:
             "Runs with no `outcome`, left out of every score that needs one": sum(
                 sample.success is None for sample, _, _ in self._samples
             ),
+            "Trials that never finished, taken as failures": len(self._unfinished),
             "Runs that repeat a `trial` number, taken as further trials of one agent": (
                 len(numbered) - len(set(numbered))
             ),

@@ -8,11 +8,12 @@ from agentotel.evaluation.scoring.attempt import Attempt
 from agentotel.evaluation.scoring.judge import Judge
 from agentotel.evaluation.scoring.result import Evaluation, Score
 from agentotel.evaluation.scoring.waterfall import Waterfall, unscored
+from agentotel.evaluation.trajectory import is_lone_call
 from agentotel.formats import references
 from agentotel.formats.references import Task
 from agentotel.formats.span import FormatError
 from agentotel.model import trial
-from agentotel.model.run import Run
+from agentotel.model.run import Ending, Run
 from agentotel.model.trial import Labels
 
 JUDGE_REQUESTS = 4
@@ -72,9 +73,10 @@ class Scorer:
             else:
                 self._unpaired += 1
         for turns in held.values():
-            number, last = max(turns, key=lambda turn: turn[1].root.start)
+            own = _the_agents(turns)
+            number, last = max(own, key=lambda turn: turn[1].root.start)
             if task := self._task_of(last):
-                yield task, number, [run for _, run in turns]
+                yield task, number, [run for _, run in own]
             else:
                 self._unpaired += len(turns)
 
@@ -92,6 +94,13 @@ class Scorer:
             self._suites.add(labels.suite)
         only = next(iter(self._suites)) if len(self._suites) == 1 else None
         return self._tasks.get((labels.suite or only, name)) or self._tasks.get((None, name))
+
+
+def _the_agents(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
+    """With no agent, a trial has one empty run in its place, and the lone calls are all it did."""
+    own = [turn for turn in turns if not is_lone_call(turn[1])]
+    has_agent = any(len(run.steps) > 1 or run.ending is not Ending.FINISHED for _, run in own)
+    return own if has_agent else turns
 
 
 def _labels(run: Run) -> Labels:
