@@ -34,6 +34,9 @@ def read(path: Path, options: Collection[str]) -> dict[str, str]:
             raise SetupError(f"{path}: {key!r} is no option{hint}")
         if text := _as_typed(value):
             values[name] = text
+        elif name == "strip_content":
+            # Written like the flag, it would be off, and content would leave.
+            raise SetupError(f"{path}: write `strip-content: true`, or false")
     return values
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from agentotel.testing import Trial
 
 _RUNNER = "agentotel-trials"
+_RECORDINGS = (".jsonl", ".json", ".ndjson")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,6 +39,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         file = config.invocation_params.dir / path
         try:
             file.touch(0o600)
+            # `--agentotel-out test_agent.py`, with FILE forgotten, must not empty the tests.
+            if file.stat().st_size and file.suffix.lower() not in _RECORDINGS:
+                advice = "name a file that ends in .jsonl"
+                raise pytest.UsageError(f"--agentotel-out would replace {path}; {advice}")
             file.write_bytes(b"")
         except OSError as error:
             raise pytest.UsageError(f"--agentotel-out {path}: {error.strerror}") from None

@@ -63,6 +63,7 @@ def test_the_commands_defaults_are_the_processors(run):
     [
         (b"strip-contents: true", "did you mean strip-content?"),
         (b"strip-content: maybe", "valid boolean"),
+        (b"strip-content:", "strip-content: true"),
         (b"idle-timeout: soon", "--idle-timeout"),
         (b"a: b\ntoken: hunter2: x", "line 2"),
         (b"- forward", "must have lines"),

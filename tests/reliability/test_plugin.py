@@ -124,3 +124,9 @@ def test_a_suite_that_does_not_use_it_imports_nothing_of_ours():
     )
     results, output = run_pytest()
     assert results == {"test_plain": "PASSED"}, output
+
+
+def test_a_forgotten_file_name_does_not_empty_the_tests():
+    Path("test_suite.py").write_text(SUITE)
+    assert "would replace test_suite.py" in run_pytest("--agentotel-out", "test_suite.py")[1]
+    assert Path("test_suite.py").read_text() == SUITE
