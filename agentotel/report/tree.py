@@ -13,6 +13,7 @@ from agentotel.model.finding import Finding
 from agentotel.model.run import Blind, Ending, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.report import spending
+from agentotel.report.outline import duration, outline, place_of
 from agentotel.report.terminal import counted, describe, plain
 
 VERDICT_STYLES = {
@@ -47,9 +48,9 @@ class _RunTree:
         self._findings: dict[str, list[Finding]] = defaultdict(list)
         for finding in run.findings:
             self._findings[finding.span_id].append(finding)
-        self._rows = _outline(run.steps, keep=set(self._findings))
+        self._rows = outline(run.steps, keep=set(self._findings))
         self._places = {
-            step.span_id: _place(step, number) for number, (step, _) in enumerate(self._rows, 1)
+            step.span_id: place_of(step, number) for number, (step, _) in enumerate(self._rows, 1)
         }
         self._fold = fold and len(self._rows) > _UNFOLDED_STEPS
         # Without tool spans, results are known only from what the model was sent next.
@@ -136,42 +137,11 @@ class _RunTree:
         return f"{first.rule} at {place}" if place else first.rule
 
 
-def _outline(steps: list[Step], keep: set[str]) -> list[tuple[Step, str | None]]:
-    """Steps in reading order, each with its nearest ancestor that is shown.
-
-    Spans that are no agent's are left out, and so is a transcript's root, unless in `keep`.
-    """
-    ordered = sorted(steps, key=lambda step: (step.start, -step.end))
-    ids = {step.span_id for step in steps}
-    children: dict[str | None, list[Step]] = defaultdict(list)
-    for step in ordered:
-        children[step.parent_id if step.parent_id in ids else None].append(step)
-    rows: list[tuple[Step, str | None]] = []
-    # The steps after the tops matter only when their parents form a cycle.
-    stack: list[tuple[Step, str | None]] = [(s, None) for s in reversed(children[None] + ordered)]
-    while stack:
-        step, parent_id = stack.pop()
-        if step.span_id not in ids:
-            continue
-        ids.remove(step.span_id)
-        frame = step.kind is StepKind.OTHER or (step.is_root and step.message_index is not None)
-        if not frame or step.span_id in keep:
-            rows.append((step, parent_id))
-            parent_id = step.span_id
-        stack += [(child, parent_id) for child in reversed(children[step.span_id])]
-    return rows
-
-
-def _place(step: Step, number: int) -> str:
-    """A transcript's steps go by their index in `messages`."""
-    return f"#{number if step.message_index is None else step.message_index}"
-
-
 def _label(step: Step, place: str) -> Text:
     kind = "span" if step.kind is StepKind.OTHER else step.kind.replace("_", " ")
     pieces = [Text(f"{place} {kind} ", "dim"), plain(step.name, "bold", _EXCERPT)]
     if step.message_index is None:
-        pieces.append(Text(f" {_duration(step.end - step.start)}", "dim"))
+        pieces.append(Text(f" {duration(step.end - step.start)}", "dim"))
     pieces += [Text(f", {fact}", "dim") for fact in spending.of_step(step)]
     if step.input and not (step.kind is StepKind.TOOL and step.message_index is not None):
         pieces += [Text(" "), plain(step.input, limit=_EXCERPT)]
@@ -190,11 +160,6 @@ def _outcome(step: Step) -> str:
         calls = ", ".join(f"{call.name}({call.arguments})" for call in step.reply.tool_calls)
         return calls or step.reply.text
     return step.interruption or step.decision or step.output or ""
-
-
-def _duration(nanoseconds: int) -> str:
-    seconds = max(nanoseconds, 0) / 1e9
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def _one_line(*pieces: Text) -> Text:

@@ -12,7 +12,7 @@ from agentotel.model.messages import Message
 from agentotel.model.run import Run
 from agentotel.model.step import Step, StepKind
 from agentotel.report import spending
-from agentotel.report.tree import _duration, _outline, _place
+from agentotel.report.outline import duration, outline, place_of
 
 MAX_TEXT = 100_000
 _MAX_ARGUMENTS = 200
@@ -52,8 +52,8 @@ class Timeline:
         self._length = max((step.end for step in run.steps), default=0) - self._start
         depths: dict[str | None, int] = {None: -1}
         self._agents: dict[str | None, str | None] = {None: None}
-        outline = _outline(run.steps, keep={finding.span_id for finding in run.findings})
-        for number, (step, parent_id) in enumerate(outline, 1):
+        shown = outline(run.steps, keep={finding.span_id for finding in run.findings})
+        for number, (step, parent_id) in enumerate(shown, 1):
             depths[step.span_id] = depth = depths[parent_id] + 1
             is_agent = step.kind is StepKind.AGENT and step.message_index is None
             around = step.agent or self._agents[parent_id]
@@ -86,12 +86,12 @@ class Timeline:
             yield row
 
     def _step(self, step: Step, number: int) -> Row:
-        row: Row = {"kind": step.kind, "name": step.name, "place": _place(step, number)}
+        row: Row = {"kind": step.kind, "name": step.name, "place": place_of(step, number)}
         if agent := self._agents[step.span_id]:
             row["agent"] = agent
         if step.message_index is None:
             row["span"] = step.span_id
-            row["facts"] = [*spending.of_step(step), _duration(step.end - step.start)]
+            row["facts"] = [*spending.of_step(step), duration(step.end - step.start)]
             length = self._length or 1
             row["bar"] = [round((at - self._start) / length, 4) for at in (step.start, step.end)]
         if step.error or step.allowed is False:

@@ -1,0 +1,41 @@
+"""The order and numbering of a run's steps, which the terminal and the HTML report share."""
+
+from collections import defaultdict
+
+from agentotel.model.step import Step, StepKind
+
+
+def outline(steps: list[Step], keep: set[str]) -> list[tuple[Step, str | None]]:
+    """Steps in reading order, each with its nearest ancestor that is shown.
+
+    Spans that are no agent's are left out, and so is a transcript's root, unless in `keep`.
+    """
+    ordered = sorted(steps, key=lambda step: (step.start, -step.end))
+    ids = {step.span_id for step in steps}
+    children: dict[str | None, list[Step]] = defaultdict(list)
+    for step in ordered:
+        children[step.parent_id if step.parent_id in ids else None].append(step)
+    rows: list[tuple[Step, str | None]] = []
+    # The steps after the tops matter only when their parents form a cycle.
+    stack: list[tuple[Step, str | None]] = [(s, None) for s in reversed(children[None] + ordered)]
+    while stack:
+        step, parent_id = stack.pop()
+        if step.span_id not in ids:
+            continue
+        ids.remove(step.span_id)
+        frame = step.kind is StepKind.OTHER or (step.is_root and step.message_index is not None)
+        if not frame or step.span_id in keep:
+            rows.append((step, parent_id))
+            parent_id = step.span_id
+        stack += [(child, parent_id) for child in reversed(children[step.span_id])]
+    return rows
+
+
+def place_of(step: Step, number: int) -> str:
+    """A transcript's steps go by their index in `messages`."""
+    return f"#{number if step.message_index is None else step.message_index}"
+
+
+def duration(nanoseconds: int) -> str:
+    seconds = max(nanoseconds, 0) / 1e9
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
