@@ -117,3 +117,10 @@ def test_a_finding_belongs_to_the_nearest_agent_around_it():
     (entry,) = report({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
     assert entry["agents"] == ["refunds", "triage"]
     assert {f["rule"]: f["agent"] for f in entry["findings"]}["cut-off-output"] == "refunds"
+
+
+def test_a_finding_on_the_answer_counts_for_the_tool_that_it_names():
+    failed = ("refund", {"order_id": "A-1001"}, "Error: the bank is down")
+    tools = [{"type": "function", "function": {"name": "refund"}}]
+    (entry,) = report(transcript(failed, "Done, I have refunded your order.", tools=tools))
+    assert {f["rule"]: f["tool"] for f in entry["findings"]}["false-success"] == "refund"

@@ -10,6 +10,7 @@ from agentotel.model.finding import Finding
 from agentotel.model.run import Blind, Run
 from agentotel.model.step import StepKind
 from agentotel.report import spending
+from agentotel.report.blame import tool_named
 from agentotel.report.html.timeline import Row, Timeline
 
 MAX_PACKED_BYTES = 200 * 2**20
@@ -68,17 +69,19 @@ def _finding(finding: Finding, timeline: Timeline) -> dict[str, Any]:
         "cause": finding.cause,
         "row": index,
         "agent": row.get("agent"),
-        "tool": _tool(finding, row),
+        "tool": _tool(finding, row, timeline.tools),
     }
 
 
-def _tool(finding: Finding, row: Row) -> str | None:
-    """A reply may ask for several tools, of which the finding names one."""
+def _tool(finding: Finding, row: Row, tools: set[str]) -> str | None:
+    """A name that the model made up is in the evidence alone."""
+    if named := tool_named(finding, tools.__contains__):
+        return named
     if row.get("kind") is StepKind.TOOL:
         return str(row["name"])
     names = [call["name"] for call in row.get("calls", ())]
-    named = (n for n in names if f"`{n}`" in finding.message or f"{n}(" in finding.evidence)
-    return next(named, names[0] if len(set(names)) == 1 else None)
+    quoted = (name for name in names if f"{name}(" in finding.evidence)
+    return next(quoted, names[0] if len(set(names)) == 1 else None)
 
 
 def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[str, Any]:

@@ -62,6 +62,8 @@ class Timeline:
                 self._held_by[step.span_id].append(len(self.rows))
                 self.rows.append(row | {"depth": depth})
             self.row_of[step.span_id] = len(self.rows) - 1
+        self.tools = self._executed | {name for name, _ in self._requested}
+        """Those that were asked for or run."""
         for value, attribution in self._links:
             value |= {"basis": attribution.basis, "field": attribution.field}
             value["source"] = self._source(attribution)
