@@ -183,3 +183,9 @@ def test_a_read_that_is_listed_twice_needs_two_calls():
     twice, other = {"calls": ["get_order"] * 2}, ("get_order", {"order_id": "A-1002"}, ORDER)
     assert outcome(twice, transcript(LOOK_UP, "That is all.")) == "tool_choice"
     assert outcome(twice, transcript(LOOK_UP, other, "That is all.")) == "passed"
+
+
+def test_accents_may_be_saved_decomposed():
+    reference = {"task_id": "cafe\u0301", "calls": expect(refund(name="Zoe\u0308"))}
+    run = transcript(refund(name="Zo\xeb"), "That is all.", task_id="caf\xe9")
+    assert outcome(reference, run) == "passed"

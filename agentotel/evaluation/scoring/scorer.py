@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from unicodedata import normalize
 
 from agentotel.evaluation.scoring.attempt import Attempt
 from agentotel.evaluation.scoring.judge import Judge
@@ -31,7 +32,7 @@ class Scorer:
         judge: Judge | None = None,
         policy_rules: frozenset[str] = frozenset(),
     ) -> None:
-        self._tasks: dict[Key, Task] = {(task.suite, task.task_id): task for task in tasks}
+        self._tasks: dict[Key, Task] = {_key(task): task for task in tasks}
         self._has_references = bool(self._tasks)
         self._suites = {suite for suite, _ in self._tasks}
         self._complain, self._judge, self._policy_rules = complain, judge, policy_rules
@@ -44,7 +45,7 @@ class Scorer:
         pool = ThreadPoolExecutor(JUDGE_REQUESTS)
         try:
             for task, number, trial_runs in self._trials(runs):
-                self._attempted.add((task.suite, task.task_id))
+                self._attempted.add(_key(task))
                 waterfall = Waterfall(task, Attempt(trial_runs), self._policy_rules)
                 waterfall.score.run_number = number
                 scores.append(waterfall.score)
@@ -83,7 +84,7 @@ class Scorer:
     def _task_of(self, run: Run) -> Task | None:
         """`--references` comes before the reference that a tau-bench file holds."""
         labels = _labels(run)
-        name = labels.task or run.id
+        name = labels.task or normalize("NFC", run.id)
         if run.reference and not self._has_references:
             try:
                 task = references.of_tau_bench(name, run.reference, labels.suite)
@@ -94,6 +95,11 @@ class Scorer:
             self._suites.add(labels.suite)
         only = next(iter(self._suites)) if len(self._suites) == 1 else None
         return self._tasks.get((labels.suite or only, name)) or self._tasks.get((None, name))
+
+
+def _key(task: Task) -> Key:
+    """With accents composed, as they are in a run's labels."""
+    return task.suite and normalize("NFC", task.suite), normalize("NFC", task.task_id)
 
 
 def _the_agents(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
