@@ -33,8 +33,8 @@ class Faults:
         for option in ("kinds", "tools"):
             if isinstance(getattr(self, option), str):
                 object.__setattr__(self, option, [getattr(self, option)])
-        if not 0 < self.rate <= 1:
-            raise ValueError(f"the rate of faults must be above 0 and at most 1, not {self.rate}")
+        if isinstance(self.rate, str) or not 0 < self.rate <= 1:
+            raise ValueError(f"the rate of faults must be above 0 and at most 1, not {self.rate!r}")
         if not self.kinds or set(self.kinds) - set(_KINDS):
             raise ValueError(f"the kinds of fault are {', '.join(_KINDS)}, not {self.kinds!r}")
 

@@ -15,7 +15,7 @@ class Options(TypedDict, total=False):
     paraphrases: Sequence[str]
     faults: Faults | float | bool
     """A number is their rate."""
-    changes: Sequence[Change] | bool
+    changes: Sequence[Change] | Change | bool
     """Each rewrites a tool's result. `True` gives those that no code should mind."""
     seed: int
 
@@ -45,7 +45,8 @@ def plan(task: str, k: int = DEFAULT_K, **options: Unpack[Options]) -> list[Tria
             for n in range(k)
         ]
     if changes := options.get("changes"):
-        changes = (reorder_keys, add_fields) if changes is True else list(changes)
+        changes = [reorder_keys, add_fields] if changes is True else changes
+        changes = [changes] if callable(changes) else list(changes)
         trials += [
             Trial(task, n, prompt=prompt, variant="environment", change=changes[n % len(changes)])
             for n in range(max(k, len(changes)))

@@ -22,6 +22,7 @@ from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import OUTCOME, TRIAL_ID
 from agentotel.report.tree import print_run
 from agentotel.sdk import runtime, trials
+from agentotel.sdk.snapshot import Copier
 from agentotel.testing.capture import listening
 from agentotel.testing.perturbations import Change, Faults, Perturber
 
@@ -177,10 +178,12 @@ class Trial(trials.trial):
             raise ValueError(f"{min(unknown)!r} is no kind or rule; `agentotel rules` lists them")
 
     def _matching(self, tool: str, arguments: dict[str, Any]) -> list[Call]:
+        if not isinstance(tool, str):
+            raise TypeError(f"give the tool's name, not a {type(tool).__name__}")
         named = [call for call in self.calls if call.name == tool]
         if arguments and any(call.raw_arguments is None for call in named):
             raise AssertionError(f"the arguments of {tool} were not recorded")
-        wanted = arguments.items()
+        wanted = Copier().copy(arguments).items()  # As they are recorded: a tuple is a list.
         return [
             call
             for call in named

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -237,3 +238,19 @@ def test_tasks_that_nobody_named_are_not_merged_into_one():
     with pytest.raises(ValueError, match="task="):
         first + second
     assert (first + run_trials(lambda trial: False, 1, task="other")).reliability.tasks == 2
+
+
+def test_assertions_take_arguments_as_the_code_passed_them():
+    with Trial() as trial, agentotel.agent("support"):
+        refund(("A-1", date(2024, 5, 20)))
+    trial.assert_called("refund", order_id=("A-1", date(2024, 5, 20)))
+    with pytest.raises(TypeError, match="the tool's name"):
+        trial.assert_not_called(refund)
+
+
+def test_options_in_the_wrong_form():
+    assert len(run_trials(attempt, 1, changes=reorder_keys).trials) == 2
+    with pytest.raises(ValueError, match="rate of faults"):
+        run_trials(attempt, 1, faults="0.2")
+    with pytest.raises(ValueError, match="name each score"):
+        run_trials(attempt, 1).require(0.9)

@@ -13,6 +13,8 @@ _ROUNDING = 1e-9
 
 def thresholds(given: Mapping[str, float | str]) -> dict[str, float]:
     """Raises `ValueError` for an unknown score or a minimum that is not from 0 to 1."""
+    if not isinstance(given, Mapping):
+        raise ValueError(f"name each score, as in {{'pass^3': 0.9}}, not {given!r}")
     return {_name(name): _minimum(name, minimum) for name, minimum in given.items()}
 
 
@@ -30,7 +32,7 @@ def _minimum(name: str, given: float | str) -> float:
     try:
         if 0 <= float(given) <= 1:
             return float(given)
-    except ValueError:
+    except (TypeError, ValueError):
         pass
     raise ValueError(f"the minimum of {name} must be from 0 to 1, not {given!r}")
 
