@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field, replace
-from sys import getsizeof
 from typing import Any
 
-from agentotel.analysis import effects, risk
+from agentotel.analysis import effects, risk, sizes
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
+from agentotel.analysis.ordering import Event, in_order
 from agentotel.analysis.reconcile import reconcile
 from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
@@ -18,44 +18,10 @@ from agentotel.model.run import Blind, Ending, Record, Run, Summary
 from agentotel.model.step import Step, StepKind
 
 _BUILT_IN = {rule.name for rule in RULES}
-# Bytes, measured with tracemalloc. benchmarks/collector_memory.py shows whether they hold.
-_RUN_OVERHEAD, _STEP_OVERHEAD, _ITEM_OVERHEAD, _ANALYSIS_OVERHEAD = 2048, 1024, 200, 16_384
 _MAX_SPANS = 10 * MAX_STEPS
 # Looking at a live run again may cost this much for each of its spans, and so stays linear.
 # Sorting a span costs 1, and analysing a step again after a late span costs more.
 _FREE_WORK, _WORK_PER_SPAN, _REPLAY_COST = 50_000, 100, 15
-_MILLISECOND = 10**6
-
-# Whether the step begins here or ends, and the step.
-Event = tuple[bool, Step]
-
-
-def _order(step: Step) -> tuple[int, int, str]:
-    """A model call comes before the tools that it asks for, even those that run inside it."""
-    if step.sequence is not None:
-        return step.end, step.sequence, step.span_id
-    if step.is_chat:
-        return step.start, 1, step.span_id
-    if step.kind is StepKind.TOOL and step.start % _MILLISECOND == 0:
-        # JavaScript rounds each start down, so a tool seems to end after the next call began.
-        return max(step.start, step.end - 2 * _MILLISECOND), 0, step.span_id
-    return step.end, 0, step.span_id
-
-
-def step_bytes(step: Step) -> int:
-    """Without a model call's history and tools, which it shares with others."""
-    texts = step.name, step.input, step.output, step.error_text, step.trusted
-    size = _STEP_OVERHEAD + sum(getsizeof(text) for text in texts if text)
-    return size + _message_bytes(step.reply) if step.reply else size
-
-
-def resource_bytes(resource: dict[str, Any]) -> int:
-    return sum(_ITEM_OVERHEAD + len(str(value)) for value in resource.values())
-
-
-def _message_bytes(message: Message) -> int:
-    calls = sum(_ITEM_OVERHEAD + getsizeof(call.arguments) for call in message.tool_calls)
-    return _ITEM_OVERHEAD + getsizeof(message.text) + len(message.reasoning) + calls
 
 
 @dataclass(slots=True)
@@ -95,7 +61,7 @@ class Assembly:
         self._on_fault = on_fault
         self._logs: dict[str, dict[Hashable, Step]] = defaultdict(dict)
         self._marked = self._foreign = self._overflowed = self._changed = False
-        self._size, self._gaps = _RUN_OVERHEAD, False
+        self._size, self._gaps = sizes.RUN_OVERHEAD, False
         self._resource: dict[str, Any] = {}
         self._calls = self._work = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
@@ -105,11 +71,15 @@ class Assembly:
 
     @property
     def size(self) -> int:
-        analyses = (_ANALYSIS_OVERHEAD + 2 * group.analysis.size for group in self._groups.values())
+        analyses = (
+            sizes.ANALYSIS_OVERHEAD + 2 * group.analysis.size for group in self._groups.values()
+        )
         return self._size + sum(analyses)
 
     def shed(self) -> None:
         """Frees the analyses, which are most of the memory. They are made again when needed."""
+        for group in self._groups.values():
+            group.analysis.release()
         self._groups, self._view, self._changed = {}, self.steps, True
 
     @property
@@ -122,10 +92,10 @@ class Assembly:
         body = record.body
         if isinstance(body, Finding):
             if self.received.setdefault(body.id, body) is body:
-                self._size += _STEP_OVERHEAD + len(body.message + body.remedy + body.evidence)
+                self._size += sizes.STEP_OVERHEAD + len(body.message + body.remedy + body.evidence)
         elif isinstance(body, Summary):
             if self.summaries.setdefault(body.root_id, body) is body:
-                self._size += _STEP_OVERHEAD + _ITEM_OVERHEAD * len(body.unchecked)
+                self._size += sizes.STEP_OVERHEAD + sizes.ITEM_OVERHEAD * len(body.unchecked)
         elif record.logged:
             key = body.start, body.reply, *(body.input_messages or ())[-1:]
             if self._logs[body.span_id].setdefault(key, body) is body:
@@ -141,7 +111,7 @@ class Assembly:
             self.steps[body.span_id] = body
             if (resource := record.resource or {}) != self._resource:
                 self._resource = resource
-                self._size += resource_bytes(resource)
+                self._size += sizes.resource_bytes(resource)
             self.resources[body.span_id] = self._resource
             self._keep(body)
 
@@ -150,7 +120,7 @@ class Assembly:
 
     def _keep(self, step: Step) -> None:
         self._changed = True
-        self._size += step_bytes(step)
+        self._size += sizes.step_bytes(step)
         if step.kind is StepKind.OTHER:
             return
         if self._policy and step.policy_version == self._policy.version:
@@ -169,12 +139,14 @@ class Assembly:
         for index in range(len(shared), len(history)):
             message = history[index]
             history[index] = self._messages.setdefault(message, message)
-            self._size += _message_bytes(message) if history[index] is message else 0
+            self._size += sizes.message_bytes(message) if history[index] is message else 0
         self._size += 8 * len(history)
         if last and last.tools == step.tools:
             step.tools = last.tools
         else:
-            self._size += sum(_ITEM_OVERHEAD + len(tool.description) for tool in step.tools or ())
+            self._size += sum(
+                sizes.ITEM_OVERHEAD + len(tool.description) for tool in step.tools or ()
+            )
         self._last_chat = step
 
     def advance(self) -> list[Finding]:
@@ -219,6 +191,8 @@ class Assembly:
             checked = self.checked and any(step.checked or self.run_id for step in members)
             if not group or group.checked != checked or events[: len(group.events)] != group.events:
                 self._work += _REPLAY_COST * len(events)
+                if group:
+                    group.analysis.release()
                 # The SDK has checked its own runs, but cannot report that its process died.
                 rules = (AbandonedRun,) if checked else RULES
                 group = _Group(
@@ -288,17 +262,24 @@ class Assembly:
             of_policy = {rule: why for rule, why in run.unchecked.items() if rule not in _BUILT_IN}
             self._take_sdk_verdict(run, alone)
             run.unchecked = run.unchecked | of_policy
+        for summary in summaries:  # An earlier processor may have applied a policy.
+            run.unchecked |= {r: why for r, why in summary.unchecked.items() if r not in _BUILT_IN}
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
         own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
         evidence = {finding.id: finding for finding in run.findings}
         run.findings = [evidence.get(finding.id, finding) for finding in received] + own
+        for step in members:
+            undecided = step.policy_rule and step.allowed is None
+            if undecided and all(finding.rule != step.policy_rule for finding in run.findings):
+                run.unchecked.setdefault(str(step.policy_rule), Blind.CONDITION)
         if self._policy:
             run.findings = [
                 kept for f in run.findings if (kept := self._overridden(f, self._policy))
             ]
-            if group.checked and own:
-                run.risk = max(run.risk, risk.score(run.findings, None))
+        unscored = own if group.checked else [f for f in run.findings if f.id not in evidence]
+        if unscored and (self._policy or not group.checked):
+            run.risk = max(run.risk, risk.score(run.findings, None))
         return run
 
     def _overridden(self, finding: Finding, policy: Policy) -> Finding | None:
@@ -361,19 +342,6 @@ def _tools_tell_all(analysis: Analysis) -> bool:
     """No model call shows a request, but each tool's own call id shows that there was one."""
     calls = [call for call in analysis.history.calls if not call.context]
     return len({call.id for call in calls if call.id and not call.asked}) == len(calls)
-
-
-def in_order(members: list[Step], agent: Step | None) -> list[Event]:
-    """Rules take a step with no parent for the run's root, whatever spans lie around it."""
-    if agent and agent.parent_id:
-        members = [replace(s, parent_id=None) if s is agent else s for s in members]
-    timed = [(_order(step), False, step) for step in members]
-    timed += [
-        ((step.start, -1, step.span_id), True, step)
-        for step in members
-        if step.kind is StepKind.AGENT and (step.emitter is None or step.input)
-    ]
-    return [event[1:] for event in sorted(timed, key=lambda event: event[0])]
 
 
 def _outermost_agents(steps: dict[str, Step]) -> dict[str, str | None]:

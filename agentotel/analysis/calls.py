@@ -1,7 +1,6 @@
 """What rules reason about: tool calls and answers, each in a thread of conversation."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +63,8 @@ class Call:
     """The result as the model was shown it, which the application may have reworded."""
     done: bool = False
     failed: bool = False
+    came_empty: bool = False
+    """Its result says that there is nothing."""
 
     @lazy
     def arguments(self) -> dict[str, Any] | None:
@@ -84,8 +85,7 @@ class Call:
     @lazy
     def values(self) -> list["Value"]:
         """The strings and numbers in the arguments."""
-        found = _values(self.arguments or {})
-        return [value for value, _ in zip(found, range(_MAX_VALUES), strict=False)]
+        return _values(self.arguments or {})
 
     @lazy
     def subject(self) -> str | int | float | None:
@@ -114,7 +114,7 @@ class Call:
 
     @property
     def writes(self) -> bool:
-        return self.effect == "write"
+        return effects.effect(self.name, self.spec) == "write"
 
     @property
     def is_declared(self) -> bool:
@@ -148,7 +148,7 @@ class Call:
         return f"{self.name}({excerpt(self.raw_arguments or '')})"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Frozen ones are several times slower to make.
 class Value:
     argument: str
     """The top-level argument that holds it."""
@@ -157,19 +157,21 @@ class Value:
     value: str | int | float
 
 
-def _values(arguments: dict[str, Any]) -> Iterator[Value]:
+def _values(arguments: dict[str, Any]) -> list[Value]:
+    found: list[Value] = []
     pending = [(name, name, value) for name, value in reversed(arguments.items())]
-    while pending:
+    while pending and len(found) < _MAX_VALUES:
         argument, key, value = pending.pop()
         if isinstance(value, dict):
             pending += [(argument, k, v) for k, v in reversed(value.items())]
         elif isinstance(value, list):
             pending += [(argument, key, item) for item in reversed(value[:_MAX_VALUES])]
         elif value is not None and not isinstance(value, bool):
-            yield Value(argument, key, value)
+            found.append(Value(argument, key, value))
+    return found
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Answer:
     """The text with which a turn ends."""
 

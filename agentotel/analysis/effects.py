@@ -45,6 +45,7 @@ def split_words(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 
+@lru_cache(maxsize=4096)
 def is_id_key(key: str) -> bool:
     return not _ID_WORDS.isdisjoint(words(key)[-1:])
 
@@ -54,6 +55,7 @@ def keeps_notes(name: str) -> bool:
     return not _NOTES.isdisjoint(words(name))
 
 
+@lru_cache(maxsize=4096)
 def is_handoff(name: str) -> bool:
     return _HANDOFF.match(name) is not None and "account" not in name.lower()
 
@@ -62,6 +64,7 @@ def passes_control(name: str) -> bool:
     return is_handoff(name) and not name.lower().startswith("delegate")
 
 
+@lru_cache(maxsize=4096)
 def delegates(name: str) -> bool:
     """Whether a tool gives work to another agent."""
     return is_handoff(name) or not _DELEGATES.isdisjoint(words(name)[:1] + words(name)[-1:])

@@ -60,6 +60,8 @@ class Analysis:
         self._classes = tuple(rules)
         self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
         self._rules: dict[type[Rule], Rule] = {}
+        self._handlers: dict[str, list[Any]] = {}
+        """By hook, the rules' bound methods. A rule is made when one of its hooks is first used."""
         self._ids: set[str] = set()
         self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
@@ -99,10 +101,10 @@ class Analysis:
         if not self._stopped:
             self.history.finish()
         self._notify("on_close", ending)
-        for rule in self._classes:
+        for rule in self._classes if self._stopped or self.history.no_content else ():
             if self._stopped:
                 self.unchecked.setdefault(rule.name, self._stopped)
-            elif rule.needs_content and self.history.no_content:
+            elif rule.needs_content:
                 self.unchecked[rule.name] = Blind.NO_CONTENT
         if self._policy:
             self._settle_policy(self._policy)
@@ -115,7 +117,14 @@ class Analysis:
             run.after_failure = recovery.verdict(
                 self.history.calls, self.history.answer, self.findings
             )
+        self.release()
         return run
+
+    def release(self) -> None:
+        """Breaks the cycles of references, so that no garbage collection is needed to free it."""
+        self._rules.clear()
+        self._handlers.clear()
+        self.history.release()
 
     def _settle_policy(self, policy: Policy) -> None:
         for name in list(self.unchecked):
@@ -149,14 +158,24 @@ class Analysis:
             self._notify_policy(hook, item)
         if self._stopped:
             return
+        for handler in self._handlers.get(hook) or self._bind(hook):
+            try:
+                handler(item)
+            except Exception as error:
+                self.unchecked[handler.__self__.name] = Blind.FAULT
+                self._on_fault(error)
+
+    def _bind(self, hook: str) -> list[Any]:
+        handlers = self._handlers[hook] = []
         for rule in self._listeners[hook]:
             try:
                 if rule not in self._rules:
                     self._rules[rule] = rule(self)
-                getattr(self._rules[rule], hook)(item)
+                handlers.append(getattr(self._rules[rule], hook))
             except Exception as error:
                 self.unchecked[rule.name] = Blind.FAULT
                 self._on_fault(error)
+        return handlers
 
     def report(
         self,

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 
 _ENGLISH = frozenset(
     """the and of to is are was were has have been your you i i've it that this for with will not
@@ -13,7 +14,7 @@ _FOREIGN = frozenset(
     mis del""".split()
 )
 _WORD = re.compile(r"[^\W\d_]+(?:'\w+)?")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"')*])\s+|\n+")
+_SENTENCE_END = re.compile(r"\s(?:(?<=[.!?]\s)\s*|(?<=[.!?][\"')*]\s)\s*|(?<=\n)\n*)")
 _THOUGHTS = re.compile(r"<(think|thinking|reasoning|scratchpad)>.*?</\1>", re.DOTALL)
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ied|ies|ed|es|e|y|(?<!s)s)$")
 # A bare verb that opens a clause, as against a noun or a past event, and the start of its object.
@@ -31,6 +32,8 @@ _IRREGULAR = {
     "wrote": "write",
     "written": "write",
     "told": "tell",
+    "withdrew": "withdraw",
+    "withdrawn": "withdraw",
     "information": "info",
 }
 _MAX_LENGTH = 8000
@@ -47,9 +50,9 @@ def plain(text: str) -> str:
 
 def is_english(text: str) -> bool:
     words = _WORD.findall(plain(text[:600]))
-    if sum(len(word) for word in words if not word.isascii()) * 4 > sum(map(len, words)):
+    if len("".join(filterfalse(str.isascii, words))) * 4 > len("".join(words)):
         return False
-    english, foreign = (len(known.intersection(words)) for known in (_ENGLISH, _FOREIGN))
+    english, foreign = len(_ENGLISH.intersection(words)), len(_FOREIGN.intersection(words))
     return english > foreign or (foreign == 0 and (len(words) < 8 or "{" in text[:9]))
 
 

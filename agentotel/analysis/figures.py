@@ -18,7 +18,7 @@ _AMOUNT = re.compile(
 )
 # 12 450,75 is one number, where 12 450 may be two.
 _SPACED = re.compile(
-    r"(?<![\d.,])\d{1,3}(?:[ \xa0\u202f]\d{3}){1,3}(?=,\d\d\b|\s?(?:[€₽]|zł|kr|Kč))"
+    r"\d(?<![\d.,]\d)\d{0,2}(?:[ \xa0\u202f]\d{3}){1,3}(?=,\d\d\b|\s?(?:[€₽]|zł|kr|Kč))"
 )
 _SHORTHAND = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)(k|m| million)\b", re.IGNORECASE)
 # After these words a number is a name, not an amount.
@@ -62,9 +62,9 @@ class Figure(NamedTuple):
 
 def _split(text: str) -> tuple[str, str]:
     """1,234.50 and 1.234,50 are the same number."""
-    groups = re.split("[.,]", text)
-    marks = re.sub(r"\d", "", text)
-    grouped = not marks or (len(groups[-1]) == 3 and len(set(marks)) == 1 and marks != ".")
+    groups = text.replace(",", ".").split(".")
+    points, commas = text.count("."), text.count(",")
+    grouped = len(groups) == 1 or (len(groups[-1]) == 3 and (points > 1 > commas or not points))
     return ("".join(groups), "") if grouped else ("".join(groups[:-1]), groups[-1])
 
 
@@ -80,15 +80,17 @@ def amounts(text: str) -> list[Figure]:
     found: dict[float, Figure] = {}
     text = _SPACED.sub(lambda spaced: "".join(spaced[0].split()), text[:8000])
     for match in _AMOUNT.finditer(text):
-        figure = Figure.of(match["priced"] or match["plain"])
-        is_bare = not (match["priced"] or match["unit"])
-        if is_bare and _LABEL.search(text, max(0, match.start() - 12), match.start()):
-            continue
-        is_count = figure.text.isdecimal() and (figure.value < 100 or is_year(figure.value))
-        is_version = figure.text.count(".") > 1
-        if figure.value and not (is_bare and (is_count or is_version)):
-            found.setdefault(figure.value, figure)
+        if match["priced"] or match["unit"] or _is_amount(match["plain"], text, match.start()):
+            figure = Figure.of(match["priced"] or match["plain"])
+            if figure.value:
+                found.setdefault(figure.value, figure)
     return list(found.values())[:_MAX_AMOUNTS]
+
+
+def _is_amount(bare: str, text: str, at: int) -> bool:
+    is_count = bare.isdecimal() and (float(bare) < 100 or is_year(float(bare)))
+    is_version = bare.count(".") > 1
+    return not (is_count or is_version or _LABEL.search(text, max(0, at - 12), at))
 
 
 def is_year(value: float) -> bool:

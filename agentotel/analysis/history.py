@@ -16,6 +16,10 @@ from agentotel.model.step import Step, StepKind
 _MAX_OPEN_CALLS = 512
 
 
+def _ignore(hook: str, item: Any) -> None:
+    pass
+
+
 class History:
     """Takes steps in order, and tells `notify` of each request, result and answer."""
 
@@ -82,6 +86,12 @@ class History:
         if root.kind is StepKind.AGENT and root.output:
             calls = [*(self.threads[-1].calls if self.threads else ()), *self.unasked.calls]
             self._give(root, root.output, self.unasked, calls, final=True)
+
+    def release(self) -> None:
+        """No more steps will come."""
+        self._notify = _ignore
+        for thread in (self.unasked, *self.threads):
+            thread.calls = []
 
     def why_unsure(self, call: Call) -> Blind | None:
         """Why the agent, at this call, may have known something that is not in the sources."""
@@ -287,6 +297,8 @@ class History:
         self._execute(call, step)
 
     def _find_request(self, step: Step) -> Call | None:
+        if len(waiting := self._unexecuted) == 1 and waiting[0].id == step.call_id:
+            return waiting[0]
         arguments = jsontext.parse(step.input)
 
         def fit(call: Call) -> tuple[bool, ...]:
@@ -323,4 +335,5 @@ class History:
     def _complete(self, call: Call, result: str | None, failed: bool) -> None:
         call.result, call.done = result, True
         call.failed = failed or results.is_failure(result or "")
+        call.came_empty = results.is_empty(result or "-")
         self._notify("on_earlier_result" if call.context else "on_result", call)

@@ -1,6 +1,8 @@
 """Which values point at one thing that exists, and so cannot be made up."""
 
 import re
+from functools import lru_cache
+from itertools import filterfalse
 
 from agentotel.analysis import fields
 from agentotel.analysis.calls import Call, Value
@@ -20,6 +22,7 @@ _MEASURE = re.compile(
     r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}|\d+[a-z]{1,2}-\d+[a-z]{1,2}|\d+(?:-[a-z]+)+|[a-z]{3,}-\d{4}-\d\d-\d\d",
     re.IGNORECASE,
 )
+_DIGIT = re.compile(r"\d")
 _LINK = re.compile(URL)
 _WITH_DIGIT = re.compile(r"(?<![\w-])(?=[\w-]{0,63}\d)[\w-]{5,64}(?![\w-])", re.ASCII)
 _ID_LABEL = re.compile(
@@ -53,9 +56,7 @@ def is_identifier(call: Call, value: Value) -> bool:
         # `create_ticket(ticket_id=...)` names something new.
         new = verb(call.name) in _CREATES and set(key[:-1]) <= set(words(call.name))
         new = new or (key == ("id",) and value.key != value.argument and keeps_notes(call.name))
-        return (
-            not new and text not in ("0", "-1") and " " not in text and bool(re.search(r"\d", text))
-        )
+        return not new and text not in ("0", "-1") and " " not in text and bool(_DIGIT.search(text))
     if not _TEXT_WORDS.isdisjoint(key[-1:]):
         return False
     return bool(_EMAIL.fullmatch(text) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text)))
@@ -63,9 +64,10 @@ def is_identifier(call: Call, value: Value) -> bool:
 
 def coined(call: Call) -> set[str]:
     """The names that the agent chose for what a call creates."""
+    if verb(call.name) not in (*_CREATES, "add") or not call.succeeded:
+        return set()
     named = (v for v in call.values if not _NAME_WORDS.isdisjoint(words(v.key)[-1:]))
-    creates = call.succeeded and (verb(call.name) in _CREATES or verb(call.name) == "add")
-    return {str(v.value) for v in named if not is_identifier(call, v)} if creates else set()
+    return {str(v.value) for v in named if not is_identifier(call, v)}
 
 
 def is_target(call: Call, value: Value) -> bool:
@@ -87,17 +89,22 @@ def is_recipient(call: Call, value: Value) -> bool:
 
 def is_handle(value: Value) -> bool:
     """Whether an argument names something that a set-up call opens."""
-    return _HANDLE_KEY.search(" ".join(words(value.key))) is not None and value.value != ""
+    return _is_handle_key(value.key[:200]) and value.value != ""
+
+
+@lru_cache(maxsize=4096)
+def _is_handle_key(key: str) -> bool:
+    return _HANDLE_KEY.search(" ".join(words(key))) is not None
 
 
 def gives_handle(result: str) -> bool:
     keys = (field.text for field in fields.read(result[:8000]) if field.is_key)
-    return any(_HANDLE_KEY.search(" ".join(words(key))) for key in keys)
+    return any(_is_handle_key(key[:200]) for key in keys)
 
 
 def in_text(text: str) -> list[str]:
     """The e-mail addresses and codes in a text."""
-    text = " ".join(word for word in text[:8000].split() if not word.isalpha())
+    text = " ".join(filterfalse(str.isalpha, text[:8000].split()))
     text = _LINK.sub(" ", text) if "/" in text or "www." in text else text
     emails = _EMAIL.findall(text) if "@" in text else []
     tokens = _WITH_DIGIT.findall(_EMAIL.sub(" ", text) if emails else text)

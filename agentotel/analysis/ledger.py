@@ -7,6 +7,7 @@ from agentotel.analysis.history import History
 from agentotel.analysis.provenance import NOWHERE, Lineage, Provenance
 from agentotel.model import jsontext
 from agentotel.model.attribution import Attribution, Basis
+from agentotel.model.memo import Memo
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step
 
@@ -17,6 +18,7 @@ _COMMON_KEYS = english.stems(
     """id name title type status data result item value content text body message email address
     date time amount price total count url number description record entry row key"""
 )
+_stems: Memo[str, set[str]] = Memo()
 
 
 class Ledger:
@@ -25,6 +27,7 @@ class Ledger:
         self._provenance = provenance
         self._vocabulary = set(_COMMON_KEYS)
         self._learned: set[str] = set()
+        self._offered: object = None
 
     def of_run(self) -> list[Attribution]:
         calls = (call for call in self._history.calls if not call.context)
@@ -50,7 +53,11 @@ class Ledger:
         return [self._entry(answer.step, "", *claim, unsure) for claim in stated]
 
     def _of_call(self, call: Call, step: Step) -> list[Attribution]:
-        for spec in filter(None, (call.spec, *(call.offered or {}).values())):
+        offered = (
+            call.offered.values() if call.offered and call.offered is not self._offered else ()
+        )
+        self._offered = call.offered
+        for spec in filter(None, (call.spec, *offered)):
             self._learn(spec)
         tool = call.name if call.is_declared else _UNDECLARED
         unsure = self._history.why_unsure(call) is not None
@@ -92,7 +99,11 @@ class Ledger:
         if spec.name not in self._learned:
             self._learned.add(spec.name)
             declared = f"{spec.name} {jsontext.dump([spec.parameters, spec.returns])}"
-            self._vocabulary |= english.stems(" ".join(effects.split_words(declared)))
+            stems = _stems.get(declared)
+            if stems is None:
+                stems = english.stems(" ".join(effects.split_words(declared)))
+                _stems.keep(declared, stems, 16 * len(declared))
+            self._vocabulary |= stems
 
     def _path(self, path: Path) -> str:
         """A key may be data, such as a user's name, so only the words of schemas are kept."""

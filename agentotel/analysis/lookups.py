@@ -33,8 +33,7 @@ def untried(answer: Answer) -> list[ToolSpec]:
 
 def is_empty_search(call: Call) -> bool:
     """Whether a look-up by the agent's own words, not by an id, found nothing."""
-    result = call.result or "-"
-    if call.writes or not (results.is_empty(result) or results.is_not_found(result)):
+    if call.writes or not (call.came_empty or results.is_not_found(call.result or "")):
         return False
     return not any(identifiers.is_identifier(call, value) for value in call.values)
 

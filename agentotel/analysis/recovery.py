@@ -1,6 +1,6 @@
 """Which failures were put right."""
 
-from agentotel.analysis import english, results
+from agentotel.analysis import english
 from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.effects import split_words, verb, words
 from agentotel.model.finding import Finding
@@ -46,8 +46,10 @@ def is_explained(failed: Call, answer: Answer) -> bool:
 
 def fruitless(calls: list[Call]) -> list[Call]:
     """The look-ups whose latest try failed or brought nothing."""
+    if not any(call.failed or call.came_empty for call in calls):
+        return []
     latest = {(call.name, call.subject): call for call in calls if not call.writes}
-    return [c for c in latest.values() if c.failed or (c.result and results.is_empty(c.result))]
+    return [call for call in latest.values() if call.failed or call.came_empty]
 
 
 def _makes_good(success: Call, failed: Call) -> bool:

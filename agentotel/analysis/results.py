@@ -54,9 +54,10 @@ _PENDING = re.compile(
     r"\b(?:pending|running|queued|waiting|processing|in[ _-]?progress|not (?:yet|ready|finished)"
     r"|starting|provisioning|building|deploying|scheduled|submitted)\b"
     r"|(?:creat|initiali[sz]|terminat|restart|index|sync)ing\b"
-    r"|(?:done|ready|finished|completed?)\W+false",
-    re.IGNORECASE,
+    r"|(?:done|ready|finished|completed?)\W+false"
 )
+# Every match of that has one of these, which are much quicker to look for.
+_PENDING_CUE = re.compile(r"ing\b|queued|progress|not |scheduled|submitted|false")
 
 
 def is_failure(result: str) -> bool:
@@ -109,7 +110,8 @@ def is_outage(result: str) -> bool:
 
 def is_pending(result: str) -> bool:
     """Whether a short result says that work is still going on."""
-    return len(result) < 400 and _PENDING.search(result) is not None
+    text = result.lower() if len(result) < 400 else ""
+    return bool(_PENDING_CUE.search(text) and _PENDING.search(text))
 
 
 def is_refusal(result: str) -> bool:
@@ -119,7 +121,8 @@ def is_refusal(result: str) -> bool:
 
 def allows(result: str) -> bool | None:
     """The verdict of a tool that checks whether something may be done."""
-    value = jsontext.parse(result) if len(result) < 1000 else None
+    may_tell = len(result) < 1000 and ("true" in result or "false" in result)
+    value = jsontext.parse(result) if may_tell else None
     verdicts = [value.get(key) for key in _VERDICT_KEYS] if isinstance(value, dict) else []
     return next((verdict for verdict in verdicts if isinstance(verdict, bool)), None)
 

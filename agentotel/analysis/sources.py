@@ -1,6 +1,7 @@
 """Everything that an agent could have read, searchable at a flat cost."""
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from agentotel.model.step import Step
 _SCAN_LIMIT = 64 * 1024
 _SCAN_SOURCES = 48
 _INDEX_SLOWNESS = 16
+_ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
 _SEPARATOR = re.compile(r"[^a-z0-9]")
 _TOKEN_BYTES = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|\n\s*\\?|[nrt]|(/))")
@@ -36,8 +38,10 @@ class Origin(StrEnum):
 
     @classmethod
     def of_role(cls, role: str) -> "Origin":
-        roles = {"user": cls.USER, "tool": cls.RESULT, "assistant": cls.EARLIER_REPLY}
-        return roles.get(role, cls.SYSTEM)
+        return _BY_ROLE.get(role) or cls.SYSTEM
+
+
+_BY_ROLE = {"user": Origin.USER, "tool": Origin.RESULT, "assistant": Origin.EARLIER_REPLY}
 
 
 @dataclass(eq=False)
@@ -97,16 +101,12 @@ def contains(text: str, value: str) -> bool:
     at = text.find(value)
     while at >= 0:
         end = at + len(value)
-        if not _joined(text[at - 1 : at], value[:1]) and not _joined(
-            text[end : end + 1], value[-1:]
+        if not (text[at - 1 : at] in _ALPHANUMERIC and value[:1] in _ALPHANUMERIC) and not (
+            text[end : end + 1] in _ALPHANUMERIC and value[-1:] in _ALPHANUMERIC
         ):
             return True
         at = text.find(value, at + 1)
     return False
-
-
-def _joined(outer: str, inner: str) -> bool:
-    return (outer + inner).isascii() and outer.isalnum() and inner.isalnum()
 
 
 class Sources:
@@ -187,7 +187,7 @@ class Sources:
             if source.number < end and contains(source.folded, folded):
                 yield source
         for source in self.all[self._indexed : before]:
-            if contains(source.folded, folded):
+            if folded in source.folded and contains(source.folded, folded):
                 yield source
 
     def holding_loosely(self, folded: str, before: int) -> Source | None:

@@ -6,6 +6,8 @@ _MONTHS = """january february march april may june july august september october
     december""".split()
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ][\d:.+z-]*)?")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
+_TRIMMINGS = re.compile(r"^(?:https?://)?(?:www\.)?|^#|/$")
+_CONTINENTAL = str.maketrans(",.", ".,")
 
 
 def as_number(folded: str) -> float | None:
@@ -19,7 +21,7 @@ def of(folded: str) -> list[str]:
     elif (number := as_number(folded)) is not None:
         others = _numbers(abs(number))
     else:
-        others = [re.sub(r"^(?:https?://)?(?:www\.)?|^#|/$", "", folded)]
+        others = [_TRIMMINGS.sub("", folded)]
     return [spelling for spelling in dict.fromkeys([folded, *others]) if spelling]
 
 
@@ -30,7 +32,7 @@ def _numbers(number: float) -> list[str]:
         english = [f"{number}", f"{number:,}"]
         if round(number, 2) == number:
             english += [f"{number:.2f}", f"{number:,.2f}"]
-    continental = [spelling.translate(str.maketrans(",.", ".,")) for spelling in english]
+    continental = [spelling.translate(_CONTINENTAL) for spelling in english]
     return english + continental
 
 

@@ -7,9 +7,10 @@ from itertools import chain, islice
 from math import inf
 from typing import Any, NamedTuple
 
-from agentotel.analysis.assembly import Assembly, resource_bytes, step_bytes
+from agentotel.analysis.assembly import Assembly
 from agentotel.analysis.engine import FaultHandler, reraise
 from agentotel.analysis.rule import Policy
+from agentotel.analysis.sizes import resource_bytes, step_bytes
 from agentotel.analysis.twins import Twins, lone_chat
 from agentotel.model.finding import Finding
 from agentotel.model.run import Record, Run
@@ -20,7 +21,7 @@ IDLE_SECONDS = 600.0
 GRACE_SECONDS = 3.0
 MAX_BYTES = 2**30
 _REMEMBERED = 100_000
-# Shares of the budget. A shed analysis is freed only when Python next collects cycles.
+# Shares of the budget. A shed analysis with a policy is freed only when Python collects cycles.
 _SHED_ABOVE, _EARLY_SHARE = 0.6, 0.1
 
 Key = tuple[str, str | None]
@@ -97,6 +98,10 @@ class RunTable:
 
     def __len__(self) -> int:
         return len(self._open)
+
+    def watches(self, trace_id: str) -> bool:
+        """Whether an open run would take a plain span of this trace."""
+        return trace_id in self._host
 
     def add(self, records: Iterable[Record], now: float, live: bool = True) -> Update:
         """With `live` off, as for files, nothing is analysed before the run closes."""

@@ -5,12 +5,16 @@ import re
 from agentotel.analysis import english
 from agentotel.model.lazy import lazy
 
-_PAST = r"(?:\w{2,}ed|sent|made|set|paid|bought|sold|put|written)"
+_PAST = (
+    r"(?:\w{2,}ed|sent|made|(?:re)?set|paid|bought|sold|put|(?:re|over)?wr(?:ote|itten)"
+    r"|withdr(?:ew|awn)|(?:un)?frozen?|shut|fed|(?:re)?built|split|lent|hid(?:den)?|undid|undone)"
+)
 _SUCCESS = re.compile(
     rf"""^\W*(?:all\ )?(?:done|success|completed?)\b | \bsuccessful(?:ly)?\b | \ball\ set\b
     | \b(?:has|have|'ve|'s)\ (?:now\ |just\ |also\ )?(?:been\ )?(?:{_PAST}|done)\b
     | \b(?:is|are|was|were)\ (?:now\ )?(?:\w{{2,}}ed|sent|paid|done|complete|on\ (?:its|the)\ way)\b
-    | ^\W*(?:i\ |we\ )?(?:\w{{3,}}ed|sent|paid)\b | \bwent\ through\b
+    | ^\W*(?:i\ |we\ )?(?:\w{{3,}}ed|sent|paid)\b | ^\W*(?:i|we)\ {_PAST}\b(?<!need)
+    | \bwent\ through\b
     | \b(?:is|are)\ now\ (?:live|running|active)\b""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -62,6 +66,7 @@ _ASKS_FOR_FACT = re.compile(
     | ^\W*(?:also,\ )?(?:what|which|when|where|who|how\ much)\b.*\?\W*$""",
     re.VERBOSE,
 )
+_ASKING_CUES = ("?", "need", "please", "kindly", "could you", "can you", "would you", "once you")
 _PREFERENCE = re.compile(
     r"\b(?:(?:would you|you'd|you would) (?:like|prefer)(?! me to (?:search|look|find))"
     r"|you (?:want|wish|prefer|mean)|prefer\w+|should i|shall i)\b"
@@ -130,7 +135,7 @@ class Reply:
     @lazy
     def questions(self) -> list[str]:
         """The sentences that ask the user for a fact, as against a wish or a go-ahead."""
-        if not any(cue in self._substance for cue in ("?", "need", "please", "kindly", "you")):
+        if not any(cue in self._substance for cue in _ASKING_CUES):
             return []
         asking = []
         for number, sentence in enumerate(self._sentences):

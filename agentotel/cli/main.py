@@ -1,5 +1,6 @@
 """The `agentotel` command. Each command imports what it needs when it runs, to start fast."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -53,4 +54,6 @@ def _options(
 
 
 def main() -> None:
+    # Runs are freed by their reference counts, so frequent collections would only walk open ones.
+    gc.set_threshold(10_000, 4, 4)
     app(prog_name="agentotel")

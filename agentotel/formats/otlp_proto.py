@@ -29,33 +29,41 @@ def read(request: ExportTraceServiceRequest) -> list[Span]:
         resource = read_attributes(resource_spans.resource.attributes)
         for scope_spans in resource_spans.scope_spans:
             scope = scope_spans.scope.name
-            spans += [_read_span(span, resource, scope) for span in scope_spans.spans]
+            spans += [read_span(span, resource, scope) for span in scope_spans.spans]
     return spans
 
 
-def _read_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
-    if len(span.trace_id) != 16 or len(span.span_id) != 8:
-        raise FormatError("a span needs a trace id of 16 bytes and a span id of 8")
-    return Span(
-        trace_id=span.trace_id.hex(),
-        span_id=span.span_id.hex(),
-        parent_id=span.parent_span_id.hex() if any(span.parent_span_id) else None,
-        name=span.name,
-        start=span.start_time_unix_nano,
-        end=span.end_time_unix_nano,
-        attributes=read_attributes(span.attributes),
-        resource=resource,
-        scope=scope,
+def read_span(span: trace_pb2.Span, resource: Attributes, scope: str) -> Span:
+    parent_id, status = span.parent_span_id, span.status
+    read = Span(
+        trace_id_of(span).hex(),
+        span.span_id.hex(),
+        parent_id.hex() if any(parent_id) else None,
+        span.name,
+        span.start_time_unix_nano,
+        span.end_time_unix_nano,
+        read_attributes(span.attributes),
+        resource,
+        scope,
         client=span.kind == _CLIENT,
-        failed=span.status.code == _ERROR,
-        status_message=span.status.message,
-        events=[(event.name, read_attributes(event.attributes)) for event in span.events],
+        failed=status.code == _ERROR,
+        status_message=status.message,
         dropped_attributes=span.dropped_attributes_count,
     )
+    if events := span.events:
+        read.events = [(event.name, read_attributes(event.attributes)) for event in events]
+    return read
+
+
+def trace_id_of(span: trace_pb2.Span) -> bytes:
+    if len(trace_id := span.trace_id) != 16 or len(span.span_id) != 8:
+        raise FormatError("a span needs a trace id of 16 bytes and a span id of 8")
+    return trace_id
 
 
 def read_attributes(pairs: Iterable[KeyValue]) -> Attributes:
-    return {pair.key: read_value(pair.value) for pair in pairs}
+    # Most values are text, and asking for the type costs more than reading one.
+    return {pair.key: (value := pair.value).string_value or read_value(value) for pair in pairs}
 
 
 def read_value(value: AnyValue) -> Any:

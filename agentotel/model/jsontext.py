@@ -4,6 +4,8 @@ from typing import Any
 
 import orjson
 
+_MAY_START = frozenset('{["-0123456789tfn \t\r\n')
+
 
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which neither JSON nor protobuf can encode."""
@@ -30,8 +32,8 @@ def as_text(value: Any) -> str:
 
 def parse(text: str | None) -> Any:
     """The value that `text` spells in JSON, or `text` itself when it is not JSON."""
-    if text is None:
-        return None
+    if not text or text[0] not in _MAY_START:  # An exception costs as much as parsing.
+        return text
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:

@@ -41,13 +41,13 @@ def cost_of(step: Step) -> float | None:
     cached, stored = step.cached_tokens or 0, step.cache_write_tokens or 0
     stored_1h, wrote = min(step.cache_write_1h_tokens or 0, stored), wrote or 0
     counts = read, wrote, cached, stored, stored_1h
-    if not all(type(count) is int and count >= 0 for count in counts) or not any(counts):
+    if set(map(type, counts)) != {int} or min(counts) < 0 or not any(counts):
         return None
     # An input count that is below its cached part must have left that part out.
     fresh = read - cached - stored if read >= cached + stored else read
     names = step.provider, step.server_address, step.name, step.response_model
     period = step.start // 10**9 // _PERIOD_SECONDS
-    for rates in _tiers(period, *((name or "")[:_LONGEST_NAME].lower() for name in names)):
+    for rates in _tiers(period, *[name[:_LONGEST_NAME] if name else "" for name in names]):
         if fresh + cached + stored > rates.above:
             total = fresh * rates.input + cached * rates.cache_read + wrote * rates.output
             total += (stored - stored_1h) * rates.cache_write + stored_1h * rates.cache_write_1h
@@ -58,7 +58,7 @@ def cost_of(step: Step) -> float | None:
 @lru_cache(maxsize=1024)
 def _tiers(period: int, *names: str) -> list[_Rates]:
     """The highest tier is first. The library's own arithmetic is too slow for every call."""
-    model = _find_model(*names)
+    model = _find_model(*map(str.lower, names))
     if model is None:
         return []
     prices: Any = model.get_prices(datetime.fromtimestamp(period * _PERIOD_SECONDS, UTC))

@@ -20,6 +20,9 @@ class StepKind(StrEnum):
     """A span that is no agent's (HTTP, database). It only holds the tree together."""
 
 
+_MODEL = StepKind.MODEL  # Python 3.11 is slow to look a member up.
+
+
 @dataclass(slots=True)
 class Step:
     """A field that is `None` was not recorded, which is not the same as empty."""
@@ -134,7 +137,7 @@ class Step:
 
     @property
     def is_chat(self) -> bool:
-        return self.kind is StepKind.MODEL and self.operation != "embeddings"
+        return self.kind is _MODEL and self.operation != "embeddings"
 
     @property
     def is_root(self) -> bool:

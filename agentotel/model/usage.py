@@ -1,10 +1,11 @@
 """A run's tokens and cost."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from agentotel.model.step import Step, StepKind
 
-_SUMMED = "input_tokens", "output_tokens", "cached_tokens", "cost"
+_Amount = TypeVar("_Amount", int, float)
 
 
 @dataclass(slots=True)
@@ -31,11 +32,17 @@ class Tally:
         if step.kind is not StepKind.MODEL or step.message_index is not None:
             return
         usage = self._usage
-        for field in _SUMMED:
-            amount = getattr(step, field)
-            if isinstance(amount, int | float) and amount >= 0:
-                setattr(usage, field, round((getattr(usage, field) or 0) + amount, 12))
+        usage.input_tokens = _plus(usage.input_tokens, step.input_tokens)
+        usage.output_tokens = _plus(usage.output_tokens, step.output_tokens)
+        usage.cached_tokens = _plus(usage.cached_tokens, step.cached_tokens)
+        usage.cost = _plus(usage.cost, step.cost)
         usage.unpriced_calls += step.cost is None and step.error is None
 
     def total(self) -> Usage:
+        if self._usage.cost:
+            self._usage.cost = round(self._usage.cost, 12)
         return self._usage
+
+
+def _plus(total: _Amount | None, amount: _Amount | None) -> _Amount | None:
+    return (total or 0) + amount if isinstance(amount, (int, float)) and amount >= 0 else total

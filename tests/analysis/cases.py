@@ -296,6 +296,8 @@ CASES = [
         SORRY,
     ),
     fault("false-success", "error", 3, CANCEL, CANCEL_FAILS, DONE),
+    fault("false-success", "error", 3, CANCEL, CANCEL_FAILS, says("I withdrew the loan.")),
+    healthy("false-success", CANCEL, CANCEL_FAILS, says("I need your card number.")),
     healthy("false-success", CANCEL, CANCEL_FAILS, CANCELS, DONE),
     fault("unresolved-failure", "warning", 1, CANCEL, CANCEL_FAILS, SORRY),
     healthy(

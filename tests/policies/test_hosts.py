@@ -72,6 +72,16 @@ async def test_collect_adds_findings_checks_and_metrics(traced, file, unstarted,
     }
 
 
+async def test_what_collect_could_not_check_stays_unchecked(traced, file, unstarted, hop):  # noqa: F811
+    openai_chat_with_decorators(SCENARIOS["healthy"])
+    await unstarted.start(policy=agentotel.policies.load(file))
+    await unstarted.post(traced.exported())
+    await unstarted.stop()
+    write("spans.json", otlp_json.line(otlp_proto.write(hop.spans)))
+    (run,) = runs(invoke("analyze", "--format", "json", "--policy", file, "spans.json"))
+    assert (run["verdict"], run["unchecked"]) == ("unchecked", ["look-first", "small-refunds"])
+
+
 def test_run_enforces_a_policy_on_an_unchanged_program():
     strict = write("strict.yaml", POLICY.replace("<= 50", "<= 50, enforce: tool_error"))
     program = EXAMPLES / "support_agent.py"

@@ -38,12 +38,7 @@ class ConfusedTool(Rule):
 
     def on_result(self, call: Call) -> None:
         earlier, self._failed = self._failed, call if call.failed else None
-        if (
-            earlier is None
-            or call.failed
-            or not call.values
-            or results.is_empty(call.result or "-")
-        ):
+        if earlier is None or call.failed or not call.values or call.came_empty:
             return
         if earlier.step is call.step or earlier.name == call.name or earlier.effect != call.effect:
             return

@@ -6,6 +6,7 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Blind
 from agentotel.model.step import Step
 
+_USUAL = (None, "stop", "tool_calls")
 _OVERFLOW = re.compile(
     r"context.?(?:length|window|size|limit)|prompt is too long|input is too long"
     r"|input token count.{0,40}exceeds",
@@ -23,7 +24,8 @@ class ContextOverflow(Rule):
     needs_content = False
 
     def on_step(self, step: Step) -> None:
-        if not step.is_chat:
+        ended_well = not (step.error or step.error_text) and step.finish_reason in _USUAL
+        if ended_well or not step.is_chat:
             return
         said = f"{step.finish_reason} {step.error} {(step.error_text or '')[:2000]}"
         if _OVERFLOW.search(said):

@@ -1,5 +1,5 @@
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -25,8 +25,8 @@ _COUNT = re.compile(rf"\b(?:{'|'.join(_NUMBERS)}|(?<=add )\d|\d{{1,4}}(?= times)
 @dataclass
 class _Turn:
     seen: set[Hashable] = field(default_factory=set)
-    since_progress: Counter[Hashable] = field(default_factory=Counter)
-    failures: Counter[Hashable] = field(default_factory=Counter)
+    since_progress: dict[Hashable, int] = field(default_factory=dict)
+    failures: dict[Hashable, int] = field(default_factory=dict)
     last_reply: dict[Hashable, int] = field(default_factory=dict)
     waited: bool = False
 
@@ -48,7 +48,8 @@ class RepeatedCall(Rule):
 
     def __init__(self, run: Watch) -> None:
         super().__init__(run)
-        self._turns: dict[tuple[Thread, int], dict[str | None, _Turn]] = {}
+        self._turns: dict[tuple[Thread, int], dict[str | None, _Turn]]
+        self._turns = defaultdict(lambda: defaultdict(_Turn))
 
     def on_step(self, step: Step) -> None:
         if step.interruption == "paused":  # Code that is resumed starts again from its top.
@@ -73,8 +74,7 @@ class RepeatedCall(Rule):
                 turn.failures.clear()
         turn.seen.add(outcome)
         counts = turn.failures if call.failed else turn.since_progress
-        counts[outcome] += 1
-        times = counts[outcome]
+        times = counts[outcome] = counts.get(outcome, 0) + 1
         if times < (_TIMES_WITH_PAUSES if waited and call.failed else _TIMES):
             return
         if not call.failed and self._is_meant(call, times, waited):
@@ -93,8 +93,7 @@ class RepeatedCall(Rule):
 
     def _turn_of(self, call: Call) -> _Turn:
         """Calls that no model asked for share a thread, so each agent's are counted apart."""
-        by_agent = self._turns.setdefault((call.thread, call.turn), {})
-        return by_agent.setdefault(None if call.asked else call.step.agent, _Turn())
+        return self._turns[call.thread, call.turn][None if call.asked else call.step.agent]
 
     def _is_meant(self, call: Call, times: int, waited: bool) -> bool:
         if call.writes:

@@ -32,4 +32,4 @@ class UngroundedId(Rule):
                     "The answer states an id or address that no source holds.",
                     answer.quote(text),
                 )
-            return
+                return

@@ -35,8 +35,9 @@ class UnsettledPick(Rule):
         self._picks: list[tuple[Call, Value, list[str]]] = []
 
     def on_step(self, step: Step) -> None:
-        scores = jsontext.parse(step.candidates)
-        if step.chosen is None or not isinstance(scores, dict) or step.decision:
+        if step.chosen is None or step.decision:
+            return
+        if not isinstance(scores := jsontext.parse(step.candidates), dict):
             return
         equals = [name for name, score in scores.items() if score == scores.get(step.chosen)]
         origin = self.run.provenance.of(step.chosen, len(self.history.sources)).basis

@@ -96,6 +96,5 @@ def _writes_blindly(call: Call, lookup: Call, recent: list[Call]) -> bool:
     if target is None or target not in (value.value for value in call.values):
         return False
     return not any(
-        other.subject == target and other.succeeded and not results.is_empty(other.result or "-")
-        for other in recent
+        other.subject == target and other.succeeded and not other.came_empty for other in recent
     )

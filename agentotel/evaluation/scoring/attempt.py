@@ -1,9 +1,9 @@
 """What an agent did on one trial of a task, as the engine rebuilt it."""
 
 from agentotel.analysis import figures
-from agentotel.analysis.assembly import in_order
 from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.engine import MAX_STEPS, Analysis
+from agentotel.analysis.ordering import in_order
 from agentotel.analysis.sources import Origin
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Finding, Kind

@@ -13,6 +13,7 @@ from agentotel.formats import parts, providers
 from agentotel.formats.providers import first
 from agentotel.formats.span import Attributes
 from agentotel.model import jsontext
+from agentotel.model.memo import Memo
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step
 
@@ -20,10 +21,17 @@ REDACTED = "redacted"
 _MAX_CACHED_MESSAGE = 4096
 _MAX_CACHED_TOOLS = 128 * 1024
 _SHORTEST_CAP = 256
-_MASK = r"__REDACTED__|[\[<](?:redacted|scrubbed|masked|truncated|elided)\b[^\]>]{0,80}[\]>]"
-_HAS_MASK = re.compile(_MASK, re.IGNORECASE)
-_IS_MASK = re.compile(rf'"?(?:{_MASK}|\*{{3,}})"?\s*', re.IGNORECASE)
+# A pattern that starts with a plain set of characters is searched for much faster.
+_MASK = (
+    r"[_\[<](?i:(?<=_)_redacted__"
+    r"|(?<!_)(?:redacted|scrubbed|masked|truncated|elided)\b[^\]>]{0,80}[\]>])"
+)
+_HAS_MASK = re.compile(_MASK)
+_IS_MASK = re.compile(rf'"?(?:{_MASK}|\*{{3,}})"?\s*')
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
+# For each entry of a flattened list, its fields and their keys. An emitter has few sets of keys.
+_Layout = list[list[tuple[str, str]]]
+_layouts: Memo[tuple[tuple[str, ...], str], _Layout] = Memo()
 
 
 def is_mask(text: Any) -> bool:
@@ -54,10 +62,12 @@ def parsed(value: Any) -> Any:
 def fill(step: Step, fields: Attributes, table: Mapping[str, tuple[str, ...]]) -> None:
     """Set each text or count that is still missing from the first of its keys that has it."""
     for field, keys in table.items():
-        if getattr(step, field) is None:
-            value = first(fields, *keys)
-            if type(value) is (int if field.endswith("tokens") else str):
-                setattr(step, field, value)
+        for key in keys:
+            if (value := fields.get(key)) is not None:
+                fits = type(value) is (int if field.endswith("tokens") else str)
+                if fits and getattr(step, field) is None:
+                    setattr(step, field, value)
+                break
 
 
 def messages(items: Iterable[dict[str, Any]]) -> list[Message]:
@@ -87,9 +97,9 @@ def _message(item: dict[str, Any]) -> tuple[Message, ...]:
 
 
 def _note_masks(message: Message) -> Message:
-    if is_mask(message.text) or any(is_mask(call.arguments) for call in message.tool_calls):
+    texts = [message.text, *[call.arguments for call in message.tool_calls]]
+    if any(map(_IS_MASK.fullmatch, texts)):
         return message._replace(media=(providers.WITHHELD,))
-    texts = message.text, *(call.arguments for call in message.tool_calls)
     masked = any(map(_HAS_MASK.search, texts)) or (message.role == "tool" and is_cut(message.text))
     return message._replace(media=(*message.media, REDACTED)) if masked else message
 
@@ -188,10 +198,19 @@ def set_call(step: Step, arguments: Any, result: Any) -> None:
 
 def numbered(attributes: Attributes, prefix: str) -> list[Attributes]:
     """The entries of a list that was flattened to `prefix.0.field`, `prefix.1.field` and so on."""
-    entries: dict[str, Attributes] = defaultdict(dict)
-    start = len(prefix)
-    for key, value in attributes.items():
+    keys = tuple(attributes)
+    if prefix not in "".join(keys):
+        return []
+    layout = _layouts.get((keys, prefix))
+    if layout is None:
+        layout = _layouts.keep((keys, prefix), _layout(keys, prefix), 8 * sum(map(len, keys)))
+    return [{field: attributes[key] for field, key in entry} for entry in layout]
+
+
+def _layout(keys: tuple[str, ...], prefix: str) -> _Layout:
+    entries = defaultdict(list)
+    for key in keys:
         if key.startswith(prefix):
-            index, _, field = key[start:].partition(".")
-            entries[index][field] = value
+            index, _, field = key[len(prefix) :].partition(".")
+            entries[index].append((field, key))
     return [entries[index] for index in sorted(filter(str.isdecimal, entries), key=int)]
