@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from agentotel.analysis.table import RunTable, Update
 from agentotel.collector import events
+from agentotel.collector.bystanders import Bystanders, Recent
 from agentotel.collector.faults import Faults
 from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
 from agentotel.collector.metrics import Metrics
@@ -26,6 +27,7 @@ logger = logging.getLogger("agentotel")
 _TICK_SECONDS = 0.1
 _LONGEST_TICK_SECONDS = 1.0
 _CLOSING_SECONDS = 15.0
+_BYSTANDERS_SHARE = 0.05
 # Analysed at one go, before other requests get their turn.
 _SLICE_SPANS, _SLICE_RUNS = 500, 200
 
@@ -59,21 +61,31 @@ class Detector:
             settings.policy,
             self._gaps,
         )
+        self._bystanders = Recent(settings.max_run_bytes * _BYSTANDERS_SHARE)
         self._now = self._retry_due = 0.0
         metrics.open_runs.set_function(lambda: len(self._table))
         metrics.open_run_bytes.set_function(lambda: self._table.size)
         metrics.max_run_bytes.set(settings.max_run_bytes)
         self._ticker = asyncio.create_task(self._tick())
 
+    def claim(self, bystanders: Bystanders, beside: list[Span]) -> list[Span]:
+        """Takes those that are in the trace of an open run, or of a span `beside` them."""
+        traces = {span.trace_id for span in beside} if bystanders.traces else set()
+        traces.update(filter(self._table.watches, map(bytes.hex, bystanders.traces)))
+        return bystanders.take(traces)
+
     def expect(self, spans: list[Span]) -> None:
         """These are on their way to the next hop, and will be sent again if it refuses them."""
         self._gaps.expect(spans)
 
-    async def add(self, spans: list[Span]) -> None:
+    async def add(self, spans: list[Span], bystanders: Bystanders) -> None:
         self._retry_due = 0.0
+        spans += self.claim(bystanders, [])  # A run may have opened while they were forwarded.
+        self._bystanders.add(bystanders)
         for whole_traces in _slices(spans):
             self._gaps.arrived(whole_traces)
-            self._add(whole_traces)
+            earlier = self._bystanders.take({span.trace_id for span in whole_traces})
+            self._add(earlier + whole_traces)
             await asyncio.sleep(0)
 
     def await_retry(self) -> None:
@@ -128,6 +140,8 @@ class Detector:
         for closed in update.closed:
             with self._faults:
                 self._run_metrics.run(closed.run, closed.resource)
+        with self._faults:
+            self._run_metrics.publish()
 
     def _send(self, update: Update, received: list[Span]) -> None:
         findings = [

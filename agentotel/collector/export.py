@@ -11,6 +11,7 @@ from typing import Any, Protocol, Self
 from google.protobuf.message import DecodeError, Message
 
 from agentotel.collector import transcoding
+from agentotel.collector.bystanders import Bystanders
 from agentotel.collector.signals import LOGS, SERVICES, TRACES
 from agentotel.formats import otlp_json, otlp_logs, otlp_proto
 from agentotel.formats.span import FormatError, Span
@@ -86,8 +87,11 @@ class Export:
         except zlib.error as error:
             raise Refusal(HTTPStatus.BAD_REQUEST, f"not {self.encoding} data: {error}") from None
 
-    def spans(self, plain: bytes) -> list[Span]:
-        """The spans, or the log records that complete spans. Metrics are only checked."""
+    def spans(self, plain: bytes, bystanders: Bystanders) -> list[Span]:
+        """The spans that `bystanders` does not keep, or the log records that complete spans.
+
+        Metrics are only checked.
+        """
         if len(plain) > _MAX_PARTS and self._parts(plain) > _MAX_PARTS:
             message = f"a request may have {_MAX_PARTS:,} small parts; send smaller batches"
             raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
@@ -96,7 +100,7 @@ class Export:
                 reader = otlp_logs.read_json if self.signal == LOGS else otlp_json.read
                 return reader(_parse_json(plain))
             if self.signal == TRACES:
-                return otlp_proto.read(otlp_proto.decode(plain))
+                return bystanders.sort_out(otlp_proto.decode(plain))
             request: Any = SERVICES[self.signal].request.FromString(plain)
             return otlp_logs.read_proto(request) if self.signal == LOGS else []
         except (FormatError, DecodeError) as error:
@@ -152,8 +156,12 @@ def _inflate(rest: bytes) -> bytes:
 def _parse_json(plain: bytes) -> object:
     try:
         # Not orjson, which refuses the lone surrogates that JavaScript leaves in cut strings.
-        return json.loads(plain.decode("utf-8-sig"))
+        request = json.loads(plain.decode("utf-8-sig"))
     except RecursionError:
         raise FormatError("the JSON is nested too deeply") from None
     except ValueError as error:
         raise FormatError(f"not valid JSON: {error}") from None
+    # Taken for an unknown field, it would be acknowledged and never recorded.
+    if isinstance(request, dict) and request.keys() & {"resource_spans", "resource_logs"}:
+        raise FormatError("OTLP JSON has its keys in lowerCamelCase, such as `resourceSpans`")
+    return request

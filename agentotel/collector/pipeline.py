@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
 
 from agentotel.collector import budget
+from agentotel.collector.bystanders import Bystanders
 from agentotel.collector.detector import Detector
 from agentotel.collector.export import Destination, Export, Refusal
 from agentotel.collector.faults import Faults
@@ -62,24 +63,29 @@ class Pipeline:
         return refusal
 
     async def _deliver(self, export: Export, charge: budget.Charge) -> bytes:
-        spans = await self._decode(export, charge)
+        bystanders = Bystanders()
+        spans = await self._decode(export, bystanders, charge)
+        count = len(spans) + bystanders.count
+        spans += self._detector.claim(bystanders, spans)
         self._detector.expect(spans)
-        charge(len(spans) * _SPAN_BYTES)
+        charge(len(spans) * _SPAN_BYTES + bystanders.size)
         replies = [await destination.send(export) for destination in self._destinations]
         if export.signal == TRACES:
-            self._metrics.spans.inc(len(spans))
-        if spans:
-            await self._detector.add(spans)
+            self._metrics.spans.inc(count)
+        if count:
+            await self._detector.add(spans, bystanders)
         return next(filter(None, replies), b"")
 
-    async def _decode(self, export: Export, charge: budget.Charge) -> list[Span]:
+    async def _decode(
+        self, export: Export, bystanders: Bystanders, charge: budget.Charge
+    ) -> list[Span]:
         plain = export.plain()
         charge(len(plain))
         if len(plain) < _LARGE_BYTES:
-            return export.spans(plain)
+            return export.spans(plain, bystanders)
         # One at a time, for memory's sake, and beside the loop, which has others to answer.
         async with self._decoding:
-            return await asyncio.to_thread(export.spans, plain)
+            return await asyncio.to_thread(export.spans, plain, bystanders)
 
 
 async def _in_time(reading: Awaitable[Export]) -> Export:

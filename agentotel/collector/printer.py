@@ -6,7 +6,6 @@ from queue import Full, Queue
 from threading import Thread
 
 from agentotel.collector.detector import Show
-from agentotel.collector.faults import Faults
 from agentotel.model.finding import Finding
 
 logger = logging.getLogger("agentotel")
@@ -16,9 +15,8 @@ _CLOSING_SECONDS = 2.0
 
 
 class Printer:
-    def __init__(self, show: Show, faults: Faults) -> None:
+    def __init__(self, show: Show) -> None:
         self._show = show
-        self._faults = faults
         self._waiting: Queue[Finding | None] = Queue(MAX_FINDINGS)
         self._taken = self._shown = 0
         self._thread = Thread(target=self._show_all, name="agentotel-printer", daemon=True)
@@ -42,6 +40,8 @@ class Printer:
 
     def _show_all(self) -> None:
         while (finding := self._waiting.get()) is not None:
-            with self._faults:
+            try:
                 self._show(finding)
+            except Exception:
+                logger.exception("A finding could not be printed")
             self._shown += 1

@@ -1,9 +1,9 @@
 """Counts findings as they are made, and a run's steps when it closes, so each counts once."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from math import isfinite
 
 from prometheus_client import Counter
@@ -15,15 +15,25 @@ from agentotel.collector.metrics import Metrics
 from agentotel.formats.span import Attributes
 from agentotel.model import usage
 from agentotel.model.finding import Finding
-from agentotel.model.run import Run
+from agentotel.model.run import Blind, Run
 from agentotel.model.step import Step, StepKind
+from agentotel.report.blame import tool_named
 
 _RULE_NAMES = frozenset(rule.name for rule in RULES)
 # By the least count in each band. The zeros make the labels sort as text.
 _TOOL_CALL_BANDS = {0: "00", 1: "01-02", 3: "03-05", 6: "06-10", 11: "11-20", 21: "21+"}
 _HANDOFF_BANDS = {0: "0", 1: "1", 2: "2", 3: "3-4", 5: "5+"}
+_COUNTED = (StepKind.MODEL, StepKind.TOOL, StepKind.POLICY_CHECK)
 _MAX_DEPTH = 100
-_QUOTED = re.compile(r"`([^`]+)`")
+
+
+@dataclass(slots=True)
+class _Sum:
+    metric: Counter
+    labels: dict[str, str]
+    amount: float
+    source: Step | Finding | None
+    """The latest, for the exemplar."""
 
 
 class RunMetrics:
@@ -31,6 +41,22 @@ class RunMetrics:
         self._rule_names = _RULE_NAMES.union(policy_rules)
         self._metrics = metrics
         self._labels = Labels(metrics.label_overflows)
+        self._sums: dict[tuple[object, ...], _Sum] = {}
+        self._unchecked: defaultdict[tuple[str, tuple[tuple[str, Blind], ...]], int]
+        self._unchecked = defaultdict(int)
+
+    def publish(self) -> None:
+        """Adding to a Prometheus counter is slow, so like counts have been summed until now."""
+        for (service, reasons), runs in self._unchecked.items():
+            for rule, why in reasons:
+                rule = _rule(rule, self._rule_names)
+                labels = {"service": service, "rule": rule, "reason": why.value}
+                self._count(self._metrics.unchecked, labels, None, runs)
+        sums, self._sums = self._sums, {}
+        self._unchecked.clear()
+        for total in sums.values():
+            series = total.metric.labels(**self._labels.bounded(total.metric, total.labels))
+            series.inc(total.amount, _exemplar(total.source) if total.source else None)
 
     def finding(
         self, finding: Finding, steps: Mapping[str, Step], resource: Attributes, found_by: str
@@ -47,6 +73,7 @@ class RunMetrics:
             "found_by": found_by,
         }
         self._count(self._metrics.findings, labels, finding)
+        self.publish()  # The tool is now known to be real, which its run's counts go by.
 
     def run(self, run: Run, resource: Attributes) -> None:
         metrics, root, service = self._metrics, run.root, _service(resource)
@@ -59,16 +86,12 @@ class RunMetrics:
         self._count(metrics.runs_by_tool_calls, labels | {"tool_calls": length}, root)
         handoffs = _band(_handoffs(run.steps), _HANDOFF_BANDS)
         self._count(metrics.runs_by_handoffs, labels | {"handoffs": handoffs}, root)
-        for rule, why in run.unchecked.items():
-            reason = {
-                "service": service,
-                "rule": _rule(rule, self._rule_names),
-                "reason": why.value,
-            }
-            self._count(metrics.unchecked, reason, None)
+        self._unchecked[service, tuple(run.unchecked.items())] += 1
 
         offered, calls = _offered(steps), defaultdict(list)
         for step in (*run.steps, *run.checks()):
+            if step.kind not in _COUNTED:
+                continue
             place = {"service": service, "agent": _agent(step, steps) or agent}
             if step.kind is StepKind.MODEL:
                 calls[place["agent"], step.name].append(step)
@@ -94,7 +117,9 @@ class RunMetrics:
     def _tool_call(self, step: Step, labels: dict[str, str]) -> None:
         metric = self._metrics.tool_duration
         labels = self._labels.bounded(metric, labels | {"outcome": _outcome(step)})
-        metric.labels(**labels).observe(max(0, step.end - step.start) / 1e9, _exemplar(step))
+        metric.labels(*labels.values()).observe(
+            max(0, step.end - step.start) / 1e9, _exemplar(step)
+        )
 
     def _count(
         self,
@@ -104,8 +129,10 @@ class RunMetrics:
         amount: float | None = 1,
     ) -> None:
         if amount is not None and amount > 0 and isfinite(amount):
-            series = metric.labels(**self._labels.bounded(metric, labels))
-            series.inc(amount, _exemplar(source) if source else None)
+            if total := self._sums.get(key := (metric, *labels.values())):
+                total.amount, total.source = total.amount + amount, source
+            else:
+                self._sums[key] = _Sum(metric, labels, amount, source)
 
     def _tool(self, step: Step, offered: set[str]) -> str:
         """Some emitters write a span for a tool that the model made up. Its name is content."""
@@ -113,11 +140,9 @@ class RunMetrics:
         return step.name if real or _outcome(step) == "ok" else OTHER
 
     def _tool_at_fault(self, finding: Finding, step: Step | None, steps: Mapping[str, Step]) -> str:
-        """The step at fault is often the model call, and then the message names the tool."""
         tools = _offered(steps) | {s.name for s in steps.values() if s.kind is StepKind.TOOL}
-        for name in _QUOTED.findall(finding.message):
-            if name in tools or self._labels.knows("tool", name):
-                return str(name)
+        if named := tool_named(finding, lambda n: n in tools or self._labels.knows("tool", n)):
+            return named
         return self._tool(step, _offered(steps)) if step and step.kind is StepKind.TOOL else ""
 
 

@@ -5,7 +5,13 @@ import logging
 import os
 import signal
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+)
 
 from agentotel.collector import grpc_receiver, http_receiver
 from agentotel.collector.detector import Detector, Show
@@ -40,8 +46,9 @@ async def serve(settings: Settings, show: Show | None) -> None:
 
     for number in _STOP_SIGNALS:
         signal.signal(number, on_signal)
-    async with running(settings, show):
-        await stop.wait()
+    with closing(Printer(show)) if show else nullcontext() as printer:
+        async with running(settings, printer):
+            await stop.wait()
 
 
 @asynccontextmanager
@@ -61,8 +68,7 @@ async def running(
         if hop and settings.metrics_seconds:
             senders.append(MetricsSender(hop, metrics, faults, settings.metrics_seconds))
         stack.push_async_callback(_drain, senders)
-        printer = stack.enter_context(closing(Printer(show, faults))) if show else None
-        detector = Detector(settings, outboxes, printer, metrics, faults)
+        detector = Detector(settings, outboxes, show, metrics, faults)
         stack.push_async_callback(detector.close)
         pipeline = Pipeline(destinations, detector, metrics, faults)
 

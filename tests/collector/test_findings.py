@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 from aiohttp import web
@@ -6,12 +7,14 @@ from aiohttp import web
 import agentotel
 from agentotel.analysis.rules.repeated_call import RepeatedCall
 from agentotel.analysis.table import RunTable
+from agentotel.collector.bystanders import Bystanders, Recent
 from agentotel.collector.faults import Faults
 from agentotel.collector.http_hop import HttpHop
 from agentotel.collector.metrics import Metrics
 from agentotel.collector.outbox import Outbox
 from agentotel.collector.settings import DEFAULT_HTTP, Settings
-from agentotel.formats import dialects
+from agentotel.formats import dialects, otlp_proto
+from agentotel.formats.span import Span
 from tests.collector.support import SECRET, agent_run, encode, until
 
 
@@ -123,3 +126,32 @@ async def test_the_sdks_findings_are_shown_and_not_made_again(processor, hop, tr
     await processor.stop()
     assert [finding.id for finding in processor.shown] == [f.id for f in traced.findings]
     assert len(hop.bodies("traces")) == 1
+
+
+@pytest.mark.parametrize("root_first", [True, False])
+async def test_a_web_span_in_a_request_of_its_own_still_ends_the_run(processor, hop, root_first):
+    *tools, root = agent_run(2, failing=False)
+    served = replace(root, name="GET /help", attributes={"http.route": "/help"}, scope="web")
+    other_trace = replace(served, trace_id="ab" * 16)
+    requests = [[served, other_trace], tools]
+    for spans in requests if root_first else reversed(requests):
+        await processor.post(encode(spans))
+    assert await processor.metric("spans_total") == 4
+    await processor.stop()
+    (summary,) = hop.summaries
+    assert (summary.parent_id, summary.resource) == (root.span_id, root.resource)
+    assert summary.attributes["agentotel.run.ending"] == "finished"
+
+
+def test_only_the_latest_web_spans_are_remembered():
+    recent, traces = Recent(max_bytes=20_000), [f"{number:032x}" for number in range(1, 200)]
+    for trace_id in traces:
+        batch = Bystanders()
+        assert (
+            batch.sort_out(otlp_proto.write([Span(trace_id, "1" * 16, None, "GET", 1, 2, {})]))
+            == []
+        )
+        recent.add(batch)
+    kept = [span.trace_id for span in recent.take(traces)]
+    assert 20 < len(kept) < 70
+    assert kept == traces[-len(kept) :]

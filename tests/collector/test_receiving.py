@@ -79,6 +79,7 @@ async def test_json_as_javascript_cuts_it_is_read(processor):
         (b"\xff\xff\xff", PROTOBUF, None, 400, "not an OTLP protobuf"),
         (b'{"resourceSpans": [', JSON, None, 400, "not valid JSON"),
         (b"\xff", JSON, None, 400, "not valid JSON"),
+        (b'{"resource_spans": []}', JSON, None, 400, "lowerCamelCase"),
         (b"[]", JSON, None, 400, "JSON object"),
         (b"[" * 100_000, JSON, None, 400, "nested too deeply"),
         (b'{"resourceSpans":[{"scopeSpans":[{"spans":[{}]}]}]}', JSON, None, 400, "traceId"),
