@@ -115,6 +115,14 @@ def test_deny_on_a_condition():
         ("Is it okay to pay later?", False),
         ("I'm not sure.", False),
         ("OK, wait.", False),
+        ("Absolutely not", False),
+        ("Let's wait", False),
+        ("Okay, never mind.", False),
+        ("Yeah, no.", False),
+        ("Nah, it's okay", False),
+        ("Please don't. It's okay as it is.", False),
+        ("Let's refund it.", True),
+        ("Yes, I don't need it.", True),
     ],
 )
 def test_confirmation(reply, is_yes):
