@@ -43,7 +43,7 @@ def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span]
     broken = None
     try:
         stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-        for line, value in _values(stream):
+        for line, value in json_values(stream):
             try:
                 if isinstance(value, FormatError):
                     raise value
@@ -90,7 +90,7 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
             raise FormatError(f"not a recording: {_EXPECTED}")
 
 
-def _values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     """Each JSON value with its line, or a `FormatError` in its place."""
     lines = enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1)
     filled = ((number, raw) for number, raw in lines if _trimmed(raw))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agentotel.formats import references, taubench, vakra
-from agentotel.formats.files import MAX_PROBLEMS, Problem, _values
+from agentotel.formats.files import MAX_PROBLEMS, Problem, json_values
 from agentotel.formats.references import Task
 from agentotel.formats.span import FormatError
 from agentotel.formats.transcript import Transcript
@@ -53,7 +53,7 @@ def _task(value: Any, path: str) -> Task | None:
             suite = Labels.read(run.steps[-1].attributes or {}).suite
             return references.of_tau_bench(task_id, run.reference, suite) if run.reference else None
         case {"task_id": task_id, "actions": list()}:
-            reference = taubench._reference(value)
+            reference = taubench.read_reference(value)
             assert reference is not None
             return references.of_tau_bench(task_id, reference, value.get("suite"))
         case {"messages": _} | {"resourceSpans": _}:
@@ -68,7 +68,7 @@ def _each(path: str, read: Callable[[Any], _Item]) -> Iterator[_Item | Problem]:
     try:
         with open(path, "rb") as file:
             stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-            for line, value in _values(stream):
+            for line, value in json_values(stream):
                 try:
                     if isinstance(value, FormatError):
                         # What follows the semicolon lists the formats of recordings.

@@ -83,7 +83,7 @@ class Task(_Strict):
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:
-        if not (self.routes or self.refuse or self.forbidden_tools) and self.answer is None:
+        if not (self.routes or self.refuse or self.forbidden_tools) and self.answer in (None, ""):
             raise ValueError("a reference needs `calls`, `answer`, `refuse` or `forbidden_tools`")
         if any(len(route) > MAX_CALLS for route in self.routes):
             raise ValueError(f"a reference may list {MAX_CALLS} calls")

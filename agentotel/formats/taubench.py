@@ -33,7 +33,7 @@ def read(entry: dict[str, Any]) -> Transcript:
         run = transcript.without_messages(record, name)
     if "error" in info:
         run.steps[-1].error, run.steps[-1].error_text = "_OTHER", str(info["error"])
-    run.reference = _reference(info.get("task"))
+    run.reference = read_reference(info.get("task"))
     return run
 
 
@@ -44,7 +44,7 @@ def _domain(messages: list[Any]) -> str | None:
     return None
 
 
-def _reference(task: Any) -> Reference | None:
+def read_reference(task: Any) -> Reference | None:
     if not isinstance(task, dict) or task.get("actions") is None:
         return None
     try:

@@ -98,6 +98,7 @@ def _steps(trace_id: str, messages: list[Message], tools: list[ToolSpec] | None)
         step.trace_id, step.span_id, step.parent_id = trace_id, str(index), root.span_id
         step.message_index, step.start, step.end = index, index + 1, index + 1
         steps.append(step)
+    root.input_messages = unread or None  # What no model call came to read.
     return [*steps, root]
 
 

@@ -106,7 +106,7 @@ class _RunTree:
         return visible
 
     def _add_step(self, parent: Tree, step: Step) -> Tree:
-        for line in self._news(step):
+        for line in self._news(step) if step.is_chat else ():
             parent.add(line)
         node = parent.add(_label(step, self._places[step.span_id]))
         self._add_findings(node, step.span_id)

@@ -78,6 +78,7 @@ def test_the_gate_decides_only_when_unjudged_runs_cannot_change_it(least, status
     [
         ([{"task_id": 1, "anwser": 3}], "line 1: `anwser` is not a known key"),
         ([{"task_id": 1}], "a reference needs `calls`, `answer`"),
+        ([{"task_id": 1, "answer": ""}], "a reference needs `calls`, `answer`"),
         ([{"task_id": 1, "calls": [{"arguments": {}}]}], "`calls.0.name`: Field required"),
         ([{"task_id": 1, "answer": 1}, {"task_id": "1", "answer": 2}], "task 1 has two references"),
         ([{"task_id": "other", "answer": 1}], "is that of a reference, such as 'other'"),

@@ -124,3 +124,9 @@ def test_a_finding_on_the_answer_counts_for_the_tool_that_it_names():
     tools = [{"type": "function", "function": {"name": "refund"}}]
     (entry,) = report(transcript(failed, "Done, I have refunded your order.", tools=tools))
     assert {f["rule"]: f["tool"] for f in entry["findings"]}["false-success"] == "refund"
+
+
+def test_the_users_closing_words_come_last():
+    said = [("user", "Hello"), ("assistant", "Hi"), ("user", "Goodbye")]
+    (entry,) = report({"messages": [{"role": role, "content": text} for role, text in said]})
+    assert [text for row in entry["rows"] for _, text in row["texts"]] == ["Hello", "Hi", "Goodbye"]

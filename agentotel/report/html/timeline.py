@@ -58,10 +58,13 @@ class Timeline:
             is_agent = step.kind is StepKind.AGENT and step.message_index is None
             around = step.agent or self._agents[parent_id]
             self._agents[step.span_id] = step.name if is_agent else around
-            for row in (*self._news(step), self._step(step, number)):
+            news = () if step.kind is StepKind.AGENT else self._news(step)
+            for row in (*news, self._step(step, number)):
                 self._held_by[step.span_id].append(len(self.rows))
                 self.rows.append(row | {"depth": depth})
             self.row_of[step.span_id] = len(self.rows) - 1
+        if run.root.kind is StepKind.AGENT:  # A transcript's last words may be the user's.
+            self.rows += [row | {"depth": 1} for row in self._news(run.root)]
         self.tools = self._executed | {name for name, _ in self._requested}
         """Those that were asked for or run."""
         for value, attribution in self._links:
