@@ -10,6 +10,7 @@ from agentotel.integration.endpoints import (
     Json,
     pick,
     pick_objects,
+    read_once,
     tool_result,
 )
 from agentotel.integration.events import EventSplitter
@@ -53,6 +54,7 @@ __all__ = [
     "pick_objects",
     "read_chat_content",
     "read_chat_message",
+    "read_once",
     "read_tool",
     "record_input",
     "record_output",

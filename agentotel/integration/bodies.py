@@ -6,6 +6,7 @@ so the application keeps the client's own objects.
 
 import threading
 import weakref
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,7 @@ class Bodies:
 
     def _hook(self, owner: type) -> None:
         hooks: dict[str, Any] = {
-            "iter_bytes": partial(self._iterate, _Chunks),
+            "iter_bytes": partial(self._iterate, _chunks),
             "aiter_bytes": partial(self._iterate, _AsyncChunks),
             "close": self._close,
             "aclose": self._close,
@@ -48,9 +49,9 @@ class Bodies:
                     self._patches.wrap(owner.__module__, f"{owner.__name__}.{name}", hook)
                 self._hooked.add(owner)
 
-    def _iterate(self, proxy: type, wrapped: Any, response: Any, args: Any, kwargs: Any) -> Any:
+    def _iterate(self, watch: Any, wrapped: Any, response: Any, args: Any, kwargs: Any) -> Any:
         chunks, reading = wrapped(*args, **kwargs), self._readings.get(response)
-        return proxy(chunks, reading) if reading else chunks
+        return watch(chunks, reading) if reading else chunks
 
     def _close(self, wrapped: Any, response: Any, args: Any, kwargs: Any) -> Any:
         if reading := self._readings.get(response):
@@ -79,32 +80,29 @@ class _Reading:
             self.exchange.leave()
 
 
-class _Watched(wrapt.ObjectProxy):  # type: ignore[type-arg]
+def _chunks(chunks: Iterator[bytes], reading: _Reading) -> Iterator[bytes]:
+    feed = reading.exchange.feed
+    reading.inside = True
+    try:
+        for chunk in chunks:
+            reading.inside = False
+            feed(chunk)
+            yield chunk
+            reading.inside = True
+    except BaseException as error:
+        if reading.inside:  # Otherwise the reader has only stopped iterating.
+            reading.stopped(error)
+        raise
+    reading.stopped(StopIteration())
+
+
+class _AsyncChunks(wrapt.ObjectProxy):  # type: ignore[type-arg]
     """Not a generator of our own, which the event loop would close in a race with the real one."""
 
     def __init__(self, chunks: Any, reading: _Reading) -> None:
         super().__init__(chunks)
         self._self_reading = reading
 
-
-class _Chunks(_Watched):
-    def __iter__(self) -> "_Chunks":
-        return self
-
-    def __next__(self) -> bytes:
-        reading = self._self_reading
-        reading.inside = True
-        try:
-            chunk: bytes = next(self.__wrapped__)
-        except BaseException as error:
-            reading.stopped(error)
-            raise
-        reading.inside = False
-        reading.exchange.feed(chunk)
-        return chunk
-
-
-class _AsyncChunks(_Watched):
     def __aiter__(self) -> "_AsyncChunks":
         return self
 

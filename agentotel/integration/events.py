@@ -17,8 +17,9 @@ class EventSplitter:
         lines = (bytes(self._unfinished) + chunk[:cut]).splitlines()
         self._unfinished = bytearray(chunk[cut:])
         for line in lines:
-            if line.startswith(b"data:"):
+            if not line:
+                if self._data:
+                    data, self._data = b"\n".join(self._data), []
+                    yield data
+            elif line[:5] == b"data:":
                 self._data.append(line[5:].strip())
-            elif not line and self._data:
-                data, self._data = b"\n".join(self._data), []
-                yield data

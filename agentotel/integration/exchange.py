@@ -74,10 +74,9 @@ class Exchange:
     def _assemble(self, assembler: Assembler) -> None:
         chunks, self._chunks = self._chunks, []
         for data in self._events.feed(b"".join(chunks)):
-            event = _parse(data)
             if (
-                (not event and data.startswith(b"[DONE]"))
-                or ("error" in event and self._failed(event))
+                data[:6] == b"[DONE]"
+                or ("error" in (event := _parse(data)) and self._failed(event))
                 or assembler.add(event)
             ):
                 self._saw_last_event = True

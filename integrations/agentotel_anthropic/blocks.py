@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from agentotel.integration import Json, Message, ToolCall, pick, pick_objects, tool_result
+from agentotel.integration import (
+    Json,
+    Message,
+    ToolCall,
+    pick,
+    pick_objects,
+    read_once,
+    tool_result,
+)
 
 TOOL_CHANGES = {"tool_addition", "tool_removal"}
 _WITHOUT_FACTS = {"thinking", "redacted_thinking", "tool_reference", "fallback", *TOOL_CHANGES}
@@ -14,6 +22,7 @@ def blocks_of(content: Any) -> list[Json]:
     return [content] if isinstance(content, dict) else pick_objects(content)
 
 
+@read_once
 def read_message(message: Json) -> list[Message]:
     """Each tool result in a user's message becomes a message of its own."""
     role, blocks = pick(str, message, "role") or "user", blocks_of(message.get("content"))

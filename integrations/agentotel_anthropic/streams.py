@@ -26,7 +26,7 @@ class Events:
         delta = pick(dict, event, "delta") or {}
         if kind == "content_block_delta":
             for key, field in _DELTAS.items():
-                if piece := pick(str, delta, key):
+                if key in delta and (piece := pick(str, delta, key)):
                     self._deltas[index, field].append(piece)
             if "citation" in delta:
                 self._blocks.setdefault(index, {})["citations"] = [delta["citation"]]

@@ -10,16 +10,19 @@ from agentotel.integration import (
     pick,
     pick_objects,
     read_chat_message,
+    read_once,
     read_tool,
 )
 from agentotel_openai import common
+
+_read_message = read_once(read_chat_message)
 
 
 def read_request(step: Step, request: Json) -> None:
     common.read_settings(step, request)
     tools = pick_objects(request, "tools") + pick_objects(request, "functions")
     step.tools = list(map(read_tool, tools))
-    step.input_messages = list(map(read_chat_message, pick_objects(request, "messages")))
+    step.input_messages = list(map(_read_message, pick_objects(request, "messages")))
     searches = "-search" in step.name or pick(dict, request, "web_search_options") is not None
     if searches or pick_objects(request, "data_sources"):  # The latter are Azure's.
         step.remote_history = True

@@ -45,6 +45,16 @@ def test_unset_markers_are_not_recorded(traced, unset, recwarn, caplog):
         assert [m["role"] for m in json.loads(span.attributes["gen_ai.input.messages"])] == ["user"]
 
 
+def test_a_message_that_the_application_changes_is_read_again(traced):
+    agentotel.init(capture_content=True)
+    message = {"role": "user", "content": [{"type": "text", "text": "first"}]}
+    for text in ("first", "first", "second"):
+        message["content"][0]["text"] = text
+        chat(wire.completion("Hi."), messages=[message])
+    sent = [json.loads(span.attributes["gen_ai.input.messages"]) for span in traced.steps]
+    assert [only["parts"][0]["content"] for (only,) in sent] == ["first", "first", "second"]
+
+
 def test_a_long_history_drops_no_attribute(traced):
     agentotel.init(capture_content=True)
     messages = [{"role": "user", "content": f"Message {number}"} for number in range(200)]
