@@ -53,11 +53,11 @@ __all__ = [
 _HOMES = (
     "model.errors",
     "model.finding",
+    "sdk.lifecycle",
     "sdk.decorators",
     "sdk.choices",
     "sdk.enforcement",
     "sdk.integrations",
-    "sdk.lifecycle",
     "sdk.outputs",
     "sdk.records",
     "sdk.scopes",

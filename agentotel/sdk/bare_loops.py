@@ -12,7 +12,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from agentotel.analysis.effects import ends_the_work
-from agentotel.model.messages import reply_key
+from agentotel.model.messages import Message, reply_key
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep
@@ -56,7 +56,7 @@ class BareLoops:
 
     def start_chat(self, runtime: Runtime, step: Step, context: Context) -> LiveStep:
         outer_trace = trace.get_current_span(context).get_span_context().trace_id
-        loop = self._claim(step)
+        loop = self._claim(step) if self._waiting else None
         if loop and loop.outer_trace != outer_trace:
             # The application carries on in another trace, and we must not move its spans.
             self._end(loop, "paused")
@@ -73,6 +73,8 @@ class BareLoops:
         self, runtime: Runtime, step: Step, context: Context, capture: bool | None
     ) -> LiveStep:
         """A decorated tool joins the loop that asked for it, and a check the one that it guards."""
+        if not self._waiting:
+            return LiveStep(runtime, step, context, capture)
         latest = _latest.get()
         with self._lock:
             if step.kind is StepKind.TOOL:
@@ -95,11 +97,11 @@ class BareLoops:
         capture: bool | None = None,
     ) -> LiveStep:
         live = LiveStep(runtime, step, Context({**context, **loop.root.as_parent()}), capture)
-        history = hash(tuple(step.input_messages or ()))
+        history = step.input_messages or []  # The step lets go of it as it ends.
         live.after_end = lambda: self._step_ended(loop, step, history)
         return live
 
-    def _step_ended(self, loop: _Loop, step: Step, history: int) -> None:
+    def _step_ended(self, loop: _Loop, step: Step, history: list[Message]) -> None:
         loop.steps, loop.last_end = loop.steps + 1, max(loop.last_end, step.end)
         if not step.is_chat:
             return
@@ -110,7 +112,7 @@ class BareLoops:
             loop.keys = [reply_key(step.reply), *((StepKind.TOOL, name) for name in bare)]
             loop.keys += [(StepKind.MODEL, step.response_id)] if step.response_id else []
             loop.keys += [("call", call.id) for call in step.reply.tool_calls]
-            loop.history = history
+            loop.history = hash(tuple(history))
             loop.unfinished = not any(map(ends_the_work, names))
             self._wait(loop)
         elif step.error and loop.keys:
@@ -148,17 +150,13 @@ class BareLoops:
         if _answers_tools(step):
             # The reply is kept by the provider, or was split so that each result follows its call.
             keys.append(("call", messages[-1].call_id))
-        history, request, latest = hash(tuple(messages[:reply])), _request(step), _latest.get()
-
-        def likeness(loop: _Loop) -> tuple[bool, ...]:
-            return loop.history == history, loop.request == request, loop is latest
-
         with self._lock:
+            waiting = list(next((self._by_key[key] for key in keys if key in self._by_key), ()))
+            if not waiting:
+                return None
             # Call ids repeat, so several loops may be waiting on the same reply.
-            waiting = next((self._by_key[key] for key in keys if key in self._by_key), {})
-            loop = max(list(waiting), key=likeness, default=None)
-            if loop:
-                self._stop_waiting(loop)
+            loop = _likeliest(waiting, step, messages[:reply]) if waiting[1:] else waiting[0]
+            self._stop_waiting(loop)
             return loop
 
     def _end(
@@ -198,6 +196,11 @@ class BareLoops:
             else:
                 # One call that is never answered is how structured output is often asked for.
                 self._end(loop, "idle" if loop.unfinished and loop.steps > 1 else None)
+
+
+def _likeliest(waiting: list[_Loop], step: Step, earlier: list[Message]) -> _Loop:
+    history, request, latest = hash(tuple(earlier)), _request(step), _latest.get()
+    return max(waiting, key=lambda it: (it.history == history, it.request == request, it is latest))
 
 
 def _answers_tools(step: Step) -> bool:

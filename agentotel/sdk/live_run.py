@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, cast
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from agentotel.formats import steps, verdicts
+from agentotel.formats import steps
 from agentotel.formats.span import Attributes, Span
 from agentotel.model.attribution import Attribution
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import ToolCall
-from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content, links
 from agentotel.sdk.guard import guard, logger
@@ -29,6 +28,7 @@ from agentotel.sdk.runtime import Runtime, private_tools
 
 if TYPE_CHECKING:
     from agentotel.analysis.engine import Analysis
+    from agentotel.model.run import Run
     from agentotel.policies import Policy
     from agentotel.policies.watcher import Watcher
 
@@ -40,7 +40,7 @@ _MAX_PLACES = 20_000  # Twice the steps that the engine reads of a run.
 
 @cache
 def _engine() -> "Callable[[bool, Policy | None], Analysis]":
-    """The first run that is checked loads the rules, so `init()` does not."""
+    """The first run that is checked loads the rules, and later their verdicts, not `init()`."""
     from agentotel.analysis.engine import Analysis
     from agentotel.analysis.rules import RULES
 
@@ -152,7 +152,7 @@ class LiveRun:
             if analysis is None:
                 return []
             places = self._places
-            run = self._conclude(analysis, Ending.FINISHED) if self.closed else None
+            run = self._conclude(analysis, finished=True) if self.closed else None
             findings = analysis.findings[self._reported :]
             self._reported += len(findings)
             for finding in findings if self._halt_on else ():
@@ -198,13 +198,16 @@ class LiveRun:
             return
         try:
             places, analysis = self._places, None if self._feeding else self._analysis
-            run = self._conclude(analysis, Ending.INCOMPLETE) if analysis else None
+            run = self._conclude(analysis, finished=False) if analysis else None
         finally:
             self._lock.release()
         if run:
             self._summarise(run, places)
 
-    def _conclude(self, analysis: "Analysis", ending: Ending) -> Run:
+    def _conclude(self, analysis: "Analysis", finished: bool) -> "Run":
+        from agentotel.model.run import Ending
+
+        ending = Ending.FINISHED if finished else Ending.INCOMPLETE
         self._analysis, self._places = None, {}
         if self.size:
             _live.resize(self, 0)
@@ -213,7 +216,7 @@ class LiveRun:
         return run
 
     def publish(
-        self, findings: list[Finding], runs: list[Run], places: Places, private: bool
+        self, findings: list[Finding], runs: "list[Run]", places: Places, private: bool
     ) -> None:
         """Report what was found in other vendors' spans, whose steps this run does not hold."""
         for finding in findings:
@@ -223,7 +226,9 @@ class LiveRun:
             self._ended_steps = len(run.steps)
             self._summarise(run, places)
 
-    def _summarise(self, run: Run, places: Places) -> None:
+    def _summarise(self, run: "Run", places: Places) -> None:
+        from agentotel.formats import verdicts
+
         if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
             self._publish_span(verdicts.summary_span(run, {}), places)
 
@@ -233,6 +238,8 @@ class LiveRun:
             self.runtime.recorder(span)
 
     def _report(self, finding: Finding, places: Places, private: bool) -> None:
+        from agentotel.formats import verdicts
+
         settings = self.runtime.settings
         step = places.get(finding.span_id, (self.root,))[0]
         wanted = (settings.capture_content or self.runtime.recorder) and not private
@@ -243,7 +250,8 @@ class LiveRun:
         context = self._export(verdicts.finding_span(finding, step, {}, shown), places)
         if self.runtime.recorder:
             self.runtime.recorder(verdicts.finding_span(finding, step, {}, evidence))
-        self.runtime.providers.instruments.record_finding(finding, context)
+        if instruments := self.runtime.providers.instruments:
+            instruments.record_finding(finding, context)
         logger.log(
             logging.ERROR if finding.severity is Severity.ERROR else logging.WARNING,
             "%s (%s) in trace %s: %s",

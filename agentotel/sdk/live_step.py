@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from functools import lru_cache
 from typing import cast
 
 from opentelemetry import context as otel_context
@@ -45,6 +45,15 @@ def current_chain() -> "Iterator[LiveStep]":
     while live:
         yield live
         live = live._parent
+
+
+@lru_cache(1024)
+def _opening(
+    kind: StepKind, name: str, operation: str | None
+) -> tuple[str, trace.SpanKind, Attributes]:
+    step = Step(kind, name, operation=operation)
+    span_kind = trace.SpanKind.CLIENT if steps.is_client(step) else trace.SpanKind.INTERNAL
+    return steps.span_name(step), span_kind, steps.identity(step)
 
 
 class LiveStep:
@@ -94,7 +103,7 @@ class LiveStep:
             # An older no-op tracer hides our span behind an invalid one.
             context = trace.set_span_in_context(parent._span, context)
             outer = parent._span.get_span_context()
-        self._start_span(context, outer)
+        own = self._start_span(context, outer)
         step.run_id, step.checked = self.run.root.span_id, self.run.checked or None
         if self.run.facts is not NO_FACTS:
             self.run.facts.stamp(step)
@@ -102,16 +111,16 @@ class LiveStep:
             _STEP_KEY, self, trace.set_span_in_context(self._span, context)
         )
         """Attach this to put other spans under the step."""
-        self.run.begin(step, self._span.get_span_context())
+        self.run.begin(step, own)
 
-    def _start_span(self, context: Context, outer: trace.SpanContext) -> None:
+    def _start_span(self, context: Context, outer: trace.SpanContext) -> trace.SpanContext:
         step = self.step
-        kind = trace.SpanKind.CLIENT if steps.is_client(step) else trace.SpanKind.INTERNAL
         step.start = step.start or time.time_ns()
         hide_name = self._label is _INVENTED_NAME and not self._is_captured()
-        shown = replace(step, name=self._label) if hide_name else step
+        shown = self._label if hide_name else step.name
+        name, kind, identity = _opening(step.kind, shown, step.operation)
         self._span = self.run.tracer.start_span(
-            steps.span_name(shown), context, kind, steps.identity(shown), start_time=step.start
+            name, context, kind, identity.copy(), start_time=step.start
         )
         own = self._span.get_span_context()
         if not own.is_valid or own.span_id == outer.span_id:
@@ -119,8 +128,9 @@ class LiveStep:
             trace_id = outer.trace_id or _ids.generate_trace_id()
             own = trace.SpanContext(trace_id, _ids.generate_span_id(), False, outer.trace_flags)
             self._span = trace.NonRecordingSpan(own)
-        step.trace_id, step.span_id = f"{own.trace_id:032x}", f"{own.span_id:016x}"
-        step.parent_id = f"{outer.span_id:016x}" if outer.is_valid else None
+        step.trace_id, step.span_id = own.trace_id.to_bytes(16).hex(), own.span_id.to_bytes(8).hex()
+        step.parent_id = outer.span_id.to_bytes(8).hex() if outer.is_valid else None
+        return own
 
     def as_parent(self) -> Context:
         """Only the entries that make this step current, without the baggage of its own caller."""
@@ -147,12 +157,14 @@ class LiveStep:
             self._write(sources)
         with guard:
             self._span.end(step.end)
-            run.runtime.providers.instruments.record_step(step, self._label, self.context)
+            if instruments := run.runtime.providers.instruments:
+                instruments.record_step(step, self._label, self.context)
         # The run outlives the step, and every model call repeats the history.
         step.input_messages = None
+        after_end, self.after_end = self.after_end, None
         with guard:
-            if self.after_end:
-                self.after_end()
+            if after_end:
+                after_end()
             if run.runtime.settings.serverless and (run.closed or step is run.root):
                 run.runtime.providers.flush(_SERVERLESS_FLUSH_SECONDS)
 
@@ -170,10 +182,12 @@ class LiveStep:
             if self.run.private:
                 captured.pop(names.ERROR_TEXT, None)
         if recording:
-            exported = dict(captured) if capture else {}
+            exported = encodable(steps.structure(step))
+            if capture:
+                exported |= captured
             if not runtime.settings.capture_content:
                 exported.pop(names.RUN_TRUSTED, None)  # It is the run's, not this step's.
-            self._span.set_attributes(encodable(steps.structure(step)) | exported)
+            self._span.set_attributes(exported)
             if step.error:
                 text = exported.get(names.ERROR_TEXT, "")[:1000]
                 self._span.set_status(trace.Status(trace.StatusCode.ERROR, text or None))

@@ -16,9 +16,7 @@ _SECRET_NAME = (
     r"|(?:access|refresh|auth|api|session|bearer|id)[_-]?token|authorization|cookie|credentials?)"
 )
 # Any other token is a secret too, unless it turns pages.
-_SECRET_KEY = re.compile(
-    rf".*{_SECRET_NAME}|pwd|(?!.*(?:page|next|continu|cursor|max)).*token", re.IGNORECASE
-)
+_SECRET_KEY = rf".*{_SECRET_NAME}|pwd|(?!.*(?:page|next|continu|cursor|max)).*token"
 _URL_LOGIN = r"(?:/|\\u002f)[^ /:@]*:[^ /@]+@"
 # A pattern is slow, so it runs only on text that has one of its hints. Its group, if any, is kept.
 _SECRET_TEXT = {
@@ -43,7 +41,7 @@ _SECRET_TEXT = {
         r"""(?:["']?\s?[:=]\s?["']|=|(?:: ?| = )(?=[^\s"']{0,60}\d)))[^\s"'&,;]{4,}"""
     ),
 }
-_MEDIA = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})")
+_MEDIA = r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})"
 # Plain words alone, since those are searched for with vector instructions.
 _WORDS = "|".join(("pwd", ";base64,", *(hints for hints in _SECRET_TEXT if hints != _URL_LOGIN)))
 # The words of the message format itself, which a redaction hook must not rewrite.
@@ -76,7 +74,7 @@ def mask(text: str, redact: Redactor | None) -> str:
         masked = _mask_value(parsed, redact)
         return text if masked == parsed else jsontext.dump(masked)
     if ";base64," in lower:
-        text = _MEDIA.sub(lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
+        text = re.sub(_MEDIA, lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
     for hints, pattern in _SECRET_TEXT.items() if suspect else ():
         if _search(hints)(lower):
             text = re.sub(pattern, lambda secret: "".join(secret.groups()) + MASK, text)
@@ -107,7 +105,7 @@ def _is_secret(key: str, value: Any) -> bool:
 
 @lru_cache(1024)
 def _is_secret_key(key: str) -> bool:
-    return _SECRET_KEY.fullmatch(key) is not None
+    return re.fullmatch(_SECRET_KEY, key, re.IGNORECASE) is not None
 
 
 def _is_secret_header(pair: list[Any]) -> bool:

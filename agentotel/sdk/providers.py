@@ -15,6 +15,8 @@ from agentotel.sdk.pipeline import Pipeline
 from agentotel.sdk.settings import Settings
 from agentotel.version import __version__
 
+_METRICS_API = getattr(metrics, "_internal", None)
+
 
 class Providers:
     """Ours are never made global, so the application can still install its own later."""
@@ -43,11 +45,14 @@ class Providers:
         vars(self).pop("instruments", None)
 
     @cached_property
-    def instruments(self) -> Instruments:
+    def instruments(self) -> Instruments | None:
         """Made when first needed, which spares `init()` the metrics SDK. A child makes its own."""
-        own = self._own.meters() if self._own and self._own_meters else None
-        provider = own or self._their_meters() or metrics.get_meter_provider()
-        return Instruments(provider.get_meter(SCOPE, __version__))
+        provider: metrics.MeterProvider | None
+        if self._own and self._own_meters:
+            provider = self._own.meters()
+        else:
+            provider = self._their_meters() or metrics.get_meter_provider()
+        return Instruments(provider.get_meter(SCOPE, __version__)) if provider else None
 
     def _their_tracers(self) -> trace.TracerProvider | None:
         provider = self._settings.tracer_provider or trace.get_tracer_provider()
@@ -60,7 +65,9 @@ class Providers:
 
     def tracer(self) -> trace.Tracer:
         """Asked once for each run, so that a run's spans all go to one place."""
-        if self._own and self._their_tracers():
+        if not (self._own and _may_have_global_provider()):
+            return self._tracer
+        if self._their_tracers():
             self.choose(self._settings)
         elif self._own_meters and self._their_meters():
             self._own_meters = False
@@ -121,6 +128,14 @@ class Providers:
             pipeline.stop()
         for flusher in self._their_flushers:
             flusher.stop()
+
+
+def _may_have_global_provider() -> bool:
+    """Spares each run the public getters, which read the environment. Without these names, yes."""
+    return (
+        getattr(trace, "_TRACER_PROVIDER", True) is not None
+        or getattr(_METRICS_API, "_METER_PROVIDER", True) is not None
+    )
 
 
 def _force_flush(provider: object) -> object:

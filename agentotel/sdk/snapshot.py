@@ -56,10 +56,12 @@ class Copier:
                     values -= 2 * len(item)
                     if values < 0:
                         return False
-                    for key in list(item):
-                        if type(key) is not str:
-                            return False
-                        characters -= len(key)
+                    try:
+                        characters -= len("".join(item))
+                    except TypeError:  # A key is not text.
+                        return False
+                    if characters < 0:
+                        return False
                     below += item.values()
                 elif kind is list or kind is tuple:
                     values -= len(item)
