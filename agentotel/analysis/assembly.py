@@ -21,7 +21,9 @@ _BUILT_IN = {rule.name for rule in RULES}
 _MAX_SPANS = 10 * MAX_STEPS
 # Looking at a live run again may cost this much for each of its spans, and so stays linear.
 # Sorting a span costs 1, and analysing a step again after a late span costs more.
-_FREE_WORK, _WORK_PER_SPAN, _REPLAY_COST = 50_000, 100, 15
+_FREE_SPANS, _WORK_PER_SPAN, _REPLAY_COST = 1000, 6, 15
+_MORE_IN_TROUBLE = 15
+"""Times as much, after a call that fails or repeats."""
 
 
 @dataclass(slots=True)
@@ -66,6 +68,8 @@ class Assembly:
         self._calls = self._work = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
+        self._asked: set[int] = set()
+        self._in_trouble = False
         self._view = self.steps
         self._groups: dict[str | None, _Group] = {}
 
@@ -126,6 +130,7 @@ class Assembly:
         if self._policy and step.policy_version == self._policy.version:
             self._policy, self._groups = None, {}  # It was applied upstream.
         self._foreign |= step.emitter is not None
+        self._note_trouble(step)
         if step.sequence is not None:
             self._numbered += 1
             self._highest = max(self._highest, step.sequence)
@@ -149,11 +154,19 @@ class Assembly:
             )
         self._last_chat = step
 
+    def _note_trouble(self, step: Step) -> None:
+        calls = step.reply.tool_calls if step.reply else ()
+        asked = {hash(call[1:]) for call in calls} or {hash((step.kind, step.name, step.input))}
+        repeats = (calls or step.input) and not self._asked.isdisjoint(asked)
+        self._in_trouble |= bool(repeats or step.error)
+        self._asked |= asked
+
     def advance(self) -> list[Finding]:
         """Analyse what has come, and return the new findings that no later span can clear."""
         if self.checked or not self._changed or self._numbered < self._highest:
             return []
-        if self._work > _FREE_WORK + _WORK_PER_SPAN * len(self.steps):
+        allowance = _WORK_PER_SPAN * (_FREE_SPANS + len(self.steps))
+        if self._work > allowance * (_MORE_IN_TROUBLE if self._in_trouble else 1):
             return []
         if any(len(records) > 1 for records in self._logs.values()):
             return []  # With a log record for each message, nothing shows that one is missing.
@@ -182,7 +195,7 @@ class Assembly:
         self._view = reconcile(self.steps, logs) if self._foreign else self.steps
         holes = self._gaps or self._numbered < self._highest
         known = {} if holes else self._groups
-        self._groups, self._changed = {}, False
+        self._groups, self._changed, self._in_trouble = {}, False, False
         self._work += len(self.steps)
         for key, (agent, members) in self._partition(closing).items():
             events = in_order(members, agent)

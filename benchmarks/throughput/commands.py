@@ -21,6 +21,12 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
 
+_ORDER_ID = {"order_id": {"type": "string"}}
+_TOOLS = [
+    {"name": name, "parameters": {"type": "object", "properties": properties}}
+    for name, properties in (("get_order", _ORDER_ID), ("refund", _ORDER_ID | {"amount": {}}))
+]
+
 
 class Cost(NamedTuple):
     cpu: float
@@ -66,7 +72,7 @@ def made_up_run(number, calls):
     messages.append({"role": "assistant", "content": f"I have refunded 20.50 for {orders[-1]}."})
     run = {"id": number, "task_id": task, "trial": number % 5, "outcome": number % 7 > 0}
     reference = {"task_id": task, "calls": [{"name": n, "arguments": a} for n, a in steps]}
-    return run | {"messages": messages}, reference
+    return run | {"messages": messages, "tools": _TOOLS}, reference
 
 
 def on_transcripts(folder, runs, calls):

@@ -27,6 +27,7 @@ def _as_spans(record, ours=True):
     run = transcript.read(record, "run").steps
     for number, step in enumerate(run, 1):
         step.run_id, step.sequence = "root", number
+        step.finish_reason = "stop" if step.is_chat else None
     spans = [steps.to_span(step, steps.content(step), {}) for step in run]
     for span in () if ours else spans:
         span.scope = "another.vendor"
@@ -55,5 +56,5 @@ def microseconds_a_step(form, length):
     start = time.process_time()
     for _ in range(LONG // length):
         run = check()
-        assert (len(run.steps), len(run.findings), len(run.unchecked)) == (length, 0, 0), form
+        assert (len(run.steps), run.findings, run.unchecked) == (length, [], {}), form
     return (time.process_time() - start) / LONG * 1e6

@@ -155,3 +155,13 @@ def test_only_the_latest_web_spans_are_remembered():
     kept = [span.trace_id for span in recent.take(traces)]
     assert 20 < len(kept) < 70
     assert kept == traces[-len(kept) :]
+
+
+def test_a_loop_late_in_a_long_run_is_reported_at_once():
+    table, (*healthy, _), (*loop, _) = RunTable(), agent_run(600, failing=False), agent_run(603)
+    looping = [replace(span, trace_id=healthy[0].trace_id) for span in loop[600:]]
+    found = [table.add([dialects.read(span)], now=0).found for span in healthy + looping]
+    assert [[each.finding.rule for each in update] for update in found if update] == [
+        ["repeated-call"]
+    ]
+    assert found[-1]
