@@ -1,5 +1,6 @@
 """Holds a run's tool calls against the reference's."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from agentotel.analysis import effects
@@ -42,21 +43,23 @@ def _compare(task: Task, route: list[ExpectedCall], calls: list[Call]) -> Route:
             reads.append(expected)
         elif task.convention is not Convention.TAU or not effects.is_handoff(expected.name):
             writes.append(expected)
-    matches = [[call for call in calls if _fulfils(expected, call)] for expected in reads]
-    unmatched = [
-        expected
-        for index, (expected, found) in enumerate(zip(reads, matches, strict=True))
-        # A read that is listed twice with open arguments stands for two hops.
-        if len(found) <= (reads[:index].count(expected) if any(_freedom(expected)) else 0)
-    ]
-    used = {call for found in matches for call in found}
+    unmatched = [read for index, read in enumerate(reads) if not _is_made(reads, index, calls)]
     needed = [] if task.convention is Convention.TAU else unmatched
-    spare = [call for call in calls if call not in used]
+    spare = [c for c in calls if needed and not any(_fulfils(expected, c) for expected in reads)]
     results = [jsontext.parse(call.result) for call in calls if call.succeeded]
     in_reads = [_explain(e, _nearest(e, spare), spare) for e in needed if not _is_among(e, results)]
     only_reading = {expected.name for expected in reads}
     others = [call for call in calls if call.name not in only_reading]
     return Route(_first(_in_writes(task, writes, others)), _first(in_reads), not unmatched)
+
+
+def _is_made(reads: list[ExpectedCall], index: int, calls: list[Call]) -> bool:
+    expected = reads[index]
+    # A read that is listed twice with open arguments stands for two hops.
+    earlier_hops = reads[:index].count(expected) if any(_freedom(expected)) else 0
+    # Most runs keep to the reference's order, so the search starts at the same place.
+    found = (call for call in calls[index:] + calls[:index] if _fulfils(expected, call))
+    return any(islice(found, earlier_hops, None))
 
 
 def _in_writes(task: Task, writes: list[ExpectedCall], calls: list[Call]) -> list[Break]:
