@@ -5,19 +5,19 @@ from typing import TypeVar
 K = TypeVar("K")
 V = TypeVar("V")
 
-_MAX_SIZE = 4 * 2**20
 _ENTRY_OVERHEAD = 512
 
 
 class Memo(dict[K, V]):
     """Starts afresh when it is full. Threads may share one: a race only loses an entry."""
 
-    _size = 0
+    def __init__(self, max_size: int = 4 * 2**20) -> None:
+        self._size, self._max_size = 0, max_size
 
     def keep(self, key: K, value: V, size: int) -> V:
         size += _ENTRY_OVERHEAD
-        if size <= _MAX_SIZE:
-            if self._size + size > _MAX_SIZE:
+        if size <= self._max_size:
+            if self._size + size > self._max_size:
                 self.clear()
                 self._size = 0
             self._size += size

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentotel.formats import parts
-from agentotel.formats.dialects import payloads
+from agentotel.formats.dialects import histories, payloads
 from agentotel.formats.span import Attributes, Span
 from agentotel.formats.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
 from agentotel.model import attributes as names
@@ -45,7 +45,7 @@ def read(span: Span) -> Step | None:
 def read_as(kind: StepKind, span: Span) -> Step:
     attributes = span.attributes
     name = attributes.get(NAME_ATTRIBUTE.get(kind, names.STEP_NAME))
-    step = Step(kind, str(span.name.split(" ", 1)[-1] if name is None else name))
+    step = Step(kind, str(span.name.split(" ", 1)[-1] if name is None else name), span.trace_id)
     for field, attribute, type_ in FIELDS[kind]:
         if (value := attributes.get(attribute)) is None:
             continue
@@ -95,13 +95,16 @@ def _spec(attributes: Attributes, name: str) -> ToolSpec | None:
 
 def _read_our_model(attributes: Attributes, step: Step) -> None:
     """Ours are read to the letter, so that a step written as a span comes back the same."""
-    inputs = parts.objects(attributes.get(names.INPUT_MESSAGES))
-    if inputs is not None:
-        step.input_messages = [m for written in inputs for m in parts.read_message(written)]
+    written = attributes.get(names.INPUT_MESSAGES)
+    step.input_messages = histories.read(step.trace_id, written, _our_messages)
     if outputs := parts.objects(attributes.get(names.OUTPUT_MESSAGES)):
         step.reply = parts.read_message(outputs[0] | {"role": "assistant"})[-1]
     step.finish_reason = _finish_reason(attributes, outputs)
     payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))
+
+
+def _our_messages(items: list[Attributes], earlier: list[Message]) -> list[Message]:
+    return earlier + [message for item in items for message in parts.read_message(item)]
 
 
 def _finish_reason(attributes: Attributes, outputs: list[Attributes] | None) -> str | None:

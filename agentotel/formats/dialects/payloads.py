@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from agentotel.formats import parts, providers
+from agentotel.formats.dialects import histories
 from agentotel.formats.providers import first
 from agentotel.formats.span import Attributes
 from agentotel.model import jsontext
@@ -18,7 +19,6 @@ from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step
 
 REDACTED = "redacted"
-_MAX_CACHED_MESSAGE = 4096
 _MAX_CACHED_TOOLS = 128 * 1024
 _SHORTEST_CAP = 256
 # A pattern that starts with a plain set of characters is searched for much faster.
@@ -31,6 +31,7 @@ _IS_MASK = re.compile(rf'"?(?:{_MASK}|\*{{3,}})"?\s*')
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
 # For each entry of a flattened list, its fields and their keys. An emitter has few sets of keys.
 _Layout = list[list[tuple[str, str]]]
+_messages: Memo[bytes, tuple[Message, ...]] = Memo(16 * 2**20)
 _layouts: Memo[tuple[tuple[str, ...], str], _Layout] = Memo()
 
 
@@ -70,15 +71,11 @@ def fill(step: Step, fields: Attributes, table: Mapping[str, tuple[str, ...]]) -
                 break
 
 
-def messages(items: Iterable[dict[str, Any]]) -> list[Message]:
+def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -> list[Message]:
     """Every model call repeats the history, so a message is built once and then looked up."""
-    found: list[Message] = []
+    found = list(earlier)
     for item in items:
-        try:
-            key = orjson.dumps(item)
-        except orjson.JSONEncodeError:
-            key = b""
-        for message in _cached(key) if 0 < len(key) <= _MAX_CACHED_MESSAGE else _message(item):
+        for message in _remembered(item):
             if message.tool_calls and found and found[-1].role == "assistant":
                 # The Responses API spreads one reply over an item for each call.
                 found[-1] = _joined(found[-1], message)
@@ -87,9 +84,12 @@ def messages(items: Iterable[dict[str, Any]]) -> list[Message]:
     return found
 
 
-@lru_cache(4096)
-def _cached(key: bytes) -> tuple[Message, ...]:
-    return _message(orjson.loads(key))
+def _remembered(item: dict[str, Any]) -> tuple[Message, ...]:
+    try:
+        key = orjson.dumps(item)
+    except orjson.JSONEncodeError:
+        return _message(item)
+    return _messages.get(key) or _messages.keep(key, _message(item), 2 * len(key))
 
 
 def _message(item: dict[str, Any]) -> tuple[Message, ...]:
@@ -116,14 +116,14 @@ def set_input(step: Step, value: Any, instructions: Any = None) -> None:
     """`value` is a list of messages in any provider's form, or its JSON text."""
     if value is None:
         return
-    items = parts.objects(value)
-    if items is None:
+    history = histories.read(step.trace_id, value, messages)
+    if history is None:
         step.partial = True
         return
     if instructions:
         step.partial = step.partial or is_cut(instructions) or None
-        items = [{"role": "system", "content": parts.objects(instructions) or instructions}, *items]
-    history = messages(items)
+        system = {"role": "system", "content": parts.objects(instructions) or instructions}
+        history = messages([system]) + history
     notes = {note for message in history for note in message.media}
     if providers.WITHHELD not in notes:
         step.input_messages = history
