@@ -15,14 +15,26 @@ from statistics import median
 
 from benchmarks.overhead import fixed_costs
 from benchmarks.overhead.contenders import ENVIRONMENT
-from benchmarks.overhead.plan import PEERS, TARGETS, WORKLOADS
+from benchmarks.overhead.plan import PEERS, SIZES, TARGETS, WIDE, WORKLOADS
 from benchmarks.overhead.sink import Sink
+
+WITHOUT_CONTENT = ("agentotel_defaults", "agentotel_with_metrics")
+TITLES = {
+    "agentotel_tracing": "Tracing",
+    "agentotel_defaults": "Defaults",
+    "agentotel_with_metrics": "Defaults and metrics",
+    "official": "Official",
+    "openlit": "OpenLIT",
+    "langfuse": "Langfuse",
+    "traceloop": "Traceloop",
+    "openinference": "OpenInference",
+}
 
 
 class Worker:
-    def __init__(self, name, python, sink, environment):
+    def __init__(self, name, python, sink, environment, jobs):
         self.name, self._sink = name, sink
-        command = [python, "-m", "benchmarks.overhead.worker", name, sink.url]
+        command = [python, "-m", "benchmarks.overhead.worker", name, sink.url, json.dumps(jobs)]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True
         )
@@ -33,25 +45,26 @@ class Worker:
     def answer(self):
         return json.loads(self.process.stdout.readline() or sys.exit(f"{self.name} has stopped"))
 
-    def _run(self, key, calls, traced):
+    def _run(self, job, calls, traced):
         """One more call than was asked for comes first, untimed."""
         self._sink.take()
-        print(json.dumps([key, calls, traced]), file=self.process.stdin, flush=True)
+        print(json.dumps([*job, calls, traced]), file=self.process.stdin, flush=True)
         return self.answer(), *self._sink.take()
 
-    def round(self, key):
-        calls = WORKLOADS[key].calls
-        if key not in self._spans_per_call:
-            self._spans_per_call[key] = max(self._run(key, 1, True)[1] // 2, WORKLOADS[key].spans)
-        runs = {traced: self._run(key, calls, traced) for traced in random.sample([True, False], 2)}
-        (after, spans, size, content), (before, plain_spans, *_) = runs[True], runs[False]
-        expected = (calls + 1) * self._spans_per_call[key], 0, self.name != "agentotel_defaults"
+    def round(self, key, size=1):
+        job, workload = (key, size), (WIDE | WORKLOADS)[key]
+        calls = max(workload.calls // size, 2)
+        if job not in self._spans_per_call:
+            self._spans_per_call[job] = max(self._run(job, 1, True)[1] // 2, workload.spans)
+        runs = {traced: self._run(job, calls, traced) for traced in random.sample([True, False], 2)}
+        (after, spans, sent, content), (before, plain_spans, *_) = runs[True], runs[False]
+        expected = (calls + 1) * self._spans_per_call[job], 0, self.name not in WITHOUT_CONTENT
         if (arrived := (spans, plain_spans, content)) != expected:
             sys.exit(f"{self.name}, {key}: spans, plain spans, content: {arrived}, not {expected}")
-        self.added[key].append((after[0] - before[0], after[1] - before[1], size / (calls + 1)))
+        self.added[job].append((after[0] - before[0], after[1] - before[1], sent / (calls + 1)))
 
-    def median(self, key, column=0):
-        return median(figures[column] for figures in self.added[key])
+    def median(self, key, column=0, size=1):
+        return median(figures[column] for figures in self.added[key, size])
 
 
 def print_table(title, header, rows):
@@ -67,7 +80,7 @@ def verdict(value, limit):
 def print_overhead(workers, keys):
     def table(title, columns, cell):
         rows = ([WORKLOADS[key].title, *(cell(worker, key) for worker in columns)] for key in keys)
-        print_table(title, ["Workload", *(worker.name for worker in columns)], rows)
+        print_table(title, ["Workload", *(TITLES[worker.name] for worker in columns)], rows)
 
     def share(worker, key):
         best = min(peer.median(key) for peer in workers if peer.name in PEERS)
@@ -83,14 +96,39 @@ def print_overhead(workers, keys):
         table("Share of the best peer's CPU", [w for w in workers if w.name in TARGETS], share)
 
 
+def print_wide(workers, keys):
+    def cell(worker, key):
+        usual, large = (worker.median(key, size=size) for size in SIZES)
+        return f"{usual:,.0f} ({large / usual:.1f})"
+
+    rows = ([WIDE[key].title, *(cell(worker, key) for worker in workers)] for key in keys)
+    title = f"Added CPU in µs a call (how many times that at {SIZES[1]} times the size)"
+    print_table(title, ["Workload", *(TITLES[worker.name] for worker in workers)], rows)
+
+
 def print_fixed_costs(environment, rounds):
     added = fixed_costs.disabled_calls(environment)
     rows = ([kind, verdict(cost, 2)] for kind, cost in added.items())
     print_table("A call with tracing disabled", ["Decorated", "Added µs"], rows)
     starts = fixed_costs.start_up(environment, rounds)
     bare = next(iter(starts.values()))
-    rows = ([title, f"{cost:.0f}", f"{cost / bare:.2f}"] for title, cost in starts.items())
+    rows = [[title, f"{cost:.0f}", f"{cost / bare:.2f}"] for title, cost in starts.items()]
+    rows[1][2] = verdict(list(starts.values())[1] / bare, 1.25)
     print_table("Start-up", ["What", "CPU ms", "Times the bare SDK"], rows)
+
+
+def run_rounds(workers, rounds, jobs):
+    try:
+        for worker in workers:
+            worker.answer()
+        for number in range(rounds):
+            print(f"round {number + 1} of {rounds}", file=sys.stderr)
+            for key, size in jobs:
+                for worker in random.sample(workers, len(workers)):
+                    worker.round(key, size)
+    finally:
+        for worker in workers:
+            worker.process.communicate()
 
 
 def main():
@@ -98,28 +136,30 @@ def main():
     parser.add_argument("folder", type=Path, help="holds a virtual environment for each peer")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
-    parser.add_argument("--workloads", nargs="*", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--wide", action="store_true", help="time every interface, without peers")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS | WIDE)
     options = parser.parse_args()
+    plan = WIDE if options.wide else WORKLOADS
+    keys = options.workloads or list(plan)
+    if others := set(keys).difference(plan):
+        parser.error(f"{min(others)} runs only {'without' if options.wide else 'with'} --wide")
 
     sink = Sink()
     # Nothing is inherited, so that no key or endpoint of the user's reaches an SDK.
     environment = ENVIRONMENT | {"OTEL_EXPORTER_OTLP_ENDPOINT": sink.url, "PATH": os.defpath}
-    pythons = dict.fromkeys(TARGETS if options.workloads else (), sys.executable)
-    pythons |= {peer: options.folder / peer / "bin/python" for peer in options.peers}
-    workers = [Worker(name, python, sink, environment) for name, python in pythons.items()]
-    try:
-        for worker in workers:
-            worker.answer()
-        for number in range(options.rounds):
-            print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
-            for key in options.workloads:
-                for worker in random.sample(workers, len(workers)):
-                    worker.round(key)
-    finally:
-        for worker in workers:
-            worker.process.communicate()
-    print_overhead(workers, options.workloads)
-    print_fixed_costs(environment, options.rounds)
+    pythons = dict.fromkeys(TARGETS, sys.executable)
+    if options.wide:
+        pythons["agentotel_with_metrics"] = sys.executable
+    else:
+        pythons |= {peer: options.folder / peer / "bin/python" for peer in options.peers}
+    jobs = [(key, size) for key in keys for size in (SIZES if options.wide else [1])]
+    workers = [Worker(*each, sink, environment, jobs) for each in pythons.items()]
+    run_rounds(workers, options.rounds, jobs)
+    if options.wide:
+        print_wide(workers, keys)
+    else:
+        print_overhead(workers, keys)
+        print_fixed_costs(environment, options.rounds)
 
 
 main()

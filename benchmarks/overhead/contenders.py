@@ -5,6 +5,7 @@ import inspect
 import os
 import tempfile
 from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple
 
 from opentelemetry import trace
@@ -27,6 +28,8 @@ class Contender(NamedTuple):
     tool: Callable = lambda function: function
     flush: Callable = _flush_global_provider
     langchain_config: Callable = dict
+    sdk: ModuleType | None = None
+    """agentotel itself, for the workloads that only it runs."""
 
 
 def stock_provider():
@@ -44,7 +47,7 @@ def _agentotel(**options):
     import agentotel
 
     agentotel.init(strict=True, **options)
-    return Contender(agentotel.tool, lambda: agentotel.flush(30))
+    return Contender(agentotel.tool, lambda: agentotel.flush(30), sdk=agentotel)
 
 
 def agentotel_tracing(_):
@@ -52,6 +55,11 @@ def agentotel_tracing(_):
 
 
 def agentotel_defaults(_):
+    return _agentotel()
+
+
+def agentotel_with_metrics(_):
+    del os.environ["OTEL_METRICS_EXPORTER"]
     return _agentotel()
 
 

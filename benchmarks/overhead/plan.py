@@ -24,6 +24,29 @@ WORKLOADS = {
     "agent": Workload("LangChain agent, 5 tool calls", 10, spans=11),
     "unseen_chat": Workload("Chat, 40 messages never seen before", 30),
 }
+# Without the peers: each other way in, at this size and at ten times this size.
+WIDE = {
+    "large_dict": WORKLOADS["large_dict"],
+    "large_string": WORKLOADS["large_string"],
+    "dataclasses": Workload("10 KB of dataclasses", 100),
+    "foreign_text": Workload("10 KB string, not ASCII", 200),
+    "suspect_dict": Workload("10 KB dict with a credential", 50),
+    "coroutine": Workload("Coroutine, 1 KB", 200),
+    "block": Workload("`with` block, 1 KB", 200),
+    "generator": Workload("Generator, 100 items", 100),
+    "async_generator": Workload("Async generator, 100 items", 100),
+    "decorated_agent": Workload("Decorated agent, 5 tool calls, each kind of step", 30, spans=9),
+    "model_call": Workload("`model_call`, 40 messages, 20 tools", 30),
+    "long_chat": Workload("OpenAI chat, the same", 30),
+    "responses": Workload("OpenAI Responses, the same", 30),
+    "anthropic_chat": Workload("Anthropic, the same", 30),
+    "stream": Workload("OpenAI stream, 200 chunks", 20),
+    "async_stream": Workload("Anthropic async stream, 200 chunks", 20),
+    "agent": WORKLOADS["agent"],
+    "agents_sdk": Workload("OpenAI Agents SDK, 5 tool calls", 10, spans=12),
+    "mcp_call": Workload("MCP call, both sides in one process, 1 KB", 50),
+}
+SIZES = (1, 10)
 PEERS = ("official", "openlit", "langfuse", "traceloop", "openinference")
 # Each of our set-ups, and the share of the best peer's CPU that it may use.
 TARGETS = {"agentotel_tracing": 0.5, "agentotel_defaults": 1.0}

@@ -1,4 +1,4 @@
-"""One SDK in a process of its own. Reads `[workload, calls, traced]` lines and prints timings."""
+"""One SDK in a process of its own. Reads `[workload, size, calls, traced]` and prints timings."""
 
 import gc
 import json
@@ -9,9 +9,11 @@ import time
 import openai.resources  # noqa: F401  Loaded before the SDK patches it, so that `Switch` sees it.
 
 from benchmarks.overhead import contenders, workloads
-from benchmarks.overhead.plan import WORKLOADS
 
-_LIBRARIES = ("openai", "httpx", "langchain", "langgraph", "concurrent", "threading")
+_LIBRARIES = (
+    *("openai", "anthropic", "httpx", "langchain", "langgraph", "agents", "mcp"),
+    *("concurrent", "threading"),
+)
 
 
 def _library_functions():
@@ -63,26 +65,36 @@ def measure(workload, calls, flush):
     return (time.process_time() - process) / calls * 1e6, thread / calls * 1e6
 
 
-def main(name, sink):
+def build(contender, jobs):
+    """The workloads, by name and size."""
+    makers = vars(workloads)
+    if any(key not in makers for key, _ in jobs):
+        from benchmarks.overhead import interfaces  # The peers' environments lack its libraries.
+
+        makers = makers | vars(interfaces)
+    return {(key, size): makers[key](contender, size) for key, size in jobs}
+
+
+def main(name, sink, jobs):
     # OpenInference would warn on each long chat that its span has too many attributes.
     logging.getLogger("opentelemetry.attributes").setLevel(logging.ERROR)
     answers, sys.stdout = sys.stdout, sys.stderr  # Some SDKs print a greeting.
-    plain = {key: getattr(workloads, key)(contenders.Contender()) for key in WORKLOADS}
+    plain = build(contenders.Contender(), jobs)
     for workload in plain.values():
         measure(workload, 1, list)
     switch = Switch()
     contender = getattr(contenders, name)(sink)
-    traced = {key: getattr(workloads, key)(contender) for key in WORKLOADS}
+    traced = build(contender, jobs)
     for workload in traced.values():
-        measure(workload, 3, contender.flush)
+        measure(workload, 2, contender.flush)
     switch.find_patches()
     gc.freeze()  # Or a full collection, which walks every imported module, lands on some rounds.
     print("[]", file=answers, flush=True)
-    for key, calls, is_traced in map(json.loads, sys.stdin):
+    for key, size, calls, is_traced in map(json.loads, sys.stdin):
         switch.set(is_traced)
-        timing = measure((traced if is_traced else plain)[key], calls, contender.flush)
+        timing = measure((traced if is_traced else plain)[key, size], calls, contender.flush)
         print(json.dumps(timing), file=answers, flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*sys.argv[1:3], json.loads(sys.argv[3]))

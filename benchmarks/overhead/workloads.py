@@ -45,7 +45,7 @@ def order(identifier):
     }
 
 
-def _tool_workload(decorate, make_result):
+def tool_workload(decorate, make_result):
     results = {}
 
     @decorate
@@ -61,21 +61,27 @@ def _tool_workload(decorate, make_result):
     return prepare, lambda identifier: get_order(identifier, detailed=True)
 
 
-def small_tool(contender):
-    return _tool_workload(contender.tool, lambda id: {"order_id": id, "status": MARKER})
+def small_tool(contender, _):
+    return tool_workload(contender.tool, lambda id: {"order_id": id, "status": MARKER})
 
 
-def large_dict(contender):
-    return _tool_workload(
-        contender.tool, lambda id: {"orders": [order(id), *(order(order_id()) for _ in range(70))]}
-    )
+def orders(identifier, size):
+    return [order(identifier), *(order(order_id()) for _ in range(70 * size))]
 
 
-def large_string(contender):
-    return _tool_workload(contender.tool, lambda id: f"{MARKER} {id} {prose(2000)}"[:10_240])
+def large_dict(contender, size):
+    return tool_workload(contender.tool, lambda id: {"orders": orders(id, size)})
 
 
-def _client(respond):
+def page(identifier, size):
+    return f"{MARKER} {identifier} {prose(2000 * size)}"[: 10_240 * size]
+
+
+def large_string(contender, size):
+    return tool_workload(contender.tool, lambda id: page(id, size))
+
+
+def openai_client(respond):
     http = httpx.Client(transport=httpx.MockTransport(lambda _: respond()))
     return openai.OpenAI(api_key="none", base_url="http://127.0.0.1/v1", http_client=http)
 
@@ -86,17 +92,17 @@ def _envelope(kind, choices, **more):
 
 
 _USAGE = {"prompt_tokens": 120, "completion_tokens": 30, "total_tokens": 150}
-_SYSTEM = {"role": "system", "content": f"You help the customers of a shop. {prose(30)}"}
+SYSTEM = {"role": "system", "content": f"You help the customers of a shop. {prose(30)}"}
 
 
-def _question():
+def question():
     return {"role": "user", "content": f"Where is {order_id()}? {MARKER} {prose(15)}"}
 
 
 def _chat_workload(make_messages, **options):
     replies = deque()
     headers = {"content-type": "application/json"}
-    client = _client(lambda: httpx.Response(200, content=replies.popleft(), headers=headers))
+    client = openai_client(lambda: httpx.Response(200, content=replies.popleft(), headers=headers))
 
     def prepare():
         message = {"role": "assistant", "content": prose(30)}
@@ -110,8 +116,8 @@ def _chat_workload(make_messages, **options):
     return prepare, call
 
 
-def short_chat(_):
-    return _chat_workload(lambda: [_SYSTEM, _question()])
+def short_chat(*_):
+    return _chat_workload(lambda: [SYSTEM, question()])
 
 
 def _definition(name):
@@ -125,53 +131,62 @@ def _definition(name):
 
 
 def _turn():
-    question = _question()
-    identifier = question["content"].split()[2].rstrip("?")
+    asked = question()
+    identifier = asked["content"].split()[2].rstrip("?")
     function = {"name": "get_order", "arguments": json.dumps({"order_id": identifier})}
     call = {"id": f"call_{identifier}", "type": "function", "function": function}
     return [
-        question,
+        asked,
         {"role": "assistant", "content": None, "tool_calls": [call]},
         {"role": "tool", "tool_call_id": call["id"], "content": json.dumps(order(identifier))},
         {"role": "assistant", "content": prose(30)},
     ]
 
 
-def _long_chat(new_turns):
+def definitions(size):
     nouns = "order parcel customer address invoice".split()
     names = [f"{verb}_{noun}" for verb in ("get", "list", "find", "update") for noun in nouns]
+    return [_definition(f"{name}{copy or ''}") for copy in range(size) for name in names]
+
+
+def window(size, new_turns=1, convert=list):
+    """Makes histories of 40 messages for each unit of `size`, each `new_turns` on from the last."""
     greeting = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": prose(9)}]
-    turns = deque((_turn() for _ in range(9)), maxlen=9)
+    length = 10 * size - 1
+    turns = deque((convert(_turn()) for _ in range(length)), maxlen=length)
 
     def messages():
-        turns.extend(_turn() for _ in range(new_turns))
-        return [_SYSTEM, *greeting, *itertools.chain(*turns), _question()]
+        turns.extend(convert(_turn()) for _ in range(new_turns))
+        return [*convert([SYSTEM, *greeting]), *itertools.chain(*turns), question()]
 
-    return _chat_workload(messages, tools=list(map(_definition, names)))
+    return messages
 
 
-def long_chat(_):
+def long_chat(_, size):
     """A window of 40 messages that moves on by one turn with each call."""
-    return _long_chat(new_turns=1)
+    return _chat_workload(window(size), tools=definitions(size))
 
 
-def unseen_chat(_):
+def unseen_chat(*_):
     """The same with a history that this process has never seen."""
-    return _long_chat(new_turns=9)
+    return _chat_workload(window(1, new_turns=9), tools=definitions(1))
 
 
-def stream(_):
+def stream(_, size):
     bodies = deque()
     headers = {"content-type": "text/event-stream"}
-    client = _client(lambda: httpx.Response(200, content=iter(bodies.popleft()), headers=headers))
+    client = openai_client(
+        lambda: httpx.Response(200, content=iter(bodies.popleft()), headers=headers)
+    )
 
     def prepare():
-        deltas = [{"role": "assistant"}, *({"content": f"{w} "} for w in prose(197).split()), {}]
+        words = prose(200 * size - 3).split()
+        deltas = [{"role": "assistant"}, *({"content": f"{word} "} for word in words), {}]
         choices = [{"index": 0, "delta": d, "finish_reason": None if d else "stop"} for d in deltas]
         events = [_envelope("chat.completion.chunk", [choice]) for choice in choices]
         events += [_envelope("chat.completion.chunk", [], usage=_USAGE), b"[DONE]"]
         bodies.append([b"data: %s\n\n" % event for event in events])
-        return [_SYSTEM, _question()]
+        return [SYSTEM, question()]
 
     def call(messages):
         options = {"stream": True, "stream_options": {"include_usage": True}}
@@ -181,8 +196,8 @@ def stream(_):
     return prepare, call
 
 
-def agent(contender):
-    replies, orders = deque(), {}
+def agent(contender, size):
+    replies, results = deque(), {}
 
     class ScriptedModel(BaseChatModel):
         model_name: str = MODEL
@@ -197,9 +212,9 @@ def agent(contender):
     @tool
     def get_order(order_id: str) -> dict:
         """Look up an order."""
-        return orders.pop(order_id)
+        return results.pop(order_id)
 
-    graph = create_agent(ScriptedModel(), [get_order], system_prompt=_SYSTEM["content"])
+    graph = create_agent(ScriptedModel(), [get_order], system_prompt=SYSTEM["content"])
 
     def reply(text, calls, reason):
         usage = {"input_tokens": 120, "output_tokens": 30, "total_tokens": 150}
@@ -207,9 +222,9 @@ def agent(contender):
         return AIMessage(text, tool_calls=calls, usage_metadata=usage, response_metadata=details)
 
     def prepare():
-        ids = [order_id() for _ in range(5)]
+        ids = [order_id() for _ in range(5 * size)]
         for id in ids:
-            orders[id] = order(id)
+            results[id] = order(id)
             call = {"id": f"call_{id}", "name": "get_order", "args": {"order_id": id}}
             replies.append(reply("", [call], "tool_calls"))
         replies.append(reply(f"All of them are on their way: {', '.join(ids)}.", [], "stop"))
