@@ -4,21 +4,21 @@ from math import exp
 
 from agentotel.model.finding import Finding, Severity
 
-BIAS = -1.75
+BIAS = -1.89
 WEIGHTS = {
-    "admits_inability": 1.02,
-    "asks_for_facts": 0.52,
-    "asks_leave": 0.87,
-    "calls": 0.53,
-    "errors": 2.68,
-    "failed_writes": 0.24,
-    "fruitless_lookup": 0.04,
-    "no_call": 1.52,
-    "repeated_call": 0.67,
-    "turns": 0.2,
+    "admits_inability": 0.87,
+    "asks_for_facts": 0.33,
+    "asks_leave": 0.8,
+    "calls": 0.58,
+    "errors": 2.71,
+    "failed_writes": 0.2,
+    "no_call": 1.47,
+    "repeated_call": 0.66,
+    "request_undone": 1.49,
+    "turns": 0.23,
     "unsourced_amount": 0.35,
     "warnings": 0.3,
-    "writes": 0.4,
+    "writes": 0.39,
 }
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from math import log1p
 
-from agentotel.analysis import recovery
-from agentotel.analysis.calls import Call
+from agentotel.analysis import actions, effects, english
+from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.history import History
 from agentotel.analysis.provenance import Provenance
 
@@ -25,12 +25,25 @@ def of(history: History, provenance: Provenance) -> dict[str, float]:
         "failed_writes": log1p(sum(call.failed for call in writes)),
         "unsourced_amount": any(_has_unsourced_amount(call, provenance) for call in writes),
         "repeated_call": any(count > 1 for count in repeats.values()),
-        "fruitless_lookup": bool(recovery.fruitless(done)),
         "no_call": bool(answer and answer.step.tools and not calls),
+        "request_undone": bool(answer and _leaves_request_undone(answer, writes)),
         "asks_for_facts": bool(says and says.questions),
         "asks_leave": bool(says and says.asks_leave),
         "admits_inability": bool(says and says.inability),
     }
+
+
+def _leaves_request_undone(answer: Answer, writes: list[Call]) -> bool:
+    """The user told it to do what an offered tool does, and nothing was changed."""
+    if answer.turn > 1 or not answer.step.tools or any(call.succeeded for call in writes):
+        return False
+    told = english.commands(english.plain(answer.request)) & actions.ALL
+    return bool(told) and any(
+        english.stem(effects.verb(spec.name) or "") in told
+        and effects.effect(spec.name, spec) == "write"
+        and actions.is_named(spec.name, english.stems(answer.request))
+        for spec in answer.step.tools
+    )
 
 
 def _has_unsourced_amount(call: Call, provenance: Provenance) -> bool:

@@ -304,6 +304,14 @@ CASES = [
         "unresolved-failure", CANCEL, CANCEL_FAILS, says("The ledger is locked. Shall I try again?")
     ),
     fault("unbacked-claim", "error", 3, CANCEL, LOOK_UP, says("I have cancelled the loan.")),
+    fault(
+        "unbacked-claim",
+        "error",
+        1,
+        user("Make a reservation for the atlas."),
+        says("I have made a reservation for you."),
+    ),
+    healthy("unbacked-claim", user("Make a list of atlases."), says("I have made a list: none.")),
     healthy(
         "unbacked-claim", CANCEL, LOOK_UP, says("That loan has been cancelled already, last week.")
     ),

@@ -26,9 +26,7 @@ class UnbackedClaim(Rule):
         for verb, sentence in answer.says.deeds(passive=not self.history.calls):
             said, asked = english.stems(sentence), english.stems(answer.request)
             for tool in writes:
-                own = english.stem(effects.verb(tool) or "")
-                is_its_deed = english.stem(verb) in (own, *actions.nouns(tool))
-                if is_its_deed and actions.is_named(tool, said) and actions.is_named(tool, asked):
+                if _is_its_deed(english.stem(verb), tool, said, asked):
                     self._report(answer, tool, sentence)
 
     def _report(self, answer: Answer, tool: str, sentence: str) -> None:
@@ -37,3 +35,13 @@ class UnbackedClaim(Rule):
         else:
             message = f"The answer reports an action, but `{tool}` was never called."
             self.report(answer.step, Severity.ERROR, message, excerpt(sentence))
+
+
+def _is_its_deed(verb: str, tool: str, said: set[str], asked: set[str]) -> bool:
+    own, nouns = english.stem(effects.verb(tool) or ""), actions.nouns(tool)
+    if not (actions.is_named(tool, said) and actions.is_named(tool, asked)):
+        return False
+    # In the user's own word, with the tool's whole object: "added a calendar event".
+    is_synonym = verb in asked and verb in actions.verbs(tool) and bool(nouns) and nouns <= said
+    is_done_as_a_noun = verb == "mak" and own in said and own in asked  # "made a reservation"
+    return verb in (own, *nouns) or is_synonym or is_done_as_a_noun
