@@ -10,7 +10,6 @@ from agentotel.integration.endpoints import (
     Json,
     pick,
     pick_objects,
-    read_once,
     tool_result,
 )
 from agentotel.integration.events import EventSplitter
@@ -23,6 +22,7 @@ from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import Integration, Patches
 from agentotel.sdk.live_step import LiveStep, enclosing
 from agentotel.sdk.outputs import record_input, record_output
+from agentotel.sdk.recall import read_once
 from agentotel.sdk.starting import is_on, start
 from agentotel.sdk.wrappers import Inside
 from agentotel.sdk.wrappers import _first_resumption as first_resumption

@@ -5,17 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, cast
 
-import orjson
-
 from agentotel.integration.events import EventSplitter
-from agentotel.model.memo import Memo
 from agentotel.model.messages import Message
 from agentotel.model.step import Step
 
 Json = dict[str, Any]
 T = TypeVar("T")
-# Recognising a longer message takes more time than reading it, which does not look into its text.
-_LONGEST_RECALLED = 2048
 
 
 class Assembler(Protocol):
@@ -56,22 +51,6 @@ def pick_objects(value: Any, *path: str) -> list[Json]:
     """The objects in the list at `path`."""
     items = pick(object, value, *path)
     return [i for i in items if isinstance(i, dict)] if isinstance(items, (list, tuple)) else []
-
-
-def read_once(read: Callable[[Json], T]) -> Callable[[Json], T]:
-    """For a reader of the messages that every call repeats. Do not change what it returns."""
-    known: Memo[bytes, T] = Memo()
-
-    def recall(message: Json) -> T:
-        try:
-            key = orjson.dumps(message)
-        except orjson.JSONEncodeError:
-            return read(message)
-        if len(key) > _LONGEST_RECALLED:
-            return read(message)
-        return known.get(key) or known.keep(key, read(message), 2 * len(key))
-
-    return recall
 
 
 def tool_result(call_id: str, text: str, media: tuple[str, ...], raw: Any, failed: bool) -> Message:

@@ -9,16 +9,19 @@ from opentelemetry import context as otel_context
 from agentotel.formats import chat, parts
 from agentotel.formats.parts import finish_reason as normal_finish_reason
 from agentotel.model.jsontext import well_formed
-from agentotel.model.messages import Message
+from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import AttributeValue, Step, StepKind
 from agentotel.sdk import outputs
 from agentotel.sdk.enforcement import admit
 from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.live_step import FACTS_KEY, LiveStep, enclosing
+from agentotel.sdk.recall import read_once
 from agentotel.sdk.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.scopes import UNSET, Block
 from agentotel.sdk.snapshot import Copier
 from agentotel.sdk.starting import is_on, start
+
+_read_message = read_once(chat.read_message)
 
 
 def _message(message: Any, step: Step) -> Message:
@@ -26,8 +29,12 @@ def _message(message: Any, step: Step) -> Message:
         return Message("user", message)
     if isinstance(message, dict):
         with suppress(AttributeError, TypeError):  # It may hold a client's own objects.
-            return chat.read_message(message)
+            return _read_message(message)
     return chat.read_message(_plain(message, step))
+
+
+def _tool(tool: Any, step: Step) -> ToolSpec:
+    return parts.read_tool(tool if Copier().fits_as_it_is(tool) else _plain(tool, step))
 
 
 def _plain(value: Any, step: Step) -> Any:
@@ -92,7 +99,7 @@ class model_call(Block):
                 elif isinstance(self._messages, str):
                     step.input_messages = [_message(self._messages, step)]
                 if isinstance(self._tools, list | tuple):
-                    step.tools = [parts.read_tool(_plain(tool, step)) for tool in self._tools]
+                    step.tools = [_tool(tool, step) for tool in self._tools]
             live = start(step)
             admit(live)
         self._enter(live)

@@ -6,6 +6,7 @@ from collections import deque
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from pathlib import PurePath
 from types import MappingProxyType, SimpleNamespace
 from typing import Any
@@ -18,6 +19,13 @@ _MAX_VALUES = 10_000
 _MAX_DEPTH = 32
 _LARGEST = 1e300
 CUT = "…"
+_CONTAINERS = (list, tuple, set, frozenset, deque)
+_SPECIAL = (*_CONTAINERS, Enum, str, int, float, date, time, Decimal, UUID, PurePath, timedelta)
+
+
+@lru_cache(256)
+def _shown(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind) if field.repr]
 
 
 class Copier:
@@ -40,10 +48,10 @@ class Copier:
 
     def text(self, value: Any) -> str:
         """A string as it is, and anything else as JSON."""
-        plain = value if self._fits_as_it_is(value) else self.copy(value)
+        plain = value if self.fits_as_it_is(value) else self.copy(value)
         return jsontext.well_formed(plain) if isinstance(plain, str) else jsontext.dump(plain)
 
-    def _fits_as_it_is(self, value: Any) -> bool:
+    def fits_as_it_is(self, value: Any) -> bool:
         """Whether `copy` would change nothing. Finding that out takes a tenth of its time."""
         characters, values, level = self.characters, self.values - 1, [value]
         for _ in range(_MAX_DEPTH):
@@ -109,7 +117,9 @@ class Copier:
     def _copy_object(self, value: Any, kind: type, depth: int) -> Any:
         if issubclass(kind, dict):
             return self._copy_items(dict.items(value), depth)
-        for container in (list, tuple, set, frozenset, deque):
+        if not issubclass(kind, _SPECIAL):
+            return self._copy_record(value, kind, depth)
+        for container in _CONTAINERS:
             if issubclass(kind, container):
                 return self._copy_list(container.__iter__(value), depth)
         if issubclass(kind, Enum):
@@ -121,13 +131,13 @@ class Copier:
             return value.isoformat()
         if issubclass(kind, Decimal):
             return float(value) if value.is_finite() else f"<{value}>"
-        if issubclass(kind, UUID | PurePath | timedelta):
-            return str(value)
+        return str(value)
+
+    def _copy_record(self, value: Any, kind: type, depth: int) -> Any:
         if kind is MappingProxyType:
             return self._copy_items(value.items(), depth)
         if dataclasses.is_dataclass(kind):
-            names = [field.name for field in dataclasses.fields(kind) if field.repr]
-            return self._copy_items(((name, getattr(value, name)) for name in names), depth)
+            return self._copy_items([(name, getattr(value, name)) for name in _shown(kind)], depth)
         if kind is SimpleNamespace or hasattr(kind, "__pydantic_fields_set__"):
             extra = getattr(value, "__pydantic_extra__", None) or {}
             return self._copy_items((vars(value) | extra).items(), depth)

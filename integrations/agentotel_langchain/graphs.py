@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+from langgraph.types import Command
 from opentelemetry import context as otel_context
 
 import agentotel
@@ -33,8 +35,6 @@ _reached: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
 def trace(patches: Patches) -> None:
-    from langgraph.errors import GraphBubbleUp
-
     pauses.append(GraphBubbleUp)
     patches.on_removal(lambda: pauses.remove(GraphBubbleUp))
     # `invoke`, `batch` and `astream_events` all run the graph through these.
@@ -76,8 +76,6 @@ def _begin_graph(graph: Any, /, input: Any, config: Any = None, **_: Any) -> Cal
 
 class _Part(Call):
     def ending(self, error: BaseException | None) -> BaseException | None:
-        from langgraph.errors import ParentCommand
-
         # That is how a subgraph hands over to another node of its parent.
         return None if isinstance(error, ParentCommand) else error
 
@@ -128,8 +126,6 @@ def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
 
 
 def _is_interrupt(error: BaseException | None) -> bool:
-    from langgraph.errors import GraphInterrupt
-
     return isinstance(error, GraphInterrupt)
 
 
@@ -166,8 +162,6 @@ def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
 
 def _targets(result: Any, graph: _Graph, source: str) -> Iterator[str]:
     """Only declared nodes, since a target may be a model's own words."""
-    from langgraph.types import Command
-
     for command in result if isinstance(result, list | tuple) else [result]:
         # A command for the parent comes by again there, with the parent's name in it.
         if not isinstance(command, Command) or command.graph not in (None, Command.PARENT):

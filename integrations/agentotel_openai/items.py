@@ -11,6 +11,7 @@ from agentotel.integration import (
     pick_objects,
     read_chat_content,
     read_chat_message,
+    read_once,
     tool_result,
 )
 
@@ -23,7 +24,10 @@ _READABLE = {"message", "reasoning", *_CALLS, *_RESULTS}
 
 
 def kind_of(item: Json) -> str:
-    return pick(str, item, "type") or ("message" if "role" in item else "item_reference")
+    kind = item.get("type")
+    if kind and isinstance(kind, str):
+        return kind
+    return "message" if "role" in item else "item_reference"
 
 
 def is_remote(item: Json) -> bool:
@@ -35,8 +39,8 @@ def read_history(items: list[Json]) -> list[Message]:
     """The model's neighbouring items (reasoning, text, calls) are one reply."""
     messages: list[Message] = []
     for from_model, group in groupby(items, _is_from_model):
-        neighbours = list(group)
-        messages += [read_reply(neighbours)] if from_model else map(_read_input, neighbours)
+        near = list(group)
+        messages += [_read_earlier_reply(near)] if from_model else map(_read_input, near)
     return messages
 
 
@@ -45,6 +49,12 @@ def _is_from_model(item: Json) -> bool:
     return item.get("role") == "assistant" if kind == "message" else kind not in _RESULTS
 
 
+@read_once
+def _read_earlier_reply(items: list[Json]) -> Message:
+    return read_reply(items)
+
+
+@read_once
 def _read_input(item: Json) -> Message:
     if kind_of(item) == "message":
         return read_chat_message(item)

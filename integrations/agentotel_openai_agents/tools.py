@@ -10,12 +10,12 @@ from agentotel.integration import (
     Patches,
     Step,
     StepKind,
-    ToolSpec,
     admit,
     describe_failure,
     enclosing,
     guard,
     is_enforced,
+    read_tool,
     record_input,
     record_output,
     start,
@@ -86,7 +86,10 @@ def _tool_step(name: str, call_id: str, arguments: str) -> Step:
 def _function_step(call: Any) -> Step:
     tool = call["function_tool"]
     step = _tool_step(tool.name, call["context"].tool_call_id, call["arguments"])
-    step.spec = ToolSpec(tool.name, tool.description, tool.params_json_schema)
+    schema = tool.params_json_schema
+    step.spec = read_tool(
+        {"name": tool.name, "description": tool.description, "parameters": schema}
+    )
     return step
 
 
