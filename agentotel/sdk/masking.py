@@ -44,6 +44,8 @@ _SECRET_TEXT = {
 _MEDIA = r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})"
 # Plain words alone, since those are searched for with vector instructions.
 _WORDS = "|".join(("pwd", ";base64,", *(hints for hints in _SECRET_TEXT if hints != _URL_LOGIN)))
+# One search of a whole part is quicker than one of each string in it, but each level repeats it.
+_SEARCHED_LEVELS = 3
 # The words of the message format itself, which a redaction hook must not rewrite.
 _FORMAT_WORDS = frozenset(
     (
@@ -62,12 +64,16 @@ def _search(hints: str) -> Callable[[str], bool]:
     return SchemaValidator(core_schema.str_schema(pattern=hints)).isinstance_python
 
 
+def _is_suspect(lower: str) -> bool:
+    return _search(_WORDS)(lower) or ("@" in lower and _search(_URL_LOGIN)(lower))
+
+
 def mask(text: str, redact: Redactor | None) -> str:
     """JSON stays JSON, and text with nothing to hide stays as it is."""
     if not text.isascii():
         text = jsontext.well_formed(text)  # The search would find nothing beside a lone surrogate.
     lower = text.lower()
-    suspect = _search(_WORDS)(lower) or ("@" in lower and _search(_URL_LOGIN)(lower))
+    suspect = _is_suspect(lower)
     if not suspect and not redact:
         return text
     if text.lstrip().startswith(("{", "[")) and (parsed := jsontext.parse(text)) is not text:
@@ -81,16 +87,21 @@ def mask(text: str, redact: Redactor | None) -> str:
     return jsontext.well_formed(redact(text)) if redact else text
 
 
-def _mask_value(value: Any, redact: Redactor | None) -> Any:
+def _mask_value(value: Any, redact: Redactor | None, depth: int = 0) -> Any:
     if isinstance(value, str):
         return value if value in _FORMAT_WORDS else mask(value, redact)
+    searched_whole = not redact and 0 < depth <= _SEARCHED_LEVELS and type(value) in (list, dict)
+    if searched_whole and not _is_suspect(jsontext.dump(value).lower()):
+        return value
     if isinstance(value, list):
         if _is_secret_header(value):
             return [value[0], MASK]
-        return [_mask_value(item, redact) for item in value]
+        return [_mask_value(item, redact, depth + 1) for item in value]
     if isinstance(value, dict):
         return {
-            _mask_value(key, redact): (MASK if _is_secret(key, item) else _mask_value(item, redact))
+            _mask_value(key, redact): (
+                MASK if _is_secret(key, item) else _mask_value(item, redact, depth + 1)
+            )
             for key, item in value.items()
         }
     if redact and type(value) in (int, float):  # A card or telephone number may be one.

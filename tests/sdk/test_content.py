@@ -59,6 +59,7 @@ def test_awkward_arguments_become_placeholders_untouched(traced):
         {"password": SECRET},
         {"headers": {"X-Api-Key": SECRET}},
         {"slack_bot_token": SECRET},
+        {"clean": [{"id": 1}], "deep": [{"a": [{"b": [{"pwd": SECRET}]}]}]},
         [("Authorization", SECRET)],
         {"body": json.dumps({"client_secret": SECRET})},
         f"postgres://app:{SECRET}@db/shop",
