@@ -2,6 +2,7 @@
 
 import platform
 import time
+from operator import sub
 from statistics import median
 
 from opentelemetry.sdk.trace import TracerProvider, sampling
@@ -11,6 +12,7 @@ import agentotel
 from agentotel import policies
 
 ROUNDS, CALLS = 40, 50
+APPLYING = (0, 1, 3, 5, 50)
 # Where a demand has a figure, each rule has its own in place of N.
 DEMANDS = [
     "require: args.amount <= 100N",
@@ -61,23 +63,22 @@ def microseconds(policy, provider):
 
 
 def main():
-    print(
-        f"{platform.machine()}, Python {platform.python_version()}; CPU time of the calling thread"
-    )
+    print(f"CPU µs of the calling thread, Python {platform.python_version()}\n")
+    print(f"| Rules that apply | No policy | {' | '.join(map(str, APPLYING))} |")
+    print("|---" * (len(APPLYING) + 2) + "|")
     for label, sampler, spans in (
-        ("sampled", sampling.ALWAYS_ON, "all"),
-        ("sampled, spans: breaches", sampling.ALWAYS_ON, "breaches"),
-        ("unsampled", sampling.ALWAYS_OFF, "all"),
+        ("Sampled", sampling.ALWAYS_ON, "all"),
+        ("With `spans: breaches`", sampling.ALWAYS_ON, "breaches"),
+        ("Unsampled", sampling.ALWAYS_OFF, "all"),
     ):
-        cases = {"no policy": None}
-        cases |= {f"{n} of 50 apply": fifty_rules(n, spans) for n in (0, 1, 3, 5, 50)}
+        cases = [None, *(fifty_rules(applying, spans) for applying in APPLYING)]
         provider = TracerProvider(sampler)
         provider.add_span_processor(BatchSpanProcessor(Discard()))
         # The cases take turns, so that a busy machine slows them alike.
-        rounds = [[microseconds(case, provider) for case in cases.values()] for _ in range(ROUNDS)]
-        print(f"{label}: {median(times[0] for times in rounds):.0f} µs with no policy")
-        for number, name in list(enumerate(cases))[1:]:
-            print(f"  {name}: {median(times[number] - times[0] for times in rounds):+.0f} µs")
+        rounds = [[microseconds(case, provider) for case in cases] for _ in range(ROUNDS)]
+        plain, *others = zip(*rounds, strict=True)
+        added = (f"{median(map(sub, times, plain)):+.0f}" for times in others)
+        print(f"| {label} | {median(plain):.0f} | {' | '.join(added)} |")
 
 
 if __name__ == "__main__":
