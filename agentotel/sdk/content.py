@@ -96,12 +96,14 @@ def _cap(text: str) -> str:
     value = jsontext.parse(text)
     if not isinstance(value, dict | list):
         return text.encode()[: MAX_VALUE_BYTES - 3].decode(errors="ignore") + "…"
-    length = MAX_VALUE_BYTES // 2
-    while (
-        length and len((text := jsontext.dump(_shorten(value, length))).encode()) > MAX_VALUE_BYTES
-    ):
-        length //= 4
-    return text if length else "[]" if isinstance(value, list) else "{}"
+    # From the shortest up, so that the work goes by the cap and not by the value's size.
+    fitting, length = "[]" if isinstance(value, list) else "{}", 2
+    while length < MAX_VALUE_BYTES:
+        longer = jsontext.dump(_shorten(value, length))
+        if len(longer.encode()) > MAX_VALUE_BYTES:
+            break
+        fitting, length = longer, length * 4
+    return fitting
 
 
 def _shorten(value: Any, length: int) -> Any:
