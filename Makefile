@@ -3,7 +3,7 @@ BIN := .venv/bin
 SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentotel/servers
 PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentotel/peers
 
-.PHONY: bench browser install demo test test-stack test-slow lint format
+.PHONY: bench bench-throughput browser install demo test test-stack test-slow lint format
 
 install: .venv/installed
 
@@ -57,6 +57,14 @@ test-slow: install browser
 
 bench: install $(foreach peer,official openlit langfuse traceloop openinference,$(PEERS)/$(peer)/installed)
 	$(BIN)/python -m benchmarks.overhead $(PEERS) $(BENCH_OPTIONS)
+
+bench-throughput: install $(SERVERS)/otelcol $(PEERS)/pisama/bin/pisama
+	$(BIN)/python -m benchmarks.throughput --collector $(SERVERS)/otelcol \
+		--pisama $(PEERS)/pisama/bin/python $(BENCH_OPTIONS)
+
+$(PEERS)/pisama/bin/pisama:
+	$(PYTHON) -m venv $(PEERS)/pisama
+	$(PEERS)/pisama/bin/pip install --quiet pisama==0.7.0
 
 # The peers' pins conflict, so each has an environment of its own.
 $(PEERS)/%/installed: benchmarks/overhead/requirements/%.txt benchmarks/overhead/requirements/common.txt | install
