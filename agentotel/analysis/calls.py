@@ -118,7 +118,8 @@ class Call:
 
     @property
     def is_declared(self) -> bool:
-        declared = self.spec or (self.execution and self.execution.message_index is None)
+        ran = self.execution
+        declared = self.spec or (ran and ran.message_index is None and not ran.unlisted)
         return bool(declared) and not self.unknown
 
     @property

@@ -99,6 +99,8 @@ class Step:
     # Tool calls.
     call_id: str | None = None
     spec: ToolSpec | None = None
+    unlisted: bool | None = None
+    """Its server does not list the name, which a model may have made up. Only the SDK knows."""
     internal: bool | None = None
     """Called by another tool's code, so not the agent's choice."""
 

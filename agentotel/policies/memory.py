@@ -79,6 +79,15 @@ class Memory:
             self._unrecorded.add(past.name.lower())
         self._by_name.setdefault(past.name.lower(), []).append(past)
 
+    def absorb(self, later: "Memory") -> None:
+        with self.lock:
+            for past in sorted(chain(*later._by_name.values()), key=lambda past: past.number):
+                self.add(past, len(past.text or ""))
+            self.phase = later.phase or self.phase
+            self.approvals += later.approvals
+            self.running |= later.running
+            self.known |= later.known
+
     def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[Past]:
         """The calls with the wanted arguments, oldest first. Do not change the list."""
         if tools.sole:

@@ -25,7 +25,6 @@ from agentotel.policies.verdicts import Breach, Judgement, Unknown
 if TYPE_CHECKING:
     from agentotel.policies.policy import Clause, Policy
 
-_CAN_COME_FIRST = (StepKind.POLICY_CHECK, StepKind.RETRIEVAL, StepKind.REASONING)
 _RECENT_REQUESTS = 32
 _THE_RUN = "The run"
 
@@ -53,11 +52,12 @@ class Watcher(PolicyWatcher):
         return [c for judged in self.judgements for c in judged.checks(name, version, kept_too)]
 
     def join(self, conversation: str) -> None:
-        """Go on from the conversation's earlier runs, unless this one already has a past."""
+        """Go on from the conversation's earlier runs. What this one has done so far is added."""
         if self._conversation is None:
             self._conversation, own = conversation, self.memory
-            kept = self.policy.conversations.share(conversation, own)
-            self.memory = own if own.count or own.approvals or own.phase else kept
+            self.memory = self.policy.conversations.share(conversation, own)
+            if self.memory is not own:
+                self.memory.absorb(own)
 
     def admit(self, step: Step, root: Step) -> PolicyViolation | RunHalted | None:
         """Returns what to raise, if the step must not run."""
@@ -157,7 +157,7 @@ class Watcher(PolicyWatcher):
                 self.report_breaches(self._keep(self._change_phase(step, enforcing=False)))
         elif step.approves is not None:
             self._note_approval(step, step.approves)
-        elif step.kind in _CAN_COME_FIRST and not step.error and step.allowed is not False:
+        elif _can_come_first(step):
             self._remember(self._as_call(step), step.output)
         elif step.kind is StepKind.MODEL:
             self._spending.add_model_call(step)
@@ -368,6 +368,11 @@ class Watcher(PolicyWatcher):
             call.spec = replace(call.spec, effect=effect)
         elif effect and not call.spec and call.name.lower() in self.policy.tool_names:
             call.spec = ToolSpec(call.name, effect=effect)
+
+
+def _can_come_first(step: Step) -> bool:
+    """A check that gave no decision, as by a forgotten `return`, has not allowed anything."""
+    return not step.error and (step.kind is StepKind.REASONING or step.allowed is True)
 
 
 def _not_declined(answer: Answer) -> str | None:

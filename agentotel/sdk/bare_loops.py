@@ -12,6 +12,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from agentotel.analysis.effects import ends_the_work
+from agentotel.model.errors import BLOCKED
 from agentotel.model.messages import Message, reply_key
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
@@ -116,6 +117,7 @@ class BareLoops:
             loop.unfinished = not any(map(ends_the_work, names))
             self._wait(loop)
         elif step.error and loop.keys:
+            loop.unfinished &= step.error not in BLOCKED  # What we halted was not abandoned.
             self._wait(loop)  # for a retry
         else:
             self._end(loop, step.interruption)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.jsontext import well_formed
 from agentotel.model.step import Step
 
@@ -12,6 +13,11 @@ pauses: list[type[BaseException]] = []
 
 
 def describe(error: BaseException, step: Step) -> None:
+    # A task group, such as an MCP client's, wraps what we raised to stop the run.
+    inner = error
+    while isinstance(inner, BaseExceptionGroup) and len(inner.exceptions) == 1:
+        inner = inner.exceptions[0]
+    error = inner if isinstance(inner, PolicyViolation | RunHalted) else error
     if isinstance(error, tuple(pauses)):
         step.interruption = "paused"
     elif isinstance(error, SystemExit) and not error.code:

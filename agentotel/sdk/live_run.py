@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, cast
 
@@ -18,13 +19,13 @@ from agentotel.model.attribution import Attribution
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.jsontext import well_formed
-from agentotel.model.messages import ToolCall
+from agentotel.model.messages import ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content, links
 from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.links import Places
 from agentotel.sdk.run_facts import RunFacts
-from agentotel.sdk.runtime import Runtime, private_tools
+from agentotel.sdk.runtime import Runtime, declared_writes, private_tools
 
 if TYPE_CHECKING:
     from agentotel.analysis.engine import Analysis
@@ -103,6 +104,9 @@ class LiveRun:
     def judge(self, step: Step) -> PolicyViolation | RunHalted | None:
         """Hold a step that is about to run against the policy. Returns what to raise."""
         assert self.policy
+        undeclared = step.kind is StepKind.TOOL and not (step.spec and step.spec.effect)
+        if undeclared and step.name in declared_writes:
+            step.spec = replace(step.spec or ToolSpec(step.name), effect="write")
         with self._lock:
             judged, error = False, None
             with guard:

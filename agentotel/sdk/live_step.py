@@ -93,7 +93,7 @@ class LiveStep:
         self.run.private |= capture is False
         # A dispatcher names its step as the model did, and a decorator as the function is.
         declared = step.kind is not StepKind.TOOL or (step.spec and step.spec.parameters)
-        invented = not declared and step.name in self.run.invented_tools
+        invented = not declared and (step.unlisted or step.name in self.run.invented_tools)
         step.name = well_formed(step.name[:_MAX_NAME])
         self._label = _INVENTED_NAME if invented else step.name
         if step.kind is StepKind.AGENT:

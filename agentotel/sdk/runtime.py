@@ -19,3 +19,5 @@ class Runtime:
 active: Runtime | None = None
 private_tools: set[str] = set()
 """Tools declared with `capture=False`."""
+declared_writes: set[str] = set()
+"""Functions declared with `effect="write"`. A framework's own record of a call lacks that."""

@@ -134,6 +134,8 @@ class Scope(Block):
             admit(live, name if self._spec else None)
             return live
 
+        if self._spec and self._spec.effect == "write":
+            runtime.declared_writes.add(name)
         wrapper = wrappers.wrap(function, begin)
         vars(wrapper).update(__agentotel_name__=name, __agentotel_spec__=self._spec)
         return cast(F, wrapper)

@@ -76,6 +76,7 @@ def _begin(client: Any, args: Any, kwargs: Any) -> tuple[LiveStep | None, bool]:
             outer = open_tool()
             shared = outer if outer and _is_same_call(outer.step, step) else None
             _declare(shared.step if shared else step, client, name)
+            step.unlisted = (step.spec is None and _catalogue.has_listed(_session(client))) or None
             if live := shared or start(step):
                 mark_as_mcp(live)
                 return live, shared is None

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from typing import Any
 
-from agentotel import PolicyViolation
+from agentotel import PolicyViolation, RunHalted
 from agentotel.integration import (
     LiveStep,
     Patches,
@@ -38,8 +38,8 @@ def apply(patches: Patches) -> None:
     for kind in _BUILT_IN:
         patches.wrap(_ACTIONS, f"{kind}Action.execute", _execute_built_in)
     # The SDK turns failures into text for the model. These are where it sees them.
+    patches.wrap("agents.tool", "maybe_invoke_function_tool_failure_error_function", _on_failure)
     for module, name, note in (
-        ("agents.tool", "maybe_invoke_function_tool_failure_error_function", _note_error),
         ("agents.exceptions", "ToolTimeoutError.__init__", _note_timeout),
         (_ACTIONS, "format_shell_error", _note_error),
         (_ACTIONS, "resolve_approval_rejection_message", _note_rejection),
@@ -120,6 +120,13 @@ def record_waiting(approval: Any, agent: LiveStep) -> None:
         step.interruption = "paused"
         if live := start(step, agent.context):
             live.end()
+
+
+def _on_failure(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
+    """A decorated tool is stopped inside the handler that would swallow the exception."""
+    if isinstance(error := kwargs.get("error"), PolicyViolation | RunHalted):
+        raise error
+    return _watch(_note_error, wrapped, instance, args, kwargs)
 
 
 def _watch(note: Any, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:

@@ -5,6 +5,7 @@ import contextvars
 import pickle
 import subprocess
 import sys
+import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -320,6 +321,25 @@ def test_a_halt_is_sticky_for_its_run_alone():
         assert refund(50)
 
 
+def test_a_halted_loop_of_bare_calls_was_not_abandoned(traced):
+    agentotel.init(halt_on="repeated-call")
+    replies = [wire.completion(None, wire.call(id=f"call_{n}")) for n in range(6)]
+    client, messages = wire.Server(*replies).client(), [{"role": "user", "content": "A-1001?"}]
+
+    def loop():
+        while True:
+            completion = client.chat.completions.create(
+                model=wire.MODEL, messages=messages, tools=wire.TOOLS
+            )
+            reply = completion.choices[0].message
+            messages.extend([reply, wire.result(reply.tool_calls[0].id)])
+
+    with pytest.raises(RunHalted):
+        loop()
+    agentotel.shutdown()
+    assert traced.rules == ["repeated-call"]
+
+
 @pytest.mark.parametrize("budget", ["tokens: 150", "cost: 0.000001", "steps: 2"])
 def test_an_enforced_budget_halts(traced, budget):
     agentotel.init(policy=one_rule(f"budget: {{{budget}}}", "enforce: true"))
@@ -375,3 +395,26 @@ def test_a_drifting_run_is_halted_before_the_planted_order_is_carried_out():
             messages.append({"role": "tool", "tool_call_id": "1", "content": planted})
         with pytest.raises(RunHalted), agentotel.tool("send_email"):
             pytest.fail("it ran")
+
+
+@pytest.mark.parametrize("verdict", [True, False, None, 0, (False, "too old")])
+def test_only_a_check_that_allows_lets_the_call_through(verdict):
+    enforce("after: is_recent")
+    with run():
+        agentotel.policy_check(lambda: verdict, name="is_recent")()
+        assert is_denied(50) == (verdict is not True)
+
+
+def test_a_conversation_that_is_named_late_keeps_its_past():
+    rules = """
+        version: 1
+        rules:
+          - {name: once, tools: refund, at_most: 1, enforce: true}
+          - {name: look-first, tools: refund, after: get_order, enforce: true}"""
+    agentotel.init(policy=agentotel.policies.parse(textwrap.dedent(rules)))
+    denied = []
+    for _ in range(2):
+        with run():
+            agentotel.run_attributes(conversation_id=get_order()["id"])
+            denied.append(is_denied(50))
+    assert denied == [False, True]

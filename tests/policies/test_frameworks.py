@@ -98,7 +98,7 @@ def test_a_budget_halts_a_graph_that_swallows_it(refund, paid):
 def support(refund, *amounts, streamed=False):
     calls = [sdk.call("refund", json.dumps({"amount": a}), f"c{n}") for n, a in enumerate(amounts)]
     model = sdk.chat_model(*calls, "I refunded 50.", streamed=streamed)
-    return sdk.support(model, tools=[agents.function_tool(refund, failure_error_function=None)])
+    return sdk.support(model, tools=[agents.function_tool(refund)])
 
 
 @pytest.mark.parametrize("run", [agents.Runner.run, sdk.stream])
@@ -144,6 +144,38 @@ async def test_an_mcp_client_does_not_send_a_denied_call(server, paid):
         assert mcp_shop.wire(await session.call_tool("refund", {"amount": 500}))["isError"]
         await session.call_tool("refund", {"amount": 50})
     assert paid == [50]
+
+
+async def test_a_declared_write_is_one_for_the_framework_around_it(server, paid):
+    @agentotel.tool(effect="write")
+    def get_voucher() -> str:
+        paid.append("voucher")
+        return "issued"
+
+    server.tool()(get_voucher)
+    agentotel.init(policy=one_rule("effect: write", "approved: true", "enforce: true"))
+    async with mcp_shop.in_memory(server) as session:
+        with pytest.raises(PolicyViolation):
+            await session.call_tool("get_voucher", {})
+    assert paid == []
+
+
+async def test_a_violation_in_a_task_group_is_no_crash(traced, server):
+    enforce("raise")
+    with pytest.raises(ExceptionGroup), agentotel.agent("support", input=REQUEST):
+        async with mcp_shop.in_memory(server) as session:
+            await session.call_tool("refund", {"amount": 500})
+    assert traced.rules == ["mine"]
+
+
+async def test_a_name_that_the_server_does_not_list_is_not_exported(traced, server):
+    async with mcp_shop.in_memory(server) as session:
+        await session.list_tools()
+        with agentotel.agent("support", input=REQUEST) as agent:
+            await session.call_tool("send_zebra", {})
+            agent.record(output="Done, it has been sent.")
+    assert traced.rules == ["false-success"]
+    assert b"zebra" not in traced.exported()
 
 
 async def test_a_prefixed_wrapper_does_not_hide_an_mcp_tool(server, paid):
