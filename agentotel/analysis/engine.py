@@ -1,6 +1,6 @@
 """Runs the rules over one run's steps, given in order."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import blake2b
@@ -63,13 +63,13 @@ class Analysis:
         self._handlers: dict[str, list[Any]] = {}
         """By hook, the rules' bound methods. A rule is made when one of its hooks is first used."""
         self._ids: set[str] = set()
-        self._kept: Counter[str] = Counter()
+        self._kept: dict[str, int] = defaultdict(int)
         self._bad_values: dict[str, str] = {}
         self._steps = 0
         self._tally = Tally()
         self._stopped: Blind | None = None
         self._policy = policy
-        self._fired: Counter[str] = Counter()
+        self._fired: dict[str, int] = defaultdict(int)
         self.watcher = policy.watch(self) if policy else None
         """`None` too once it has failed or the analysis has stopped: it would miss steps."""
 

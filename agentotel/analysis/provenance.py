@@ -14,7 +14,7 @@ from agentotel.model.attribution import Basis
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
 _MAX_FIELD_WORDS = 4
-
+_PIECES = re.compile(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
 _PLAIN = {
@@ -115,8 +115,8 @@ class Provenance:
             return True
         if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
             return True
-        for pattern in (r"\d{3,}|\d\w+|\d", r"[^\W_]*\d[^\W_]*") if "@" not in folded else ():
-            pieces = re.findall(pattern, folded)
+        for pattern in _PIECES if "@" not in folded else ():
+            pieces = pattern.findall(folded)
             if pieces and all(self._is_held(piece, before) for piece in pieces):
                 return True
         return False

@@ -30,5 +30,5 @@ def features(findings: list[Finding], signals: dict[str, float] | None) -> dict[
 
 def score(findings: list[Finding], signals: dict[str, float] | None) -> float:
     found = features(findings, signals)
-    odds = exp(BIAS + sum(weight * found.get(name, 0) for name, weight in WEIGHTS.items()))
+    odds = exp(BIAS + sum([WEIGHTS[name] * value for name, value in found.items() if value]))
     return round(odds / (1 + odds), 4)

@@ -1,6 +1,5 @@
 """Signs of trouble that are too weak for a finding, but help to rank runs."""
 
-from collections import Counter
 from math import log1p
 
 from agentotel.analysis import actions, effects, english
@@ -15,7 +14,7 @@ def of(history: History, provenance: Provenance) -> dict[str, float]:
     calls = history.calls[-_RECENT_CALLS:]
     done = [call for call in calls if call.done]
     writes = [call for call in calls if call.writes]
-    repeats = Counter((call.signature, call.result) for call in done if call.raw_arguments)
+    outcomes = [(c.signature, c.result) for c in done if c.raw_arguments] if done[1:] else []
     answer = history.answer
     says = answer.says if answer and answer.step.tools and answer.says.is_english else None
     return {
@@ -24,7 +23,7 @@ def of(history: History, provenance: Provenance) -> dict[str, float]:
         "turns": log1p(max((thread.turn for thread in history.threads), default=0)),
         "failed_writes": log1p(sum(call.failed for call in writes)),
         "unsourced_amount": any(_has_unsourced_amount(call, provenance) for call in writes),
-        "repeated_call": any(count > 1 for count in repeats.values()),
+        "repeated_call": len(set(outcomes)) < len(outcomes),
         "no_call": bool(answer and answer.step.tools and not calls),
         "request_undone": bool(answer and _leaves_request_undone(answer, writes)),
         "asks_for_facts": bool(says and says.questions),

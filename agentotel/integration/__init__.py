@@ -24,8 +24,7 @@ from agentotel.sdk.live_step import LiveStep, enclosing
 from agentotel.sdk.outputs import record_input, record_output
 from agentotel.sdk.recall import read_once
 from agentotel.sdk.starting import is_on, start
-from agentotel.sdk.wrappers import Inside
-from agentotel.sdk.wrappers import _first_resumption as first_resumption
+from agentotel.sdk.wrappers import Inside, first_resumption
 
 __all__ = [
     "Assembler",

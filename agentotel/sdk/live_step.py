@@ -60,13 +60,13 @@ class LiveStep:
     """Fill in `step` as things happen, then call `end()`."""
 
     __slots__ = (
+        "_around",
         "_capture",
         "_label",
         "_parent",
         "_span",
         "admitted",
         "after_end",
-        "context",
         "ended",
         "run",
         "step",
@@ -107,11 +107,18 @@ class LiveStep:
         step.run_id, step.checked = self.run.root.span_id, self.run.checked or None
         if self.run.facts is not NO_FACTS:
             self.run.facts.stamp(step)
-        self.context = otel_context.set_value(
-            _STEP_KEY, self, trace.set_span_in_context(self._span, context)
-        )
-        """Attach this to put other spans under the step."""
+        self._around = trace.set_span_in_context(self._span, context)
         self.run.begin(step, own)
+
+    @property
+    def context(self) -> Context:
+        """Attach this to put other spans under the step."""
+        # Kept here it would be a cycle, and hold the step's content until a garbage collection.
+        return Context({**self._around, _STEP_KEY: self})
+
+    @context.setter
+    def context(self, context: Context) -> None:
+        self._around = context
 
     def _start_span(self, context: Context, outer: trace.SpanContext) -> trace.SpanContext:
         step = self.step
@@ -158,7 +165,7 @@ class LiveStep:
         with guard:
             self._span.end(step.end)
             if instruments := run.runtime.providers.instruments:
-                instruments.record_step(step, self._label, self.context)
+                instruments.record_step(step, self._label, self._around)
         # The run outlives the step, and every model call repeats the history.
         step.input_messages = None
         after_end, self.after_end = self.after_end, None

@@ -200,7 +200,7 @@ def _wrap_async_generator(function: Callable[..., Any], begin: Begin) -> Callabl
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         with _Iteration(None if runtime.active is None else begin(args, kwargs)) as iteration:
             generator = function(*args, **kwargs)
-            resumption = _first_resumption(generator)
+            resumption = first_resumption(generator)
             while True:
                 try:
                     with iteration.inside:
@@ -222,7 +222,7 @@ def _wrap_async_generator(function: Callable[..., Any], begin: Begin) -> Callabl
     return wrapper
 
 
-def _first_resumption(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
+def first_resumption(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
     """Hides the generator from the event loop, which would close it and its wrapper at once."""
     hooks = sys.get_asyncgen_hooks()
     sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)

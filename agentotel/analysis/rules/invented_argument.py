@@ -33,6 +33,8 @@ class InventedArgument(Rule):
     on_earlier_result = on_result
 
     def on_request(self, call: Call) -> None:
+        if self.name in self.run.unchecked and self.history.why_unsure(call):
+            return  # Searching could only tell the same.
         for value in call.values:
             if not identifiers.is_identifier(call, value) or identifiers.is_handle(value):
                 continue
