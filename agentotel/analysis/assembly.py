@@ -12,6 +12,7 @@ from agentotel.analysis.reconcile import reconcile
 from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.analysis.rules.abandoned_run import AbandonedRun
+from agentotel.analysis.rules.invented_argument import InventedArgument
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.messages import Message
 from agentotel.model.run import Blind, Ending, Record, Run, Summary
@@ -320,7 +321,9 @@ class Assembly:
             run.ending, run.unchecked, run.risk = summary.ending, summary.unchecked, summary.risk
             run.after_failure = summary.after_failure
         elif run.ending is Ending.FINISHED and len(self.steps) == 1:
-            run.unchecked = {}  # The SDK writes no summary for a lone step that it fully checked.
+            # The SDK writes no summary for a lone step, unless it has more than this to say.
+            unsourced = run.root.kind is StepKind.TOOL and run.root.input != "{}"
+            run.unchecked = {InventedArgument.name: Blind.NO_REQUEST} if unsourced else {}
         else:
             run.unchecked = {
                 rule.name: Blind.INCOMPLETE for rule in RULES if rule is not AbandonedRun

@@ -13,7 +13,7 @@ from agentotel.analysis.intent import Intent
 from agentotel.analysis.ledger import Ledger
 from agentotel.analysis.provenance import Provenance
 from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, tools_at
-from agentotel.analysis.rules import RULES
+from agentotel.analysis.rules import FOR_LONE_CALLS, RULES
 from agentotel.analysis.sources import Sources, contains, fold
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.run import Blind, Ending, Run
@@ -77,6 +77,11 @@ class Analysis:
     def size(self) -> int:
         """Roughly the bytes held: each source also has a folded copy, fields and an index."""
         return self._steps * _STEP_OVERHEAD + self.history.sources.size * 5
+
+    def expect_lone_call(self) -> None:
+        """The only step will be a tool call with no agent around it."""
+        self._classes = FOR_LONE_CALLS
+        self._listeners = _listeners(FOR_LONE_CALLS)
 
     def begin(self, step: Step) -> None:
         """An agent has started."""

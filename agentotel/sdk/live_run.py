@@ -24,7 +24,7 @@ from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content, links
 from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.links import Places
-from agentotel.sdk.run_facts import RunFacts
+from agentotel.sdk.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.runtime import Runtime, declared_writes, private_tools
 
 if TYPE_CHECKING:
@@ -143,12 +143,15 @@ class LiveRun:
                 return []
             self._feeding = True
             watcher = self.policy and self._watcher()
+            is_lone = step is self.root and self._ended_steps == 1 and self._is_lone_call()
             try:
+                if is_lone and self._analysis:
+                    self._analysis.expect_lone_call()
                 while self._ended:
                     ended = self._ended.popleft()
                     if self._analysis:
                         self._analysis.add(ended)
-                sources = self._attribute(step, span)
+                sources = [] if is_lone else self._attribute(step, span)
             finally:
                 self._feeding = False
             self.closed = self._open_steps == 0
@@ -179,6 +182,10 @@ class LiveRun:
         else:
             self._summarise(run, places)
         return sources
+
+    def _is_lone_call(self) -> bool:
+        unaided = self.facts is NO_FACTS and not self.policy
+        return self.root.kind is StepKind.TOOL and not self._open_steps and unaided
 
     def _attribute(self, step: Step, span: trace.Span) -> list[Attribution]:
         has_calls = step.kind is StepKind.TOOL or (step.reply and step.reply.tool_calls)

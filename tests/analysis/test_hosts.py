@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 import agentotel
+from agentotel.analysis.table import RunTable
 from tests.analysis.cases import CASES
 from tests.analysis.hosts import records, stream
 from tests.analysis.live_cases import SCENES, play, replay
@@ -43,3 +44,17 @@ def test_the_processor_finds_what_the_sdk_does_in_any_order_and_batching(traced,
         size = chance.randint(1, len(spans))
         findings = stream(spans[start : start + size] for start in range(0, len(spans), size))
         assert sorted(findings, key=repr) == sorted(in_order, key=repr), f"seed {seed}"
+
+
+def test_a_tool_call_with_no_agent_is_held_to_its_schema_and_is_not_called_clean(traced):
+    @agentotel.tool
+    def renew(loan_id: str, weeks: int):
+        return "renewed"
+
+    renew("LN-4021", 2)
+    assert len(traced.spans) == 1
+    (table := RunTable()).add(records(traced), now=0)
+    ((run, *_),) = table.close_all(cut_short=False).closed
+    assert (run.verdict, run.unchecked) == ("unchecked", {"invented-argument": "no_request"})
+    renew("LN-4021", "two")
+    assert traced.rules == ["invalid-arguments"]

@@ -83,3 +83,5 @@ RULES: tuple[type[Rule], ...] = (
     HandoffPingPong,
     StalledOrchestrator,
 )
+# A tool call with no agent around it can only be held against itself and its declaration.
+FOR_LONE_CALLS = (SkippedPrerequisite, InvalidArguments, SwappedArguments, AnomalousResult)
