@@ -1,6 +1,5 @@
 """The `agentotel` command. Each command imports what it needs when it runs, to start fast."""
 
-import gc
 from typing import Annotated
 
 import typer
@@ -54,6 +53,4 @@ def _options(
 
 
 def main() -> None:
-    # Runs are freed by their reference counts, so frequent collections would only walk open ones.
-    gc.set_threshold(10_000, 4, 4)
     app(prog_name="agentotel")

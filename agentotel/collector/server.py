@@ -1,6 +1,7 @@
 """Puts the processor together, and takes it apart so that nothing accepted is lost."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -48,6 +49,7 @@ async def serve(settings: Settings, show: Show | None) -> None:
         signal.signal(number, on_signal)
     with closing(Printer(show)) if show else nullcontext() as printer:
         async with running(settings, printer):
+            gc.freeze()  # Or each full collection would walk every imported module.
             await stop.wait()
 
 
