@@ -22,9 +22,9 @@ _BUILT_IN = {rule.name for rule in RULES}
 _MAX_SPANS = 10 * MAX_STEPS
 # Looking at a live run again may cost this much for each of its spans, and so stays linear.
 # Sorting a span costs 1, and analysing a step again after a late span costs more.
-_FREE_SPANS, _WORK_PER_SPAN, _REPLAY_COST = 1000, 6, 15
+_FREE_SPANS, _WORK_PER_SPAN, _REPLAY_COST = 3000, 6, 15
 _MORE_IN_TROUBLE = 15
-"""Times as much, after a call that fails or repeats."""
+"""Times as much, after a call that fails, repeats or names no offered tool."""
 
 
 @dataclass(slots=True)
@@ -66,7 +66,7 @@ class Assembly:
         self._marked = self._foreign = self._overflowed = self._changed = False
         self._size, self._gaps = sizes.RUN_OVERHEAD, False
         self._resource: dict[str, Any] = {}
-        self._calls = self._work = self._numbered = self._highest = 0
+        self._calls = self._work = self._extra_work = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
         self._asked: set[int] = set()
@@ -159,7 +159,8 @@ class Assembly:
         calls = step.reply.tool_calls if step.reply else ()
         asked = {hash(call[1:]) for call in calls} or {hash((step.kind, step.name, step.input))}
         repeats = (calls or step.input) and not self._asked.isdisjoint(asked)
-        self._in_trouble |= bool(repeats or step.error)
+        unknown = step.tools and any(all(c.name != t.name for t in step.tools) for c in calls)
+        self._in_trouble |= bool(repeats or unknown or step.error)
         self._asked |= asked
 
     def advance(self) -> list[Finding]:
@@ -167,11 +168,14 @@ class Assembly:
         if self.checked or not self._changed or self._numbered < self._highest:
             return []
         allowance = _WORK_PER_SPAN * (_FREE_SPANS + len(self.steps))
-        if self._work > allowance * (_MORE_IN_TROUBLE if self._in_trouble else 1):
+        is_extra = self._work - self._extra_work > allowance
+        if is_extra and not (self._in_trouble and self._extra_work < _MORE_IN_TROUBLE * allowance):
             return []
         if any(len(records) > 1 for records in self._logs.values()):
             return []  # With a log record for each message, nothing shows that one is missing.
+        before = self._work
         self._refresh(closing=False)
+        self._extra_work += self._work - before if is_extra else 0
         analyses = [group.analysis for group in self._groups.values()]
         waiting: set[str] = set()
         for analysis in analyses:

@@ -6,7 +6,7 @@ from typing import Any
 from agentotel.model.messages import Message
 from agentotel.model.step import Step
 
-RUN_OVERHEAD, STEP_OVERHEAD, ITEM_OVERHEAD, ANALYSIS_OVERHEAD = 2048, 1024, 200, 16_384
+RUN_OVERHEAD, STEP_OVERHEAD, ITEM_OVERHEAD, ANALYSIS_OVERHEAD = 4096, 1152, 200, 16_384
 
 
 def step_bytes(step: Step) -> int:
