@@ -35,6 +35,8 @@ class Past:
     arguments: dict[str, Any] | None
     text: str | None
     number: int = 0
+    retold: int | None = None
+    """For a call that was only read in a model's history, its entry in `Memory.known`."""
 
     @lazy
     def result(self) -> Any:
@@ -82,7 +84,8 @@ class Memory:
     def absorb(self, later: "Memory") -> None:
         with self.lock:
             for past in sorted(chain(*later._by_name.values()), key=lambda past: past.number):
-                self.add(past, len(past.text or ""))
+                if past.retold not in self.known:
+                    self.add(past, len(past.text or ""))
             self.phase = later.phase or self.phase
             self.approvals += later.approvals
             self.running |= later.running

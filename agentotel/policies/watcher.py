@@ -322,11 +322,13 @@ class Watcher(PolicyWatcher):
         if past := self._without_result.pop(call, None):
             past.text = call.result
             return
-        if call.asked or call.context:
-            self.memory.known.add(hash((call.id, call.signature)))
+        key = hash((call.id, call.signature)) if call.asked or call.context else None
+        if key is not None:
+            self.memory.known.add(key)
         if call.failed:
             return
         past = Past(call.name, arguments_of(call), call.result if call.done else output)
+        past.retold = key if call.context and not call.execution else None
         self.memory.add(past, len(call.raw_arguments or "") + len(past.text or ""))
         if call.asked and not call.done:
             self._without_result[call] = past

@@ -405,6 +405,22 @@ def test_only_a_check_that_allows_lets_the_call_through(verdict):
         assert is_denied(50) == (verdict is not True)
 
 
+def test_a_call_in_the_history_counts_once_when_the_conversation_is_named_late():
+    enforce("at_most: 2")
+    messages, denied = [], []
+    for turn in range(3):
+        asked = wire.call(id=f"call_{turn}", name="refund")
+        reply = {"role": "assistant", "tool_calls": [asked]}
+        messages.append({"role": "user", "content": "Refund A-1001."})
+        with run():
+            with agentotel.model_call("small", messages=messages) as model:
+                model.record(reply)
+            agentotel.run_attributes(conversation_id="retold")
+            denied.append(is_denied(50))
+        messages += [reply, wire.result(f"call_{turn}", "paid")]
+    assert denied == [False, False, True]
+
+
 def test_a_conversation_that_is_named_late_keeps_its_past():
     rules = """
         version: 1
