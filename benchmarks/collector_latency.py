@@ -1,17 +1,16 @@
-"""How soon a loop is reported, and how many spans a core takes.
+"""How soon a loop is reported.
 
-python -m benchmarks.collector_speed
+python -m benchmarks.collector_latency
 """
 
 import asyncio
 import statistics
 import time
-from dataclasses import replace
 
 from benchmarks.collector_rig import rig
 from tests.collector.runs import STYLES, support_run
 
-LOOPS, RUNS = 100, 2000
+LOOPS = 100
 BACKGROUND_RUNS_PER_SECOND = 50
 
 
@@ -44,32 +43,5 @@ async def latency():
     print(f"median {statistics.median(delays):.0f} ms, slowest {max(delays):.0f} ms")
 
 
-def without_content(span):
-    bulky = ("messages", "definitions", "arguments", "result")
-    return replace(
-        span, attributes={k: v for k, v in span.attributes.items() if not k.endswith(bulky)}
-    )
-
-
-async def throughput(name, change, *options):
-    async with rig(keep_ids=False) as running:
-        processor, count = await running.processor(*options), 0
-        before = processor.cpu_seconds()
-        for _ in range(RUNS // 50):
-            spans = [change(span) for _ in range(50) for span in support_run()]
-            await running.send(processor.http, spans)
-            count += len(spans)
-        await processor.settle()
-        print(f"{name}: {count / (processor.cpu_seconds() - before):,.0f} spans per CPU-second")
-
-
-async def measure():
-    await latency()
-    await throughput("with content", replace)
-    await throughput("with content, stripped", replace, "--strip-content")
-    await throughput("without content", without_content)
-    await throughput("no agent's", lambda span: replace(span, attributes={"http.route": "/"}))
-
-
 if __name__ == "__main__":
-    asyncio.run(measure())
+    asyncio.run(latency())
