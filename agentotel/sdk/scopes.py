@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from types import MethodType
 from typing import Any, TypeVar, cast
 
 from opentelemetry import context as otel_context
@@ -111,6 +112,9 @@ class Scope(Block):
     def __call__(self, function: F) -> F:
         if isinstance(function, staticmethod | classmethod):
             return cast(F, type(function)(self(function.__func__)))
+        if inspect.ismethod(function) and inspect.isfunction(function.__func__):
+            # It stays bound, so that a class which holds it does not bind it again.
+            return cast(F, MethodType(self(function.__func__), function.__self__))
         if inspect.isclass(function) or not callable(function):
             raise TypeError(
                 f"@agentotel.{self._kind} goes on a function or a method, not on {function!r}"

@@ -249,3 +249,15 @@ def test_a_wrong_declaration_says_what_is_valid():
         agentotel.tool(effect="delete")
     with pytest.raises(TypeError, match="goes on a function or a method"):
         agentotel.agent(dict)
+
+
+def test_a_bound_method_stays_bound_as_a_class_attribute(traced):
+    class Store:
+        def get(self, key):
+            return key
+
+    class Tools:
+        lookup = agentotel.tool(Store().get)
+
+    assert Tools().lookup(1) == 1
+    assert [span.name for span in traced.steps] == ["execute_tool get"]
