@@ -17,7 +17,7 @@ _WEAK_YES = re.compile(
     r"(?<!it's )(?<!it is )\b(?:ok(?:ay)?|al(?:l )?right)\b|^\W*(?:sure|correct|fine|perfect|y$)"
 )
 _SECOND_THOUGHTS = re.compile(
-    r"n't\b|\b(?:not|never|dont|forget|changed my mind|think|later|leave|keep|wait|maybe)\b"
+    r"n't\b|\b(?:not|never|dont|forget|changed my mind|think|later|leave|keep|wait|stop|maybe)\b"
 )
 # A yes that is negated, put off or only asked about.
 _WITHHELD = re.compile(
@@ -28,7 +28,7 @@ _WITHHELD = re.compile(
 # A refusal or a delay outweighs any yes in the same message.
 _NO = re.compile(
     r"""^\W*(?:(?:ok(?:ay)?|yes|yeah|actually|oh|well|sure)\W+)*
-        (?:no(?!\ problem|\ worries)|nope|nah|wait|hold\ on)\b
+        (?:no(?!\ problem|\ worries)|nope|nah|wait|stop|hold\ on)\b
     | (?:^|[,;.!?-]\s|\b(?:but|let's|please|actually)\s)
         (?:not\ (?:yet|now)|wait|stop|hold\ (?:on|off)|never\ ?mind
             |(?:don't|do\ not)(?:\ do\ (?:it|that))?)(?=[.!,]|$)

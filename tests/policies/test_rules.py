@@ -124,6 +124,8 @@ def test_deny_on_a_condition():
         ("Okay, do not refund the order.", False),
         ("Okay, I'll think about it.", False),
         ("Yes, but wait.", False),
+        ("OK, stop the refund.", False),
+        ("OK, please stop the refund.", False),
         ("Ok, please don't refund it.", False),
         ("Yes, proceed. Never mind the fee.", True),
         ("Yes, go ahead. I'd rather not wait.", True),
