@@ -114,7 +114,7 @@ class Call:
 
     @property
     def writes(self) -> bool:
-        return effects.effect(self.name, self.spec) == "write"
+        return self.effect == "write"
 
     @property
     def is_declared(self) -> bool:

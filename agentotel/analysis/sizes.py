@@ -1,4 +1,4 @@
-"""Bytes that open runs hold, measured with tracemalloc. benchmarks/collector_memory.py checks."""
+"""Bytes that open runs hold, set by the resident memory in benchmarks/collector_memory.py."""
 
 from sys import getsizeof
 from typing import Any

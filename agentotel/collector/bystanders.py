@@ -11,8 +11,8 @@ from agentotel.formats import dialects, otlp_proto
 from agentotel.formats.span import Span
 from agentotel.model import attributes as names
 
-_MARKS = [name.encode() for name in (names.FINDING_ID, names.RUN_VERDICT, *dialects.DIALECTS)]
-_MARKS.reverse()  # The conventions' own is the likeliest.
+# The conventions' own mark is the last dialect's, and the likeliest.
+_MARKS = [n.encode() for n in (*reversed(dialects.DIALECTS), names.RUN_VERDICT, names.FINDING_ID)]
 _SPAN_OVERHEAD = 300
 
 

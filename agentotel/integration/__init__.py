@@ -14,6 +14,7 @@ from agentotel.integration.endpoints import (
 )
 from agentotel.integration.events import EventSplitter
 from agentotel.model.messages import Message, ToolCall, ToolSpec
+from agentotel.model.recall import read_once
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.enforcement import admit, is_enforced, tool_error
 from agentotel.sdk.failures import describe as describe_failure
@@ -22,7 +23,6 @@ from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import Integration, Patches
 from agentotel.sdk.live_step import LiveStep, enclosing
 from agentotel.sdk.outputs import record_input, record_output
-from agentotel.sdk.recall import read_once
 from agentotel.sdk.starting import is_on, start
 from agentotel.sdk.wrappers import Inside, first_resumption
 

@@ -5,13 +5,14 @@ from typing import TypeVar
 K = TypeVar("K")
 V = TypeVar("V")
 
+MAX_SIZE = 4 * 2**20
 _ENTRY_OVERHEAD = 512
 
 
 class Memo(dict[K, V]):
     """Starts afresh when it is full. Threads may share one: a race only loses an entry."""
 
-    def __init__(self, max_size: int = 4 * 2**20) -> None:
+    def __init__(self, max_size: int = MAX_SIZE) -> None:
         self._size, self._max_size = 0, max_size
 
     def keep(self, key: K, value: V, size: int) -> V:

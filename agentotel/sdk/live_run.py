@@ -238,9 +238,9 @@ class LiveRun:
             self._summarise(run, places)
 
     def _summarise(self, run: "Run", places: Places) -> None:
-        from agentotel.formats import verdicts
-
         if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
+            from agentotel.formats import verdicts
+
             self._publish_span(verdicts.summary_span(run, {}), places)
 
     def _publish_span(self, span: Span, places: Places) -> None:

@@ -10,12 +10,12 @@ from agentotel.formats import chat, parts
 from agentotel.formats.parts import finish_reason as normal_finish_reason
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import Message, ToolSpec
+from agentotel.model.recall import read_once
 from agentotel.model.step import AttributeValue, Step, StepKind
 from agentotel.sdk import outputs
 from agentotel.sdk.enforcement import admit
 from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.live_step import FACTS_KEY, LiveStep, enclosing
-from agentotel.sdk.recall import read_once
 from agentotel.sdk.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.scopes import UNSET, Block
 from agentotel.sdk.snapshot import Copier

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import orjson
-
 from agentotel.formats import parts, providers
 from agentotel.formats.dialects import histories
 from agentotel.formats.providers import first
@@ -16,9 +14,11 @@ from agentotel.formats.span import Attributes
 from agentotel.model import jsontext
 from agentotel.model.memo import Memo
 from agentotel.model.messages import Message, ToolSpec
+from agentotel.model.recall import read_once
 from agentotel.model.step import Step
 
 REDACTED = "redacted"
+_MAX_CACHED_MESSAGES = 16 * 2**20
 _MAX_CACHED_TOOLS = 128 * 1024
 _SHORTEST_CAP = 256
 # A pattern that starts with a plain set of characters is searched for much faster.
@@ -31,7 +31,6 @@ _IS_MASK = re.compile(rf'"?(?:{_MASK}|\*{{3,}})"?\s*')
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
 # For each entry of a flattened list, its fields and their keys. An emitter has few sets of keys.
 _Layout = list[list[tuple[str, str]]]
-_messages: Memo[bytes, tuple[Message, ...]] = Memo(16 * 2**20)
 _layouts: Memo[tuple[tuple[str, ...], str], _Layout] = Memo()
 
 
@@ -63,12 +62,10 @@ def parsed(value: Any) -> Any:
 def fill(step: Step, fields: Attributes, table: Mapping[str, tuple[str, ...]]) -> None:
     """Set each text or count that is still missing from the first of its keys that has it."""
     for field, keys in table.items():
-        for key in keys:
-            if (value := fields.get(key)) is not None:
-                fits = type(value) is (int if field.endswith("tokens") else str)
-                if fits and getattr(step, field) is None:
-                    setattr(step, field, value)
-                break
+        if getattr(step, field) is None:
+            value = first(fields, *keys)
+            if type(value) is (int if field.endswith("tokens") else str):
+                setattr(step, field, value)
 
 
 def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -> list[Message]:
@@ -84,21 +81,17 @@ def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -
     return found
 
 
-def _remembered(item: dict[str, Any]) -> tuple[Message, ...]:
-    try:
-        key = orjson.dumps(item)
-    except orjson.JSONEncodeError:
-        return _message(item)
-    return _messages.get(key) or _messages.keep(key, _message(item), 2 * len(key))
-
-
 def _message(item: dict[str, Any]) -> tuple[Message, ...]:
     return tuple(map(_note_masks, parts.read_message(providers.as_parts(item))))
 
 
+# Long ones too, since reading searches their text for masks.
+_remembered = read_once(_message, longest=_MAX_CACHED_MESSAGES, max_size=_MAX_CACHED_MESSAGES)
+
+
 def _note_masks(message: Message) -> Message:
     texts = [message.text, *[call.arguments for call in message.tool_calls]]
-    if any(map(_IS_MASK.fullmatch, texts)):
+    if any(map(is_mask, texts)):
         return message._replace(media=(providers.WITHHELD,))
     masked = any(map(_HAS_MASK.search, texts)) or (message.role == "tool" and is_cut(message.text))
     return message._replace(media=(*message.media, REDACTED)) if masked else message
