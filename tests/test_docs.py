@@ -27,9 +27,8 @@ def model():
         yield url
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, model, tmp_path):
-    (tmp_path / "example.py").write_text(code)
+def run_example(code, model, folder):
+    (folder / "example.py").write_text(code)
     environment = os.environ | {
         "OTEL_TRACES_EXPORTER": "none",
         "OTEL_METRICS_EXPORTER": "none",
@@ -39,8 +38,13 @@ def test_an_example_runs(code, model, tmp_path):
         "OPENAI_API_KEY": "scripted",
     }
     command = [sys.executable, "example.py"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=120)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_an_example_runs(code, model, tmp_path):
+    run_example(code, model, tmp_path)
 
 
 def anchors(page):
