@@ -146,9 +146,12 @@ class Detector:
     def _send(self, update: Update, received: list[Span]) -> None:
         findings = [
             verdicts.finding_span(
-                finding, step, resource, finding.evidence if self._export_evidence else ""
+                finding,
+                update.steps[finding.id],
+                resource,
+                finding.evidence if self._export_evidence else "",
             )
-            for finding, step, resource in update.found
+            for finding, _, resource in update.found
         ]
         summaries = [
             verdicts.summary_span(run, resource)

@@ -1,14 +1,18 @@
 """Findings and run summaries as spans, and back."""
 
+from collections.abc import Iterator, Mapping
 from hashlib import blake2b
+from itertools import chain, islice
 
 from agentotel.formats import attributions
 from agentotel.formats.span import Attributes, Span
 from agentotel.model import attributes as names
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import AfterFailure, Blind, Ending, Run, Summary
-from agentotel.model.step import Step
+from agentotel.model.step import Step, StepKind
 
+# So many steps are read for a run's labels, which keeps the cost of a finding flat.
+_MAX_LABEL_SOURCES = 64
 # Not the conventions' names, which a backend would add to those of the calls.
 _USAGE = {
     "input_tokens": names.RUN_INPUT_TOKENS,
@@ -18,8 +22,14 @@ _USAGE = {
 }
 
 
-def finding_span(finding: Finding, step: Step, resource: Attributes, evidence: str = "") -> Span:
-    """A child of the step at fault. `evidence` is content: pass it only where that may go."""
+def finding_span(
+    finding: Finding, steps: Mapping[str, Step], resource: Attributes, evidence: str = ""
+) -> Span:
+    """A finding's span is a child of the step at fault, which is among the run's `steps`.
+
+    `evidence` is content: pass it only where that may go.
+    """
+    step = steps[finding.span_id]
     attributes: Attributes = {
         names.FINDING_ID: finding.id,
         names.FINDING_KIND: finding.kind.value,
@@ -32,6 +42,7 @@ def finding_span(finding: Finding, step: Step, resource: Attributes, evidence: s
         attributes[names.FINDING_EVIDENCE] = evidence
     if finding.cause:
         attributes[names.FINDING_CAUSE] = finding.cause
+    attributes |= _search_keys(step, steps)
     span = _child(step, finding.id, f"finding {finding.rule}", attributes, resource)
     if finding.severity is Severity.ERROR:
         span.failed, span.status_message = True, finding.message
@@ -54,9 +65,34 @@ def summary_span(run: Run, resource: Attributes) -> Span:
     if run.unchecked:
         reasons = sorted(run.unchecked.items())
         attributes[names.RUN_UNCHECKED] = ",".join(f"{rule}:{why.value}" for rule, why in reasons)
+    attributes |= _search_keys(run.root, {step.span_id: step for step in run.steps})
     span_id = blake2b(f"summary {run.root.span_id}".encode(), digest_size=8).hexdigest()
     span = _child(run.root, span_id, "run summary", attributes, resource)
     return attributions.add_to(span, run.provenance())
+
+
+def _search_keys(step: Step, steps: Mapping[str, Step]) -> Attributes:
+    """Backends search one span at a time, and an emitter may label any one span of a run."""
+    nearest_first = chain(_lineage(step, steps), islice(steps.values(), _MAX_LABEL_SOURCES))
+    keys: Attributes = {}
+    for other in nearest_first:
+        if agent := other.name if other.kind is StepKind.AGENT else other.agent:
+            keys.setdefault(names.AGENT_NAME, agent)
+        if other.conversation_id:
+            keys.setdefault(names.CONVERSATION_ID, other.conversation_id)
+        for label, value in (other.attributes or {}).items():
+            keys.setdefault(names.RUN_ATTRIBUTE_PREFIX + label, value)
+    return keys
+
+
+def _lineage(step: Step, steps: Mapping[str, Step]) -> Iterator[Step]:
+    """Yields the step, then each one around it."""
+    seen: set[str] = set()  # Parents may form a cycle.
+    link: Step | None = step
+    while link and link.span_id not in seen:
+        seen.add(link.span_id)
+        yield link
+        link = steps.get(link.parent_id or "")
 
 
 def _child(step: Step, span_id: str, name: str, own: Attributes, resource: Attributes) -> Span:

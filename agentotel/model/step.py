@@ -7,6 +7,9 @@ from agentotel.model.messages import Message, ToolSpec
 
 AttributeValue = str | bool | int | float
 
+RETURNED_ERROR = "returned_error"
+"""The error type of a tool that raised nothing, and whose result reports a failure."""
+
 
 class StepKind(StrEnum):
     AGENT = "agent"
@@ -88,6 +91,8 @@ class Step:
     cache_write_tokens: int | None = None
     cache_write_1h_tokens: int | None = None
     """Of those written, the ones that are kept for an hour, at a higher price."""
+    billed_apart: "list[Step] | None" = None
+    """The parts of a call that are each priced alone, such as an advisor model's. Never written."""
     cost: float | None = None
     """US dollars at list prices. An unknown model has none."""
     temperature: float | None = None

@@ -1,10 +1,11 @@
-"""What an exception means for the step that it ends."""
+"""What an exception, or a tool's result, means for the step that it ends."""
 
 from contextlib import suppress
 
+from agentotel.analysis.results import is_failure
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.jsontext import well_formed
-from agentotel.model.step import Step
+from agentotel.model.step import RETURNED_ERROR, Step, StepKind
 
 _MAX_TEXT = 16 * 1024
 
@@ -30,3 +31,11 @@ def describe(error: BaseException, step: Step) -> None:
         step.error_text = ""
         with suppress(Exception):  # Its `__str__` is the application's code.
             step.error_text = well_formed(str(error)[:_MAX_TEXT])
+
+
+def mark_returned_error(step: Step) -> None:
+    """A tool's result stays in the process, so only its span can show that the call failed."""
+    if step.kind is not StepKind.TOOL or step.error or step.interruption:
+        return
+    if step.output and is_failure(step.output):
+        step.error = RETURNED_ERROR

@@ -244,6 +244,7 @@ class LiveRun:
             self._publish_span(verdicts.summary_span(run, {}), places)
 
     def _publish_span(self, span: Span, places: Places) -> None:
+        span.attributes |= self.facts.search_keys
         self._export(span, places)
         if self.runtime.recorder:
             self.runtime.recorder(span)
@@ -252,15 +253,19 @@ class LiveRun:
         from agentotel.formats import verdicts
 
         settings = self.runtime.settings
-        step = places.get(finding.span_id, (self.root,))[0]
+        around = self._around(finding, places)
         wanted = (settings.capture_content or self.runtime.recorder) and not private
         evidence = ""
         with guard:
             evidence = content.clean(finding.evidence, settings.redact) if wanted else ""
         shown = evidence if settings.capture_content else ""
-        context = self._export(verdicts.finding_span(finding, step, {}, shown), places)
+        span = verdicts.finding_span(finding, around, {}, shown)
+        span.attributes |= self.facts.search_keys
+        context = self._export(span, places)
         if self.runtime.recorder:
-            self.runtime.recorder(verdicts.finding_span(finding, step, {}, evidence))
+            span = verdicts.finding_span(finding, around, {}, evidence)
+            span.attributes |= self.facts.search_keys
+            self.runtime.recorder(span)
         if instruments := self.runtime.providers.instruments:
             instruments.record_finding(finding, context)
         logger.log(
@@ -272,6 +277,15 @@ class LiveRun:
         if settings.on_finding:
             with guard:
                 settings.on_finding(finding)
+
+    def _around(self, finding: Finding, places: Places) -> dict[str, Step]:
+        """Returns the step at fault and those around it, by span id."""
+        step = places.get(finding.span_id, (self.root,))[0]
+        around = {self.root.span_id: self.root, finding.span_id: step}
+        while (place := places.get(step.parent_id or "")) and place[0].span_id not in around:
+            step = place[0]
+            around[step.span_id] = step
+        return around
 
     def _export(self, span: Span, places: Places) -> Context:
         place = places.get(span.parent_id or "")

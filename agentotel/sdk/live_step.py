@@ -157,6 +157,7 @@ class LiveStep:
         with guard:
             if error is not None:
                 failures.describe(error, step)
+            failures.mark_returned_error(step)
             if run.facts is not NO_FACTS:
                 run.facts.stamp(step)
             sources = run.end(step, self._span)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, Self
 
+from agentotel.model import attributes as names
 from agentotel.model import jsontext
 from agentotel.model.step import AttributeValue, Step
 from agentotel.sdk.guard import logger
@@ -45,6 +46,14 @@ class RunFacts:
         step.trusted = self._trusted_text
         if self.trial:
             self.trial.saw(step)
+
+    @cached_property
+    def search_keys(self) -> dict[str, AttributeValue]:
+        """These go on a finding's span, since its step may have ended before they were set."""
+        keys = {names.RUN_ATTRIBUTE_PREFIX + key: value for key, value in self.attributes.items()}
+        if self.conversation_id:
+            keys[names.CONVERSATION_ID] = self.conversation_id
+        return keys
 
     @cached_property
     def _trusted_text(self) -> str | None:

@@ -22,6 +22,7 @@ from agentotel.model import jsontext
 from agentotel.model.errors import BLOCKED
 from agentotel.model.messages import Effect, ToolSpec
 from agentotel.model.run import Run
+from agentotel.model.step import RETURNED_ERROR
 from agentotel.policies import Policy
 
 
@@ -184,7 +185,7 @@ def _recorded(call: Call) -> Outcome:
     if step is None:
         return Outcome(call.result or "")
     text = step.output if step.output is not None else step.error_text or call.result
-    return Outcome(text or "", step.error is not None)
+    return Outcome(text or "", step.error not in (None, RETURNED_ERROR))
 
 
 def _new_misfits(call: Call, arguments: str, spec: ToolSpec) -> list[str]:
