@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-from agentotel.formats import jaeger, otlp_json, otlp_logs, taubench, transcript
+from agentotel.formats import jaeger, otlp_json, otlp_logs, taubench, tempo, transcript
 from agentotel.formats.span import FormatError, Span
 from agentotel.formats.transcript import Transcript
 
@@ -23,7 +23,9 @@ _CUT_OFF = "the JSON is cut off"
 # What is left of a number, a keyword or an escape when the text ends inside it.
 _LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}\Z")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\[\],]*")
-_EXPECTED = "expected OTLP JSON (`resourceSpans`), a Jaeger download or a transcript (`messages`)"
+_EXPECTED = (
+    "expected OTLP JSON (`resourceSpans`), a Jaeger or Tempo download or a transcript (`messages`)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,8 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
             yield otlp_json.read(value)
         case {"result": {"resourceSpans": _} as request}:  # Jaeger's v3 API
             yield otlp_json.read(request)
+        case {"batches": batches} | {"trace": {"resourceSpans": batches}}:
+            yield tempo.read(batches)
         case {"messages": _}:
             yield transcript.read(value, default_id)
         case {"task_id": _, "reward": _, "traj": _}:
@@ -96,14 +100,14 @@ def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     filled = ((number, raw) for number, raw in lines if _trimmed(raw))
     start, first = next(filled, (0, b""))
     if len(first) > MAX_LINE_BYTES:
-        yield from _parse(first + stream.read(MAX_DOCUMENT_BYTES), start)
+        yield from _parse(_whole_document(first, stream), start)
         return
     number, values = start, list(_parse(first, start))
     if values and isinstance(values[-1][1], FormatError):
         number, second = next(filled, (start, b""))
         if _is_one_document(_trimmed(first), second):
             blank = b"\n" * (number - start - 1)
-            yield from _parse(first + blank + second + stream.read(MAX_DOCUMENT_BYTES), start)
+            yield from _parse(_whole_document(first + blank + second, stream), start)
             return
         values += _parse(second, number)
     yield from values
@@ -115,6 +119,15 @@ def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
         yield number, FormatError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
         while raw and not raw.endswith(b"\n"):
             raw = stream.readline(2**20)
+
+
+def _whole_document(beginning: bytes, stream: IO[bytes]) -> bytes:
+    """Reads in pieces, because `read(limit)` reserves the whole limit before it reads."""
+    document = io.BytesIO()
+    document.write(beginning)
+    while document.tell() <= MAX_DOCUMENT_BYTES and (piece := stream.read(2**20)):
+        document.write(piece)
+    return document.getvalue()
 
 
 def _is_one_document(first: bytes, second: bytes) -> bool:

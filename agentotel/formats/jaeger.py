@@ -23,15 +23,13 @@ def read(trace: Any) -> list[Span]:
 
 def _span(span: dict[str, Any], resource: Attributes) -> Span:
     tags = _tags(span.get("tags"))
-    references = span.get("references") or ()
-    parents = [ref["spanID"] for ref in references if ref["refType"] == "CHILD_OF"]
     logs = [_tags(log.get("fields")) for log in span.get("logs") or ()]
     start = int(span["startTime"]) * 1000
     return Span(
         # Jaeger drops leading zeros.
         trace_id=hex_id(span["traceID"].zfill(32), 32, "traceID"),
         span_id=hex_id(span["spanID"].zfill(16), 16, "spanID"),
-        parent_id=hex_id(parents[0].zfill(16), 16, "spanID") if parents else None,
+        parent_id=_parent_id(span),
         name=str(span["operationName"]),
         start=start,
         end=start + int(span["duration"]) * 1000,
@@ -44,6 +42,18 @@ def _span(span: dict[str, Any], resource: Attributes) -> Span:
         events=[(str(fields.get("event")), fields) for fields in logs],
         dropped_attributes=int(tags.get("otel.dropped_attributes_count") or 0),
     )
+
+
+def _parent_id(span: dict[str, Any]) -> str | None:
+    """Jaeger lists the parent before the links, and as FOLLOWS_FROM if a link points at it too."""
+    trace_id = span["traceID"].zfill(32)
+    references = [
+        reference
+        for reference in span.get("references") or ()
+        if reference.get("traceID", trace_id).zfill(32) == trace_id
+    ]
+    parents = [ref for ref in references if ref["refType"] == "CHILD_OF"] or references
+    return hex_id(parents[0]["spanID"].zfill(16), 16, "spanID") if parents else None
 
 
 def _tags(tags: Any) -> Attributes:
