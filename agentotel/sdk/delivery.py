@@ -17,6 +17,9 @@ _MAX_REQUEST_BYTES = 3 * 2**20
 _DELAY_MILLISECONDS = 1000
 _BATCH_SPANS = 512
 
+CreateExporter = Callable[[Callable[[int, str], None]], SpanExporter]
+"""Makes an exporter, given the function to tell how many spans the backend rejects, and why."""
+
 
 def _size(span: ReadableSpan) -> int:
     size = _SPAN_OVERHEAD
@@ -28,12 +31,19 @@ def _size(span: ReadableSpan) -> int:
     return size
 
 
+class BrokenExporter(SpanExporter):
+    """Stands in for an exporter that could not be made, so that its spans count as lost."""
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        return SpanExportResult.FAILURE
+
+
 class Tally(SpanExporter):
     """Counts what an exporter has been promised, has delivered and has lost."""
 
-    def __init__(self, create: Callable[[], SpanExporter]) -> None:
+    def __init__(self, create: CreateExporter) -> None:
         self._create = create
-        self._exporter: SpanExporter | None = create()
+        self._exporter: SpanExporter | None = create(self._reject)
         self._reset()
 
     def after_fork(self) -> None:
@@ -51,6 +61,8 @@ class Tally(SpanExporter):
         self._queued: dict[int, int] = {}
         self._queued_bytes = 0
         self.delivered = self.lost = 0
+        self._rejected_in_batch = 0
+        self._rejecting_replies = 0
 
     def admit(self, span: ReadableSpan, max_spans: int) -> bool:
         size = _size(span)
@@ -69,7 +81,7 @@ class Tally(SpanExporter):
         for batch in self._split(spans):
             delivered = False
             try:
-                self._exporter = self._exporter or self._create()
+                self._exporter = self._exporter or self._create(self._reject)
                 delivered = self._exporter.export(batch) is SpanExportResult.SUCCESS
             finally:
                 self._settle(batch, delivered)
@@ -88,13 +100,19 @@ class Tally(SpanExporter):
             total += size
         yield batch
 
+    def _reject(self, count: int, reason: str) -> None:
+        self._rejected_in_batch = count
+        self._rejecting_replies += 1
+        if self._rejecting_replies.bit_count() == 1:
+            logger.warning("the backend rejected %d spans: %.200r", count, reason)
+
     def _settle(self, batch: list[ReadableSpan], delivered: bool) -> None:
         with self._lock:
             self._queued_bytes -= sum(self._queued.pop(id(span), 0) for span in batch)
-            if delivered:
-                self.delivered += len(batch)
-            else:
-                self.lost += len(batch)
+            lost = min(self._rejected_in_batch, len(batch)) if delivered else len(batch)
+            self._rejected_in_batch = 0
+            self.lost += lost
+            self.delivered += len(batch) - lost
 
     def shutdown(self) -> None:
         if self._exporter:
@@ -102,7 +120,7 @@ class Tally(SpanExporter):
 
 
 class Delivery(BatchSpanProcessor):
-    def __init__(self, create: Callable[[], SpanExporter]) -> None:
+    def __init__(self, create: CreateExporter) -> None:
         self.tally = Tally(create)
         # The stock queue of 2,048 loses spans in a burst, and its 5 s delay holds findings back.
         asked = os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE", "").strip()

@@ -1,7 +1,7 @@
 """The exporters that the standard `OTEL_*` variables ask for."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -15,6 +15,8 @@ _OTLP = {
     "traces": "trace_exporter.OTLPSpanExporter",
     "metrics": "metric_exporter.OTLPMetricExporter",
 }
+# Both transports name their kinds of compression alike.
+_COMPRESSIONS = {"none": "NoCompression", "gzip": "Gzip", "deflate": "Deflate"}
 
 
 def variable(signal: Signal, name: str) -> str:
@@ -37,9 +39,10 @@ def chosen(signal: Signal) -> list[str]:
     return [name for name in names if name and name != "none"]
 
 
-def create(signal: Signal, name: str) -> Any:
+def create(signal: Signal, name: str, on_rejected: Callable[[int, str], None] | None = None) -> Any:
+    """An exporter. `on_rejected` hears of the spans that an OTLP backend turns down, and why."""
     if name == "otlp":
-        return _otlp(signal)
+        return _otlp(signal, on_rejected)
     for entry in entry_points(group=f"opentelemetry_{signal}_exporter", name=name):
         return entry.load()()
     raise LookupError(f"OTEL_{signal.upper()}_EXPORTER names it, but it is not installed")
@@ -56,15 +59,29 @@ def explained(signal: Signal, name: str) -> Iterator[None]:
         )
 
 
-def _otlp(signal: Signal) -> Any:
+def _otlp(signal: Signal, on_rejected: Callable[[int, str], None] | None) -> Any:
+    from agentotel.sdk import encoding, rejections
+
     if protocol(signal) not in ("grpc", "http/protobuf"):
         logger.warning("OTLP protocol %r is not supported; using http/protobuf", protocol(signal))
     transport = "grpc" if protocol(signal) == "grpc" else "http"
-    module, name = _OTLP[signal].split(".")
-    package = f"opentelemetry.exporter.otlp.proto.{transport}"
-    exporter = getattr(import_module(f"{package}.{module}"), name)()
+    module_name, class_name = _OTLP[signal].split(".")
+    module = import_module(f"opentelemetry.exporter.otlp.proto.{transport}.{module_name}")
+    options = {"compression": module.Compression[_compression(signal)]}
+    if on_rejected and transport == "http":
+        options["session"] = rejections.http_session(on_rejected)
+    exporter = getattr(module, class_name)(**options)
+    if on_rejected and transport == "grpc":
+        rejections.watch_grpc(exporter, on_rejected)
     if signal == "traces":
-        from agentotel.sdk import encoding
-
         encoding.install(exporter)
     return exporter
+
+
+def _compression(signal: Signal) -> str:
+    """Left to read the setting itself, the gRPC exporter refuses even the standard `none`."""
+    asked = variable(signal, "COMPRESSION").lower() or "none"
+    if asked not in _COMPRESSIONS:
+        logger.warning("OTLP compression %r is not supported; using gzip", asked)
+        asked = "gzip"
+    return _COMPRESSIONS[asked]

@@ -25,7 +25,6 @@ from agentotel.sdk.runtime import Runtime, private_tools
 
 FACTS_KEY = otel_context.create_key("agentotel.facts")
 _STEP_KEY = otel_context.create_key("agentotel.step")
-_SERVERLESS_FLUSH_SECONDS = 2.0
 _MAX_NAME = 256
 _INVENTED_NAME = "_unknown"
 # Steps whose own code, not the agent, decides which tools they call.
@@ -173,8 +172,8 @@ class LiveStep:
         with guard:
             if after_end:
                 after_end()
-            if run.runtime.settings.serverless and (run.closed or step is run.root):
-                run.runtime.providers.flush(_SERVERLESS_FLUSH_SECONDS)
+            if run.closed or step is run.root:
+                run.runtime.providers.run_ended(run.runtime.settings.serverless)
 
     def _is_captured(self) -> bool:
         return self.run.runtime.settings.capture_content if self._capture is None else self._capture

@@ -11,7 +11,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 
 from agentotel.sdk import exporters
-from agentotel.sdk.delivery import Delivery
+from agentotel.sdk.delivery import BrokenExporter, Delivery
 from agentotel.sdk.flusher import Flusher
 
 if TYPE_CHECKING:
@@ -27,9 +27,8 @@ class Pipeline:
         self.tracers = TracerProvider(resource=self._resource, shutdown_on_exit=False)
         self.deliveries: list[Delivery] = []
         for name in exporters.chosen("traces") if export else ():
-            with exporters.explained("traces", name):
-                self.deliveries.append(Delivery(partial(exporters.create, "traces", name)))
-                self.tracers.add_span_processor(self.deliveries[-1])
+            self.deliveries.append(_delivery(name))
+            self.tracers.add_span_processor(self.deliveries[-1])
         self._start(own_id=_INSTANCE_ID not in self._resource.attributes)
         if self._metric_exporters != ["otlp"]:
             self.meters()  # A server that is scraped must not wait for the first step.
@@ -76,6 +75,12 @@ class Pipeline:
         """Does not make the caller wait."""
         self.span_flusher.stop(self.tracers.shutdown)
         self.metric_flusher.stop(lambda: self._meters and self._meters.shutdown())
+
+
+def _delivery(exporter_name: str) -> Delivery:
+    with exporters.explained("traces", exporter_name):
+        return Delivery(partial(exporters.create, "traces", exporter_name))
+    return Delivery(lambda _: BrokenExporter())
 
 
 def _metric_interval() -> float:

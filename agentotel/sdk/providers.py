@@ -7,6 +7,7 @@ from functools import cached_property
 from opentelemetry import metrics, trace
 
 from agentotel.model.attributes import SCOPE
+from agentotel.sdk import exits
 from agentotel.sdk.delivery import Tally
 from agentotel.sdk.flusher import Flusher, all_succeed
 from agentotel.sdk.guard import logger
@@ -16,6 +17,10 @@ from agentotel.sdk.settings import Settings
 from agentotel.version import __version__
 
 _METRICS_API = getattr(metrics, "_internal", None)
+_RUN_END_SECONDS = 2.0
+_OS_EXIT_SECONDS = 1.5
+# After an endpoint has kept a worker waiting in vain, the worker does not wait for this long.
+_REST_SECONDS = 30.0
 
 
 class Providers:
@@ -28,6 +33,9 @@ class Providers:
         self._their_flushers: tuple[Flusher, ...] = ()
         self._lost_at_last_flush = 0
         self._gave_up = False
+        self._has_unsent_runs = False
+        self._resting_until = 0.0
+        self._restore_os_exit: Callable[[], None] | None = None
         self.choose(settings)
 
     def choose(self, settings: Settings) -> None:
@@ -74,8 +82,41 @@ class Providers:
             vars(self).pop("instruments", None)
         return self._tracer
 
-    def flush(self, timeout: float, theirs: bool = True) -> bool:
+    def run_ended(self, serverless: bool) -> None:
+        """See to it that a finished run is exported, however this process ends."""
+        self._has_unsent_runs = True
+        if self._restore_os_exit is None:
+            self._restore_os_exit = exits.before_os_exit(self._drain_finished_runs)
+        if serverless:
+            self._send(_RUN_END_SECONDS, theirs=True)
+        elif exits.may_be_terminated():
+            self._send_from_worker()
+
+    def _send_from_worker(self) -> None:
+        started = time.monotonic()
+        if started < self._resting_until:
+            return
+        self._send(_RUN_END_SECONDS, theirs=True)
+        if time.monotonic() - started >= _RUN_END_SECONDS:
+            self._resting_until = time.monotonic() + _REST_SECONDS
+            logger.warning(
+                "the endpoint is slow or down, so this worker's runs are lost if it is terminated;"
+                " run `agentotel doctor`"
+            )
+
+    def _drain_finished_runs(self) -> None:
+        if self._has_unsent_runs:
+            self.drain(_OS_EXIT_SECONDS, theirs=True)
+
+    def flush(self, timeout: float) -> bool:
         """Whether every span since the last flush was delivered in time."""
+        finished = self._send(timeout, theirs=True)
+        lost = sum(tally.lost for tally in self._tallies())
+        lost_before, self._lost_at_last_flush = self._lost_at_last_flush, lost
+        return finished and lost == lost_before
+
+    def _send(self, timeout: float, theirs: bool) -> bool:
+        """Whether the queued spans were dealt with in time, be they delivered or lost."""
         deadline = time.monotonic() + timeout
         pairs = [(own.span_flusher, own.metric_flusher) for own in self._pipelines]
         if theirs and (self._their_tracers() or self._their_meters()):
@@ -87,18 +128,17 @@ class Providers:
         metric_requests = [flusher.request() for _, flusher in pairs]
         finished = all_succeed([flusher.request() for flusher, _ in pairs], deadline)
         all_succeed(metric_requests, deadline)
-        lost = sum(tally.lost for tally in self._tallies())
-        lost_before, self._lost_at_last_flush = self._lost_at_last_flush, lost
-        return finished and lost == lost_before
+        return finished
 
     def drain(self, patience: float, theirs: bool) -> None:
         """Send what is queued now, for as long as the endpoint keeps taking it."""
+        self._has_unsent_runs = False
         if self._gave_up:
             return
         goal = self._delivered() + self._queued()
         while True:
             before = self._delivered()
-            if self.flush(patience, theirs) or not self._queued() or self._delivered() >= goal:
+            if self._send(patience, theirs) or not self._queued() or self._delivered() >= goal:
                 return
             if self._delivered() == before:
                 self._gave_up = True
@@ -119,11 +159,14 @@ class Providers:
 
     def after_fork(self) -> None:
         self._their_flushers, self._lost_at_last_flush = (), 0
+        self._has_unsent_runs = False
         vars(self).pop("instruments", None)
         for pipeline in self._pipelines:
             pipeline.after_fork()
 
     def stop(self) -> None:
+        if self._restore_os_exit:
+            self._restore_os_exit()
         for pipeline in self._pipelines:
             pipeline.stop()
         for flusher in self._their_flushers:

@@ -19,6 +19,7 @@ class Receiver:
         self.bodies = {"traces": [], "metrics": []}
         self.headers = {}
         self.peers = []
+        self.replies = {"traces": b"", "metrics": b""}
         self.answering = threading.Event()
         self.answering.set()
 
@@ -26,6 +27,7 @@ class Receiver:
         self.answering.wait()
         self.bodies[signal].append(body)
         self.headers |= {name.lower(): value for name, value in headers}
+        return self.replies[signal]
 
     @property
     def environment(self):
@@ -74,12 +76,14 @@ def over_http():
             body = self.rfile.read(int(self.headers["Content-Length"]))
             if self.headers["Content-Encoding"] == "gzip":
                 body = gzip.decompress(body)
+            reply = b""
             if fits := len(body) <= MAX_REQUEST_BYTES:
                 receiver.peers.append(self.client_address)
-                receiver.take(self.path.removeprefix("/v1/"), body, self.headers.items())
+                reply = receiver.take(self.path.removeprefix("/v1/"), body, self.headers.items())
             self.send_response(200 if fits else 413)
-            self.send_header("Content-Length", "0")
+            self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
+            self.wfile.write(reply)
 
         def log_message(self, *_):
             pass
@@ -106,7 +110,7 @@ def over_grpc():
         def service(self, call):
             signal = "traces" if "TraceService" in call.method else "metrics"
             return grpc.unary_unary_rpc_method_handler(
-                lambda body, _: receiver.take(signal, body, call.invocation_metadata) or b""
+                lambda body, _: receiver.take(signal, body, call.invocation_metadata)
             )
 
     server = grpc.server(ThreadPoolExecutor(4), [Handler()])

@@ -2,6 +2,7 @@ import socket
 import time
 
 import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 import agentotel
 from tests.sdk.chats import looping_run
@@ -46,9 +47,36 @@ def test_a_bad_exporter_setting_is_named_and_costs_only_itself(
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "zipkn,otlp")
     export_to(http)
     looping_run()
-    assert agentotel.flush(20)
+    assert not agentotel.flush(20)
     assert "'zipkn' is off" in caplog.text
     assert "finding repeated-call" in http.names
+
+
+@pytest.mark.parametrize("compression", ["none", "", "GZIP", "zstd"])
+def test_no_compression_setting_switches_the_export_off(
+    receiver, export_to, monkeypatch, compression
+):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_COMPRESSION", compression)
+    export_to(receiver, detect=False)
+    call_tools(1)
+    assert agentotel.flush(20)
+    assert receiver.names == ["execute_tool t"]
+    assert receiver.metrics
+
+
+@pytest.mark.parametrize("serverless", [False, True])
+def test_flush_reports_spans_that_the_backend_rejected(receiver, export_to, caplog, serverless):
+    def reply(**partial_success):
+        return ExportTraceServiceResponse(partial_success=partial_success).SerializeToString()
+
+    export_to(receiver, detect=False, serverless=serverless)
+    receiver.replies["traces"] = reply(rejected_spans=1, error_message="past retention")
+    call_tools(3)
+    assert not agentotel.flush(20)
+    assert "rejected 1 spans: 'past retention'" in caplog.text
+    receiver.replies["traces"] = reply(error_message="only a warning")
+    call_tools(1)
+    assert agentotel.flush(20)
 
 
 def test_large_spans_are_sent_in_requests_that_a_server_takes(receiver, export_to):
