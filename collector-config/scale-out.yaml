@@ -20,7 +20,13 @@ exporters:
       otlp:
         tls:
           insecure: true
-    # Retrying here lets spans go to another processor when theirs is gone.
+        # Spans in one processor's own queue would wait for that processor, even once it is gone.
+        sending_queue:
+          enabled: false
+        retry_on_failure:
+          enabled: false
+        timeout: 10s  # A processor waits up to 8 s for the backend.
+    # Spans wait here instead. Each retry routes them anew, to the processors that DNS then lists.
     sending_queue:
       enabled: true
       queue_size: 10000
