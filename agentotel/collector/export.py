@@ -1,16 +1,16 @@
 """One OTLP export request, whichever transport carries it, and the ways to refuse one."""
 
+import gzip
 import json
 import time
-import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any, Protocol, Self
 
 from google.protobuf.message import DecodeError, Message
 
-from agentotel.collector import transcoding
+from agentotel.collector import compression, transcoding
 from agentotel.collector.bystanders import Bystanders
 from agentotel.collector.signals import LOGS, SERVICES, TRACES
 from agentotel.formats import otlp_json, otlp_logs, otlp_proto
@@ -20,9 +20,6 @@ MAX_REQUEST_BYTES = 64 * 2**20
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
 
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-# Each member copies the rest of the body, so their number needs a bound.
-_MAX_GZIP_MEMBERS = 64
 _LONGEST_PAUSE_SECONDS = 60
 # More than real telemetry has in 64 MiB. Each costs about 100 bytes once it is parsed.
 _MAX_PARTS = 5_000_000
@@ -79,13 +76,18 @@ class Export:
     def plain(self) -> bytes:
         if self.encoding in ("", "identity"):
             return self.body
-        if self.encoding not in ("gzip", "deflate"):
-            message = "the Content-Encoding must be gzip, deflate or none"
+        if self.encoding not in compression.ENCODINGS:
+            message = f"the Content-Encoding must be {', '.join(compression.ENCODINGS)} or none"
             raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message)
         try:
-            return _inflate(self.body)
-        except zlib.error as error:
-            raise Refusal(HTTPStatus.BAD_REQUEST, f"not {self.encoding} data: {error}") from None
+            return compression.decompress(self.encoding, self.body, MAX_REQUEST_BYTES)
+        except compression.TooLargeError:
+            raise Refusal.too_large() from None
+        except compression.DamagedError as error:
+            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+
+    def gzipped(self) -> Self:
+        return replace(self, body=gzip.compress(self.plain(), 1), encoding="gzip")
 
     def spans(self, plain: bytes, bystanders: Bystanders) -> list[Span]:
         """The spans that `bystanders` does not keep, or the log records that complete spans.
@@ -137,20 +139,6 @@ class Destination(Protocol):
 
     async def send(self, export: Export) -> bytes:
         """Returns once the data is safe, with the OTLP reply if any. Else raises `Refusal`."""
-
-
-def _inflate(rest: bytes) -> bytes:
-    plain = b""
-    for _ in range(_MAX_GZIP_MEMBERS):
-        member = zlib.decompressobj(_GZIP_OR_ZLIB)
-        plain += member.decompress(rest, MAX_REQUEST_BYTES + 1 - len(plain))
-        if len(plain) > MAX_REQUEST_BYTES:
-            raise Refusal.too_large()
-        if not member.eof:
-            raise zlib.error("it is cut off")
-        if not (rest := member.unused_data):
-            return plain
-    raise zlib.error(f"it has more than {_MAX_GZIP_MEMBERS} members")
 
 
 def _parse_json(plain: bytes) -> object:

@@ -1,5 +1,6 @@
 """Forwards requests over OTLP/HTTP."""
 
+import asyncio
 from http import HTTPStatus
 
 import aiohttp
@@ -13,6 +14,8 @@ from agentotel.collector.settings import Settings
 from agentotel.collector.signals import SIGNALS, TRACES
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30, connect=4, sock_read=ANSWER_SECONDS)
+# Few backends read the Collector's other encodings, and every OTLP server must read gzip.
+_FORWARDED_ENCODINGS = ("", "identity", "gzip", "deflate")
 _DATA_AT_FAULT = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 _NO_SUCH_SIGNAL = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED)
 
@@ -33,6 +36,8 @@ class HttpHop(NextHop):
         await self._session.close()
 
     async def _transmit(self, export: Export) -> bytes | None:
+        if export.encoding not in _FORWARDED_ENCODINGS:
+            export = await asyncio.to_thread(export.gzipped)
         headers = {"Content-Type": export.content_type}
         if export.encoding:
             headers["Content-Encoding"] = export.encoding

@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 
+import cramjam
 import grpc
 import pytest
 from google.rpc.status_pb2 import Status
@@ -42,6 +43,38 @@ async def test_http_is_read_and_forwarded_unchanged(
     assert (path, forwarded) == ("/v1/traces", body)
     assert (headers["Content-Type"], headers.get("Content-Encoding")) == (content_type, encoding)
     assert "repeated-call" in [finding.rule for finding in processor.shown]
+
+
+COLLECTOR_ENCODINGS = [
+    ("zlib", zlib.compress),
+    ("zstd", cramjam.zstd.compress),
+    ("snappy", cramjam.snappy.compress_raw),
+    ("snappy", cramjam.snappy.compress),
+    ("x-snappy-framed", cramjam.snappy.compress),
+    ("lz4", cramjam.lz4.compress),
+]
+
+
+@pytest.mark.parametrize(("encoding", "compress"), COLLECTOR_ENCODINGS)
+async def test_the_collectors_other_encodings_are_read_and_forwarded_as_gzip(
+    processor, hop, encoding, compress
+):
+    body = encode(agent_run()) + UNKNOWN_FIELD
+    assert (await processor.post(bytes(compress(body)), encoding=encoding)).status == 200
+    _, headers, forwarded = hop.requests[0]
+    assert (headers["Content-Encoding"], gzip.decompress(forwarded)) == ("gzip", body)
+    assert "repeated-call" in [finding.rule for finding in processor.shown]
+
+
+@pytest.mark.parametrize(("encoding", "compress"), COLLECTOR_ENCODINGS)
+async def test_every_encoding_refuses_too_much_and_too_little(processor, hop, encoding, compress):
+    too_large = bytes(compress(bytes(MAX_REQUEST_BYTES + 1)))
+    assert (await processor.post(too_large, encoding=encoding)).status == 413
+    cut_off = bytes(compress(encode(agent_run())))[:-20]
+    response = await processor.post(cut_off, encoding=encoding)
+    assert response.status == 400
+    assert f"not {encoding} data" in Status.FromString(response.body).message
+    assert not hop.attempts
 
 
 @pytest.mark.parametrize("compression", [None, grpc.Compression.Gzip, grpc.Compression.Deflate])

@@ -77,13 +77,53 @@ async def test_the_collector_takes_our_own_metrics_and_events_over_grpc(unstarte
         await until(lambda: b"agentotel_collector_findings" in str(hop.bodies("metrics")).encode())
 
 
+@pytest.mark.parametrize(
+    ("transport", "compression"),
+    [("http", name) for name in ("zstd", "snappy", "x-snappy-framed", "zlib", "lz4")]
+    + [("grpc", name) for name in ("gzip", "zstd", "snappy")],
+)
+async def test_the_collectors_compressions_are_read_or_refused_by_name(
+    unstarted,  # noqa: F811
+    hop,  # noqa: F811
+    tmp_path,
+    transport,
+    compression,
+):
+    await unstarted.start()
+    port = free_addresses("COLLECTOR_HTTP")
+    exporter = {
+        "endpoint": f"http://{unstarted.bound[transport]}",
+        "compression": compression,
+        "tls": {"insecure": True},
+        "sending_queue": {"enabled": False},
+    }
+    config = {
+        "receivers": {"otlp": {"protocols": {"http": {"endpoint": port["COLLECTOR_HTTP"]}}}},
+        "exporters": {f"otlp_{transport}": exporter},
+        "service": {
+            "pipelines": {"traces": {"receivers": ["otlp"], "exporters": [f"otlp_{transport}"]}},
+            "telemetry": {"metrics": {"level": "none"}},
+        },
+    }
+    (tmp_path / "source.yaml").write_text(yaml.safe_dump(config))
+    with server("otelcol", configs(tmp_path / "source.yaml"), port):
+        unstarted.bound = {"http": port["COLLECTOR_HTTP"]}
+        response = await unstarted.post(encode(support_run("loop")))
+        if transport == "grpc" and compression != "gzip":
+            assert b"grpc-encoding" in response.body
+        else:
+            assert response.status == 200, response.body
+            await until(lambda: hop.findings("repeated-call"))
+
+
 def test_the_load_balancing_file_is_valid_apart_from_that_exporter(tmp_path):
     """Our build lacks the exporter, so the one that it wraps gets its shared settings."""
     config = yaml.safe_load((CONFIGS / "scale-out.yaml").read_text())
     balancer = config["exporters"].pop("load_balancing")
     assert balancer.pop("routing_key") == "traceID"
     endpoint = "{hostname}:{port}".format(**balancer.pop("resolver")["dns"])
-    config["exporters"]["otlp_grpc"] = {"endpoint": endpoint, **balancer.pop("protocol")["otlp"]}
-    config["exporters"]["otlp_grpc"] |= balancer
+    each = {"endpoint": endpoint, **balancer.pop("protocol")["otlp"]}
+    assert each["sending_queue"] == each["retry_on_failure"] == {"enabled": False}
+    config["exporters"] = {"otlp_grpc": each | balancer, "otlp_grpc/each": each}
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config).replace("load_balancing", "otlp_grpc"))
     succeeds("otelcol", "validate", *configs(tmp_path / "c.yaml"))

@@ -1,0 +1,72 @@
+"""Decompresses a request in each encoding that the OpenTelemetry Collector can send."""
+
+import mmap
+import zlib
+from collections.abc import Callable
+from functools import partial
+
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+# Each member copies the rest of the body, so their number needs a bound.
+_MAX_GZIP_MEMBERS = 64
+_SNAPPY_HEADER = b"\xff\x06\x00\x00sNaPpY"
+
+
+class TooLargeError(Exception):
+    """The decompressed data is over the limit."""
+
+
+class DamagedError(Exception):
+    """The data is not in the encoding that it claims."""
+
+
+def decompress(encoding: str, body: bytes, limit: int) -> bytes:
+    try:
+        return _DECOMPRESSORS[encoding](body, limit)
+    except (zlib.error, DamagedError) as error:
+        raise DamagedError(f"not {encoding} data: {error}") from None
+
+
+def _inflate(rest: bytes, limit: int) -> bytes:
+    plain = b""
+    for _ in range(_MAX_GZIP_MEMBERS):
+        member = zlib.decompressobj(_GZIP_OR_ZLIB)
+        plain += member.decompress(rest, limit + 1 - len(plain))
+        if len(plain) > limit:
+            raise TooLargeError
+        if not member.eof:
+            raise zlib.error("it is cut off")
+        if not (rest := member.unused_data):
+            return plain
+    raise zlib.error(f"it has more than {_MAX_GZIP_MEMBERS} members")
+
+
+def _with_cramjam(codec: str, body: bytes, limit: int) -> bytes:
+    import cramjam  # Most clients send gzip, and never need it.
+
+    # Under the name `snappy`, older Collectors send frames and newer ones a single block.
+    is_block = codec == "snappy" and not body.startswith(_SNAPPY_HEADER)
+    try:
+        if is_block:
+            if cramjam.snappy.decompress_raw_len(body) > limit:
+                raise TooLargeError
+            return bytes(cramjam.snappy.decompress_raw(body))
+        # A mapping takes memory only for the pages that are written.
+        with mmap.mmap(-1, limit) as plain:
+            size: int = getattr(cramjam, codec).decompress_into(body, plain)
+            return plain[:size]
+    except cramjam.DecompressionError as error:
+        if "failed to write whole buffer" in str(error):
+            raise TooLargeError from None
+        raise DamagedError(error) from None
+
+
+_DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {
+    "gzip": _inflate,
+    "deflate": _inflate,
+    "zlib": _inflate,
+    "zstd": partial(_with_cramjam, "zstd"),
+    "snappy": partial(_with_cramjam, "snappy"),
+    "x-snappy-framed": partial(_with_cramjam, "snappy"),
+    "lz4": partial(_with_cramjam, "lz4"),
+}
+ENCODINGS = tuple(_DECOMPRESSORS)
