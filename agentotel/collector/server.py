@@ -82,6 +82,9 @@ async def running(
         secure = "s" if settings.tls_cert else ""
         urls = [f"{scheme}{secure}://{address}" for scheme, address in bound.items()]
         logger.info("Listening for OTLP on %s", " and ".join(urls))
+        if settings.grpc:
+            # The gRPC library refuses other kinds before we see the request, so we say it now.
+            logger.info("gRPC takes gzip or deflate; send zstd or snappy over HTTP")
         if destinations:
             logger.info("Sending spans to %s", " and ".join(d.name for d in destinations))
         yield bound

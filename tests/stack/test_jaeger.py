@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from agentotel.formats import jaeger
 from tests.collector.support import EXAMPLES
 from tests.stack.support import get, get_data, wait_for
 
@@ -52,6 +53,11 @@ def test_a_failed_run_is_found_in_jaeger_by_its_kind(stack, found_by, settings):
     assert (parent["refType"], parent["spanID"]) == ("CHILD_OF", at_fault["spanID"])
     assert ("A-7342" in str(at_fault)) == bool(settings)
     assert search(stack, service, {KIND: "recovery_loop"}) == []
+
+    # A download keeps its tree, also where a span links to its own parent.
+    downloaded = jaeger.read(trace)
+    (root,) = [span for span in downloaded if span.parent_id is None]
+    assert root.name.startswith("invoke_agent")
 
     # Jaeger merges identical spans, so the processor's own count is checked as well.
     metrics = get(f"{stack.processor}/metrics").splitlines()
