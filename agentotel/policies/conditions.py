@@ -11,6 +11,7 @@ import cel
 from cel.stdlib import STDLIB_FUNCTIONS
 
 from agentotel.model.run import Blind
+from agentotel.policies import cel_repairs
 from agentotel.policies.document import unknown
 from agentotel.policies.verdicts import Unknown
 
@@ -20,7 +21,8 @@ _OWN_FUNCTIONS: dict[str, Callable[..., Any]] = {"sum": sum}
 _LIBRARY = STDLIB_FUNCTIONS | _OWN_FUNCTIONS
 _NATIVE_FUNCTIONS = """size contains startsWith endsWith matches string int uint double bytes dyn
     type duration timestamp getFullYear getMonth getDate getDayOfMonth getDayOfWeek getDayOfYear
-    getHours getMinutes getSeconds getMilliseconds has all exists exists_one map filter""".split()
+    getHours getMinutes getSeconds getMilliseconds has all exists exists_one existsOne map filter
+    value hasValue orValue""".split()
 _TYPES = "int uint double bool string bytes list map null_type".split()
 _NAMESPACES = {name.partition(".")[0] for name in _LIBRARY if "." in name}
 _FUNCTIONS = [*HISTORY_FUNCTIONS, *_NATIVE_FUNCTIONS, *(n.rpartition(".")[2] for n in _LIBRARY)]
@@ -43,7 +45,8 @@ class Condition:
         """Raises `ValueError` with the cause."""
         self.text = text
         try:
-            self.program = cel.compile(text)
+            cel.compile(text)  # A mistake is reported in the text as it was written.
+            self.program = cel.compile(cel_repairs.repaired(text))
         except ValueError as error:
             found = _SYNTAX.search(str(error))
             cause = f"{found[2]} at column {found[1]}" if found else "it cannot be parsed"
@@ -71,7 +74,7 @@ class Condition:
     def mistakes(self, defined: Collection[str]) -> Iterator[str]:
         for name in self.variables - {*VARIABLES, *defined, *_TYPES, *_NAMESPACES}:
             yield unknown("variable", name, [*VARIABLES, *defined])
-        for name in self.functions - {*_FUNCTIONS, *_LIBRARY}:
+        for name in self.functions - {*_FUNCTIONS, *_LIBRARY, *cel_repairs.FUNCTIONS}:
             yield unknown("function", name, _FUNCTIONS)
         for pattern in _PATTERN.finditer(self.text):
             try:
@@ -108,7 +111,7 @@ class Evaluator(threading.local):
     def __init__(self, used: Collection[str]) -> None:
         functions = {name: f for name, f in _LIBRARY.items() if name.rpartition(".")[2] in used}
         functions |= {name: partial(_function, name) for name in HISTORY_FUNCTIONS if name in used}
-        self._context = cel.Context(functions=functions)
+        self._context = cel.Context(functions=functions | cel_repairs.FUNCTIONS)
         self._context.set_variable_resolver(_variable)
 
     def value(self, condition: Condition, scope: Scope) -> Any:
