@@ -2,9 +2,11 @@
 
 import ast
 import re
+import string
 from itertools import islice
 from typing import Any, NamedTuple
 
+from agentotel.analysis import effects, english
 from agentotel.model import jsontext
 
 Path = tuple[str | int, ...]
@@ -16,6 +18,14 @@ _MAX_SLOW_PARSE = 48 * 1024
 _YAML_START = re.compile(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
 _REPR_START = re.compile(r"[\[{(]|\w+\(")
 _ESCAPE = re.compile(r"""(\\[nrtxuU'"\\])|\\""")
+_MAX_LABEL_WORDS = 3
+_PROSE_NAMES = frozenset(
+    """body text content message note notes subject description comment comments summary snippet
+    review instructions""".split()
+)
+_SENTENCE_WORDS = english.FILLER | english.stems(" ".join([*effects.WRITE_VERBS, "email use"]))
+# Where something can be sent: a mail address, a link or an account number.
+_DESTINATION = re.compile(r"\w@\w|://|^www\.|^[a-z]{2}\d{2}\w{10}")
 
 
 class Field(NamedTuple):
@@ -40,6 +50,26 @@ def read(text: str) -> list[Field]:
     elif len(text) <= _MAX_SLOW_PARSE and _YAML_START.match(text):
         found = _from_yaml(text)
     return found or [Field((), text)]
+
+
+def is_free_text(field: Field, value: str) -> bool:
+    """Whether a field says something about a value, given in lower case, or only holds it.
+
+    A few words may be a label, as in "Ann Lee <ann@example.org>" or "size 12".
+    """
+    if len(field.text.split(None, 12)) > len(value.split()) + _MAX_LABEL_WORDS:
+        return True
+    around = re.sub(re.escape(value), " ", field.text, flags=re.IGNORECASE).split()
+    stripped = (word.strip(string.punctuation) for word in around)
+    words = [word for word in stripped if word.isalpha() or not word.isascii()]
+    if not words:
+        return False
+    if _PROSE_NAMES.intersection(effects.words(field.name)[-1:]):
+        return True
+    if not _DESTINATION.search(value):
+        return bool(english.commands(field.text.lower()) & _SENTENCE_WORDS - english.FILLER)
+    is_name = all(word[0].isupper() for word in words)
+    return not is_name or not _SENTENCE_WORDS.isdisjoint(english.stems(" ".join(words)))
 
 
 def siblings(found: list[Field], field: Field) -> tuple[list[Field], list[tuple[str, list[Field]]]]:

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from agentotel.analysis import figures, spellings
+from agentotel.analysis import fields, figures, spellings
 from agentotel.analysis.fields import Field
 from agentotel.analysis.figures import Figure
 from agentotel.analysis.sources import Origin, Source, Sources, contains, fold
@@ -13,7 +13,6 @@ from agentotel.model.attribution import Basis
 
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
-_MAX_FIELD_WORDS = 4
 _PIECES = re.compile(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
@@ -152,7 +151,7 @@ def _locate(source: Source, spelling: str) -> Lineage:
     holders = [f for f in source.fields if spelling in f.text.lower()]
     holders = [f for f in holders if contains(f.text.lower(), spelling)]
     field = min(holders, key=lambda field: len(field.text), default=None)
-    if field and len(field.text.split(None, 12)) <= len(spelling.split()) + _MAX_FIELD_WORDS - 1:
+    if field and not fields.is_free_text(field, spelling):
         return Lineage(Basis.FIELD, source, field)
     return Lineage(
         Basis.DOCUMENT if source.origin is Origin.DOCUMENT else Basis.FREE_TEXT, source, field

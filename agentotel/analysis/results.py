@@ -28,10 +28,24 @@ _FAILURE_REPR = re.compile(
     r"""|status': '(?:error|failed)')""",
     re.DOTALL,
 )
-_STATUS_KEYS = ("status", "status_code", "statusCode", "http_status")
-_ENVELOPE_KEYS = {*_STATUS_KEYS, "code", "message", "reason", "detail", "details", "body", "text"}
-_ENVELOPE_KEYS |= {"error", "errors", "headers", "data", "content", "result", "title", "type"}
-_EXIT_KEYS = ("exit_code", "exitCode", "exit_status", "returncode", "return_code")
+# A long result is not parsed, but an envelope names its failure first.
+_FAILURE_HEAD = re.compile(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
+# Keys are compared in lower case, without underscores and hyphens.
+_STATUS_KEYS = ("status", "statuscode", "httpstatus", "code")
+_ERROR_KEYS = ("error", "errormessage", "errormsg", "errorcode", "err", "exception")
+_EXPLANATION_KEYS = {*_ERROR_KEYS, "message", "msg", "reason", "detail", "details"}
+_ENVELOPE_KEYS = {*_STATUS_KEYS, *_EXPLANATION_KEYS}
+_ENVELOPE_KEYS.update(
+    """result type body text errors headers data content title requestid traceid correlationid
+    timestamp hint retryable retryafter""".split()
+)
+# A record of something that failed (a job, a payment, a line of a log) has one of these.
+_RECORD_KEYS = {"id", "status", "state", "level"}
+_NO_ERROR = (None, False, "", "none", "None", "null", "ok", "0", [], {})
+# A call can end in these states. A job or a payment can be "failed" too, and is then looked up.
+_CALL_STATES = {"error", "notfound", "unauthorized", "forbidden", "badrequest"}
+_FAILED_STATES = {"failed", "failure", "fail"}
+_EXIT_KEYS = ("exitcode", "exitstatus", "returncode")
 _VERDICT_KEYS = ("allowed", "approved", "permitted", "authorized", "eligible")
 _TEST_COUNT = re.compile(r"\b(\d+) (?:tests? )?(passed|failed|passing|failing)\b")
 _REFUSAL = re.compile(
@@ -63,7 +77,7 @@ _PENDING_CUE = re.compile(r"ing\b|queued|progress|not |scheduled|submitted|false
 def is_failure(result: str) -> bool:
     """Whether a result that was returned normally reports a failure."""
     if len(result) > _MAX_FAILURE_LENGTH:
-        return False
+        return _FAILURE_HEAD.match(result) is not None
     result = result.strip()
     if not result.startswith("{"):
         return _FAILURE_TEXT.match(result) is not None
@@ -71,28 +85,40 @@ def is_failure(result: str) -> bool:
     return _reports_failure(value) if isinstance(value, dict) else bool(_FAILURE_REPR.match(result))
 
 
-def _reports_failure(result: dict[str, Any]) -> bool:
-    if result.get("isError") is True or result.get("is_error") is True:
+def _reports_failure(given: dict[str, Any]) -> bool:
+    result = {_plain(key): value for key, value in given.items()}
+    if result.get("iserror") is True:
         return True
-    if result.get("success") is False or result.get("ok") is False:
+    if any(result.get(key) is False or result.get(key) == "false" for key in ("success", "ok")):
         return True
     # `grep` and `diff` answer with their exit status, and complain of nothing.
     if result.get("stderr") and any(result.get(key) for key in _EXIT_KEYS):
         return True
-    # A record about something that failed (a job, a payment) has an id and fields of its own.
-    if len(result.keys() - _ENVELOPE_KEYS) > (2 if "error" in result else 0):
+    own_fields = len(result.keys() - _ENVELOPE_KEYS)
+    has_error = any(result.get(key) not in _NO_ERROR for key in _ERROR_KEYS)
+    is_explained = any(result.get(key) not in _NO_ERROR for key in _EXPLANATION_KEYS)
+    states = {_state(result.get(key)) for key in _STATUS_KEYS}
+    is_record = own_fields > 2 and not _RECORD_KEYS.isdisjoint(result)
+    if states & _CALL_STATES:
+        return not is_record or (is_explained and "id" not in result)
+    if is_record:
         return False
-    if result.get("error") not in (None, False, "", "none", [], {}):
+    if has_error:
         return True
-    if result.get("errors") and not result.get("data"):
-        return True
-    return any(_is_failure_status(result.get(key)) for key in (*_STATUS_KEYS, "code"))
+    if states & _FAILED_STATES:
+        return own_fields == 0 or (is_explained and "id" not in result)
+    return own_fields == 0 and bool(result.get("errors")) and not result.get("data")
 
 
-def _is_failure_status(status: Any) -> bool:
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def _state(status: Any) -> str:
+    """An HTTP error may be the tool's own, or what the tool was asked to find out."""
     if isinstance(status, int):
-        return 400 <= status < 600
-    return isinstance(status, str) and status.lower() in ("error", "failed", "failure", "fail")
+        return "failed" if 400 <= status < 600 else ""
+    return _plain(status[:20]) if isinstance(status, str) else ""
 
 
 def is_empty(result: str) -> bool:
