@@ -34,6 +34,22 @@ class Thread:
     """The latest model call."""
     messages: list[Message] = field(default_factory=list)
     """What that call was sent, when it was sent the whole history."""
+    question: str | None = None
+    """What the assistant said just before the user last spoke, if it had spoken."""
+    replies: list[str] = field(default_factory=list)
+    """The user's messages since then."""
+    _unanswered: str | None = None
+
+    def hear(self, message: Message) -> None:
+        """Follows who said what last."""
+        if message.role == "assistant":
+            self._unanswered = message.text
+        elif message.role == "user":
+            if self._unanswered is not None:
+                self.question = self._unanswered
+                self.replies = []
+                self._unanswered = None
+            self.replies.append(message.text)
 
 
 @dataclass(eq=False)

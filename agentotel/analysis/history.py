@@ -156,8 +156,11 @@ class History:
                 if message not in self._seen:
                     self._earlier[message] = step
                     self._add_source(step, message)
+        if thread.last and thread.last.reply:
+            thread.hear(thread.last.reply)
         gap = False
         for message in messages[start:]:
+            thread.hear(message)
             if message.role == "tool":
                 self._read_result(step, message)
             elif message.role == "assistant":

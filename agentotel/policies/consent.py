@@ -1,48 +1,103 @@
-"""Whether an English message says yes."""
+"""Whether a user's message consents to what the agent proposed.
+
+A message is not searched for a yes. Every word of it must be accounted for: as a yes, as courtesy,
+or as a repeat of the proposal. So a wording that we do not know is never taken for consent.
+"""
 
 import re
+from collections.abc import Iterator
+from enum import IntEnum
 
-from agentotel.analysis import effects, english
+from agentotel.analysis import english
+from agentotel.policies import consent_phrases as phrases
+from agentotel.policies.consent_phrases import Words
+from agentotel.policies.proposals import Proposal
 
-_YES = re.compile(
-    rf"""\b(?:yes|yeah|yep|yup|absolutely|definitely|confirm(?:ed)?|proceed|agreed?|approved?
-    |go\ (?:ahead|for\ it|with)|do\ (?:it|that|so)|please\ do|that\ works
-    |let's\ (?:\w+\ )?(?:do|go|use|upgrade|{"|".join(effects.WRITE_VERBS)})
-    |(?:sounds|looks|that's|that\ is|that\ would\ be)\ (?:good|great|fine|right|correct|perfect))\b
-    """,
-    re.VERBOSE,
-)
-# These also only acknowledge, so they count when nothing takes them back.
-_WEAK_YES = re.compile(
-    r"(?<!it's )(?<!it is )\b(?:ok(?:ay)?|al(?:l )?right)\b|^\W*(?:sure|correct|fine|perfect|y$)"
-)
-_SECOND_THOUGHTS = re.compile(
-    r"n't\b|\b(?:not|never|dont|forget|changed my mind|think|later|leave|keep|wait|stop|maybe)\b"
-)
-# A yes that is negated, put off or only asked about.
-_WITHHELD = re.compile(
-    r"(?:\b\w+n't|\b(?:(?:do |let's )?not|never|dont|cannot|before|until|unless"
-    r"|(?:can|could|will|would) you))\b"
-    r"[^,;.!?\n]*|\bif\b[^,;.!?\n]*"
-)
-# A refusal or a delay outweighs any yes in the same message.
-_NO = re.compile(
-    r"""^\W*(?:(?:ok(?:ay)?|yes|yeah|actually|oh|well|sure)\W+)*
-        (?:no(?!\ problem|\ worries)|nope|nah|wait|stop|hold\ on)\b
-    | (?:^|[,;.!?-]\s|\b(?:but|let's|please|actually)\s)
-        (?:not\ (?:yet|now)|wait|stop|hold\ (?:on|off)|never\ ?mind
-            |(?:don't|do\ not)(?:\ do\ (?:it|that))?)(?=[.!,]|$)
-    | \b(?:absolutely|definitely)\ (?:not|don't|do\ not)\b""",
-    re.VERBOSE,
+_MAX_LENGTH = 1000
+_MAX_CLAUSE = 60
+_MAX_PHRASE = 12
+_RHETORICAL = re.compile(r"\bwhy not\?\s*$", re.IGNORECASE)
+# A question, a trailing off, and the sarcasm that is made of two yeses.
+_DOUBT = re.compile(r"[?\uff1f¿؟…]|\.\.|\byeah\W+(?:yeah|sure\W+sure)\b", re.IGNORECASE)
+_OBJECTION = re.compile(
+    r"^[^.!\n]*(?:n't\b|\b(?:no|nah|not|never|dont|but|wait|stop|hold|think|unless|until)\b)"
 )
 
 
-def says_yes(text: str) -> bool:
-    plain = english.plain(text[:2000])
-    if _NO.search(plain):
+class _Reading(IntEnum):
+    OTHER = 0
+    NEUTRAL = 1
+    YES = 2
+
+
+def consents(reply: str, proposal: Proposal) -> bool:
+    reply = _RHETORICAL.sub("why not", reply[: _MAX_LENGTH + 1])
+    if len(reply) >= _MAX_LENGTH - 1 or _DOUBT.search(reply):
         return False
-    told = [s for s in english.sentences(plain) if not s.endswith("?") or s.startswith("yes")]
-    meant = [_WITHHELD.sub(" ", sentence) for sentence in told]
-    if any(map(_YES.search, meant)):
-        return True
-    return any(map(_WEAK_YES.search, meant)) and not _SECOND_THOUGHTS.search(plain)
+    clauses = phrases.clauses(reply)
+    readings = {_read(clause, proposal) for clause in clauses}
+    if _Reading.OTHER in readings or _Reading.YES not in readings:
+        return False
+    if proposal.is_seen and not proposal.proposes:
+        return False
+    return not proposal.is_narrowed_by(clauses)
+
+
+def may_consent(reply: str, proposal: Proposal) -> bool:
+    """Whether a reply holds a plain yes and no objection, among words that we cannot judge."""
+    if (proposal.is_seen and not proposal.proposes) or _OBJECTION.search(english.plain(reply)):
+        return False
+    statements = (s for s in english.sentences(reply[:_MAX_LENGTH]) if not _DOUBT.search(s))
+    clauses = (clause for statement in statements for clause in phrases.clauses(statement))
+    return any(_read(clause, proposal) is _Reading.YES for clause in clauses)
+
+
+def mentions_yes(text: str) -> bool:
+    """Whether some clause opens with a yes, whatever else the text says. This is not consent."""
+    for clause in phrases.clauses(text[:_MAX_LENGTH]):
+        starts = {0, *_ends(clause, 0, phrases.COURTESY), *_ends(clause, 0, phrases.LEAD_IN)}
+        if clause in phrases.YES_ALONE or any(any(_ends(clause, at, phrases.YES)) for at in starts):
+            return True
+    return False
+
+
+def _read(clause: Words, proposal: Proposal) -> _Reading:
+    """Reads a clause from its end: `rest[n]` is what the words from the nth on amount to."""
+    if clause in phrases.YES_ALONE:
+        return _Reading.YES
+    if len(clause) > _MAX_CLAUSE:
+        return _Reading.OTHER
+    rest = {len(clause): _Reading.NEUTRAL}
+    for at in reversed(range(len(clause))):
+        found = [_read_repeat(clause, at, proposal)]
+        found += [rest[end] for end in _ends(clause, at, phrases.COURTESY)]
+        found += [_Reading.YES for end in _ends(clause, at, phrases.YES) if rest[end]]
+        found += [rest[end] for end in _ends(clause, at, phrases.LEAD_IN) if end < len(clause)]
+        rest[at] = max(found)
+    return rest[0]
+
+
+def _read_repeat(clause: Words, at: int, proposal: Proposal) -> _Reading:
+    """Reads the end of a clause as the proposal said again, as in "refund the order"."""
+    for end in _ends(clause, at, phrases.YES_TO):
+        if clause[end:] and proposal.is_repeated_by(clause[end:]):
+            return _Reading.YES
+    if proposal.is_instruction(clause[at]) and proposal.is_repeated_by(clause[at:]):
+        return _Reading.YES
+    # In "I want the refund" and "process the refund", the action is a noun.
+    names_action = proposal.is_instruction(clause[-1])
+    for end in _ends(clause, at, phrases.WISH):
+        if names_action and clause[end:] and proposal.is_repeated_by(clause[end:]):
+            return _Reading.YES
+    if proposal.is_step(clause[at]) and proposal.is_repeated_by(clause[at:]):
+        return _Reading.NEUTRAL
+    return _Reading.OTHER
+
+
+def _ends(clause: Words, start: int, known: frozenset[Words]) -> Iterator[int]:
+    """Where each known phrase that begins at `start` ends."""
+    last = min(len(clause), start + _MAX_PHRASE)
+    return (end for end in range(start + 1, last + 1) if clause[start:end] in known)
+
+
+says_yes = mentions_yes

@@ -12,9 +12,10 @@ from agentotel.model.run import Blind
 from agentotel.policies import consent
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.memory import Past, identity, items
+from agentotel.policies.proposals import Proposal
 from agentotel.policies.schema import Prerequisite, Sources
 from agentotel.policies.situation import Situation
-from agentotel.policies.tools import ToolSet
+from agentotel.policies.tools import ToolSet, spelled
 from agentotel.policies.verdicts import Unknown
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ Demand = Callable[["Clause", Situation, Call], str | None]
 
 _MAX_VALUES = 199
 _MAX_THREADS = 64
+_UNCONFIRMED = "was called without the user's confirmation"
 
 
 def _deny(rule: "Clause", now: Situation, call: Call) -> str | None:
@@ -82,14 +84,20 @@ def _gives(past: Past, values: list[str]) -> bool:
 def _confirmed(rule: "Clause", now: Situation, call: Call) -> str | None:
     # An opening message answers nothing, however it is worded, and nor does a sub-agent's brief.
     threads = now.run.history.threads
-    talk = next((t for t in (call.thread, *threads[:-_MAX_THREADS:-1]) if t.turn > 1), None)
-    latest = talk.request if talk else now.said[-1]
-    opening = talk is None and bool(threads) and not now.unseen
-    if consent.says_yes(latest) and not opening:
+    talks = (call.thread, *threads[:-_MAX_THREADS:-1])
+    talk = next((thread for thread in talks if thread.question is not None), None)
+    if talk is None and threads and not now.unseen:
+        return _UNCONFIRMED
+    reply = "\n".join(talk.replies) if talk else now.said[-1]
+    question = talk.question if talk else None
+    proposal = Proposal(question, call.name, [value.value for value in call.values])
+    if consent.consents(reply, proposal):
         return None
-    if not opening and not english.is_english(latest):
+    if not english.is_english(reply):
         raise Unknown(Blind.LANGUAGE)
-    return "was called without the user's confirmation"
+    if consent.may_consent(reply, proposal):
+        raise Unknown(Blind.CONDITION)  # Doubt stops a call, but is no ground for a finding.
+    return _UNCONFIRMED
 
 
 def _approved(rule: "Clause", now: Situation, call: Call) -> str | None:
@@ -104,7 +112,7 @@ def _approved(rule: "Clause", now: Situation, call: Call) -> str | None:
 def approval_for(call: Call, approvals: list[Past]) -> Past | None:
     for approval in approvals:
         wanted, given = approval.arguments or {}, arguments_of(call) or {}
-        if approval.name == call.name and all(
+        if approval.name.lower() == call.name.lower() and all(
             name in given and identity(given[name]) == identity(value)
             for name, value in wanted.items()
         ):
@@ -117,7 +125,8 @@ def _sources(rule: "Clause", now: Situation, call: Call) -> str | None:
     if now.arguments and len(call.values) > _MAX_VALUES:
         raise Unknown(Blind.LIMIT)
     for value in call.values:
-        name = next((n for n in (value.argument, value.key, "*") if n in declared), None)
+        names = (spelled(name, declared) for name in (value.argument, value.key, "*"))
+        name = next((name for name in names if name in declared), None)
         basis = name and _forbidden_basis(declared[name], value, now, call)
         if basis:
             label = call.argument_label(value.argument) if name == "*" else f"`{name}`"

@@ -3,7 +3,7 @@
 import os
 import re
 import typing
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 from unicodedata import is_normalized
 
@@ -16,7 +16,7 @@ from agentotel.policies import schema
 from agentotel.policies.conditions import VARIABLES, Condition
 from agentotel.policies.document import Document, Mistake, Path, PolicyError, unknown
 from agentotel.policies.policy import Policy
-from agentotel.policies.tools import ToolSet
+from agentotel.policies.tools import ToolSet, is_among
 
 MAX_BYTES = 2**20
 _BUILT_IN = [rule.name for rule in RULES]
@@ -114,7 +114,7 @@ class _References:
             self._defined.append(name)
         self._tools(("effects", "read"), file.effects.read)
         self._tools(("effects", "write"), file.effects.write)
-        for name in set(file.effects.read) & set(file.effects.write):
+        for name in {name for name in file.effects.write if is_among(name, file.effects.read)}:
             self._complain(("effects", "write"), f"`{name}` is both a read and a write")
         for name, override in file.built_in.items():
             if name not in _BUILT_IN:
@@ -179,16 +179,16 @@ class _References:
             self._tools((*there, "starts_after"), phase.starts_after)
             self._condition((*there, "before_finish"), phase.before_finish)
 
-    def _names(self, at: Path, what: str, names: Iterable[str], valid: Iterable[str]) -> None:
+    def _names(self, at: Path, what: str, names: Iterable[str], valid: Collection[str]) -> None:
         for number, name in enumerate(names):
-            if name not in valid:
+            if not is_among(name, valid):
                 self._complain((*at, number), unknown(what, name, valid))
 
     def _tools(self, at: Path, entries: Iterable[str]) -> None:
         families = [f"${name}" for name in self._file.families]
         for number, entry in enumerate(entries):
             if entry.startswith("$") or (f"${entry}" in families and at[0] != "families"):
-                if entry not in families:
+                if not is_among(entry, families):
                     self._complain((*at, number), unknown("family", entry, families))
             elif "," in entry or entry.count("*") > 3:
                 cause = "write several tools as a list, [a, b], each with at most three `*`"

@@ -116,7 +116,7 @@ class Rule(Section):
     after: Many[Annotated[Prerequisite, BeforeValidator(_prerequisite)]] = []
     """Demand: each of these came first."""
     confirmed: bool = False
-    """Demand: the user's latest message is a yes."""
+    """Demand: the user's latest message is a plain yes to what the agent proposed."""
     approved: bool = False
     """Demand: `agentotel.approval()` recorded a person's approval, which serves for one call."""
     sources: dict[Text, Sources] = {}
@@ -177,7 +177,7 @@ class PolicyFile(Section):
     let: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Expression] = {}
     """Named CEL expressions. Each may use those above it."""
     rules: list[Rule] = []
-    built_in: dict[Text, Override] = {}
+    built_in: dict[Choice[Text], Override] = {}
     """Changes to the rules that `agentotel rules` lists."""
 
 

@@ -1,16 +1,30 @@
-"""Sets of tools, written as names, patterns and families. Letter case does not matter."""
+"""Names in a policy, whose letter case does not matter, and sets of tools made of them."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 
+def spelled(name: str, declared: Collection[str]) -> str:
+    """Returns a name as it was declared, or unchanged if it was not."""
+    if name in declared:
+        return name
+    return next((each for each in declared if each.lower() == name.lower()), name)
+
+
+def is_among(name: str, names: Collection[str]) -> bool:
+    return spelled(name, names) in names
+
+
 class ToolSet:
+    """Tools, written as names, patterns and families."""
+
     def __init__(self, entries: Iterable[str], families: Mapping[str, Sequence[str]]) -> None:
-        self.entries = [
-            member
-            for entry in entries
-            for member in (families.get(entry[1:], ()) if entry.startswith("$") else [entry])
-        ]
+        self.entries: list[str] = []
+        for entry in entries:
+            if entry.startswith("$"):
+                self.entries += families.get(spelled(entry[1:], families), ())
+            else:
+                self.entries.append(entry)
         self.names = dict.fromkeys(entry.lower() for entry in self.entries if "*" not in entry)
         patterns = [re.escape(e.lower()).replace(r"\*", ".*") for e in self.entries if "*" in e]
         self._pattern = re.compile("|".join(patterns), re.DOTALL) if patterns else None

@@ -1,0 +1,189 @@
+"""What an agent proposed to the user, and whether a reply's words stay within it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, takewhile
+
+from agentotel.analysis import effects, english
+from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
+from agentotel.policies.consent_phrases import Words, clauses
+
+_NUMBER = re.compile(r"\d[\d,]{0,6}(?:\.\d+)?")
+_LAST_DIGITS = re.compile(r"\bending (?:in |with )?\d+")
+_NEGATED = re.compile(r"n't\b|\b(?:not|cannot|unable|never)\b")
+# A yes is no answer to an open question, or to an offer of further help.
+_OPEN = re.compile(
+    r"^\W*(?:what|which|how|when|where|who|why)\b.*\?|\b(?:any|some)thing else\b"
+    r"|\b(?:can|may) i help\b|\bconfirm (?:that )?your\b"
+)
+_OFFER = re.compile(
+    r"\b(?:(?:shall|should|can|may) (?:i|we)|(?:like|want|need) (?:me|us) to"
+    r"|(?:would you like|do you want|do you wish) to)\b(?: (?:now|also|still|please))? ?(\w*)"
+)
+_ASKS = re.compile(
+    r"\?|\b(?:confirm\w*|approv\w+|let me know|reply|say|(?:i|we)(?:'ll| will| can)"
+    r"|(?:going|about|ready) to)\b"
+)
+_GO_AHEAD = re.compile(r"\b(?:proceed\w*|go ahead|continue|confirm|approve|sure|yes)\b")
+_FOREIGN_QUESTION = re.compile(
+    r"[?\uff1f؟吗嗎]|か(?:。|$)|confirm|conferm|bestätig|подтверд|确认|確認|확인"
+)
+_ALTERNATIVE = re.compile(r"(?<!yes )\bor\b(?! not?\b)")
+
+
+def _stem(word: str) -> str:
+    if _NUMBER.fullmatch(word):
+        return repr(float(word.replace(",", "")))
+    if _is_value(word):
+        return word
+    # A noun repeats its verb: "modification" and "modify".
+    return english.stem(re.sub(r"ications?$", "y", word))
+
+
+def _is_value(word: str) -> bool:
+    return "@" in word or any(map(str.isdigit, word))
+
+
+def _stems(words: Iterable[str]) -> set[str]:
+    return set(map(_stem, words))
+
+
+def _words(text: str) -> list[str]:
+    return [word.rstrip("?") for clause in clauses(text) for word in clause]
+
+
+# Words that add nothing to a proposal.
+_GLUE = frozenset(
+    """the a an my our it them this that these those both all to for with of on in from as at and
+    me us please now back you your is are go ahead right away thanks using ending full""".split()
+)
+_GENERAL_NOUNS = _stems("order request change update action transaction".split())
+_GENERAL_VERBS = _stems("process make complete submit finalize apply issue use place".split())
+# A reply may not use these even where the proposal did: they negate, condition, narrow or delay.
+_RESERVATIONS = frozenset(
+    """no not never none nothing neither nor dont cant cannot wont without but except only just
+    instead rather though although however if unless until once when after before provided assuming
+    or either one first second third last other another different some half part partial partially
+    less more rest later tomorrow next yet maybe perhaps might could would should can will myself
+    i what which how why who where whether""".split()
+)
+# These call a proposal off, unless they are what was proposed.
+_CALLING_OFF = _stems(
+    "cancel stop abort drop skip keep leave hold wait pause forget decline reject undo".split()
+)
+_SUBJECTS = frozenset("i ill we well you youll".split())
+_WRITES = _stems(effects.WRITE_VERBS)
+
+
+class Proposal:
+    def __init__(self, text: str | None, tool: str, values: Iterable[object]) -> None:
+        """`text` is the agent's message, or `None` where it was not seen."""
+        self.is_seen = text is not None
+        self._text = english.plain(text or "")
+        self._tool = _stems(effects.words(tool)) - _GLUE
+        self._values = values
+
+    @lazy
+    def _sentences(self) -> list[str]:
+        return [s for s in english.sentences(self._text) if not _OPEN.search(s)]
+
+    @lazy
+    def _questions(self) -> list[str]:
+        return [sentence for sentence in self._sentences if "?" in sentence]
+
+    @lazy
+    def _stated(self) -> set[str]:
+        parts = (part for s in self._sentences for part in re.split(r"[;,] | but ", s))
+        return _stems(word for part in parts if not _NEGATED.search(part) for word in _words(part))
+
+    @lazy
+    def _asked(self) -> set[str]:
+        """The words of the questions that put no choice."""
+        plain = (q for q in self._questions if not _ALTERNATIVE.search(q))
+        return _stems(word for question in plain for word in _words(question))
+
+    @lazy
+    def _called(self) -> set[str]:
+        words = _words("\n".join(jsontext.as_text(value)[:200] for value in self._values))
+        return self._tool | _stems([*words, *(part for w in words for part in w.split("_"))])
+
+    @property
+    def proposes(self) -> bool:
+        """Whether the message offers to act, or asks for leave to."""
+        text = "\n".join(self._sentences)
+        if offers := _OFFER.findall(text):
+            return not all(effects.effect(verb, None) == "read" for verb in offers)
+        if not english.is_english(text):
+            return bool(_FOREIGN_QUESTION.search(text))
+        if not _ASKS.search(text):
+            return False
+        if _GO_AHEAD.search(text) or self._stated & (_WRITES | self._tool - _GENERAL_NOUNS):
+            return True
+        # A few words are too few to tell their language by.
+        return "?" in text and not _stems(_words(text)) & (english.FILLER - {"a", "me", "do"})
+
+    def is_instruction(self, verb: str) -> bool:
+        """Whether a reply that starts with this verb asks for the proposed action."""
+        stem = _stem(verb)
+        return self.is_seen and stem in _WRITES | _CALLING_OFF and stem in self._tool | self._asked
+
+    def is_repeated_by(self, words: Words) -> bool:
+        """Whether the words add nothing to the proposal, and hold nothing back."""
+        if not _RESERVATIONS.isdisjoint(words):
+            return False
+        # "Make a change" asks for a new one, and "make the change" does not.
+        if any(a in ("a", "an") and _stem(b) in _GENERAL_NOUNS for a, b in pairwise(words)):
+            return False
+        stems = _stems(word for word in words if word not in _GLUE)
+        if stems & _CALLING_OFF - self._tool - self._asked:
+            return False
+        return stems <= self._stated | self._called | _GENERAL_NOUNS | _GENERAL_VERBS
+
+    def is_step(self, verb: str) -> bool:
+        """Whether the verb can start a clause that repeats a part of the proposal."""
+        return _stem(verb) in _GENERAL_VERBS | _WRITES & (self._stated | self._tool)
+
+    def is_narrowed_by(self, reply: list[Words]) -> bool:
+        """Whether the reply names one of several things, and the call may be about another."""
+        named = _stems(word for clause in reply for word in clause if word not in _GLUE)
+        text = " ".join(word for clause in reply for word in clause)
+        kinds = {_kind(_stem(w)) for w in _LAST_DIGITS.sub("", text).split() if _is_value(w)}
+        if kinds and any(_is_value(word) and _kind(word) in kinds for word in self._called - named):
+            return True
+        for left, right in self._pairs():
+            for one, other in ((left, right), (right, left)):
+                is_picked = one & named and not other & named
+                if is_picked and (other & self._called or not one & named <= self._called):
+                    return True
+        # A bare yes does not choose.
+        choices = [q for q in self._questions if _ALTERNATIVE.search(q) and _OFFER.search(q)]
+        return any(len(reply) == len(reply[0]) == 1 and "yes" not in q for q in choices)
+
+    def _pairs(self) -> Iterator[tuple[set[str], set[str]]]:
+        """The things on the two sides of each "and" and "or"."""
+        for sentence in self._sentences:
+            words = _words(sentence)
+            for at, word in enumerate(words):
+                if word in ("and", "or") and _SUBJECTS.isdisjoint(words[at + 1 : at + 2]):
+                    left = _nearest_thing(words[max(at - 4, 0) : at][::-1])
+                    right = _nearest_thing(words[at + 1 : at + 5])
+                    left = left - self._tool or left
+                    right = right - self._tool or right
+                    if left - right and right - left:
+                        yield left - right, right - left
+
+
+def _nearest_thing(words: list[str]) -> set[str]:
+    start = next((at for at, word in enumerate(words) if word not in _GLUE), len(words))
+    thing = takewhile(lambda word: word not in _GLUE, words[start:])
+    return _stems(word for word in thing if word not in _RESERVATIONS) - _GENERAL_NOUNS
+
+
+def _kind(value: str) -> str:
+    """Values of one kind can stand in for each other: two amounts, or two ids of one form."""
+    if "@" in value:
+        return "address"
+    if re.fullmatch(r"\d+\.\d+", value):
+        return "amount"
+    return re.sub(r"[^\W_]", "x", value)
