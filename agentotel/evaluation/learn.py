@@ -1,5 +1,6 @@
 """Writes a policy, for a person to review, from runs that went well."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
@@ -11,11 +12,16 @@ import yaml
 from agentotel import policies
 from agentotel.evaluation import learn_rules
 from agentotel.evaluation.learn_facts import Facts
+from agentotel.evaluation.learn_rules import Learned
 from agentotel.model.finding import Severity
 from agentotel.model.run import Ending, Run
+from agentotel.model.step import Step
 from agentotel.model.trial import OUTCOME, Labels
+from agentotel.policies.policy import judge
 
 MIN_SUPPORT = 3
+# A habit that a larger share of the good runs breaks is written only as a comment.
+_MAX_BROKEN = 0.02
 
 
 @dataclass(frozen=True)
@@ -31,27 +37,58 @@ class Lesson:
 
 def learn(runs: Iterable[Run], min_support: int = MIN_SUPPORT) -> Lesson:
     """Raises `ValueError` for a run whose `outcome` cannot be understood."""
-    facts, left_out = Facts(), 0
+    facts = Facts()
+    good: list[list[Step]] = []
+    left_out = 0
     for run in runs:
         if went_well(run):
             facts.add(run)
+            good.append(run.steps)
         else:
             left_out += 1
-    found = learn_rules.rules(facts, min_support)
+    habits = learn_rules.rules(facts, min_support)
+    breakers = _count_breakers(_policy_file(facts, habits, []), good)
+    kept: list[Learned] = []
+    loose: list[Learned] = []
+    for habit in habits:
+        broken = breakers[habit.rule["name"]]
+        if broken <= _MAX_BROKEN * facts.runs:
+            kept.append(habit)
+        else:
+            reason = f"Left out, since it would stop {broken} of the {facts.runs} good runs."
+            loose.append(Learned(habit.rule, reason))
+    text = _policy_file(facts, kept, loose)
+    policies.parse(text)
+    has_arguments = any(tool.uses for tool in facts.tools.values())
+    return Lesson(text, len(kept), facts.runs, left_out, bool(facts.tools), has_arguments)
+
+
+def _count_breakers(policy_file: str, runs: list[list[Step]]) -> Counter[str]:
+    """Counts, for each rule, the runs in which the policy engine finds it broken."""
+    policy = policies.parse(policy_file)
+    breakers: Counter[str] = Counter()
+    for steps in runs:
+        breaches = (breach for judged in judge(policy, steps) for breach in judged.breaches)
+        # A recording may lack what the live run had, but a doubtful yes is as doubtful live.
+        sure = (b for b in breaches if b.unknown is None or b.rule.demand == "confirmed")
+        breakers.update({breach.rule.name for breach in sure})
+    return breakers
+
+
+def _policy_file(facts: Facts, kept: list[Learned], loose: list[Learned]) -> str:
     lines = [
         *_comment(f"Learned from {facts.runs} good runs. It shows habits, which may not be rules:"),
         *_comment("delete what is not one. Add `enforce: true` to a rule to stop its calls."),
         "version: 1\nname: learned",
         *_effects(facts),
-        "\nrules:" if found else "\nrules: []",
+        "\nrules:" if kept else "\nrules: []",
     ]
-    for number, (rule, support) in enumerate(found):
-        name, *rest = _lines(rule, "    ")
-        lines += [*([""] if number else []), *_comment(support, "  "), f"  - {name.strip()}", *rest]
-    text = "\n".join(lines) + "\n"
-    policies.parse(text)
-    has_arguments = any(tool.uses for tool in facts.tools.values())
-    return Lesson(text, len(found), facts.runs, left_out, bool(facts.tools), has_arguments)
+    for number, (rule, support) in enumerate([*kept, *loose]):
+        margin = "  " if number < len(kept) else "  # "
+        name, *rest = _lines(rule, margin + "  ")
+        lines += [""] if number else []
+        lines += [*_comment(support, "  "), f"{margin}- {name.removeprefix(margin).strip()}", *rest]
+    return "\n".join(lines) + "\n"
 
 
 def went_well(run: Run) -> bool:

@@ -13,7 +13,7 @@ from agentotel.analysis.recorded import read_again
 from agentotel.analysis.sources import fold
 from agentotel.model.attribution import Basis
 from agentotel.model.messages import Effect
-from agentotel.model.run import Run
+from agentotel.model.run import Blind, Run
 from agentotel.model.step import StepKind
 from agentotel.model.trial import TASK
 from agentotel.policies import parse
@@ -93,7 +93,8 @@ class Facts:
                 for value in values:
                     before.values[value].add(Lookup(call.name, name))
         for judged in analysis.watcher.judgements:
-            if judged.breaches and judged.call and judged.call.name in self.tools:
+            is_broken = any(breach.unknown is not Blind.CONDITION for breach in judged.breaches)
+            if is_broken and judged.call and judged.call.name in self.tools:
                 self.tools[judged.call.name].unconfirmed.add(self.runs)
         spent = _spent(run)
         kept = self.most if self.runs else spent

@@ -11,8 +11,9 @@ from agentotel.evaluation.learn_facts import Facts, Lookup, Use
 
 # Two calls rarely share an id by chance. Other regularities need this many times the runs.
 _BY_CHANCE = 3
-# The shares of runs that may break a rule.
-_EXCEPTIONS, _EXCEPTIONS_OF_AN_ERROR, _UNCONFIRMED = 0.05, 0.02, 0.2
+# The shares of the runs that it applies to that may break a habit.
+_EXCEPTIONS = 0.05
+_UNCONFIRMED = 0.2
 # A tool with few calls may pass this looser test, as long as the pool passes the other.
 _OF_ONE_TOOL = 0.25
 _MAX_GIVERS = 4
@@ -220,8 +221,7 @@ class _Miner:
             yield Learned(rule, f"The most in one turn of {self._facts.runs} runs: {spent}.")
 
     def _learned(self, rule: dict[str, Any], support: Support, firm: bool = True) -> Learned:
-        rare = support.exceptions <= max(1, _EXCEPTIONS_OF_AN_ERROR * self._facts.runs)
-        rule |= {} if firm and rare else {"severity": "warning"}
+        rule |= {} if firm else {"severity": "warning"}
         return Learned(
             rule, f"Held in {support.kept} of the {support.runs} runs that it applies to."
         )
