@@ -2,48 +2,18 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
 from typing import Any
 
 from agentotel.model import jsontext
-
-MASK = "[masked]"
+from agentotel.sdk.credentials import MASK, is_secret_name, is_suspect, mask_text
 
 Redactor = Callable[[str], str]
 
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|access|private)[_-]?key"
-    r"|(?:access|refresh|auth|api|session|bearer|id)[_-]?token|authorization|cookie|credentials?)"
-)
-# Any other token is a secret too, unless it turns pages.
-_SECRET_KEY = rf".*{_SECRET_NAME}|pwd|(?!.*(?:page|next|continu|cursor|max)).*token"
-_URL_LOGIN = r"(?:/|\\u002f)[^ /:@]*:[^ /@]+@"
-# A pattern is slow, so it runs only on text that has one of its hints. Its group, if any, is kept.
-_SECRET_TEXT = {
-    "sk-|sk_|rk-|rk_": r"(?<![A-Za-z0-9])[sr]k[-_][\w-]{16,}",
-    "ghp_|gho_|ghu_|ghs_|ghr_|github_pat|glpat|xox|hf_": (
-        r"(?<![A-Za-z0-9])(?:(?:gh[pousr]|github_pat)_\w{20,}|glpat-[\w-]{20,}"
-        r"|xox[a-z]-[\w-]{10,}|hf_[A-Za-z0-9]{30,})"
-    ),
-    "akia|asia|aiza": r"A(?<![A-Za-z0-9]A)(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30,})",
-    "eyj": r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-    "-----begin": (r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"),
-    "bearer |basic |token ": (
-        r"((?:Bearer|bearer|Basic|Token) )(?=[\w.~+/=-]{0,60}[\d=])[\w.~+/=-]{12,}"
-    ),
-    _URL_LOGIN: r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)",
-    "key=|token=|sig=|signature=": r"([?&](?:key|token|sig|signature)=)[^\s\"'&]{12,}",
-    (
-        "passw|passphrase|secret|authorization|cookie|credential|token"
-        "|_key|-key|apikey|accesskey|privatekey"
-    ): (
-        rf"((?i:{_SECRET_NAME})"
-        r"""(?:["']?\s?[:=]\s?["']|=|(?:: ?| = )(?=[^\s"']{0,60}\d)))[^\s"'&,;]{4,}"""
-    ),
-}
 _MEDIA = r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})"
-# Plain words alone, since those are searched for with vector instructions.
-_WORDS = "|".join(("pwd", ";base64,", *(hints for hints in _SECRET_TEXT if hints != _URL_LOGIN)))
+_NAME_FIELDS = ("name", "Name", "key", "Key", "header", "field", "ParameterKey")
+_VALUE_FIELDS = ("value", "Value", "values", "ParameterValue")
+_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+_LOGIN_METHODS = ("password", "oauth2", "basic", "bearer", "api_key", "none")
 # One search of a whole part is quicker than one of each string in it, but each level repeats it.
 _SEARCHED_LEVELS = 3
 # The words of the message format itself, which a redaction hook must not rewrite.
@@ -56,24 +26,12 @@ _FORMAT_WORDS = frozenset(
 )
 
 
-@cache
-def _search(hints: str) -> Callable[[str], bool]:
-    """Rust's regex, by way of pydantic, reads 10 KB in 5 µs. One `in` for each hint takes 250."""
-    from pydantic_core import SchemaValidator, core_schema
-
-    return SchemaValidator(core_schema.str_schema(pattern=hints)).isinstance_python
-
-
-def _is_suspect(lower: str) -> bool:
-    return _search(_WORDS)(lower) or ("@" in lower and _search(_URL_LOGIN)(lower))
-
-
 def mask(text: str, redact: Redactor | None) -> str:
     """JSON stays JSON, and text with nothing to hide stays as it is."""
     if not text.isascii():
         text = jsontext.well_formed(text)  # The search would find nothing beside a lone surrogate.
     lower = text.lower()
-    suspect = _is_suspect(lower)
+    suspect = is_suspect(lower)
     if not suspect and not redact:
         return text
     if text.lstrip().startswith(("{", "[")) and (parsed := jsontext.parse(text)) is not text:
@@ -81,46 +39,63 @@ def mask(text: str, redact: Redactor | None) -> str:
         return text if masked == parsed else jsontext.dump(masked)
     if ";base64," in lower:
         text = re.sub(_MEDIA, lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
-    for hints, pattern in _SECRET_TEXT.items() if suspect else ():
-        if _search(hints)(lower):
-            text = re.sub(pattern, lambda secret: "".join(secret.groups()) + MASK, text)
+    if suspect:
+        text = mask_text(text, lower)
     return jsontext.well_formed(redact(text)) if redact else text
 
 
 def _mask_value(value: Any, redact: Redactor | None, depth: int = 0) -> Any:
     if isinstance(value, str):
-        return value if value in _FORMAT_WORDS else mask(value, redact)
+        return value if value in _FORMAT_WORDS or value is MASK else mask(value, redact)
     searched_whole = not redact and 0 < depth <= _SEARCHED_LEVELS and type(value) in (list, dict)
-    if searched_whole and not _is_suspect(jsontext.dump(value).lower()):
+    if searched_whole and not is_suspect(jsontext.dump(value).lower()):
         return value
     if isinstance(value, list):
         if _is_secret_header(value):
             return [value[0], MASK]
         return [_mask_value(item, redact, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {
-            _mask_value(key, redact): (
-                MASK if _is_secret(key, item) else _mask_value(item, redact, depth + 1)
-            )
-            for key, item in value.items()
-        }
+        return _mask_fields(value, redact, depth)
     if redact and type(value) in (int, float):  # A card or telephone number may be one.
         redacted = mask(str(value), redact)
         return value if redacted == str(value) else redacted
     return value
 
 
-def _is_secret(key: str, value: Any) -> bool:
-    return type(value) in (str, int) and _is_secret_key(key[-64:])
+def _mask_fields(fields: dict[str, Any], redact: Redactor | None, depth: int) -> dict[str, Any]:
+    names = (fields.get(field) for field in _NAME_FIELDS)
+    is_named_secret = any(isinstance(name, str) and is_secret_name(name) for name in names)
+    masked = {}
+    for key, item in fields.items():
+        if is_secret_name(key) or (is_named_secret and key in _VALUE_FIELDS):
+            item = _mask_whole(item)
+        masked[_mask_value(key, redact)] = _mask_value(item, redact, depth + 1)
+    return masked
 
 
-@lru_cache(1024)
-def _is_secret_key(key: str) -> bool:
-    return re.fullmatch(_SECRET_KEY, key, re.IGNORECASE) is not None
+def _mask_whole(value: Any) -> Any:
+    """Masks all that is kept under the name of a credential, and leaves its shape."""
+    if isinstance(value, list):
+        return [item if item in _LOGIN_METHODS else _mask_whole(item) for item in value]
+    if isinstance(value, dict) and _is_schema(value):
+        samples = value.keys() & {"default", "const", "example", "examples", "value"}
+        return value | {key: _mask_whole(value[key]) for key in samples}
+    if isinstance(value, dict):
+        return {key: _mask_whole(item) for key, item in value.items()}
+    return MASK if type(value) in (str, int) else value
+
+
+def _is_schema(value: dict[str, Any]) -> bool:
+    """A tool's definition describes its `password` argument, and holds no password."""
+    kind = value.get("type")
+    if isinstance(kind, list) and kind:
+        kind = kind[0]
+    return kind in _JSON_TYPES or not value.keys().isdisjoint(("anyOf", "oneOf", "allOf", "$ref"))
 
 
 def _is_secret_header(pair: list[Any]) -> bool:
-    """A name and its value, as opposed to two names such as `["password", "oauth2"]`."""
+    """A name and its value, as opposed to two names such as `["username", "password"]`."""
     if len(pair) != 2 or not all(isinstance(item, str) for item in pair):
         return False
-    return _is_secret(*pair) and len(pair[1]) >= 12 and any(map(str.isdigit, pair[1][:60]))
+    name, value = pair
+    return is_secret_name(name) and not re.fullmatch(r"[a-z_]{1,20}|oauth2", value)
