@@ -11,11 +11,13 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from agentotel.collector.events import EXPLANATION
 from agentotel.collector.export import Destination, Export
+from agentotel.collector.kept_names import STRIPPED, is_identifier, is_name, span_name
+from agentotel.collector.known_tools import KnownTools
 from agentotel.collector.signals import LOGS, TRACES
 from agentotel.formats.content import is_content
 from agentotel.model import attributes as names
+from agentotel.model.tool_names import UNKNOWN_TOOL
 
-STRIPPED = "[stripped]"
 _NAME_KEYS = """
     service.* deployment.* telemetry.* k8s.*.name k8s.*.uid cloud.* container.id container.name
     host.name host.id host.arch os.type process.runtime.* faas.name faas.version
@@ -36,9 +38,9 @@ _NAME_KEYS = """
     ai.telemetry.functionId ai.toolCall.id ai.toolCall.name
     gcp.vertex.agent.*_id pydantic_ai.tool.failure_stage
     """.split()
+_KEY = re.compile(r"[\w.:/-]*", re.ASCII)
+_TOOL_KEYS = ("tool", "tool.name")
 _NUMBERS = ("int_value", "double_value", "bool_value")
-# Some frameworks name a span after its task's whole description.
-_MAX_NAME_WORDS, _MAX_NAME_LENGTH = 6, 128
 
 
 class Stripped(Destination):
@@ -48,6 +50,7 @@ class Stripped(Destination):
         self.name = destination.name
         self._destination = destination
         self._keep = _any_of(keep)
+        self._tools = KnownTools()
 
     async def send(self, export: Export) -> bytes:
         # Beside the loop, since a large request takes seconds.
@@ -58,7 +61,10 @@ class Stripped(Destination):
         request: Any = export.message()
         request.DiscardUnknownFields()
         if export.signal == TRACES:
+            unknown_tools = self._tools.unknown_in(request)
             for span in self._items(request.resource_spans, "scope_spans", "spans"):
+                if tool := unknown_tools.get((span.trace_id, span.span_id)):
+                    _hide_tool(span, tool)
                 self._strip_span(span)
         elif export.signal == LOGS:
             for record in self._items(request.resource_logs, "scope_logs", "log_records"):
@@ -80,7 +86,8 @@ class Stripped(Destination):
 
     def _strip_span(self, span: Any) -> None:
         self._strip(span.attributes)
-        span.name = span.name if _is_name(span.name) else STRIPPED
+        span.name = span_name(span.name, {pair.value.string_value for pair in span.attributes})
+        span.trace_state = _sampling_state(span.trace_state)
         if span.status.message:
             span.status.message = _text(span.attributes, names.FINDING_MESSAGE)
         for event in span.events:
@@ -88,31 +95,49 @@ class Stripped(Destination):
             event.name = _event_name(event.name)
         for link in span.links:
             self._strip(link.attributes)
+            link.trace_state = _sampling_state(link.trace_state)
 
     def _strip_log(self, record: Any) -> None:
         record.ClearField("body")
+        record.severity_text = _event_name(record.severity_text)
         record.event_name = _event_name(record.event_name)
         # The explanation of one of our own evaluation events is a finding's message.
         ours = names.FINDING_ID in {pair.key for pair in record.attributes}
         explanation = ours and _text(record.attributes, EXPLANATION)
         self._strip(record.attributes, "" if ours else record.event_name)
         if explanation:
-            record.attributes.add(key=EXPLANATION).value.string_value = explanation
+            record.attributes.add(key=EXPLANATION).value.string_value = self._without_unknown_tools(
+                explanation
+            )
 
     def _strip_metric(self, metric: Any) -> None:
         """Labels tell series apart, so only those known to be content go."""
         kind = metric.WhichOneof("data")
         for point in getattr(metric, kind).data_points if kind else ():
             _remove(point.attributes, [is_content(pair.key) for pair in point.attributes])
+            self._hide_unknown_tools(point.attributes)
             for exemplar in getattr(point, "exemplars", ()):
                 self._strip(exemplar.filtered_attributes)
 
     def _strip(self, pairs: Any, event: str = "") -> None:
         _remove(pairs, [not self._stays(pair, event) for pair in pairs])
+        self._hide_unknown_tools(pairs)
+
+    def _hide_unknown_tools(self, pairs: Any) -> None:
+        """Findings, log records and metrics repeat the name that a tool's span had."""
+        for pair in pairs:
+            if pair.key in (names.FINDING_MESSAGE, names.PROVENANCE):
+                pair.value.string_value = self._without_unknown_tools(pair.value.string_value)
+            elif pair.key.endswith(_TOOL_KEYS) and self._tools.is_unknown(pair.value.string_value):
+                pair.value.string_value = UNKNOWN_TOOL
+
+    def _without_unknown_tools(self, text: str) -> str:
+        pieces = re.split(r'([`"])', text)
+        return "".join(UNKNOWN_TOOL if self._tools.is_unknown(p) else p for p in pieces)
 
     def _stays(self, pair: KeyValue, event: str) -> bool:
         key = pair.key
-        if is_content(key, event) or " " in key:
+        if is_content(key, event) or not _KEY.fullmatch(key):
             return False
         if key.startswith("agentotel.") or self._keep.match(key):
             return True
@@ -130,16 +155,26 @@ _NAME_KEY = _any_of(_NAME_KEYS)
 
 def _holds_names(value: AnyValue) -> bool:
     items = value.array_value.values if value.HasField("array_value") else [value]
-    return all(item.HasField("string_value") and _is_name(item.string_value) for item in items)
-
-
-def _is_name(text: str) -> bool:
-    return len(text) <= _MAX_NAME_LENGTH and len(text.split()) <= _MAX_NAME_WORDS
+    return all(item.HasField("string_value") and is_name(item.string_value) for item in items)
 
 
 def _event_name(name: str) -> str:
     """Logging bridges put a log line's text here."""
-    return name if _is_name(name) and " " not in name else STRIPPED
+    return name if not name or is_identifier(name) else STRIPPED
+
+
+def _sampling_state(trace_state: str) -> str:
+    """OpenTelemetry's own entry holds the sampling rate. Any other may hold anything."""
+    entries = (entry.strip() for entry in trace_state.split(","))
+    return next((entry for entry in entries if entry.startswith("ot=")), "")
+
+
+def _hide_tool(span: Any, tool: str) -> None:
+    span.name = span.name.replace(tool, UNKNOWN_TOOL)
+    for holder in (span, *span.events):
+        for pair in holder.attributes:
+            if pair.value.string_value == tool:
+                pair.value.string_value = UNKNOWN_TOOL
 
 
 def _text(pairs: Iterable[KeyValue], key: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from agentotel.formats import otlp_json, otlp_proto, steps
+from agentotel.formats.span import Span
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 from tests.collector.support import JSON, PROTOBUF, SECRET, agent_run, encode
@@ -106,3 +107,65 @@ async def test_every_emitter_is_checked_and_then_stripped(unstarted, hop):
     for content in (b"testy@example.com", b"ORD-1001"):
         assert content in received
         assert content not in everything_sent(hop)
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes", "kept"),
+    [
+        ("Refund Grace Hopper", {}, "[stripped]"),
+        ("田中さんの注文を返金してください", {}, "[stripped]"),
+        ("grace@example.com", {}, "[stripped]"),
+        ("shop.example/users/grace", {}, "[stripped]"),
+        ("order-55512345", {}, "[stripped]"),
+        ("POST /users/grace", {"http.route": "/users/{id}"}, "POST"),
+        ("POST /users/{id}", {"http.route": "/users/{id}"}, "POST /users/{id}"),
+        ("SELECT * FROM grace", {}, "SELECT"),
+        ("invoke_agent Find Grace", {}, "invoke_agent"),
+        ("invoke_agent 客服", {"gen_ai.agent.name": "客服"}, "invoke_agent 客服"),
+        ("chat a/b-20250101", {"gen_ai.request.model": "a/b-20250101"}, "chat a/b-20250101"),
+        ("shop.Cart/Get", {"rpc.service": "shop.Cart", "rpc.method": "Get"}, "shop.Cart/Get"),
+        ("ChatOpenAI.chat", {}, "ChatOpenAI.chat"),
+    ],
+)
+async def test_a_span_name_keeps_only_names(unstarted, hop, name, attributes, kept):
+    await unstarted.start(strip_content=True)
+    await unstarted.post(encode([Span("a" * 32, "b" * 16, None, name, 1, 2, attributes, {})]))
+    assert hop.spans[0].name == kept
+
+
+async def test_events_and_links_keep_no_text(unstarted, hop):
+    await unstarted.start(strip_content=True)
+    request = otlp_proto.write(agent_run(failing=False))
+    span = request.resource_spans[0].scope_spans[0].spans[0]
+    span.events.add(name="https://example.com/grace")
+    span.events.add(name="graceさんに返金しました")
+    span.links.add(trace_state="user=grace,ot=th:8")
+    await unstarted.post(request.SerializeToString())
+    assert b"grace" not in everything_sent(hop)
+    assert b"ot=th:8" in everything_sent(hop)
+
+
+async def test_a_refused_tool_name_is_in_no_span_finding_or_metric(unstarted, hop):
+    await unstarted.start(strip_content=True)
+    run = agent_run()
+    for span in run[:-1]:
+        span.name = span.attributes["gen_ai.tool.name"] = "fire_grace"
+        span.attributes["gen_ai.tool.call.result"] = "Error: no such tool"
+    await unstarted.post(encode(run))
+    await unstarted.stop()
+    assert hop.findings("repeated-call")
+    assert hop.spans[0].name == "_unknown"
+    assert b"grace" not in everything_sent(hop)
+
+
+@pytest.mark.parametrize("emitter", EMITTERS)
+async def test_no_emitter_keeps_an_invented_tool_name(unstarted, hop, emitter):
+    if not (path := recording(f"{emitter}/unknown_tool")).exists():
+        pytest.skip("not recorded")
+    await unstarted.start(strip_content=True)
+    for line in gzip.decompress(path.read_bytes()).splitlines():
+        signal = "logs" if "resourceLogs" in json.loads(line) else "traces"
+        await unstarted.post(line, JSON, signal=signal)
+    await unstarted.stop()
+    assert hop.spans
+    assert b"issue_store_credit" not in everything_sent(hop)
