@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 
 from agentotel.model import jsontext
 
+_SCHEMAS_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_DATA_KEYWORDS = ("const", "default", "enum", "example", "examples")
+_MAY_REFUSE_NULL = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
+
 
 class Violation(NamedTuple):
     keyword: str
@@ -35,10 +39,35 @@ def _validator(schema: str) -> Any:
 
     try:
         return jsonschema_rs.validator_for(
-            jsontext.parse(schema), retriever=_refuse, validate_formats=False
+            _allow_nulls(jsontext.parse(schema)), retriever=_refuse, validate_formats=False
         )
-    except (ValueError, jsonschema_rs.ReferencingError):
+    except (ValueError, RecursionError, jsonschema_rs.ReferencingError):
         return None
+
+
+def _allow_nulls(schema: Any) -> Any:
+    """OpenAPI 3.0 marks a schema `nullable`, where JSON Schema lists null among its types."""
+    if isinstance(schema, list):
+        return [_allow_nulls(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    result = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in _SCHEMAS_BY_NAME and isinstance(value, dict):
+            result[keyword] = {name: _allow_nulls(inner) for name, inner in value.items()}
+        elif keyword not in _DATA_KEYWORDS:
+            result[keyword] = _allow_nulls(value)
+    if schema.get("nullable") is not True:
+        return result
+    # Changing keywords in place keeps the paths that a `$ref` or a violation goes by.
+    if "type" in result:
+        types = result["type"] if isinstance(result["type"], list) else [result["type"]]
+        result["type"] = types if "null" in types else [*types, "null"]
+    if isinstance(result.get("enum"), list) and None not in result["enum"]:
+        result["enum"] = [*result["enum"], None]
+    if others := {key: result.pop(key) for key in _MAY_REFUSE_NULL if key in result}:
+        result["allOf"] = [{"if": {"type": "null"}, "else": others}]
+    return result
 
 
 def _refuse(uri: str) -> Any:
