@@ -11,8 +11,8 @@ from agentotel.model import jsontext, trial
 from agentotel.model.step import StepKind
 
 RETRIEVER_PREFIX = "query_"
-# The runner makes this call before the agent starts, so a right run need not have it.
-_SET_UP = "get_data"
+# The runner loads the data before the agent starts, so a right run need not have these calls.
+_SET_UP = ("get_data", "initialize_active_data")
 _LABEL = re.compile(r"\$[^$]+\$")
 _CAPABILITIES = {
     "chaining": "capability_(?:1|bi_apis)",
@@ -40,7 +40,7 @@ def read_task(record: dict[str, Any], path: str) -> Task:
     calls = [
         {"name": name, "arguments": _comparable(name, arguments), "result": response}
         for name, arguments, response in _calls(turn)
-        if name != _SET_UP
+        if name not in _SET_UP
     ]
     named = (name for name, folder in _CAPABILITIES.items() if re.search(folder, path, re.I))
     return references.read(

@@ -49,8 +49,9 @@ def stage(truth, submitted):
         ([("sort_data", {"data_label": "h", "key_name": "age"})], "Holm.", "argument_values"),
     ],
 )
-def test_handles_and_the_runners_own_call_do_not_count(calls, answer, expected):
-    truth = record([("get_data", {"tool_universe_id": "u1"}), SORT], [["Skarv Point", 71]])
+@pytest.mark.parametrize("set_up", ["get_data", "initialize_active_data"])
+def test_handles_and_the_runners_own_call_do_not_count(calls, answer, expected, set_up):
+    truth = record([(set_up, {"tool_universe_id": "u1"}), SORT], [["Skarv Point", 71]])
     truth["output"][0]["sequence"] = [truth["output"][0]["sequence"]]
     assert stage(truth, submission(calls, answer)) == expected
 
