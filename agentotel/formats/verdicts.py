@@ -1,6 +1,6 @@
 """Findings and run summaries as spans, and back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import chain, islice
 
@@ -42,7 +42,8 @@ def finding_span(
         attributes[names.FINDING_EVIDENCE] = evidence
     if finding.cause:
         attributes[names.FINDING_CAUSE] = finding.cause
-    attributes |= _search_keys(step, steps)
+    others = islice(steps.values(), _MAX_LABEL_SOURCES)
+    attributes |= _search_keys(chain(_lineage(step, steps), others))
     span = _child(step, finding.id, f"finding {finding.rule}", attributes, resource)
     if finding.severity is Severity.ERROR:
         span.failed, span.status_message = True, finding.message
@@ -65,22 +66,24 @@ def summary_span(run: Run, resource: Attributes) -> Span:
     if run.unchecked:
         reasons = sorted(run.unchecked.items())
         attributes[names.RUN_UNCHECKED] = ",".join(f"{rule}:{why.value}" for rule, why in reasons)
-    attributes |= _search_keys(run.root, {step.span_id: step for step in run.steps})
+    attributes |= _search_keys([run.root, *sorted(run.steps, key=lambda step: step.start)])
     span_id = blake2b(f"summary {run.root.span_id}".encode(), digest_size=8).hexdigest()
     span = _child(run.root, span_id, "run summary", attributes, resource)
     return attributions.add_to(span, run.provenance())
 
 
-def _search_keys(step: Step, steps: Mapping[str, Step]) -> Attributes:
-    """Backends search one span at a time, and an emitter may label any one span of a run."""
-    nearest_first = chain(_lineage(step, steps), islice(steps.values(), _MAX_LABEL_SOURCES))
+def _search_keys(steps: Iterable[Step]) -> Attributes:
+    """Each of the run's labels comes from the first of the steps that has it.
+
+    Backends search one span at a time, and an emitter may label any one span of a run.
+    """
     keys: Attributes = {}
-    for other in nearest_first:
-        if agent := other.name if other.kind is StepKind.AGENT else other.agent:
+    for step in steps:
+        if agent := step.name if step.kind is StepKind.AGENT else step.agent:
             keys.setdefault(names.AGENT_NAME, agent)
-        if other.conversation_id:
-            keys.setdefault(names.CONVERSATION_ID, other.conversation_id)
-        for label, value in (other.attributes or {}).items():
+        if step.conversation_id:
+            keys.setdefault(names.CONVERSATION_ID, step.conversation_id)
+        for label, value in (step.attributes or {}).items():
             keys.setdefault(names.RUN_ATTRIBUTE_PREFIX + label, value)
     return keys
 

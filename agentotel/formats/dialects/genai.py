@@ -56,7 +56,7 @@ def read_as(kind: StepKind, span: Span) -> Step:
     for field, attribute in TEXT_CONTENT[kind].items():
         if (value := attributes.get(attribute)) is not None:
             setattr(step, field, jsontext.as_text(value))
-    if step.run_id:
+    if step.run_id or kind is StepKind.AGENT:
         step.attributes = _run_attributes(attributes)
     if kind is StepKind.TOOL:
         step.spec = _spec(attributes, step.name)
