@@ -16,6 +16,7 @@ from agentotel.integration.events import EventSplitter
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.recall import read_once
 from agentotel.model.step import Step, StepKind
+from agentotel.model.token_counts import add_uncounted_tokens, add_up, read_usage, reasoning_tokens
 from agentotel.sdk.enforcement import admit, is_enforced, tool_error
 from agentotel.sdk.failures import describe as describe_failure
 from agentotel.sdk.failures import pauses
@@ -40,6 +41,8 @@ __all__ = [
     "StepKind",
     "ToolCall",
     "ToolSpec",
+    "add_uncounted_tokens",
+    "add_up",
     "admit",
     "describe_failure",
     "enclosing",
@@ -55,6 +58,8 @@ __all__ = [
     "read_chat_message",
     "read_once",
     "read_tool",
+    "read_usage",
+    "reasoning_tokens",
     "record_input",
     "record_output",
     "start",

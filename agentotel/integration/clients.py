@@ -4,7 +4,8 @@ Every calling style ends in one method of the client, with the body already as p
 every response passes `_process_response` before it is parsed. So we wrap those two.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -15,16 +16,18 @@ from opentelemetry.context import Context
 from agentotel.integration.bodies import Bodies
 from agentotel.integration.endpoints import Endpoint, pick
 from agentotel.integration.exchange import Exchange, unfinished
+from agentotel.integration.usage_watch import UsageWatch
 from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
 from agentotel.sdk.integrations import Patches
-from agentotel.sdk.live_step import enclosing
+from agentotel.sdk.live_step import LiveStep, enclosing
 from agentotel.sdk.starting import is_on, start
 from agentotel.sdk.wrappers import Inside
 
 _PORTS = {"http": 80, "https": 443}
 _latest_stream: ContextVar[Exchange | None] = ContextVar("agentotel.stream", default=None)
+_usage_watch: ContextVar[UsageWatch | None] = ContextVar("agentotel.usage", default=None)
 
 
 def trace_client(
@@ -56,20 +59,20 @@ class _Tracer:
         exchange = self._begin(client, args, kwargs)
         if exchange is None:
             return wrapped(*args, **kwargs)
-        with exchange, Inside(exchange.live):
+        with exchange, _inside(exchange):
             return wrapped(*args, **kwargs)
 
     async def request_async(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
         exchange = self._begin(client, args, kwargs)
         if exchange is None:
             return await wrapped(*args, **kwargs)
-        with exchange, Inside(exchange.live):
+        with exchange, _inside(exchange):
             return await wrapped(*args, **kwargs)
 
     def respond(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
         with guard:
             live = enclosing()
-            exchange = unfinished.get(live) if live else None
+            exchange = (unfinished.get(live) or _usage_watch.get()) if live else None
             if exchange and exchange.client_id == id(client) and kwargs["response"].is_success:
                 self.bodies.watch(kwargs["response"], exchange)
         return wrapped(*args, **kwargs)
@@ -85,23 +88,51 @@ class _Tracer:
     def _start(self, client: Any, endpoint: Endpoint, options: Any) -> Exchange | None:
         body = {**(pick(dict, options.json_data) or {}), **(options.extra_json or {})}
         step = Step(StepKind.MODEL, pick(str, body, "model") or "", operation=endpoint.operation)
-        outer = enclosing()
-        if outer and not outer.ended and outer.step.operation == step.operation:
-            return None  # A framework, or the application, is already recording this call.
         url = client.base_url
         step.provider = self.provider(client)
         step.server_address, step.server_port = url.host, url.port or _PORTS.get(url.scheme)
+        streamed = bool(body.get("stream"))
+        outer = enclosing()
+        if outer and not outer.ended and outer.step.operation == step.operation:
+            # A framework, or the application, is already recording this call.
+            return _watch_usage(outer, step, endpoint, client, streamed)
         with guard:
             endpoint.read_request(step, body)
         _leave_answered_stream(step)
         live = start(step, _beside_other_instrumentation(step))
         if live is None:
             return None
-        streamed = bool(body.get("stream"))
-        exchange = Exchange(live, endpoint, client, streamed)
+        exchange = unfinished[live] = Exchange(live, endpoint, client, streamed)
         if streamed:
             _latest_stream.set(exchange)
         return exchange
+
+
+def _watch_usage(
+    outer: LiveStep, request: Step, endpoint: Endpoint, client: object, streamed: bool
+) -> UsageWatch | None:
+    call = outer.step
+    call.server_address = call.server_address or request.server_address
+    call.server_port = call.server_port or request.server_port
+    if call.billed_apart is None:
+        return None  # Whoever records the call did not ask for the provider's counts.
+    request.name = request.name or call.name
+    request.provider = call.provider
+    request.start = call.start
+    return UsageWatch(outer, request, endpoint, client, streamed)
+
+
+def _inside(exchange: Exchange) -> AbstractContextManager[object]:
+    return _watching(exchange) if isinstance(exchange, UsageWatch) else Inside(exchange.live)
+
+
+@contextmanager
+def _watching(watch: UsageWatch) -> Iterator[None]:
+    token = _usage_watch.set(watch)
+    try:
+        yield
+    finally:
+        _usage_watch.reset(token)
 
 
 def _beside_other_instrumentation(step: Step) -> Context | None:

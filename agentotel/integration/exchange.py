@@ -26,6 +26,8 @@ class Exchange:
 
     def __init__(self, live: LiveStep, endpoint: Endpoint, client: object, streamed: bool) -> None:
         self.live = live
+        self.step = live.step
+        """The response is read into this."""
         self.client_id = id(client)
         self.watched = False
         """The body is still to come, and whoever watches it will end the step."""
@@ -37,7 +39,6 @@ class Exchange:
         self._chunks: list[bytes] = []
         self._last_read = 0
         self._saw_last_event = False
-        unfinished[live] = self
 
     def __enter__(self) -> None:
         """Enter it for as long as the request takes."""
@@ -89,7 +90,7 @@ class Exchange:
                 self._assemble(self._assembler)
         with guard:
             self._read()
-        return self.live.step.finish_reason is not None
+        return self.step.finish_reason is not None
 
     def complete(self) -> None:
         """The whole body has been fed."""
@@ -100,13 +101,13 @@ class Exchange:
     def leave(self) -> None:
         """The application closed or dropped the response, perhaps long after it last read."""
         if not self.live.ended:
-            self.live.step.end = self._last_read
+            self.step.end = self._last_read
             self.end(GeneratorExit())
 
     def end(self, error: BaseException | None = None) -> None:
         if unfinished.pop(self.live, None) is None:
             return
-        step = self.live.step
+        step = self.step
         if self.has_replied():
             error = None if isinstance(error, GeneratorExit) else error
         elif self._assembler and not self._saw_last_event and step.reply:
@@ -124,13 +125,13 @@ class Exchange:
         body = self._assembler.body() if self._assembler else _parse(b"".join(self._chunks))
         if body:
             self._failed(body)
-            self._endpoint.read_response(self.live.step, body)
+            self._endpoint.read_response(self.step, body)
 
     def _failed(self, body: Json) -> bool:
         """A failure can come with status 200. Its code may quote content, as its text may."""
         if error := body.get("error"):
-            self.live.step.error = PROVIDER_ERROR
-            self.live.step.error_text = jsontext.as_text(error)
+            self.step.error = PROVIDER_ERROR
+            self.step.error_text = jsontext.as_text(error)
         return bool(error)
 
 

@@ -19,6 +19,14 @@ _LONGEST_NAME = 256
 _UNNAMED_PROVIDERS = ("", "unknown")
 # Nobody runs these themselves, so behind a gateway they still cost what their maker asks.
 _CLOSED_MODELS = re.compile(r"claude|gemini|gpt-\d")
+# The units that every call is priced by, with the field of a step that counts each.
+TOKEN_FIELDS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read_tokens": "cached_tokens",
+    "cache_write_tokens": "cache_write_tokens",
+    "cache_write_1h_tokens": "cache_write_1h_tokens",
+}
 
 
 class _Rates(NamedTuple):
@@ -35,6 +43,8 @@ class _Rates(NamedTuple):
 
 def cost_of(step: Step) -> float | None:
     """In US dollars. `None` when the model's price or the call's token counts are unknown."""
+    if step.billed_apart:
+        return _cost_of_parts(step.billed_apart)
     read, wrote = step.input_tokens, step.output_tokens
     if read is None or (wrote is None and step.is_chat):
         return None
@@ -45,14 +55,51 @@ def cost_of(step: Step) -> float | None:
         return None
     # An input count that is below its cached part must have left that part out.
     fresh = read - cached - stored if read >= cached + stored else read
-    names = step.provider, step.server_address, step.name, step.response_model
     period = step.start // 10**9 // _PERIOD_SECONDS
-    for rates in _tiers(period, *[name[:_LONGEST_NAME] if name else "" for name in names]):
+    for rates in _tiers(period, *_names(step)):
         if fresh + cached + stored > rates.above:
             total = fresh * rates.input + cached * rates.cache_read + wrote * rates.output
             total += (stored - stored_1h) * rates.cache_write + stored_1h * rates.cache_write_1h
             return round(total + rates.request, 12)
     return None
+
+
+def cost_with_extras(step: Step, extras: dict[str, int]) -> float | None:
+    """Prices a call that used a unit with a rate of its own, such as audio or a web search.
+
+    `extras` are counts by genai-prices' unit. Any other call gets `None`, and needs `cost_of`.
+    """
+    used = {unit: count for unit, count in extras.items() if count > 0}
+    model = _find_model(*map(str.lower, _names(step))) if used else None
+    if model is None or step.output_tokens is None:
+        return None
+    rates = model.get_prices(datetime.fromtimestamp(step.start / 1e9, UTC))
+    priced = {name.rpartition("_")[0] for name, rate in vars(rates).items() if rate is not None}
+    if priced.isdisjoint(unit.removesuffix("_tokens") for unit in used):
+        return None
+    from genai_prices import Usage
+
+    tokens = {unit: getattr(step, field) or 0 for unit, field in TOKEN_FIELDS.items()}
+    try:
+        return round(float(rates.calc_price(Usage(**tokens, **used))["total_price"]), 12)
+    except ValueError:  # The counts contradict each other, or overlap in an unknown way.
+        return None
+
+
+def _cost_of_parts(parts: list[Step]) -> float | None:
+    used = [part for part in parts if part.input_tokens or part.output_tokens]
+    total = 0.0
+    for part in used:
+        cost = cost_of(part) if part.cost is None else part.cost
+        if cost is None:
+            return None
+        total += cost
+    return round(total, 12) if used else None
+
+
+def _names(step: Step) -> list[str]:
+    names = step.provider, step.server_address, step.name, step.response_model
+    return [name[:_LONGEST_NAME] if name else "" for name in names]
 
 
 @lru_cache(maxsize=1024)
@@ -96,6 +143,10 @@ def _find_model(provider: str, host: str, asked: str, answered: str) -> "ModelIn
     return None
 
 
+def sellers_at(sellers: "list[Provider]", host: str) -> "list[Provider]":
+    return [seller for seller in sellers if re.match(seller.api_pattern, f"https://{host}/")]
+
+
 def _offers(
     sellers: "list[Provider]", provider: str, host: str, name: str
 ) -> "list[tuple[Provider, str]]":
@@ -103,7 +154,7 @@ def _offers(
     from genai_prices.data_snapshot import find_provider_by_id
 
     # Many sellers are reached through OpenAI's client, so the host says more than the provider.
-    offers = [(s, name) for s in sellers if re.match(s.api_pattern, f"https://{host}/")]
+    offers = [(seller, name) for seller in sellers_at(sellers, host)]
     spellings = provider.partition(".")[0].replace("_", "-"), provider
     if not offers:
         offers = [(s, name) for each in spellings if (s := find_provider_by_id(sellers, each))]

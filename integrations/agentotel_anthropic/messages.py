@@ -1,16 +1,19 @@
 """Requests to the Messages API, and their responses."""
 
 import threading
+from dataclasses import replace
 
 from agentotel.integration import (
     Json,
     Message,
     Step,
     ToolSpec,
+    add_up,
     finish_reason,
     pick,
     pick_objects,
     read_tool,
+    read_usage,
 )
 from agentotel_anthropic import blocks
 
@@ -84,16 +87,29 @@ def _add_toolset_members(step: Step, response: Json) -> None:
 
 
 def _read_usage(step: Step, usage: Json) -> None:
-    """Anthropic's input count leaves out the cache, and all its counts leave out compactions."""
-    compactions = [i for i in pick_objects(usage, "iterations") if i.get("type") == "compaction"]
+    extra = _extra_iterations(usage)
+    if not extra:
+        read_usage(step, usage, "anthropic")
+        return
+    parts = []
+    for counts in (usage, *extra):
+        part = replace(step, billed_apart=None, input_messages=None, reply=None)
+        if model := pick(str, counts, "model"):
+            part.name = part.response_model = model
+        read_usage(part, counts, "anthropic")
+        parts.append(part)
+    add_up(step, parts)
 
-    def count(*path: str) -> int | None:
-        counts = [n for part in (usage, *compactions) if (n := pick(int, part, *path)) is not None]
-        return sum(counts) if counts else None
 
-    step.output_tokens = count("output_tokens")
-    step.cached_tokens = count("cache_read_input_tokens")
-    step.cache_write_tokens = count("cache_creation_input_tokens")
-    step.cache_write_1h_tokens = count("cache_creation", "ephemeral_1h_input_tokens") or None
-    if (fresh := count("input_tokens")) is not None:
-        step.input_tokens = fresh + (step.cached_tokens or 0) + (step.cache_write_tokens or 0)
+def _extra_iterations(usage: Json) -> list[Json]:
+    """The counts at the top leave out compactions, advisors, and models that declined to answer."""
+    iterations = pick_objects(usage, "iterations")
+    fallback = next((i for i in iterations if i.get("type") == "fallback_message"), None)
+    extra = []
+    for iteration in iterations:
+        if iteration.get("type") not in ("message", "fallback_message"):
+            extra.append(iteration)
+        elif fallback and iteration.get("model") not in (None, fallback.get("model")):
+            # Whether a model that wrote nothing is billed is not in the counts.
+            extra += [iteration] if iteration.get("output_tokens") else []
+    return extra

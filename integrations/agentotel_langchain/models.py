@@ -9,11 +9,13 @@ from agentotel.integration import (
     Step,
     StepKind,
     ToolSpec,
+    add_uncounted_tokens,
     enclosing,
     finish_reason,
     guard,
     pick,
     read_tool,
+    reasoning_tokens,
     start,
 )
 from agentotel_langchain.calls import Call, trace_calls, trace_streams
@@ -91,6 +93,7 @@ def _new_step(model: Any, operation: str, options: Json) -> Step | None:
     if outer and not outer.ended and outer.step.is_chat:
         return None  # A stream that falls back on `invoke`, or a model that wraps another.
     step = Step(StepKind.MODEL, type(model).__name__, operation=operation)
+    step.billed_apart = []  # A traced client inside the model adds the provider's own counts.
     with guard:
         settings = model._get_ls_params(**{k: v for k, v in options.items() if k != "run_manager"})
         step.name = pick(str, settings, "ls_model_name") or step.name
@@ -129,7 +132,8 @@ class _Chat(Call):
 
     def returned(self, result: Any) -> None:
         if result.generations:
-            self._read(result.generations[0].message)
+            message = result.generations[0].message
+            self._read(message, _usage_of(message))
 
     def yielded(self, item: Any) -> None:
         self._chunks = self._chunks or []
@@ -139,14 +143,15 @@ class _Chat(Call):
         if not self._chunks:
             return error
         first, *rest = self._chunks
-        self._read(first + rest if rest else first)
+        whole = first + rest if rest else first
+        self._read(whole, _running_total(self._chunks) or _usage_of(whole))
         if error is not None and self.step.finish_reason is None:
             self.step.partial = True  # Half a tool call is not the model's mistake.
         elif isinstance(error, GeneratorExit):
             return None
         return error
 
-    def _read(self, message: Any) -> None:
+    def _read(self, message: Any, usage: Json) -> None:
         step, details = self.step, message.response_metadata
         step.reply = read_message(message)._replace(role="assistant")
         if step.reply.media:
@@ -154,8 +159,8 @@ class _Chat(Call):
         step.response_id = pick(str, details, "id")
         step.response_model = pick(str, details, "model_name") or pick(str, details, "model")
         step.finish_reason = _finish_reason(details, bool(step.reply.tool_calls))
-        usage = getattr(message, "usage_metadata", None) or {}
-        if usage.get("total_cost") != 0:  # That is how LangChain marks a reply from its cache.
+        from_cache = usage.get("total_cost") == 0  # That is how LangChain marks such a reply.
+        if not from_cache and not step.billed_apart:
             _read_usage(step, usage)
 
 
@@ -167,15 +172,33 @@ def _finish_reason(details: Json, has_calls: bool) -> str | None:
     return reason
 
 
+def _usage_of(message: Any) -> Json:
+    return getattr(message, "usage_metadata", None) or {}
+
+
+def _running_total(chunks: list[Any]) -> Json | None:
+    """LangChain adds up the counts of chunks. Those that each repeat the input are totals."""
+    counted = [usage for usage in map(_usage_of, chunks) if usage.get("input_tokens")]
+    inputs = {usage["input_tokens"] for usage in counted}
+    return counted[-1] if len(counted) > 1 and len(inputs) == 1 else None
+
+
 def _read_usage(step: Step, usage: Json) -> None:
     # LangChain's input count already includes what was cached.
     step.input_tokens = pick(int, usage, "input_tokens")
     step.output_tokens = pick(int, usage, "output_tokens")
-    for key, count in (pick(dict, usage, "input_token_details") or {}).items():
+    details = pick(dict, usage, "input_token_details") or {}
+    for key, count in details.items():
         if key.endswith("cache_read"):  # OpenAI's have the service tier in front.
             step.cached_tokens = pick(int, count)
         elif key.endswith("cache_creation"):
             step.cache_write_tokens = pick(int, count)
+    # Where writes are counted by how long they are kept, `cache_creation` is set to zero.
+    for_minutes = pick(int, details, "ephemeral_5m_input_tokens") or 0
+    for_an_hour = pick(int, details, "ephemeral_1h_input_tokens") or 0
+    step.cache_write_tokens = for_minutes + for_an_hour or step.cache_write_tokens
+    step.cache_write_1h_tokens = for_an_hour or None
+    add_uncounted_tokens(step, usage.get("total_tokens"), reasoning_tokens(usage))
 
 
 class _Text(Call):

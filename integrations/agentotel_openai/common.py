@@ -1,6 +1,6 @@
 """The fields that all of OpenAI's APIs have, though not always under one name."""
 
-from agentotel.integration import Json, Step, pick
+from agentotel.integration import Json, Step, pick, read_usage
 
 
 def read_settings(step: Step, request: Json) -> None:
@@ -17,9 +17,5 @@ def read_totals(step: Step, response: Json) -> None:
     step.response_id = pick(str, response, "id") or None
     step.response_model = pick(str, response, "model") or None
     usage = pick(dict, response, "usage") or {}
-    read, wrote = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
-    # OpenAI's input count already includes what was cached.
-    step.input_tokens = pick(int, usage, f"{read}_tokens")
-    step.output_tokens = pick(int, usage, f"{wrote}_tokens")
-    step.cached_tokens = pick(int, usage, f"{read}_tokens_details", "cached_tokens")
-    step.cache_write_tokens = pick(int, usage, f"{read}_tokens_details", "cache_write_tokens")
+    if not step.billed_apart:  # Otherwise this is a framework's copy of counts that we have.
+        read_usage(step, usage, "chat" if "prompt_tokens" in usage else "responses")

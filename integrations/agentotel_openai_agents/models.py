@@ -53,6 +53,7 @@ def _model_step(model: Any, args: Any, kwargs: Any) -> Step | None:
     call, name = named(_PARAMETERS, args, kwargs), getattr(model, "model", None)
     step = Step(StepKind.MODEL, name if isinstance(name, str) else type(model).__name__)
     step.operation = "chat"
+    step.billed_apart = []  # A traced client inside the model adds the provider's own counts.
     step.provider = "openai" if type(model).__name__.startswith("OpenAI") else "unknown"
     history, settings = call["input"], call["model_settings"]
     request = {
@@ -97,7 +98,9 @@ def _read(step: Step, response: Any) -> None:
     counts = {
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
+        "total_tokens": usage.total_tokens,
         "input_tokens_details": _plain(usage.input_tokens_details),
+        "output_tokens_details": _plain(usage.output_tokens_details),
     }
     body = {"id": response.response_id, "output": list(map(_plain, response.output))}
     reported = usage.input_tokens or usage.output_tokens  # The SDK puts zero for none.

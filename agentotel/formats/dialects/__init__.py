@@ -17,6 +17,7 @@ from agentotel.formats.dialects import (
 )
 from agentotel.formats.span import Span
 from agentotel.model import attributes as names
+from agentotel.model import token_counts
 from agentotel.model.prices import cost_of
 from agentotel.model.run import Record
 from agentotel.model.step import Step, StepKind
@@ -47,6 +48,19 @@ _INTERRUPTIONS = {
     "AbortError": "cancelled",
     "ParentCommand": None,
 }
+_REASONING_COUNTS = (
+    "gen_ai.usage.reasoning.output_tokens",
+    "gen_ai.usage.reasoning_tokens",
+    "llm.usage.reasoning_tokens",
+    "llm.token_count.completion_details.reasoning",
+    "ai.usage.reasoningTokens",
+)
+_TOTAL_COUNTS = (
+    "gen_ai.usage.total_tokens",
+    "llm.usage.total_tokens",
+    "llm.token_count.total",
+    "ai.usage.totalTokens",
+)
 
 
 def read(span: Span) -> Record:
@@ -62,6 +76,8 @@ def read(span: Span) -> Record:
         step.emitter = span.scope
         step.checked = attributes.get(names.RUN_CHECKED) is True or None
     if step.kind is StepKind.MODEL and step.cost is None:
+        if step.emitter is not None:
+            _count_reasoning(span, step)
         step.cost = cost_of(step)
     # A dialect that found everything in spite of the loss has set this to False.
     if span.dropped_attributes and step.partial is None:
@@ -103,6 +119,14 @@ def _read_step(span: Span) -> Step | None:
     if calls and not span.logged and all(call.arguments == "{}" for call in calls):
         step.reply = None  # With content off, some emitters still name the calls.
     return step
+
+
+def _count_reasoning(span: Span, step: Step) -> None:
+    """Emitters copy the provider's output count, which may leave out the model's reasoning."""
+    usage = {name: span.attributes.get(name) for name in _REASONING_COUNTS}
+    if reasoning := token_counts.reasoning_tokens(usage):
+        total = next((span.attributes[n] for n in _TOTAL_COUNTS if n in span.attributes), None)
+        token_counts.add_uncounted_tokens(step, total, reasoning)
 
 
 def _read_failure(span: Span, step: Step) -> None:
