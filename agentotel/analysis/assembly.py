@@ -5,7 +5,8 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agentotel.analysis import effects, risk, sizes
+from agentotel.analysis import awaiting, clocks, effects, risk, sizes
+from agentotel.analysis.awaiting import Awaiting
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
 from agentotel.analysis.ordering import Event, in_order
 from agentotel.analysis.reconcile import reconcile
@@ -86,6 +87,7 @@ class Assembly:
         for group in self._groups.values():
             group.analysis.release()
         self._groups, self._view, self._changed = {}, self.steps, True
+        self._gaps = False
 
     @property
     def checked(self) -> bool:
@@ -102,8 +104,7 @@ class Assembly:
             if self.summaries.setdefault(body.root_id, body) is body:
                 self._size += sizes.STEP_OVERHEAD + sizes.ITEM_OVERHEAD * len(body.unchecked)
         elif record.logged:
-            key = body.start, body.reply, *(body.input_messages or ())[-1:]
-            if self._logs[body.span_id].setdefault(key, body) is body:
+            if self._logs[body.span_id].setdefault(_log_key(body), body) is body:
                 self._keep(body)
         elif body.span_id not in self.steps:
             self._marked |= bool(body.checked)
@@ -119,6 +120,32 @@ class Assembly:
                 self._size += sizes.resource_bytes(resource)
             self.resources[body.span_id] = self._resource
             self._keep(body)
+
+    def has(self, record: Record) -> bool:
+        """Whether the record is a repeat."""
+        body = record.body
+        if isinstance(body, Finding):
+            return body.id in self.received or body.id in self.reported
+        if isinstance(body, Summary):
+            return body.root_id in self.summaries
+        if record.logged:
+            return _log_key(body) in self._logs.get(body.span_id, ())
+        return body.span_id in self.steps or self._overflowed
+
+    def awaits(self) -> Awaiting:
+        """What is still to come, now that a root is here."""
+        root = next(filter(self._is_root, self.steps.values()))
+        if (awaited := awaiting.after_root(self.steps, root)) is not Awaiting.NOTHING:
+            return awaited
+        if self.checked:
+            is_whole = bool(self.summaries) or len(self.steps) == 1
+        elif self._numbered:
+            is_whole = self._numbered >= self._highest
+        else:
+            if self._changed:
+                self._refresh(closing=True)
+            is_whole = not any(_may_lack_span(group.analysis) for group in self._groups.values())
+        return Awaiting.NOTHING if is_whole else Awaiting.EXPORT
 
     def _is_root(self, step: Step) -> bool:
         return step.span_id == self.run_id if self.run_id else step.is_root
@@ -202,8 +229,9 @@ class Assembly:
         known = {} if holes else self._groups
         self._groups, self._changed, self._in_trouble = {}, False, False
         self._work += len(self.steps)
+        offsets = clocks.offsets(self._view, self.resources)
         for key, (agent, members) in self._partition(closing).items():
-            events = in_order(members, agent)
+            events = in_order(members, agent, self._view, offsets)
             group = known.get(key)
             # Of a trace's agents, some may be in services that have no SDK.
             checked = self.checked and any(step.checked or self.run_id for step in members)
@@ -276,6 +304,8 @@ class Assembly:
         run = group.analysis.close(self.trace_id, root or members[0], ending)
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
+        if not group.checked and (cut := [step for step in members if step.cut]):
+            _note_cut_values(run, group.analysis, cut)
         if group.checked:
             of_policy = {rule: why for rule, why in run.unchecked.items() if rule not in _BUILT_IN}
             self._take_sdk_verdict(run, alone)
@@ -284,6 +314,8 @@ class Assembly:
             run.unchecked |= {r: why for r, why in summary.unchecked.items() if r not in _BUILT_IN}
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
+        if run.ending is Ending.FINISHED:  # Its silence was only a wait.
+            received = [finding for finding in received if finding.rule != AbandonedRun.name]
         own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
         evidence = {finding.id: finding for finding in run.findings}
         run.findings = [evidence.get(finding.id, finding) for finding in received] + own
@@ -309,7 +341,8 @@ class Assembly:
 
     def _root_of(self, group: _Group, members: list[Step]) -> Step | None:
         if group.agent is None:
-            return next(filter(self._is_root, members), None)
+            root = next(filter(self._is_root, members), None)
+            return None if root and awaiting.outlives_root(self._view, root) else root
         # A parent that is missing is in a service whose spans go elsewhere, unless work was left.
         last = group.analysis.history.last_chat
         asked = last.reply.tool_calls if last and last.reply and not self.has_root else ()
@@ -356,6 +389,27 @@ def _is_whole(analysis: Analysis) -> bool:
         return False
     traced = {(c.name, c.execution is None) for c in history.calls if c.done and not c.context}
     return len(traced) == len({name for name, _ in traced})
+
+
+def _note_cut_values(run: Run, analysis: Analysis, cut: list[Step]) -> None:
+    """A cut value could have shown any fault, unless a model call repeats it whole."""
+    history = analysis.history
+    if history.chats and not history.no_content and not any(step.is_chat for step in cut):
+        return
+    for rule in RULES:
+        if rule.needs_content:
+            run.unchecked[rule.name] = Blind.PARTIAL
+
+
+def _may_lack_span(analysis: Analysis) -> bool:
+    """Whether the histories show a hole, or a finding rests on a span that may only be late."""
+    history = analysis.history
+    shows_hole = history.chats and not history.no_content and not _is_whole(analysis)
+    return bool(shows_hole or analysis.provisional)
+
+
+def _log_key(logged: Step) -> Hashable:
+    return logged.start, logged.reply, *(logged.input_messages or ())[-1:]
 
 
 def _tools_tell_all(analysis: Analysis) -> bool:

@@ -1,35 +1,131 @@
-"""The order in which rules are told of a run's steps."""
+"""The order in which rules are told of a run's steps.
 
+Structure decides wherever it can: parents, step numbers, call ids and the histories that models
+were sent. Times only order the steps that structure leaves open.
+"""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from agentotel.analysis.causes import causes, numbered_pairs
 from agentotel.model.step import Step, StepKind
 
 _MILLISECOND = 10**6
 
 # Whether the step begins here or ends, and the step.
 Event = tuple[bool, Step]
+# Two places in a list of events, of which the first must stay before the second.
+_Constraint = tuple[int, int]
 
 
-def _order(step: Step) -> tuple[int, int, str]:
-    """A model call comes before the tools that it asks for, even those that run inside it."""
-    if step.sequence is not None:
-        return step.end, step.sequence, step.span_id
-    if step.is_chat:
-        return step.start, 1, step.span_id
-    if step.kind is StepKind.TOOL and step.start % _MILLISECOND == 0:
-        # JavaScript rounds each start down, so a tool seems to end after the next call began.
-        return max(step.start, step.end - 2 * _MILLISECOND), 0, step.span_id
-    return step.end, 0, step.span_id
+def in_order(
+    members: list[Step],
+    agent: Step | None,
+    tree: Mapping[str, Step] | None = None,
+    offsets: Mapping[str, int] | None = None,
+) -> list[Event]:
+    """Rules take a step with no parent for the run's root, whatever spans lie around it.
 
-
-def in_order(members: list[Step], agent: Step | None) -> list[Event]:
-    """Rules take a step with no parent for the run's root, whatever spans lie around it."""
+    `tree` also has the spans between the members, and `offsets` corrects their clocks.
+    """
     if agent and agent.parent_id:
         members = [replace(s, parent_id=None) if s is agent else s for s in members]
-    timed = [(_order(step), False, step) for step in members]
-    timed += [
-        ((step.start, -1, step.span_id), True, step)
+    holders = _holders(members, tree or {})
+    holding = set(holders.values())
+    offsets = offsets or {}
+    timed = []
+    for step in members:
+        offset = offsets.get(step.span_id, 0)
+        time, rank = _time_and_rank(step)
+        timed.append((time + offset, rank, step.span_id, False, step))
+        if step.kind is StepKind.AGENT or step.span_id in holding:
+            timed.append((step.start + offset, -1, step.span_id, True, step))
+    timed.sort(key=lambda entry: entry[:3])
+    events = [entry[3:] for entry in timed]
+    constraints = list(_constraints(events, holders))
+    if any(first > second for first, second in constraints):
+        events = [events[place] for place in _reordered(len(events), constraints)]
+    return [(begins, step) for begins, step in events if not begins or _has_request(step)]
+
+
+def _has_request(step: Step) -> bool:
+    return step.kind is StepKind.AGENT and bool(step.emitter is None or step.input)
+
+
+def _time_and_rank(step: Step) -> tuple[int, int]:
+    """A model call comes before the tools that it asks for, even those that run inside it."""
+    if step.sequence is not None:
+        return step.end, step.sequence
+    if step.is_chat:
+        return step.start, 1
+    if step.kind is StepKind.TOOL and step.start % _MILLISECOND == 0:
+        # JavaScript rounds each start down, so a tool seems to end after the next call began.
+        return max(step.start, step.end - 2 * _MILLISECOND), 0
+    return step.end, 0
+
+
+def _holders(members: list[Step], tree: Mapping[str, Step]) -> dict[str, str]:
+    """Return the id of the nearest agent or tool above each member, by the member's id."""
+    parents = {step.span_id: step.parent_id for step in members}
+    nearest: dict[str, str | None] = {
+        step.span_id: step.span_id
         for step in members
-        if step.kind is StepKind.AGENT and (step.emitter is None or step.input)
-    ]
-    return [event[1:] for event in sorted(timed, key=lambda event: event[0])]
+        if step.kind in (StepKind.AGENT, StepKind.TOOL)
+    }
+    found = {}
+    for step in members:
+        link = step.parent_id
+        passed = []
+        while link and link not in nearest:
+            nearest[link] = None  # Also ends a cycle of parents.
+            passed.append(link)
+            link = tree[link].parent_id if link in tree else parents.get(link)
+        holder = nearest[link] if link else None
+        for span_id in passed:
+            nearest[span_id] = holder
+        if holder:
+            found[step.span_id] = holder
+    return found
+
+
+def _constraints(events: list[Event], holders: dict[str, str]) -> Iterator[_Constraint]:
+    steps = [step for begins, step in events if not begins]
+    ends = {step.span_id: place for place, (begins, step) in enumerate(events) if not begins}
+    starts = ends | {step.span_id: place for place, (begins, step) in enumerate(events) if begins}
+    for step in steps:
+        own = step.span_id
+        if starts[own] != ends[own]:
+            yield starts[own], ends[own]
+        if holder := holders.get(own):
+            yield starts[holder], starts[own]
+            if step.sequence is None:  # A numbered step may be a stream that outlived its parent.
+                yield ends[own], ends[holder]
+    for earlier, later in numbered_pairs(steps):
+        yield ends[earlier.span_id], ends[later.span_id]
+    for cause, effect in causes(steps):
+        yield ends[cause.span_id], starts[effect.span_id]
+
+
+def _reordered(count: int, constraints: list[_Constraint]) -> list[int]:
+    """Return the places, each as early as its constraints allow."""
+    followers = defaultdict(list)
+    waiting_for: Counter[int] = Counter()
+    for first, second in constraints:
+        followers[first].append(second)
+        waiting_for[second] += 1
+    ready = [place for place in range(count) if not waiting_for[place]]
+    by_time = iter(range(count))
+    order: dict[int, None] = {}
+    while len(order) < count:
+        # When nothing is ready the constraints contradict each other, and time decides.
+        place = heapq.heappop(ready) if ready else next(by_time)
+        if place in order:
+            continue
+        order[place] = None
+        for follower in followers[place]:
+            waiting_for[follower] -= 1
+            if not waiting_for[follower]:
+                heapq.heappush(ready, follower)
+    return list(order)

@@ -168,11 +168,23 @@ class _Tree:
 
     def _holds_calls(self, chain: Step) -> bool:
         within = (self.steps[span_id] for span_id in self._ids)
-        return any(chain.start <= step.start <= chain.end for step in within)
+        return any(
+            chain.start <= step.start <= chain.end or self._is_below(step, chain) for step in within
+        )
+
+    def _is_below(self, step: Step, ancestor: Step) -> bool:
+        link: Step | None = step
+        for _ in range(_NEIGHBOURS):
+            link = link and self.steps.get(link.parent_id or "")
+            if link is ancestor:
+                return True
+        return False
 
     def inherit(self) -> None:
         steps = self.steps
         members = [s for i in self._ids if (s := steps[i]).kind is not StepKind.OTHER]
+        # By another host's clock, an agent may seem to begin after its own steps.
+        members.sort(key=lambda step: step.kind is not StepKind.AGENT)
         # A lone agent's name tells the rules nothing, and its steps need no analysing again.
         callers = (self._enclosing(step) for step in members if step.kind is not StepKind.AGENT)
         several = len({c.name for c in callers if c and c.kind is StepKind.AGENT}) > 1

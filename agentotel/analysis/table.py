@@ -2,24 +2,32 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from math import inf
 from typing import Any, NamedTuple
 
 from agentotel.analysis.assembly import Assembly
+from agentotel.analysis.awaiting import Awaiting
 from agentotel.analysis.engine import FaultHandler, reraise
+from agentotel.analysis.resting import Account, Closed, Countable, Rest, Resting
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.sizes import resource_bytes, step_bytes
 from agentotel.analysis.twins import Twins, lone_chat
 from agentotel.model.finding import Finding
-from agentotel.model.run import Record, Run
+from agentotel.model.run import Ending, Record, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.model.usage import Tally
 
 IDLE_SECONDS = 600.0
 GRACE_SECONDS = 3.0
+EXPORT_SECONDS = 8.0
+"""The wait for a span that is known to be missing. Stock exporters send every 5 seconds."""
 MAX_BYTES = 2**30
+_KEEP_SILENT_SECONDS = 7 * 24 * 3600.0
+_SILENT_SHARE = 0.1
+_FINISHED_SHARE = 0.025
+_TIMEOUTS_BEFORE_COUNTING = 5
 _REMEMBERED = 100_000
 # Shares of the budget. A shed analysis with a policy is freed only when Python collects cycles.
 _SHED_ABOVE, _EARLY_SHARE = 0.6, 0.1
@@ -35,19 +43,14 @@ class Found(NamedTuple):
     resource: dict[str, Any]
 
 
-class Closed(NamedTuple):
-    run: Run
-    resource: dict[str, Any]
-    summarised: bool
-    """A summary span for it is already in the stream."""
-
-
 @dataclass(slots=True)
 class Update:
     found: list[Found] = field(default_factory=list)
     received: list[Finding] = field(default_factory=list)
     """Findings made upstream, each given once."""
     closed: list[Closed] = field(default_factory=list)
+    """A run that went on after it had closed is here again, if its result has changed."""
+    countable: list[Countable] = field(default_factory=list)
     steps: dict[str, Mapping[str, Step]] = field(default_factory=dict)
     """By a finding's id, the steps around it."""
 
@@ -83,6 +86,15 @@ class RunTable:
         self._sizes: dict[Key, int] = {}
         self._last_seen: OrderedDict[Key, float] = OrderedDict()
         self._root_seen: OrderedDict[Key, float] = OrderedDict()
+        """The runs whose root has come, by when their latest step or that root came."""
+        self._export_awaited: OrderedDict[Key, float] = OrderedDict()
+        self._silent = Resting(_SILENT_SHARE * max_bytes, _KEEP_SILENT_SECONDS)
+        self._finished = Resting(_FINISHED_SHARE * max_bytes, max(idle_seconds, IDLE_SECONDS))
+        self._accounts: dict[Key, Account] = {}
+        """For the open runs that have closed before."""
+        self._uncounted: OrderedDict[Key, list[Closed]] = OrderedDict()
+        """A counter cannot be corrected, so a silent run gets time to end before it is counted."""
+        self._resting_host: dict[str, Key] = {}
         self._analysed: OrderedDict[Key, None] = OrderedDict()
         """The runs that have not shed their analyses, the longest idle first."""
         self._host: dict[str, Key] = {}
@@ -100,8 +112,8 @@ class RunTable:
         return len(self._open)
 
     def watches(self, trace_id: str) -> bool:
-        """Whether an open run would take a plain span of this trace."""
-        return trace_id in self._host
+        """Whether a run that is open or silent would take a plain span of this trace."""
+        return trace_id in self._host or bool(self._silent.get(self._resting_host.get(trace_id)))
 
     def add(self, records: Iterable[Record], now: float, live: bool = True) -> Update:
         """With `live` off, as for files, nothing is analysed before the run closes."""
@@ -119,22 +131,92 @@ class RunTable:
             key, _ = self._analysed.popitem(last=False)
             self._open[key].shed()
             self._resize(key)
+        for resting in (self._finished, self._silent):
+            while resting.size and self._held_bytes() > self._max_bytes:
+                self._drop(resting, update)
         while self._open and self.size + self._early_size > self._max_bytes:
             self._close(next(iter(self._last_seen)), update, cut_short=True)
+
+    def _held_bytes(self) -> int:
+        return self.size + self._early_size + self._silent.size + self._finished.size
 
     def expire(self, now: float, limit: float = inf) -> Update:
         """Closes the runs that are due, or about `limit` of them."""
         update = Update()
-        grace = min(GRACE_SECONDS, self._idle_seconds)
-        for times, wait in ((self._root_seen, grace), (self._last_seen, self._idle_seconds)):
+        waits = (
+            (self._root_seen, min(GRACE_SECONDS, self._idle_seconds)),
+            (self._export_awaited, EXPORT_SECONDS),
+            (self._last_seen, self._idle_seconds),
+        )
+        for times, wait in waits:
             while times and len(update.closed) < limit and now - next(iter(times.values())) >= wait:
                 key = next(iter(times))
                 if self._gaps.are_coming(key[0]):
                     times[key] = now
                     times.move_to_end(key)
-                else:
-                    self._close(key, update)
+                elif times is not self._root_seen or not self._waits_on(key):
+                    self._close(key, update, rest_from=now)
+        patience = _TIMEOUTS_BEFORE_COUNTING * self._idle_seconds
+        while self._uncounted:
+            key = next(iter(self._uncounted))
+            rest = self._silent.get(key)
+            if rest and now - rest.since < patience:
+                break
+            self._count_silent(key, update)
+        for resting in (self._finished, self._silent):
+            while resting.is_past_limit(now):
+                self._drop(resting, update)
         return update
+
+    def count_silent_runs(self) -> Update:
+        """Gives up waiting for the silent runs that have not been counted yet."""
+        update = Update()
+        for key in list(self._uncounted):
+            self._count_silent(key, update)
+        return update
+
+    def _waits_on(self, key: Key) -> bool:
+        """Keeps a run open past its grace period, if it shows that more is to come."""
+        awaited = self._open[key].awaits()
+        self._resize(key)
+        if awaited is Awaiting.NOTHING:
+            return False
+        since = self._root_seen.pop(key)
+        if awaited is Awaiting.EXPORT:
+            self._export_awaited[key] = since
+        return True
+
+    def _count_silent(self, key: Key, update: Update) -> None:
+        runs = self._uncounted.pop(key, ())
+        if rest := self._silent.get(key):
+            update.countable += map(rest.account.count, runs)
+
+    def _drop(self, resting: Resting, update: Update) -> None:
+        key = resting.oldest()
+        self._count_silent(key, update)
+        self._end_rest(key)
+
+    def _end_rest(self, key: Key) -> None:
+        self._silent.remove(key)
+        self._finished.remove(key)
+        self._uncounted.pop(key, None)
+        if self._resting_host.get(key[0]) == key:
+            del self._resting_host[key[0]]
+
+    def _revive(self, key: Key, records: list[Record]) -> bool:
+        """Opens a closed run again, if it is still kept and the records add to it."""
+        rest = self._silent.get(key) or self._finished.get(key)
+        if rest is None or all(map(rest.assembly.has, records)):
+            return False
+        if self._finished.get(key) and all(map(_is_plain, records)):
+            self._hold(key[0], records)
+            return False
+        self._open[key] = rest.assembly
+        self._accounts[key] = rest.account
+        if self._resting_host.get(key[0]) == key and key[0] not in self._host:
+            self._become_host(key)
+        self._end_rest(key)
+        return True
 
     def close_all(self, cut_short: bool, limit: int | None = None) -> Update:
         """With a `limit`, the runs that have ended go first."""
@@ -150,8 +232,10 @@ class RunTable:
     ) -> None:
         trace_id, run_id = key
         if run_id is None:
-            key = self._host.get(trace_id, key)
-        if hash(key) in self._closed:
+            key = self._host.get(trace_id) or self._resting_host_of(trace_id, records) or key
+        is_kept = self._silent.get(key) or self._finished.get(key)
+        is_closed = is_kept or (key not in self._open and hash(key) in self._closed)
+        if is_closed and not self._revive(key, records):
             return
         if key not in self._open:
             if all(map(_is_plain, records)):
@@ -160,6 +244,8 @@ class RunTable:
             self._open_run(key, records)
         assembly = self._open[key]
         known = len(assembly.received)
+        had_root = assembly.has_root
+        has_new_step = not all(_is_plain(record) or assembly.has(record) for record in records)
         for record in records:
             assembly.add(record)
             self._twins.note(record.body, live)
@@ -174,11 +260,23 @@ class RunTable:
         self._last_seen.move_to_end(key)
         if _served_call(assembly):
             self._served.setdefault(trace_id, {})[key] = None
-        elif assembly.has_root:
-            self._root_seen.setdefault(key, now)
+        elif assembly.has_root and (has_new_step or not had_root):
+            self._export_awaited.pop(key, None)
+            self._root_seen[key] = now
+            self._root_seen.move_to_end(key)
         self._analysed[key] = None
         self._analysed.move_to_end(key)
         self._resize(key)
+
+    def _resting_host_of(self, trace_id: str, records: list[Record]) -> Key | None:
+        """Return the closed run that these records, which name no run, belong to."""
+        key = self._resting_host.get(trace_id)
+        if key is None or self._silent.get(key):
+            return key
+        rest = self._finished.get(key)
+        steps = (record.body for record in records if isinstance(record.body, Step))
+        is_inside = rest and any(step.parent_id in rest.assembly.steps for step in steps)
+        return key if is_inside or hash((trace_id, None)) in self._closed else None
 
     def _resize(self, key: Key) -> None:
         size = self._open[key].size
@@ -194,7 +292,13 @@ class RunTable:
         if run_id and (trace_id, None) in self._open:
             # Another vendor's spans, from inside this run, came first.
             self._open[key] = self._forget((trace_id, None))
+            if account := self._accounts.pop((trace_id, None), None):
+                self._accounts[key] = account
             self._open[key].run_id, self._open[key].has_root = run_id, False
+        self._become_host(key)
+
+    def _become_host(self, key: Key) -> None:
+        trace_id, _ = key
         self._host[trace_id] = key
         early, size = self._early.pop(trace_id, ([], 0))
         self._early_size -= size
@@ -216,6 +320,7 @@ class RunTable:
         self.size -= self._sizes.pop(key, 0)
         self._last_seen.pop(key, None)
         self._root_seen.pop(key, None)
+        self._export_awaited.pop(key, None)
         self._analysed.pop(key, None)
         if served := self._served.get(key[0]):
             served.pop(key, None)
@@ -223,10 +328,15 @@ class RunTable:
                 del self._served[key[0]]
         return self._open.pop(key)
 
-    def _close(self, key: Key, update: Update, cut_short: bool = False) -> None:
+    def _close(
+        self, key: Key, update: Update, cut_short: bool = False, rest_from: float | None = None
+    ) -> None:
+        """With `rest_from`, the run is kept from that time on, in case it shows life again."""
         assembly = self._forget(key)
         self._closed[hash(key)] = None
-        if self._host.get(key[0]) == key:
+        self._closed.move_to_end(hash(key))
+        was_host = self._host.get(key[0]) == key
+        if was_host:
             del self._host[key[0]]
             if assembly.run_id is None or any(not s.run_id for s in assembly.steps.values()):
                 self._closed[hash((key[0], None))] = None
@@ -238,13 +348,27 @@ class RunTable:
             run.findings = self._twins.once(assembly, run.findings)
         findings = [finding for run in runs for finding in run.findings]
         _report(assembly, assembly.unreported(findings), update)
+        closed = []
         for run in runs:
             self._fold_served(run, update, cut_short)
             resource = assembly.resources[run.root.span_id]
             lone = len(assembly.steps) == 1 and assembly.checked and assembly.has_root
             sole = len(runs) == 1 and bool(assembly.summaries)
             summarised = lone or sole or run.root.span_id in assembly.summaries
-            update.closed.append(Closed(run, resource, summarised))
+            closed.append(Closed(run, resource, summarised))
+        account = self._accounts.pop(key, None) or Account()
+        update.closed += filter(None, map(account.news, closed))
+        is_silent = any(run.ending is not Ending.FINISHED for run in runs)
+        if rest_from is not None and is_silent:
+            self._uncounted[key] = list(map(_without_analysis, closed))
+        else:
+            update.countable += map(account.count, closed)
+        if rest_from is not None and runs:
+            assembly.shed()
+            resting = self._silent if is_silent else self._finished
+            resting.put(key, Rest(assembly, account, rest_from, assembly.size))
+            if was_host:
+                self._resting_host[key[0]] = key
 
     def _fold_served(self, run: Run, update: Update, cut_short: bool) -> None:
         """The work inside an MCP server's tool is part of the run that called the tool."""
@@ -255,7 +379,7 @@ class RunTable:
             call = _served_call(self._open[key]) if key in self._open else None
             if call and call.parent_id in own:
                 self._close(key, inner, cut_short)
-        for part, _, _ in inner.closed:
+        for part, *_ in inner.closed:
             run.steps = [*run.steps, *part.steps]
             run.findings = [*run.findings, *part.findings]
             run.risk = max(run.risk, part.risk if part.findings else 0)
@@ -264,6 +388,11 @@ class RunTable:
             for step in run.steps:
                 tally.add(step)
             run.usage = tally.total()
+
+
+def _without_analysis(closed: Closed) -> Closed:
+    run = replace(closed.run, provenance=list, checks=closed.run.checks().copy)
+    return closed._replace(run=run)
 
 
 def _served_call(assembly: Assembly) -> Step | None:

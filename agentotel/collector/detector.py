@@ -5,7 +5,9 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from hashlib import blake2b
 
+from agentotel.analysis.resting import Closed
 from agentotel.analysis.table import RunTable, Update
 from agentotel.collector import events
 from agentotel.collector.bystanders import Bystanders, Recent
@@ -99,6 +101,8 @@ class Detector:
             with self._faults:
                 self._report(self._table.close_all(cut_short=True, limit=_SLICE_RUNS), {})
             await asyncio.sleep(0)
+        with self._faults:
+            self._report(self._table.count_silent_runs(), {})
         if len(self._table):
             logger.warning("Stopping with no summary for %d open runs", len(self._table))
 
@@ -124,7 +128,10 @@ class Detector:
                     await self._expire()
 
     async def _expire(self) -> None:
-        while (update := self._table.expire(self._now, _SLICE_RUNS)).closed:
+        while True:
+            update = self._table.expire(self._now, _SLICE_RUNS)
+            if not (update.closed or update.countable or update.found):
+                return
             self._report(update, {})
             await asyncio.sleep(0)
 
@@ -137,9 +144,9 @@ class Detector:
             self._announce(finding, update.steps[finding.id], span.resource, "upstream")
         for finding, _, resource in update.found:
             self._announce(finding, update.steps[finding.id], resource, "processor")
-        for closed in update.closed:
+        for run, resource, counted in update.countable:
             with self._faults:
-                self._run_metrics.run(closed.run, closed.resource)
+                self._run_metrics.run(run, resource, counted)
         with self._faults:
             self._run_metrics.publish()
 
@@ -153,14 +160,10 @@ class Detector:
             )
             for finding, _, resource in update.found
         ]
-        summaries = [
-            verdicts.summary_span(run, resource)
-            for run, resource, summarised in update.closed
-            if not summarised
-        ]
+        summaries = [_summary(closed) for closed in update.closed if not closed.summarised]
         summaries += [
             to_span(check, {}, resource)
-            for run, resource, _ in update.closed
+            for run, resource, *_ in update.closed
             for check in run.checks()
         ]
         for outbox in self._outboxes:
@@ -177,6 +180,14 @@ class Detector:
         if self._show:
             with self._faults:
                 self._show(finding)
+
+
+def _summary(closed: Closed) -> Span:
+    span = verdicts.summary_span(closed.run, closed.resource)
+    if closed.revision:  # A backend would take the same id for a repeat of the earlier summary.
+        revised = f"{span.span_id} {closed.revision}"
+        span.span_id = blake2b(revised.encode(), digest_size=8).hexdigest()
+    return span
 
 
 def _slices(spans: list[Span]) -> Iterator[list[Span]]:

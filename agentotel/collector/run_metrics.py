@@ -75,22 +75,24 @@ class RunMetrics:
         self._count(self._metrics.findings, labels, finding)
         self.publish()  # The tool is now known to be real, which its run's counts go by.
 
-    def run(self, run: Run, resource: Attributes) -> None:
+    def run(self, run: Run, resource: Attributes, counted: frozenset[str] = frozenset()) -> None:
+        """A run that closed before is not counted again, nor are its steps that were `counted`."""
         metrics, root, service = self._metrics, run.root, _service(resource)
         steps = {step.span_id: step for step in run.steps}
         agents = [step for step in run.steps if step.kind is StepKind.AGENT]
         agent = _agent(min(agents, key=lambda step: step.start, default=root), steps)
         labels = {"service": service, "agent": agent, "verdict": run.verdict}
-        self._count(metrics.runs, labels, root)
-        length = _band(_tool_calls(run.steps), _TOOL_CALL_BANDS)
-        self._count(metrics.runs_by_tool_calls, labels | {"tool_calls": length}, root)
-        handoffs = _band(_handoffs(run.steps), _HANDOFF_BANDS)
-        self._count(metrics.runs_by_handoffs, labels | {"handoffs": handoffs}, root)
-        self._unchecked[service, tuple(run.unchecked.items())] += 1
+        if not counted:
+            self._count(metrics.runs, labels, root)
+            length = _band(_tool_calls(run.steps), _TOOL_CALL_BANDS)
+            self._count(metrics.runs_by_tool_calls, labels | {"tool_calls": length}, root)
+            handoffs = _band(_handoffs(run.steps), _HANDOFF_BANDS)
+            self._count(metrics.runs_by_handoffs, labels | {"handoffs": handoffs}, root)
+            self._unchecked[service, tuple(run.unchecked.items())] += 1
 
         offered, calls = _offered(steps), defaultdict(list)
         for step in (*run.steps, *run.checks()):
-            if step.kind not in _COUNTED:
+            if step.kind not in _COUNTED or step.span_id in counted:
                 continue
             place = {"service": service, "agent": _agent(step, steps) or agent}
             if step.kind is StepKind.MODEL:

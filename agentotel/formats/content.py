@@ -15,6 +15,7 @@ _CONTENT = {
         *(attribute for table in TEXT_CONTENT.values() for attribute in table.values()),
         names.TOOL_DEFINITION,
         names.PLAN,
+        names.CONTENT_LENGTH,
         names.FINDING_EVIDENCE,
     ),
     "OpenTelemetry": """

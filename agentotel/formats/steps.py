@@ -84,6 +84,11 @@ _OWN_CONTENT = {
     StepKind.POLICY_CHECK: {"reason": names.POLICY_REASON},
 }
 TEXT_CONTENT = {kind: _ANY_CONTENT | _OWN_CONTENT.get(kind, {}) for kind in StepKind}
+CONTENT_ATTRIBUTES = frozenset(
+    {attribute for table in TEXT_CONTENT.values() for attribute in table.values()}
+    | {names.INPUT_MESSAGES, names.OUTPUT_MESSAGES, names.PLAN}
+    | {names.TOOL_DEFINITION, names.TOOL_DEFINITIONS}
+)
 
 NAME_ATTRIBUTE = {
     StepKind.AGENT: names.AGENT_NAME,
@@ -182,6 +187,12 @@ def repeated_content(
     return attributes
 
 
+def content_length(attributes: Attributes) -> Attributes:
+    """Return the attribute by which a reader can tell that a limit has cut some content."""
+    length = sum(len(attributes[name]) for name in CONTENT_ATTRIBUTES.intersection(attributes))
+    return {names.CONTENT_LENGTH: length} if length else {}
+
+
 def to_span(step: Step, content_attributes: Attributes, resource: Attributes) -> Span:
     return Span(
         step.trace_id,
@@ -190,7 +201,7 @@ def to_span(step: Step, content_attributes: Attributes, resource: Attributes) ->
         span_name(step),
         step.start,
         step.end,
-        identity(step) | structure(step) | content_attributes,
+        identity(step) | structure(step) | content_length(content_attributes) | content_attributes,
         resource,
         scope=names.SCOPE,
         client=is_client(step),

@@ -62,6 +62,8 @@ class Step:
     """`cancelled` or `paused`, which are no failures; `idle` for a root that timed out."""
     partial: bool | None = None
     """Some of the content was capped, masked, dropped or could not be read."""
+    cut: bool | None = None
+    """A reader found that a limit had cut or dropped attributes after they were written."""
 
     # Content, which leaves the process only when capture is on.
     input: str | None = None

@@ -194,6 +194,8 @@ class LiveStep:
                 exported |= captured
             if not runtime.settings.capture_content:
                 exported.pop(names.RUN_TRUSTED, None)  # It is the run's, not this step's.
+            if capture:
+                exported |= steps.content_length(exported)
             self._span.set_attributes(exported)
             if step.error:
                 text = exported.get(names.ERROR_TEXT, "")[:1000]

@@ -45,6 +45,9 @@ async def test_a_silent_run_is_closed_as_abandoned(unstarted, hop):
     await unstarted.post(encode(agent_run(2, failing=False)[:-1]))
     await until(lambda: hop.summaries)
     assert len(hop.findings("abandoned-run")) == 1
+    async with asyncio.timeout(30):  # It gets some more time to end before it is counted.
+        while not await unstarted.metric("runs_total"):
+            await asyncio.sleep(0.05)
     assert await unstarted.metric("runs_total", verdict="warning") == 1
 
 

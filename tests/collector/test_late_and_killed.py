@@ -23,15 +23,15 @@ with agentotel.agent("reader", input="Read every page."):
 """
 
 
-@pytest.mark.parametrize(("delay", "rules"), [(1, ["repeated-call"]), (GRACE_SECONDS + 1, [])])
-def test_a_late_child_joins_its_run_or_is_let_pass_and_never_starts_another(delay, rules):
+@pytest.mark.parametrize("delay", [1, GRACE_SECONDS + 1])
+def test_a_late_child_joins_its_run_and_never_starts_another(delay):
     first, second, late, root = map(dialects.read, agent_run(3))
     table = RunTable()
     updates = [table.add([first, second, root], 0), table.expire(delay)]
     updates += [table.add([late], delay), table.add([first, second, late, root], delay)]
     updates += [table.expire(10_000), table.add([late], 10_000), table.close_all(False)]
-    assert [found.finding.rule for update in updates for found in update.found] == rules
-    assert sum(len(update.closed) for update in updates) == 1
+    assert [found.finding.rule for update in updates for found in update.found] == ["repeated-call"]
+    assert sum(not each.counted for update in updates for each in update.countable) == 1
     assert (len(table), table.size) == (0, 0)
 
 

@@ -7,14 +7,14 @@ from agentotel.model.step import Step
 class AbandonedRun(Rule):
     """The run fell silent in the middle of its work: no answer came, and its root never ended.
 
-    The process may have died or may still be waiting, so this is a warning. A recorded pause is
-    not reported.
+    The process may have died or may still be waiting, so this is a warning. If the run goes
+    on, it is checked on, and its verdict leaves this finding out. A recorded pause is not reported.
     """
 
     name = "abandoned-run"
     kind = Kind.PREMATURE_TERMINATION
     remedy = "Look for a crash, a kill or a call with no time-out after this step."
-    false_alarms = "A tool or a person takes longer than the idle time-out."
+    false_alarms = "A wait past the idle time-out looks like a crash until the run goes on."
     needs_content = False
 
     _last: Step | None = None

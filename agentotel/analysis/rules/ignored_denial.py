@@ -71,6 +71,8 @@ def _guards(check: Step, call: Call) -> bool:
         return True
     if not call.writes or not _FALLBACKS.isdisjoint(effects.words(call.name)):
         return False
+    if check.cut or (call.execution and call.execution.cut and call.arguments is None):
+        return False  # What was cut may have shown that they are about different things.
     checked = jsontext.parse(check.input)
     if not isinstance(checked, dict) or not checked or call.arguments is None:
         return True

@@ -6,6 +6,7 @@ from contextlib import suppress
 from agentotel.formats import verdicts
 from agentotel.formats.dialects import (
     adk,
+    cuts,
     events,
     genai,
     langfuse,
@@ -65,6 +66,9 @@ _TOTAL_COUNTS = (
 
 def read(span: Span) -> Record:
     """The step, finding or summary in a span. One that is no agent's is a step of kind OTHER."""
+    is_ours = names.VERSION in span.attributes or names.STEP_KIND in span.attributes
+    if is_ours:
+        span = cuts.whole_part(span)
     attributes = span.attributes
     if names.FINDING_ID in attributes or names.RUN_VERDICT in attributes:
         with suppress(KeyError, TypeError, ValueError):
@@ -74,14 +78,15 @@ def read(span: Span) -> Record:
     step.start, step.end = span.start, span.end
     if names.STEP_KIND not in attributes:
         step.emitter = span.scope
+        cuts.drop_cut_text(step)
         step.checked = attributes.get(names.RUN_CHECKED) is True or None
     if step.kind is StepKind.MODEL and step.cost is None:
         if step.emitter is not None:
             _count_reasoning(span, step)
         step.cost = cost_of(step)
     # A dialect that found everything in spite of the loss has set this to False.
-    if span.dropped_attributes and step.partial is None:
-        step.partial = True
+    if span.dropped_attributes and step.partial is not False:
+        step.partial = step.cut = True
     if span.failed and not step.interruption:
         _read_failure(span, step)
     return Record(span.trace_id, step.run_id, step, span.resource, span.logged)

@@ -42,7 +42,25 @@ def is_cut(text: Any) -> bool:
     """Whether JSON text was capped, as by OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT."""
     if not isinstance(text, str) or not _JSON_START.match(text):
         return False
-    return text.rstrip()[-1] not in "}]"
+    if text.rstrip()[-1] not in "}]":
+        return True
+    # The cut may fall just after an inner bracket.
+    is_open = text.count("{") > text.count("}") or text.count("[") > text.count("]")
+    return is_open and jsontext.parse(text) is text
+
+
+def seems_cut(text: str) -> bool:
+    """Whether one value, JSON or prose, looks capped."""
+    if len(text) >= _SHORTEST_CAP and jsontext.parse(text) is text:
+        kept = text.removesuffix("...").removesuffix("…")
+        lengths = len(text), len(kept), len(text.encode(errors="replace"))
+        if any(map(_is_round, lengths)):
+            return True
+    return is_cut(text)
+
+
+def _is_round(length: int) -> bool:
+    return length >= _SHORTEST_CAP and (length % 500 == 0 or length.bit_count() == 1)
 
 
 def looks_capped(values: Iterable[Any]) -> bool:
@@ -50,7 +68,7 @@ def looks_capped(values: Iterable[Any]) -> bool:
     texts = {value for value in values if isinstance(value, str)}
     lengths = sorted(map(len, texts))[-2:]
     longest = lengths[-1] if lengths else 0
-    if longest >= _SHORTEST_CAP and (longest % 500 == 0 or longest.bit_count() == 1):
+    if _is_round(longest):
         return True
     return lengths == [longest, longest] and any(map(is_cut, texts))
 
@@ -183,10 +201,11 @@ def set_call(step: Step, arguments: Any, result: Any) -> None:
     for field, value in (("input", arguments), ("output", result)):
         text = None if value is None or is_mask(value) else jsontext.as_text(value)
         setattr(step, field, text)
-        if text and (is_cut(text) or looks_capped([text]) or _HAS_MASK.search(text)):
+        if text and _HAS_MASK.search(text):
             step.partial = True
     if is_cut(step.input):
         step.input = None
+        step.partial = step.cut = True
 
 
 def numbered(attributes: Attributes, prefix: str) -> list[Attributes]:
