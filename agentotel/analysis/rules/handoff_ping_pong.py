@@ -28,7 +28,8 @@ class HandoffPingPong(Rule):
 
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.HANDOFF and step.transfer_mode != "return_to_caller":
-            self._arrive(step.name, step)
+            if step.transfer_mode == "pass_control" or not step.cut:
+                self._arrive(step.name, step)
         elif step.reply and step.reply.text and not step.reply.tool_calls:
             self._targets = []  # A delegate has answered its supervisor.
 

@@ -9,7 +9,6 @@ from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 
 _SPAN_ID_LENGTH = 16
-_RETURNS = "return_to_caller"
 _NAMES = {*steps.NAME_ATTRIBUTE.values(), names.TOOL_CALL_ID, names.POLICY_APPROVES}
 # A cut at a count of bytes ends up to this much earlier, so that no character is split.
 _SPLIT_CHARACTER_BYTES = 3
@@ -29,8 +28,6 @@ def whole_part(span: Span) -> Span:
     for name in _NAMES:
         if isinstance(text := whole.get(name), str) and len(text) == limit:
             _mend_name(whole, name, span.name)
-    if _RETURNS.startswith(str(whole.get(names.TRANSFER_MODE))):
-        whole[names.TRANSFER_MODE] = _RETURNS
     if names.RUN_ID in cut:
         whole.pop(names.SEQUENCE, None)
     return replace(span, attributes=whole, dropped_attributes=span.dropped_attributes + len(cut))
