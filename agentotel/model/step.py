@@ -64,6 +64,8 @@ class Step:
     """Some of the content was capped, masked, dropped or could not be read."""
     cut: bool | None = None
     """A reader found that a limit had cut or dropped attributes after they were written."""
+    marks_gaps: bool | None = None
+    """`input` or `output` has parts missing, and a mark for each. Only the SDK knows."""
 
     # Content, which leaves the process only when capture is on.
     input: str | None = None

@@ -13,8 +13,15 @@ class Spending:
         self._start: int | None = None
         self._unknown: set[str] = set()
         self._last_call: Step | None = None
+        self._running: set[str] = set()
+        """The model calls in progress, by span id."""
+
+    def start_model_call(self, step: Step) -> None:
+        if step.is_chat and step.parent_id not in self._running:
+            self._running.add(step.span_id)
 
     def add_model_call(self, step: Step) -> None:
+        self._running.discard(step.span_id)
         last, self._last_call = self._last_call, step
         if last and last.parent_id == step.span_id:
             return  # A second instrumentation's record of the same call.
@@ -25,13 +32,20 @@ class Spending:
             self._unknown |= {"tokens"} if step.input_tokens is None else set()
             self._unknown |= {"cost"} if step.cost is None else set()
 
+    def lose_count(self) -> None:
+        self._unknown |= {"steps", "tokens", "cost"}
+
     def note_start(self, step: Step) -> None:
         self._start = min(self._start or step.start, step.start)
 
     def excess(self, budget: Budget, at: Step, starting: bool) -> str | None:
-        """`starting` counts a step that is about to run."""
+        """`starting` counts a step that is about to run, and the model calls in progress."""
         seconds = (max(at.start, at.end) - (self._start or at.start)) / 1e9
-        spent = {"steps": self.steps + starting, "tokens": self.tokens, "cost": self.cost}
+        steps = self.steps
+        if starting:
+            is_second_record = at.is_chat and at.parent_id in self._running
+            steps += len(self._running) + (not is_second_record)
+        spent = {"steps": steps, "tokens": self.tokens, "cost": self.cost}
         spent["seconds"] = 0 if at.message_index is not None else seconds
         limits = {name: limit for name in spent if (limit := getattr(budget, name)) is not None}
         for name, limit in limits.items():

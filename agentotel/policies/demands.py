@@ -68,16 +68,19 @@ def _is_met(tools: ToolSet, needed: Prerequisite, now: Situation) -> bool:
     for values in combinations:
         wanted = dict(zip(needed.same.values(), values, strict=False))
         given = [fold(identity(value)) for value in values[len(needed.same) :]]
-        if not any(_gives(past, given) for past in reversed(now.memory.find(tools, wanted))):
-            if names and now.memory.lacks_arguments(tools):
+        pasts = now.memory.find(tools, wanted)
+        if not any(_gives(past, given) for past in reversed(pasts)):
+            if any(past.text is None for past in pasts):
                 raise Unknown(Blind.NO_CONTENT)
+            if any(past.has_gaps for past in pasts):
+                raise Unknown(Blind.PARTIAL)
+            if unsure := now.memory.why_unsure(tools, wanted):
+                raise Unknown(unsure)
             return False
     return True
 
 
 def _gives(past: Past, values: list[str]) -> bool:
-    if values and past.text is None:
-        raise Unknown(Blind.NO_CONTENT)
     return all(value and contains(past.folded, value) for value in values)
 
 
@@ -122,6 +125,7 @@ def approval_for(call: Call, approvals: list[Past]) -> Past | None:
 
 def _sources(rule: "Clause", now: Situation, call: Call) -> str | None:
     declared = rule.spec.sources
+    now.require_whole_values(declared)
     if now.arguments and len(call.values) > _MAX_VALUES:
         raise Unknown(Blind.LIMIT)
     for value in call.values:
@@ -152,10 +156,10 @@ def _forbidden_basis(allowed: Sources, value: Value, now: Situation, call: Call)
 def _at_most(rule: "Clause", now: Situation, call: Call) -> str | None:
     limit = rule.spec.at_most or 0
     wanted: dict[str, Any] = {name: now.argument(name) for name in rule.spec.per}
-    made = len(now.memory.find(rule.tools, wanted))
-    for past in set(now.memory.running.values()):  # A wrapper and its tool share one.
-        made += past.name in rule.tools and past.matches(wanted)
+    made = len(now.memory.find(rule.tools, wanted)) + len(now.in_progress(rule.tools, wanted))
     if made < limit:
+        if unsure := now.memory.why_unsure(rule.tools, wanted):
+            raise Unknown(unsure)
         return None
     each = "".join(f" for this `{name}`" for name in rule.spec.per)
     return f"was called more often than the {limit} allowed{each}"

@@ -1,7 +1,7 @@
 """What a conversation has done so far, as far as a policy asks about it."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -9,9 +9,15 @@ from typing import Any
 from agentotel.analysis.sources import fold
 from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
+from agentotel.model.run import Blind
+from agentotel.policies import gaps
 from agentotel.policies.tools import ToolSet
 
-_EMPTY_BYTES, _ENTRY_BYTES = 2048, 512
+MAX_BYTES = 16 * 2**20
+ANY = "*"
+_EMPTY_BYTES = 2048
+_ENTRY_BYTES = 512
+_BULKY_CHARACTERS = 512
 
 
 def identity(value: Any) -> str:
@@ -29,7 +35,7 @@ def items(value: Any) -> list[Any]:
 
 @dataclass(eq=False)
 class Past:
-    """A step that succeeded."""
+    """A step that succeeded, or a call that is in progress."""
 
     name: str
     arguments: dict[str, Any] | None
@@ -37,6 +43,13 @@ class Past:
     number: int = 0
     retold: int | None = None
     """For a call that was only read in a model's history, its entry in `Memory.known`."""
+    has_gaps: bool = False
+    """The marks in its arguments and result stand for parts that are missing."""
+    only_reads: bool = False
+
+    @property
+    def characters(self) -> int:
+        return len(jsontext.dump(self.arguments)) + len(self.text or "")
 
     @lazy
     def result(self) -> Any:
@@ -58,38 +71,106 @@ class Past:
     def matches(self, wanted: Mapping[str, Any]) -> bool:
         return all(identity(value) in self.identities(name) for name, value in wanted.items())
 
+    def may_match(self, wanted: Mapping[str, Any]) -> bool:
+        return all(self.lacks(name) or self.matches({name: wanted[name]}) for name in wanted)
+
+    def lacks(self, argument: str) -> bool:
+        return self.arguments is None or (self.has_gaps and gaps.lacks(self.arguments, argument))
+
+    def without_bulk(self) -> "Past":
+        arguments = gaps.without_bulk(self.arguments)
+        text = self.text and jsontext.as_text(gaps.without_bulk(self.result))
+        return Past(self.name, arguments, text, self.number, self.retold, has_gaps=True)
+
 
 class Memory:
+    """Hold `lock` to read or change it, since runs of one conversation may overlap."""
+
     def __init__(self) -> None:
         self.phase: str | None = None
+        self.phase_is_forgotten = False
         self.approvals: list[Past] = []
         self.running: dict[str, Past] = {}
         """Calls that were let through and have not ended, by span id."""
         self.known: set[int] = set()
         """Recognises a call when a later turn's history repeats it."""
-        self.size, self.count = _EMPTY_BYTES, 0
+        self.forgotten: set[str] = set()
+        """The tools, in lower case, that had calls which are no longer here. It may hold `ANY`."""
+        self.size = _EMPTY_BYTES
+        self.bulk = 0
+        """The part of `size` that is in calls with large arguments or results."""
+        self.count = 0
         self.lock = threading.RLock()
-        """Runs of one conversation may overlap."""
         self._by_name: dict[str, list[Past]] = {}
-        self._unrecorded: set[str] = set()
+        self._bulky: set[Past] = set()
+        self._lacking: dict[str, set[str]] = {}
+        """By tool, the arguments that are not known for all of its calls. It may hold `ANY`."""
         self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Past]]]] = {}
 
-    def add(self, past: Past, size: int) -> None:
+    @property
+    def tools(self) -> set[str]:
+        """The tools that were called, in lower case."""
+        return {*self._by_name, *self.forgotten}
+
+    def add(self, past: Past) -> None:
+        if self.size > MAX_BYTES:
+            self._make_room()
         self.count = past.number = self.count + 1
-        self.size += _ENTRY_BYTES + 4 * size
-        if past.arguments is None:
-            self._unrecorded.add(past.name.lower())
         self._by_name.setdefault(past.name.lower(), []).append(past)
+        self._weigh(past, _ENTRY_BYTES, past.characters)
+        self._note_gaps(past)
+
+    def add_result(self, past: Past, text: str | None) -> None:
+        """Completes a call whose result is known only from what the model was shown."""
+        past.text = text
+        vars(past).pop("result", None)
+        vars(past).pop("folded", None)
+        self._weigh(past, 0, len(text or ""))
+
+    def _weigh(self, past: Past, overhead: int, characters: int) -> None:
+        self.size += overhead + 4 * characters
+        if characters > _BULKY_CHARACTERS:
+            self.bulk += 4 * characters
+            self._bulky.add(past)
+
+    def _note_gaps(self, past: Past) -> None:
+        arguments = past.arguments
+        if arguments is None or (past.has_gaps and any(map(gaps.has_gap, arguments))):
+            self._lacking.setdefault(past.name.lower(), set()).add(ANY)
+        elif past.has_gaps:
+            self._lacking.setdefault(past.name.lower(), set()).update(filter(past.lacks, arguments))
+
+    def drop_bulk(self) -> None:
+        """Keeps that each call was made, with its small arguments and the small fields it gave."""
+        for calls in self._by_name.values():
+            for position, past in enumerate(calls):
+                if past in self._bulky:
+                    calls[position] = past.without_bulk()
+                    self.size += 4 * calls[position].characters
+                    self._note_gaps(calls[position])
+        self.size -= self.bulk
+        self.bulk = 0
+        self._bulky.clear()
+        self._indexes.clear()
+
+    def _make_room(self) -> None:
+        """Frees half of the memory, so that the work is seldom needed."""
+        self.drop_bulk()
+        while self.size > MAX_BYTES // 2 and self._by_name:
+            busiest = max(self._by_name, key=lambda name: len(self._by_name[name]))
+            self.forgotten.add(busiest)
+            self.size -= sum(_ENTRY_BYTES + 4 * p.characters for p in self._by_name.pop(busiest))
 
     def absorb(self, later: "Memory") -> None:
         with self.lock:
             for past in sorted(chain(*later._by_name.values()), key=lambda past: past.number):
                 if past.retold not in self.known:
-                    self.add(past, len(past.text or ""))
+                    self.add(past)
             self.phase = later.phase or self.phase
             self.approvals += later.approvals
             self.running |= later.running
             self.known |= later.known
+            self.forgotten |= later.forgotten
 
     def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[Past]:
         """The calls with the wanted arguments, oldest first. Do not change the list."""
@@ -100,8 +181,14 @@ class Memory:
             return groups[0]
         return sorted(chain(*groups), key=lambda past: past.number)
 
-    def lacks_arguments(self, tools: ToolSet) -> bool:
-        return bool(self._unrecorded and tools.among(self._unrecorded))
+    def why_unsure(self, tools: ToolSet, arguments: Collection[str]) -> Blind | None:
+        """Why `find` may miss a call of these tools, when it goes by these arguments."""
+        if self.forgotten and (ANY in self.forgotten or tools.among(self.forgotten)):
+            return Blind.LIMIT
+        for name in tools.among(self._lacking) if arguments and self._lacking else ():
+            if not self._lacking[name].isdisjoint((ANY, *arguments)):
+                return Blind.PARTIAL
+        return None
 
     def _find(self, name: str, wanted: Mapping[str, Any]) -> list[Past]:
         found = self._by_name.get(name, [])

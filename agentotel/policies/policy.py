@@ -20,11 +20,10 @@ from agentotel.model.step import Step, StepKind
 from agentotel.policies import demands, schema
 from agentotel.policies.conditions import Condition, Evaluator
 from agentotel.policies.conversations import Conversations
+from agentotel.policies.gaps import Needs
 from agentotel.policies.tools import ToolSet
 from agentotel.policies.verdicts import Breach, Judgement
 from agentotel.policies.watcher import Watcher
-
-_MAX_REQUEST = 64 * 1024
 
 
 class Phase(NamedTuple):
@@ -100,6 +99,8 @@ class Policy:
         self._named = frozenset({*self.tool_names, *self.remembered.names})
         self._unconfirmed = set(self._named)
         self.budgets = self.demanding["budget"]
+        self.is_enforced = any(rule.enforced for rule in self.rules)
+        self.needs_of = lru_cache(None)(lambda condition: Needs(condition, file.let))
         self.rules_for = lru_cache(4096)(self._rules_for)
         self.ignores = lru_cache(4096)(self._ignores)
         self.effect_of = lru_cache(4096)(self._effect_of)
@@ -141,10 +142,14 @@ class Policy:
                     "the policy names `%s`, but the model is offered `%s`", name, near[0]
                 )
 
+    def phase_after(self, phase: str, tool: str) -> str:
+        """The phase that a successful call of the tool leads to."""
+        phases = self.machine.phases if self.machine else {}
+        following = phases[phase].next if phases else []
+        return next((name for name in following if tool in phases[name].starts_after), phase)
+
     def topics_of(self, request: str) -> set[str]:
-        half = _MAX_REQUEST // 2
-        text = request if len(request) <= _MAX_REQUEST else f"{request[:half]} {request[-half:]}"
-        return {name for name, phrases in self._topics.items() if phrases.search(text)}
+        return {name for name, phrases in self._topics.items() if phrases.search(request)}
 
     def watch(self, run: Watch) -> Watcher:
         return Watcher(run, self)

@@ -1,9 +1,10 @@
 """Holds one run against a policy."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from agentotel.analysis import effects
@@ -14,11 +15,12 @@ from agentotel.model.finding import Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.model.run import Blind, Ending
 from agentotel.model.step import Step, StepKind
+from agentotel.policies import gaps
 from agentotel.policies.budgets import Spending
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition
 from agentotel.policies.demands import approval_for
-from agentotel.policies.memory import Memory, Past
+from agentotel.policies.memory import ANY, Memory, Past
 from agentotel.policies.situation import Situation
 from agentotel.policies.verdicts import Breach, Judgement, Unknown
 
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from agentotel.policies.policy import Clause, Policy
 
 _RECENT_REQUESTS = 32
+_MAX_WAITING = 512
+_MAX_BULK_UNDER_PRESSURE = 256 * 1024
 _THE_RUN = "The run"
 
 
@@ -39,7 +43,11 @@ class Watcher(PolicyWatcher):
         self.judgements: list[Judgement] = []
         self._spending = Spending()
         self._admitted: dict[str, Judgement] = {}
+        self._approvals_in_use: dict[str, Past] = {}
+        """By span id. A call that pauses gives its approval back."""
         self._unjudged: dict[Call, None] = {}
+        self._asked_before: deque[Call] = deque(maxlen=_MAX_WAITING)
+        """The requests that were open when the run's history was given up."""
         self._ran: tuple[Call, Judgement] | None = None
         self._without_result: dict[Call, Past] = {}
         self._overspent: set[str] = set()
@@ -58,6 +66,29 @@ class Watcher(PolicyWatcher):
             self.memory = self.policy.conversations.share(conversation, own)
             if self.memory is not own:
                 self.memory.absorb(own)
+
+    def carry_on(self, run: Watch) -> None:
+        """Goes on with the facts gathered so far, in a history that starts in mid-run."""
+        self._asked_before.extend(self._unjudged)
+        for call in self._unjudged:
+            call.thread.messages = []
+        self._unjudged = {}
+        self._without_result = {}
+        self._ran = None
+        self.run = run
+        self.history = run.history
+        self.history.sources.miss(Blind.INCOMPLETE)
+        with self.memory.lock:
+            if self._conversation is None and self.memory.bulk > _MAX_BULK_UNDER_PRESSURE:
+                self.memory.drop_bulk()
+
+    def lose_past(self) -> None:
+        """Steps were missed, so anything may have happened."""
+        self.history.sources.miss(Blind.INCOMPLETE)
+        with self.memory.lock:
+            self.memory.forgotten.add(ANY)
+            self.memory.phase_is_forgotten = True
+        self._spending.lose_count()
 
     def admit(self, step: Step, root: Step) -> PolicyViolation | RunHalted | None:
         """Returns what to raise, if the step must not run."""
@@ -80,6 +111,8 @@ class Watcher(PolicyWatcher):
             call, error = judgement.call, judgement.error() if judgement.breaches else None
             if call and error is None:
                 self._let_through(call, step, judgement.is_echo)
+            elif step.kind is StepKind.MODEL and self.policy.budgets and error is None:
+                self._spending.start_model_call(step)
         self._keep(judgement)
         if error or call is None:
             self.report_breaches(judgement, stopped=error is not None)
@@ -90,10 +123,13 @@ class Watcher(PolicyWatcher):
 
     def _let_through(self, call: Call, step: Step, is_echo: bool) -> None:
         running = self.memory.running
-        if not is_echo:
-            self._use_approval(call)
+        if not is_echo and (approval := self._use_approval(call)):
+            self._approvals_in_use[step.span_id] = approval
         outer = running.get(step.parent_id or "") if is_echo else None
-        running[step.span_id] = outer or Past(call.name, arguments_of(call), None)
+        past = outer or Past(call.name, arguments_of(call), None, has_gaps=bool(step.marks_gaps))
+        if not outer and call.name in self.policy.remembered:
+            past.only_reads = (self.policy.effect_of(call.name) or call.effect) == "read"
+        running[step.span_id] = past
 
     def report_breaches(self, judgement: Judgement, stopped: bool = False) -> None:
         """`stopped` says that we kept the step from running."""
@@ -156,12 +192,17 @@ class Watcher(PolicyWatcher):
             if not self._admitted.pop(step.span_id, None):
                 self.report_breaches(self._keep(self._change_phase(step, enforcing=False)))
         elif step.approves is not None:
-            self._note_approval(step, step.approves)
+            with self.memory.lock:
+                self._note_approval(step, step.approves)
         elif _can_come_first(step):
             self._remember(self._as_call(step), step.output)
         elif step.kind is StepKind.MODEL:
             self._spending.add_model_call(step)
-        self.memory.running.pop(step.span_id, None)
+        with self.memory.lock:
+            self.memory.running.pop(step.span_id, None)
+            approval = self._approvals_in_use.pop(step.span_id, None)
+            if approval and step.interruption == "paused":
+                self.memory.approvals.append(approval)
         if self.policy.budgets and step.kind in (StepKind.MODEL, StepKind.AGENT):
             judgement = Judgement(step, None, _THE_RUN)
             self._check_budgets(judgement, starting=False, final=step.is_root)
@@ -188,7 +229,7 @@ class Watcher(PolicyWatcher):
                 self.report_breaches(self._keep(judgement))
         finishing = [(rule, rule.condition) for rule in self.policy.demanding["before_finish"]]
         judgement, now = Judgement(root, None, _THE_RUN), self._at(root, answer)
-        if machine := self.policy.machine:
+        if (machine := self.policy.machine) and not self.memory.phase_is_forgotten:
             finishing.append((machine, machine.phases[now.phase].before_finish))
         for rule, condition in finishing:
             if condition and root.kind is StepKind.AGENT and not (answer and answer.says.waits):
@@ -208,7 +249,8 @@ class Watcher(PolicyWatcher):
         """With the arguments that the tool is really given, whatever the model wrote."""
         history = self.history
         asked = None
-        for waiting in islice(reversed(self._unjudged), _RECENT_REQUESTS):
+        requests = chain(reversed(self._unjudged), reversed(self._asked_before))
+        for waiting in islice(requests, _RECENT_REQUESTS):
             if waiting.name == step.name and (asked is None or waiting.id == step.call_id):
                 asked = waiting
         thread = asked.thread if asked else history.unasked
@@ -239,7 +281,7 @@ class Watcher(PolicyWatcher):
             ran = replace(call, raw_arguments=step.input)
             call = ran if ran.arguments is not None else call
         judgement = self._keep(self._judge(call, step))
-        if step.error not in BLOCKED:
+        if step.error not in BLOCKED and step.interruption != "paused":
             self._use_approval(call)
         return judgement
 
@@ -254,6 +296,7 @@ class Watcher(PolicyWatcher):
             rules = [r for r in rules if r.enforced and r.demand in ("deny", "require")]
         if rules:
             now = Situation(self.policy, self.run, self.memory, step, call)
+            now.is_echo = judgement.is_echo
             for rule in rules:
                 assert rule.check
                 self._apply(rule, judgement, now, partial(rule.check, rule, now, call))
@@ -268,24 +311,22 @@ class Watcher(PolicyWatcher):
     def _apply(
         self, rule: "Clause", judgement: Judgement, now: Situation, check: Callable[[], str | None]
     ) -> None:
-        now.looked_back, unknown = False, None
-        if rule.is_conditional:
-            try:
-                if not now.is_in_scope(rule):
+        """A rule must hold however the calls in progress end."""
+        applies = False
+        with self.memory.lock:
+            for _ in now.outcomes():
+                now.looked_back, unknown = False, None
+                try:
+                    if rule.is_conditional and not now.is_in_scope(rule):
+                        continue
+                except Unknown as error:
+                    unknown = error.why  # No matter, if the demand is met anyway.
+                applies = True
+                if breach := _breach_of(rule, now, check, unknown):
+                    judgement.breaches.append(breach)
                     return
-            except Unknown as error:
-                unknown = error.why  # No matter, if the demand is met anyway.
-        try:
-            problem = check()
-        except Unknown as error:
-            problem, unknown = "", unknown or error.why
-        if problem is None:
+        if applies:
             judgement.kept.append(rule.name)
-            return
-        if unknown:
-            problem = f"could not be checked against `{rule.name}`"
-        unknown = unknown or (now.unseen if now.looked_back else None)
-        judgement.breaches.append(Breach(rule, problem, excerpt(now.answer), unknown))
 
     def _check_budgets(self, judgement: Judgement, starting: bool, final: bool = False) -> None:
         """Budgets are checked at every step, so only a first breach and the last word are kept."""
@@ -317,25 +358,62 @@ class Watcher(PolicyWatcher):
             self.report_breaches(judgement)
 
     def _remember(self, call: Call, output: str | None = None) -> None:
-        if call.name not in self.policy.remembered:
+        remembered, memory = self.policy.remembered, self.memory
+        span_id = call.execution.span_id if call.execution else ""
+        admitted = memory.running.get(span_id)
+        name = admitted.name if admitted and admitted.name in remembered else call.name
+        if name not in remembered:
             return
-        if past := self._without_result.pop(call, None):
-            past.text = call.result
-            return
-        key = hash((call.id, call.signature)) if call.asked or call.context else None
-        if key is not None:
-            self.memory.known.add(key)
-        if call.failed:
-            return
-        past = Past(call.name, arguments_of(call), call.result if call.done else output)
-        past.retold = key if call.context and not call.execution else None
-        self.memory.add(past, len(call.raw_arguments or "") + len(past.text or ""))
-        if call.asked and not call.done:
-            self._without_result[call] = past
-        if machine := self.policy.machine:
-            following = machine.phases[self.memory.phase or self.policy.first_phase].next
-            started = (name for name in following if call.name in machine.phases[name].starts_after)
-            self.memory.phase = next(started, self.memory.phase)
+        with memory.lock:  # No other run may see the call as both running and done, or as neither.
+            if past := self._without_result.pop(call, None):
+                self._add_shown_result(past, call)
+                return
+            key = self._key_of(call)
+            if key is not None:
+                memory.known.add(key)
+            memory.running.pop(span_id, None)
+            if call.failed:
+                return
+            past = self._as_past(name, call, admitted, call.result if call.done else output)
+            past.retold = key if call.context and not call.execution else None
+            memory.add(past)
+            if call.asked and not call.done:
+                self._without_result[call] = past
+            if self.policy.machine:
+                phase = memory.phase or self.policy.first_phase
+                if (following := self.policy.phase_after(phase, name)) != phase:
+                    memory.phase = following
+        if self._conversation is not None:
+            self.policy.conversations.share(self._conversation, memory)
+
+    def _key_of(self, call: Call) -> int | None:
+        """What recognises the call when a model's history repeats it."""
+        if call.execution and not (call.asked or call.context):
+            same_tool = [asked for asked in self._asked_before if asked.name == call.name]
+            if not same_tool:
+                return None
+            ran = call
+            call = max(same_tool, key=lambda c: (c.id == ran.id, c.signature == ran.signature))
+            self._asked_before.remove(call)
+        return hash((call.id, call.signature)) if call.asked or call.context else None
+
+    def _as_past(self, name: str, call: Call, admitted: Past | None, text: str | None) -> Past:
+        # What the tool was given counts, whatever the model wrote.
+        given = admitted.arguments if admitted else None
+        past = Past(name, arguments_of(call) if given is None else given, text)
+        ran = call.execution
+        if ran and ran.marks_gaps:
+            past.has_gaps = True
+        elif ran and ran.partial and call.shown is None:
+            past.text = None
+        elif text and text.endswith(gaps.CUT) and self.history.sources.missing:
+            past.has_gaps = True
+        return past
+
+    def _add_shown_result(self, past: Past, call: Call) -> None:
+        # The model may be shown only a part of a large result, with no mark of that.
+        if not (past.has_gaps and gaps.CUT in (past.text or "")):
+            self.memory.add_result(past, call.result)
 
     def _change_phase(self, step: Step, enforcing: bool) -> Judgement:
         judgement, machine, new = Judgement(step, None, _THE_RUN), self.policy.machine, step.phase
@@ -351,17 +429,25 @@ class Watcher(PolicyWatcher):
         call = self._as_call(replace(step, name=tool))
         approvals = self.memory.approvals
         if step.allowed:
-            approvals.append(Past(tool, call.arguments, None))
-            self.memory.size += 4 * len(step.input or "")
+            # What is left of cut arguments would also fit calls that were not approved.
+            if not (step.marks_gaps and gaps.has_gap(call.arguments)):
+                approvals.append(Past(tool, call.arguments, None))
+                self.memory.size += 4 * len(step.input or "")
         else:
             withdrawn = call.arguments or {}
             approvals[:] = [
-                a for a in approvals if a.name != tool or (a.arguments and not a.matches(withdrawn))
+                a
+                for a in approvals
+                if a.name.lower() != tool.lower() or (a.arguments and not a.matches(withdrawn))
             ]
 
-    def _use_approval(self, call: Call) -> None:
-        if self.memory.approvals and (approval := approval_for(call, self.memory.approvals)):
-            self.memory.approvals.remove(approval)
+    def _use_approval(self, call: Call) -> Past | None:
+        if not self.memory.approvals:
+            return None
+        with self.memory.lock:
+            if approval := approval_for(call, self.memory.approvals):
+                self.memory.approvals.remove(approval)
+            return approval
 
     def _declare_effect(self, call: Call) -> None:
         """The built-in rules go by it too."""
@@ -370,6 +456,22 @@ class Watcher(PolicyWatcher):
             call.spec = replace(call.spec, effect=effect)
         elif effect and not call.spec and call.name.lower() in self.policy.tool_names:
             call.spec = ToolSpec(call.name, effect=effect)
+
+
+def _breach_of(
+    rule: "Clause", now: Situation, check: Callable[[], str | None], unknown: Blind | None
+) -> Breach | None:
+    """`unknown` is why we cannot tell whether the rule applies."""
+    try:
+        problem = check()
+    except Unknown as error:
+        problem, unknown = "", unknown or error.why
+    if problem is None:
+        return None
+    if unknown:
+        problem = f"could not be checked against `{rule.name}`"
+    unknown = unknown or (now.unseen if now.looked_back else None)
+    return Breach(rule, problem, excerpt(now.answer), unknown)
 
 
 def _can_come_first(step: Step) -> bool:

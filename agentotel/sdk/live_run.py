@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, cast
 
 from opentelemetry import trace
@@ -37,6 +38,7 @@ MAX_BYTES = 128 * 2**20
 # Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
 STEP_CONTENT = 384 * 1024
 _MAX_PLACES = 20_000  # Twice the steps that the engine reads of a run.
+_KEPT_PLACES = 256
 
 
 @cache
@@ -80,6 +82,11 @@ class LiveRun:
         if self.checked or self.policy:
             self._analysis = _engine()(self.checked, self.policy)
         self._has_checks = False
+        self._enforcer: Watcher | None = None
+        """The policy's watcher, if it enforces. It outlives an analysis that is given up."""
+        if self._analysis and self.policy and self.policy.is_enforced:
+            self._enforcer = cast("Watcher", self._analysis.watcher)
+        self._summarised = False
         self._places: Places = {}
         self._lock = threading.RLock()
         self._ended: deque[Step] = deque()
@@ -119,6 +126,12 @@ class LiveRun:
                 self.halt = self.halt or error
             return error
 
+    def lose_past(self) -> None:
+        """The run may continue one that we cannot name, so enforced rules on history must deny."""
+        with self._lock:
+            if self._enforcer and not (self.facts.conversation_id or self.root.conversation_id):
+                self._enforcer.lose_past()
+
     def _watcher(self) -> "Watcher | None":
         watcher = cast("Watcher | None", self._analysis and self._analysis.watcher)
         if watcher and (conversation := self.facts.conversation_id or self.root.conversation_id):
@@ -151,6 +164,8 @@ class LiveRun:
                     ended = self._ended.popleft()
                     if self._analysis:
                         self._analysis.add(ended)
+                    if self._enforcer and self._analysis and self._analysis.watcher is None:
+                        self._read_afresh(ended, self._analysis, self._enforcer)
                 sources = [] if is_lone else self._attribute(step, span)
             finally:
                 self._feeding = False
@@ -180,8 +195,20 @@ class LiveRun:
         if run is None:
             _live.resize(self, analysis.size + self._held)
         else:
-            self._summarise(run, places)
+            self._enforcer = None
+            self._summarise_once(run, places)
         return sources
+
+    def _read_afresh(self, step: Step, analysis: "Analysis", enforcer: "Watcher") -> None:
+        """The analysis has stopped at this step, at its limit or by a fault. Enforcement goes on."""
+        places = self._places
+        self._summarise_once(self._give_up(analysis), places)
+        self._places = dict(islice(reversed(places.items()), _KEPT_PLACES))
+        assert self._analysis
+        self._analysis.add(step)
+        if self._analysis.watcher is None:
+            enforcer.lose_past()
+            self._give_up(self._analysis)
 
     def _is_lone_call(self) -> bool:
         unaided = self.facts is NO_FACTS and not self.policy
@@ -204,16 +231,27 @@ class LiveRun:
             self.invented_tools -= offered
 
     def stop_checking(self) -> None:
-        """Give up the run's memory. Its steps are still traced."""
+        """Give up the run's memory. Its steps are still traced, and its policy is enforced."""
         if not self._lock.acquire(blocking=False):
             return
         try:
             places, analysis = self._places, None if self._feeding else self._analysis
-            run = self._conclude(analysis, finished=False) if analysis else None
+            run = self._give_up(analysis) if analysis else None
         finally:
             self._lock.release()
         if run:
-            self._summarise(run, places)
+            self._summarise_once(run, places)
+
+    def _give_up(self, analysis: "Analysis") -> "Run":
+        run = self._conclude(analysis, finished=False)
+        if self._enforcer:
+            self.private |= not private_tools.isdisjoint(analysis.history.calls_to)
+            self._analysis = _engine()(False, self.policy)
+            self._analysis.findings += analysis.findings[self._reported :]
+            self._analysis.watcher = self._enforcer
+            self._enforcer.carry_on(self._analysis)
+            self._reported = self._held = 0
+        return run
 
     def _conclude(self, analysis: "Analysis", finished: bool) -> "Run":
         from agentotel.model.run import Ending
@@ -235,6 +273,11 @@ class LiveRun:
                 self._report(finding, places, private)
         for run in runs:
             self._ended_steps = len(run.steps)
+            self._summarise(run, places)
+
+    def _summarise_once(self, run: "Run", places: Places) -> None:
+        if not self._summarised:
+            self._summarised = True
             self._summarise(run, places)
 
     def _summarise(self, run: "Run", places: Places) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentotel.model import jsontext
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.snapshot import Copier
+from agentotel.sdk.snapshot import CUT, Copier
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ def record_input(step: Step, value: Any) -> None:
     dependencies = step.kind is not StepKind.AGENT and type(value) is dict and len(value) > 1
     if copier.cut or (copier.opaque and not dependencies):
         step.partial = True
+    if copier.cut or copier.opaque:
+        step.marks_gaps = True
 
 
 def record_output(step: Step, value: Any) -> None:
@@ -42,7 +44,7 @@ def record_output(step: Step, value: Any) -> None:
     copier = Copier()
     step.output = copier.text(value)
     if copier.cut or copier.opaque:
-        step.partial = True
+        step.partial = step.marks_gaps = True
 
 
 class Yields:
@@ -63,7 +65,9 @@ class Yields:
             step.allowed = self._items[-1]
         if step.output is None:
             is_text = self._items and all(type(item) is str for item in self._items)
-            text = "".join(self._items) if is_text else jsontext.dump(self._items)
+            is_text = is_text and not self._copier.opaque
+            items = [*self._items, CUT] if self._copier.cut else self._items
+            text = "".join(items) if is_text else jsontext.dump(items)
             step.output = jsontext.well_formed(text)
         if self._copier.cut or self._copier.opaque:
-            step.partial = True
+            step.partial = step.marks_gaps = True

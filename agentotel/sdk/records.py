@@ -18,9 +18,10 @@ from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.live_step import FACTS_KEY, LiveStep, enclosing
 from agentotel.sdk.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.scopes import UNSET, Block
-from agentotel.sdk.snapshot import Copier
+from agentotel.sdk.snapshot import CUT, Copier
 from agentotel.sdk.starting import is_on, start
 
+_MAX_LABEL = 1024
 _read_message = read_once(chat.read_message)
 
 
@@ -172,7 +173,8 @@ def labelled(attributes: dict[str, Any]) -> dict[str, AttributeValue]:
 def _label(value: Any) -> AttributeValue:
     if type(value) in (bool, float) or (type(value) is int and abs(value) < 2**63):
         return value  # type: ignore[no-any-return]
-    return well_formed(Copier().text(value)[:1024])
+    text = Copier().text(value)
+    return text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 1] + CUT
 
 
 def trust(**values: Any) -> Declared:

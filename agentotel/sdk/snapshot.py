@@ -18,6 +18,9 @@ MAX_CHARACTERS = 2**20
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 32
 _LARGEST = 1e300
+_RESERVES = 8
+_RESERVE_VALUES = 256
+_RESERVE_CHARACTERS = 4096
 CUT = "…"
 _CONTAINERS = (list, tuple, set, frozenset, deque)
 _SPECIAL = (*_CONTAINERS, Enum, str, int, float, date, time, Decimal, UUID, PurePath, timedelta)
@@ -31,7 +34,7 @@ def _shown(kind: type) -> list[str]:
 class Copier:
     """Copies values as plain data, within one budget."""
 
-    __slots__ = ("characters", "cut", "opaque", "path", "values")
+    __slots__ = ("characters", "cut", "opaque", "path", "reserves", "values")
 
     def __init__(self) -> None:
         self.characters = MAX_CHARACTERS
@@ -41,6 +44,7 @@ class Copier:
         self.opaque = False
         """Something was not data, and its type's name stands in its place."""
         self.path: set[int] = set()
+        self.reserves = _RESERVES
 
     @property
     def is_full(self) -> bool:
@@ -147,11 +151,20 @@ class Copier:
     def _copy_items(self, items: Any, depth: int) -> dict[str, Any]:
         copied = {}
         for key, item in items:
+            if self.cut and depth <= 2 and self.is_full:
+                self._draw_on_reserve()
             if self.values <= 0:
                 copied[CUT] = self._leave_out(CUT)
                 break
             copied[jsontext.as_text(self.copy(key, depth))] = self.copy(item, depth)
         return copied
+
+    def _draw_on_reserve(self) -> None:
+        """One huge field must not cost the small ones beside it, which a policy may read."""
+        if self.reserves:
+            self.reserves -= 1
+            self.values = max(self.values, _RESERVE_VALUES)
+            self.characters = max(self.characters, _RESERVE_CHARACTERS)
 
     def _copy_list(self, items: Any, depth: int) -> list[Any]:
         copied = []

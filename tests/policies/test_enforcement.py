@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import gc
 import pickle
 import subprocess
 import sys
@@ -149,11 +150,11 @@ def test_a_fault_of_ours_denies_but_spares_other_tools(monkeypatch):
         assert get_order()
 
 
-def test_a_run_past_the_limit_denies(monkeypatch):
+def test_a_run_past_the_limit_of_steps_keeps_its_count(monkeypatch):
     monkeypatch.setattr(engine, "MAX_STEPS", 1)
     enforce("at_most: 5")
     with run():
-        assert [is_denied(50) for _ in range(3)] == [False, False, True]
+        assert [is_denied(50) for _ in range(7)] == [False] * 5 + [True] * 2
 
 
 @pytest.mark.parametrize(
@@ -243,6 +244,7 @@ def test_earlier_runs_of_a_conversation_count_until_they_are_forgotten(monkeypat
     with turn("one"), run():
         assert not is_denied(50, SECRET)
         monkeypatch.setattr(conversations, "MAX_BYTES", 0)
+    gc.collect()
     with turn("one"), run():
         assert is_denied(50, SECRET)
 
