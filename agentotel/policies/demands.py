@@ -91,6 +91,8 @@ def _confirmed(rule: "Clause", now: Situation, call: Call) -> str | None:
     talk = next((thread for thread in talks if thread.question is not None), None)
     if talk is None and threads and not now.unseen:
         return _UNCONFIRMED
+    if talk is None:
+        now.require_dialogue()
     reply = "\n".join(talk.replies) if talk else now.said[-1]
     question = talk.question if talk else None
     proposal = Proposal(question, call.name, [value.value for value in call.values])

@@ -21,7 +21,7 @@ from agentotel.policies import demands, schema
 from agentotel.policies.conditions import Condition, Evaluator
 from agentotel.policies.conversations import Conversations
 from agentotel.policies.gaps import Needs
-from agentotel.policies.tools import ToolSet
+from agentotel.policies.tools import ToolSet, spelled
 from agentotel.policies.verdicts import Breach, Judgement
 from agentotel.policies.watcher import Watcher
 
@@ -59,7 +59,9 @@ class Clause:
         self.phases = {
             name: Phase(
                 None if phase.tools is None else ToolSet(phase.tools, file.families),
-                order[number + 1 : number + 2] if phase.next is None else phase.next,
+                order[number + 1 : number + 2]
+                if phase.next is None
+                else [spelled(following, order) for following in phase.next],
                 ToolSet(phase.starts_after, file.families),
                 compiled.get(phase.before_finish or ""),
             )
@@ -177,9 +179,9 @@ class Policy:
 
 
 def _phrases(words: Iterable[str]) -> re.Pattern[str]:
-    spelled = (r"\s+".join(map(re.escape, w.split())).replace(r"\*", r"\w{0,40}") for w in words)
+    patterns = (r"\s+".join(map(re.escape, w.split())).replace(r"\*", r"\w{0,40}") for w in words)
     # Only Latin letters and digits continue a word, since other scripts may have no spaces.
-    return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(spelled)})(?![a-z0-9])", re.IGNORECASE)
+    return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(patterns)})(?![a-z0-9])", re.IGNORECASE)
 
 
 def judge(policy: Policy, steps: list[Step]) -> list[Judgement]:

@@ -15,7 +15,7 @@ from agentotel.policies import consent, gaps
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition, plain_context
 from agentotel.policies.memory import Memory, Past
-from agentotel.policies.tools import ToolSet
+from agentotel.policies.tools import ToolSet, is_among
 from agentotel.policies.verdicts import Unknown
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class Situation:
             return {str(declared)}
         for request in reversed(self.said):
             found = self.policy.topics_of(self._whole(request))
-            if found or not consent.says_yes(request):
+            if found or not consent.mentions_yes(request):
                 return found
         self.require_dialogue()
         return set()
@@ -186,16 +186,16 @@ class Situation:
     def is_in_scope(self, rule: "Clause") -> bool:
         """Raises `Unknown` only when nothing else rules it out."""
         spec = rule.spec
-        if spec.agent and self.step.agent is not None and self.step.agent not in spec.agent:
+        if spec.agent and self.step.agent is not None and not is_among(self.step.agent, spec.agent):
             return False
-        if spec.phase and self.phase not in spec.phase:
+        if spec.phase and not is_among(self.phase, spec.phase):
             return False
         effect = spec.effect
         if effect and self.call:
             effect = self.policy.effect_of(self.call.name) or self.call.effect
             if effect != spec.effect and (effect or effects.is_handoff(self.call.name)):
                 return False
-        if spec.topic and self.topics.isdisjoint(spec.topic):
+        if spec.topic and not any(is_among(topic, spec.topic) for topic in self.topics):
             return False
         if rule.when and not self.holds(rule.when):
             return False

@@ -22,6 +22,7 @@ from agentotel.policies.conditions import Condition
 from agentotel.policies.demands import approval_for
 from agentotel.policies.memory import ANY, Memory, Past
 from agentotel.policies.situation import Situation
+from agentotel.policies.tools import spelled
 from agentotel.policies.verdicts import Breach, Judgement, Unknown
 
 if TYPE_CHECKING:
@@ -418,8 +419,9 @@ class Watcher(PolicyWatcher):
     def _change_phase(self, step: Step, enforcing: bool) -> Judgement:
         judgement, machine, new = Judgement(step, None, _THE_RUN), self.policy.machine, step.phase
         if machine:
+            new = spelled(str(new), machine.phases)
             now = self._at(step)
-            self._apply(machine, judgement, now, partial(_wrong_turn, machine, now, str(new)))
+            self._apply(machine, judgement, now, partial(_wrong_turn, machine, now, new))
         stopped = (enforcing and judgement.blocking) or step.error
         if not stopped and (machine is None or new in machine.phases):
             self.memory.phase = new
