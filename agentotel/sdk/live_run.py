@@ -200,7 +200,7 @@ class LiveRun:
         return sources
 
     def _read_afresh(self, step: Step, analysis: "Analysis", enforcer: "Watcher") -> None:
-        """The analysis has stopped at this step, at its limit or by a fault. Enforcement goes on."""
+        """Enforcement goes on when the analysis stops at a step, by its limit or a fault."""
         places = self._places
         self._summarise_once(self._give_up(analysis), places)
         self._places = dict(islice(reversed(places.items()), _KEPT_PLACES))
