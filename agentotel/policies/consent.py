@@ -17,8 +17,13 @@ _MAX_LENGTH = 1000
 _MAX_CLAUSE = 60
 _MAX_PHRASE = 12
 _RHETORICAL = re.compile(r"\bwhy not\?\s*$", re.IGNORECASE)
-# A question, a trailing off, and the sarcasm that is made of two yeses.
-_DOUBT = re.compile(r"[?\uff1f¿؟…]|\.\.|\byeah\W+(?:yeah|sure\W+sure)\b", re.IGNORECASE)
+_DOUBT = re.compile(
+    r"""[?\uff1f¿؟]  # A question.
+    | … | \.\. | \b(?:and|so|well)\W*$  # A message that trails off.
+    | \b(?:yeah|sure)\W+(?:yeah|right)\b | \boh\W+(?:great|perfect|fine)\b  # Sarcasm.
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _OBJECTION = re.compile(
     r"^[^.!\n]*(?:n't\b|\b(?:no|nah|not|never|dont|but|wait|stop|hold|think|unless|until)\b)"
 )
@@ -85,12 +90,18 @@ def _read_repeat(clause: Words, at: int, proposal: Proposal) -> _Reading:
     if proposal.is_instruction(clause[at]) and proposal.is_repeated_by(clause[at:]):
         return _Reading.YES
     # In "I want the refund" and "process the refund", the action is a noun.
-    names_action = proposal.is_instruction(clause[-1])
+    names_action = proposal.is_instruction(next((w for w in clause[::-1] if w != "please"), ""))
     for end in _ends(clause, at, phrases.WISH):
         if names_action and clause[end:] and proposal.is_repeated_by(clause[end:]):
             return _Reading.YES
-    if proposal.is_step(clause[at]) and proposal.is_repeated_by(clause[at:]):
+    if clause[at + 1 :] and proposal.is_step(clause[at]) and proposal.is_repeated_by(clause[at:]):
         return _Reading.NEUTRAL
+    # "The refund is fine" agrees, but "the order is fine" may decline.
+    subject = clause[at:-2]
+    if subject and clause[-2:] in phrases.IS_GOOD:
+        is_proposed = proposal.is_instruction(subject[-1]) or subject[-1][-1].isdigit()
+        if is_proposed and proposal.is_repeated_by(subject):
+            return _Reading.NEUTRAL
     return _Reading.OTHER
 
 

@@ -39,8 +39,9 @@ YES = _phrases(
     affirmative, exactly, precisely, totally, naturally, gladly, by all means, you bet, why not,
     most (certainly|definitely), (yes|yeah) (i|we) (do|would|am|are),
     very well, fair enough, no problem, not a problem,
-    (i have|) no objection(s|), correct, fine, perfect, great, excellent, agreed, agree, confirmed,
-    approved, accepted, authori(z|s)ed, (it's a|) deal, lgtm, 👍, 👌, ✅, ✔,
+    (i have|) no objection(s|), (yes|yeah) correct, fine, perfect, great, excellent, agreed,
+    confirmed, approved, accepted, authori(z|s)ed, (it's a|) deal, lgtm,
+    👍, 👌, ✅, ✔,
     (permission|approval) granted, (you have the|) green light, be my guest, make it so,
     make it happen, (go|go right) ahead, go for it, go on, carry on, proceed, continue, let's go,
     move (forward|ahead), do (it|that|so|this), please do, get (it|this|that) done, i'll take it,
@@ -74,14 +75,18 @@ YES = _phrases(
 )
 
 # These are a yes only as a whole clause: "please confirm" asks, and "k" may be an initial.
-YES_ALONE = _phrases("confirm, approve, accept, y, k, kk, go, +1, i do, i would, i am")
+YES_ALONE = _phrases(
+    """confirm, approve, accept, agree, correct, y, k, kk, go, +1, i do, i would, i am, uh-huh,
+    roger (that|), (yes|) you (can|may), (it's|that's) a yes (from me|)"""
+)
 
 # These say nothing for or against.
 COURTESY = _phrases(
     """please, pls, plz, kindly, (many|) thanks, thank you, thx, ty, cheers, oh, ah, well, then, so,
     (thanks|thank you) (so much|very much|a lot|again), and, now, right (now|away), immediately,
     asap, (thanks|thank you) (so much|very much|) for (your|the|all your) (help|assistance),
-    with this, (quickly|today|as soon as possible), (as|like) you (said|described|suggested|proposed),
+    right, with this, (quickly|today|as soon as possible),
+    (as|like) you (said|described|suggested|proposed),
     (thanks|thank you) for (checking|confirming|asking|helping|clarifying|explaining),
     i (really|) appreciate (it|that|your help|the help), (much|) appreciated, (to|for|by|with) me,
     got it, understood, i understand, i see, good, cool, awesome, nice, lovely, brilliant,
@@ -106,6 +111,9 @@ YES_TO = _phrases(
     """(proceed|go ahead|continue|move forward|go) with, (i|we) (confirm|approve|accept|authorize),
     (i|we) (agree|consent) (to|with), (i'm|i am) (ok|okay|fine|happy) with, yes to"""
 )
+
+# These end a remark such as "the amount is fine".
+IS_GOOD = _phrases(f"(is|are|sounds|looks) ({_GOOD[1:-1]}|ok|okay)")
 
 # These are a yes when what follows them ends with the name of the action.
 WISH = _phrases(

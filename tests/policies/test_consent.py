@@ -22,7 +22,8 @@ def listed(text):
 YESES = listed(
     """Yes please! | yep, go ahead | Sure thing. | That would be great, thanks | Absolutely, do it
     | OK, sounds good to me | Please do. | Yes, refund it to my card | Go for it 👍
-    | Yeah that's fine | I confirm. | Confirmed, thank you | Alright, let's do it | Yes, I'd like that | Works for me
+    | Yeah that's fine | I confirm.
+    | Confirmed, thank you | Alright, let's do it | Yes, I'd like that | Works for me
     | Please go ahead with the refund | Yes, that's correct | You can proceed | Fine by me
     | Yes, I want the refund | Perfect, thanks so much! | Yes I would | Do it please | YES
     | Sure, that'd be great | Okay then | Yes, please refund the $24.50 | I'm happy with that
@@ -46,6 +47,7 @@ NOT_YESES = listed(
     | Yes. Actually, no. | Yes\nno | Yes, send a replacement | Refund? | ~~yes~~ | Yes 🙄 | not ok
     | Continue searching | Go ahead and check | nein | ja, aber nicht heute | да нет | 不可以 | 不是
     | 好的，等一下 | sí, pero mañana | non merci | いいえ | 아니요 | 可以吗
+    | Please correct | I need to agree | Yes, and | Oh great | OK, the order is fine
     | Just a moment | You can't"""
 )
 OTHER_LANGUAGES = listed(

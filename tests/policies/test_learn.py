@@ -56,6 +56,14 @@ def test_a_skipped_step_is_found(learned, skip, expected):
     assert expected in [(finding.rule, finding.kind, finding.severity) for finding in found]
 
 
+@pytest.mark.parametrize(("runs", "is_rule"), [(30, False), (60, True)])
+def test_a_habit_that_over_two_percent_of_good_runs_break_is_a_comment(runs, is_rule):
+    unconfirmed = record(*conversation(99, "confirm"))
+    assert invoke("learn", "-o", "policy.yaml", recorded(unconfirmed, runs=runs)).exit_code == 0
+    assert ("confirm-first" in policies.load("policy.yaml").rule_names) == is_rule
+    assert ("  # - name: confirm-first" in Path("policy.yaml").read_text()) != is_rule
+
+
 def test_a_write_that_was_never_seen_is_covered(learned):
     found = broken(learned, *conversation(50)[:-2], call("cancel_order", order_id="A-77"))
     assert "look-up-order-id" in [finding.rule for finding in found]
