@@ -20,6 +20,7 @@ _SECRET_NAME = (
     rf"{_SUFFIX}"
 )
 _NAME_HINTS = "pass|pwd|secret|credential|key|token|auth|cookie|jwt|sessionid|sessid|_pat"
+_LONGEST_QUALIFIER = len("subscription_")
 _NAME_END = rf"(?:word|wd|[_-]?phrase|code|orization)?s?{_SUFFIX}"
 # These end like the name of a credential, but turn pages, count or sort.
 _HARMLESS_NAME = re.compile(
@@ -129,11 +130,12 @@ def _mask_form(found: re.Match[str]) -> str:
 
 
 def _mask_assignments(text: str) -> str:
-    assignment = re.compile(_ASSIGNMENT)
+    # Only this letter is longer in lower case, and the positions must agree.
+    lower = text.replace("\u0130", "I").lower()
     pieces = []
     copied = 0
     position = 0
-    while found := assignment.search(text, position):
+    while found := _next_assignment(text, lower, position):
         position = found.end()
         if not _assigns_a_secret(found):
             # A short value may be the next name, as in "the password is: token=...".
@@ -147,6 +149,16 @@ def _mask_assignments(text: str) -> str:
         pieces += [text[copied : found.start("value")], opening[0], MASK]
         copied = position
     return "".join(pieces) + text[copied:]
+
+
+def _next_assignment(text: str, lower: str, position: int) -> re.Match[str] | None:
+    """The full pattern is slow to search with, so it is only tried just before each hint."""
+    assignment = re.compile(_ASSIGNMENT)
+    for hint in re.compile(_ASSIGNMENT_HINT).finditer(lower, position):
+        for start in range(max(position, hint.start() - _LONGEST_QUALIFIER), hint.start() + 1):
+            if found := assignment.match(text, start):
+                return found
+    return None
 
 
 def _assigns_a_secret(found: re.Match[str]) -> bool:
