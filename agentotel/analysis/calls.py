@@ -135,7 +135,9 @@ class Call:
     @property
     def is_declared(self) -> bool:
         ran = self.execution
-        declared = self.spec or (ran and ran.message_index is None and not ran.unlisted)
+        if ran and ran.unlisted:
+            return False
+        declared = self.spec or (ran and ran.message_index is None)
         return bool(declared) and not self.unknown
 
     @property

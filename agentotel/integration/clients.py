@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
+from weakref import ref
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -26,8 +27,9 @@ from agentotel.sdk.starting import is_on, start
 from agentotel.sdk.wrappers import Inside
 
 _PORTS = {"http": 80, "https": 443}
-_latest_stream: ContextVar[Exchange | None] = ContextVar("agentotel.stream", default=None)
 _usage_watch: ContextVar[UsageWatch | None] = ContextVar("agentotel.usage", default=None)
+# Weak, so that a context does not keep a finished stream's content.
+_latest_stream: ContextVar[ref[Exchange] | None] = ContextVar("agentotel.stream", default=None)
 
 
 def trace_client(
@@ -104,7 +106,7 @@ class _Tracer:
             return None
         exchange = unfinished[live] = Exchange(live, endpoint, client, streamed)
         if streamed:
-            _latest_stream.set(exchange)
+            _latest_stream.set(ref(exchange))
         return exchange
 
 
@@ -147,7 +149,8 @@ def _beside_other_instrumentation(step: Step) -> Context | None:
 
 def _leave_answered_stream(step: Step) -> None:
     """Tool loops often stop reading at the finish reason, and keep the stream in a variable."""
-    stream = _latest_stream.get()
+    latest = _latest_stream.get()
+    stream = latest() if latest else None
     if stream is None or stream.live.ended or not step.input_messages or not stream.has_replied():
         return
     reply, answer = stream.live.step.reply, step.input_messages[-1]

@@ -1,7 +1,6 @@
 """Content on its way out of the process: redacted, with credentials masked, and capped."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from agentotel.formats import steps
@@ -11,7 +10,8 @@ from agentotel.model import jsontext
 from agentotel.model.memo import Memo
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step
-from agentotel.sdk.masking import MASK, Redactor, mask
+from agentotel.sdk import privacy
+from agentotel.sdk.masking import Redactor, mask
 
 MAX_VALUE_BYTES = 256 * 1024
 
@@ -30,7 +30,7 @@ def exportable(step: Step, redact: Redactor | None, private_tools: set[str]) -> 
     """A step's content attributes, marked as partial when anything had to change."""
     attributes: Attributes = {}
     if private_tools and step.is_chat:
-        step, whole = _withhold(step, private_tools), step
+        step, whole = privacy.withhold(step), step
         if step != whole:
             attributes[names.PARTIAL] = True
     # A hook may answer differently from one call to the next, so it sees everything every time.
@@ -65,24 +65,6 @@ def _add_repeated(step: Step, attributes: Attributes) -> None:
 def _remember(key: Hashable, original: object, text: str) -> _Masked:
     masked = mask(text, None)
     return _masked.keep(key, _Masked(masked, masked != text, original), len(text) + len(masked))
-
-
-def _withhold(step: Step, private_tools: set[str]) -> Step:
-    """A private tool's arguments and results are in the model's messages too."""
-    public_ids: set[str] = set()
-
-    def withhold(message: Message) -> Message:
-        if message.role == "tool":
-            # A result whose call is not in view may be a private tool's.
-            return message if message.call_id in public_ids else message._replace(text=MASK)
-        private = [call for call in message.tool_calls if call.name in private_tools]
-        public_ids.update(call.id for call in message.tool_calls)
-        public_ids.difference_update(call.id for call in private)
-        calls = (c._replace(arguments="{}") if c in private else c for c in message.tool_calls)
-        return message._replace(tool_calls=tuple(calls))
-
-    messages = step.input_messages and list(map(withhold, step.input_messages))
-    return replace(step, input_messages=messages, reply=step.reply and withhold(step.reply))
 
 
 def clean(text: str, redact: Redactor | None) -> str:

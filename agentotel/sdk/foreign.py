@@ -69,11 +69,11 @@ class _Trace:
 class ForeignSpans(SpanProcessor):
     def __init__(self) -> None:
         self._providers: WeakSet[trace.TracerProvider] = WeakSet()
-        self._forget_all()
+        self.forget_all()
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget_all)
+            os.register_at_fork(after_in_child=self.forget_all)
 
-    def _forget_all(self) -> None:
+    def forget_all(self) -> None:
         self._lock = threading.RLock()
         self._traces: dict[int, _Trace] = {}
         self._own: deque[_OwnCall] = deque(maxlen=_RECENT)

@@ -12,6 +12,7 @@ from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
 from agentotel.model.finding import Finding
+from agentotel.model.memo import clear_caches
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.bare_loops import loops
 from agentotel.sdk.guard import guard
@@ -113,7 +114,7 @@ def flush(timeout: float = 2.0) -> bool:
 
 
 def shutdown() -> None:
-    """End open tool loops, flush, undo the integrations and forget the options."""
+    """End open tool loops, flush, undo the integrations and forget the options and all content."""
     with _lock:
         if active := runtime.active:
             _drain(None, theirs=True)
@@ -121,6 +122,14 @@ def shutdown() -> None:
             atexit.unregister(_at_exit)
             active.providers.stop()
             runtime.active, guard.strict = None, False
+            _forget_content()
+
+
+def _forget_content() -> None:
+    from agentotel.sdk.foreign import foreign_spans
+
+    foreign_spans.forget_all()
+    clear_caches()
 
 
 def _at_exit() -> None:

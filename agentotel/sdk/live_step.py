@@ -17,7 +17,8 @@ from agentotel.model.attribution import Attribution
 from agentotel.model.jsontext import well_formed
 from agentotel.model.prices import cost_of
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk import content, failures
+from agentotel.model.tool_names import UNKNOWN_TOOL, ToolNames
+from agentotel.sdk import content, failures, privacy
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_run import LiveRun, encodable
 from agentotel.sdk.run_facts import NO_FACTS, RunFacts
@@ -26,10 +27,10 @@ from agentotel.sdk.runtime import Runtime, private_tools
 FACTS_KEY = otel_context.create_key("agentotel.facts")
 _STEP_KEY = otel_context.create_key("agentotel.step")
 _MAX_NAME = 256
-_INVENTED_NAME = "_unknown"
 # Steps whose own code, not the agent, decides which tools they call.
 _CODE = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.POLICY_CHECK)
 _ids = RandomIdGenerator()
+_tool_names = ToolNames()
 
 
 def enclosing(context: Context | None = None) -> "LiveStep | None":
@@ -90,11 +91,12 @@ class LiveStep:
         else:
             self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
         self.run.private |= capture is False
-        # A dispatcher names its step as the model did, and a decorator as the function is.
-        declared = step.kind is not StepKind.TOOL or (step.spec and step.spec.parameters)
-        invented = not declared and (step.unlisted or step.name in self.run.invented_tools)
+        if step.kind is StepKind.TOOL:
+            self._check_tool_name()
+            if capture is False:
+                privacy.note_private_call(step, self._tools_around())
         step.name = well_formed(step.name[:_MAX_NAME])
-        self._label = _INVENTED_NAME if invented else step.name
+        self._label = UNKNOWN_TOOL if step.unlisted else step.name
         if step.kind is StepKind.AGENT:
             step.agent = step.name
         outer = trace.get_current_span(context).get_span_context()
@@ -109,6 +111,42 @@ class LiveStep:
         self._around = trace.set_span_in_context(self._span, context)
         self.run.begin(step, own)
 
+    def _check_tool_name(self) -> None:
+        """A dispatcher names its step as the model did, and a decorator as the function is."""
+        step = self.step
+        if step.spec and step.spec.parameters:
+            return
+        if step.name in self.run.invented_tools:
+            step.unlisted = True
+        elif self._parent is None and _tool_names.is_invented(step.name):
+            step.unlisted = True  # Its request is in a run that this step could not join.
+        elif step.unlisted and _tool_names.is_real(step.name):
+            step.unlisted = None
+
+    def _tools_around(self) -> Iterator[Step]:
+        outer = self._parent
+        while outer and outer.step.kind is StepKind.TOOL and outer._capture is None:
+            yield outer.step
+            outer = outer._parent
+
+    def _settle_privacy(self) -> None:
+        """Only as a step ends is it known whether its name is real and its content private."""
+        step = self.step
+        if step.tools:
+            _tool_names.note_model_call(step)
+        if self._label is UNKNOWN_TOOL and not step.unlisted:
+            self._label = step.name
+            name, _, identity = _opening(step.kind, step.name, step.operation)
+            self._span.update_name(name)
+            self._span.set_attributes(identity)
+        if not private_tools:
+            return
+        if step.is_chat:
+            self.run.private |= privacy.asks_for_private(step)
+        elif self._capture is None and privacy.ends_as_private(step):
+            self._capture = False
+            self.run.private = True
+
     @property
     def context(self) -> Context:
         """Attach this to put other spans under the step."""
@@ -122,7 +160,7 @@ class LiveStep:
     def _start_span(self, context: Context, outer: trace.SpanContext) -> trace.SpanContext:
         step = self.step
         step.start = step.start or time.time_ns()
-        hide_name = self._label is _INVENTED_NAME and not self._is_captured()
+        hide_name = self._label is UNKNOWN_TOOL and not self._is_captured()
         shown = self._label if hide_name else step.name
         name, kind, identity = _opening(step.kind, shown, step.operation)
         self._span = self.run.tracer.start_span(
@@ -157,6 +195,7 @@ class LiveStep:
             if error is not None:
                 failures.describe(error, step)
             failures.mark_returned_error(step)
+            self._settle_privacy()
             if run.facts is not NO_FACTS:
                 run.facts.stamp(step)
             sources = run.end(step, self._span)

@@ -10,7 +10,7 @@ from opentelemetry import context as otel_context
 
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk import outputs, runtime, wrappers
+from agentotel.sdk import outputs, privacy, runtime, wrappers
 from agentotel.sdk.enforcement import admit
 from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import LiveStep, current_chain, enclosing
@@ -121,7 +121,7 @@ class Scope(Block):
             )
         inner = getattr(function, "func", function)
         name = self._name or str(getattr(inner, "__name__", type(inner).__name__))
-        self._note_privacy(name)
+        self._note_privacy(name, function)
         signature = Signature(function)
         spec: ToolSpec | None = None
 
@@ -144,9 +144,13 @@ class Scope(Block):
         vars(wrapper).update(__agentotel_name__=name, __agentotel_spec__=self._spec)
         return cast(F, wrapper)
 
-    def _note_privacy(self, name: str) -> None:
-        if self._kind is StepKind.TOOL and self._capture is False:
-            runtime.private_tools.add(name)
+    def _note_privacy(self, name: str, function: Callable[..., Any] | None = None) -> None:
+        if self._kind is not StepKind.TOOL:
+            return
+        if self._capture is False:
+            privacy.declare_private(name, function)
+        elif function:
+            privacy.declare_public(name)
 
     def _start(self, name: str, input: Any, spec: ToolSpec | None) -> LiveStep | None:
         step = Step(self._kind, name, spec=spec)

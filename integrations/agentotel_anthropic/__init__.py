@@ -30,6 +30,7 @@ def _apply(patches: Patches) -> None:
     trace_client(patches, "anthropic._base_client", endpoints, _provider, method)
     native.replace_call_spans(patches)
     runner.trace_tools(patches)
+    patches.on_removal(messages.forget_threads)
 
 
 integration = Integration("anthropic", "anthropic", "0.27", "3", _apply)

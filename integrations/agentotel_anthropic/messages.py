@@ -31,6 +31,11 @@ _tools_by_response: dict[str, _ThreadTools] = {}
 _lock = threading.RLock()
 
 
+def forget_threads() -> None:
+    with _lock:
+        _tools_by_response.clear()
+
+
 def read_request(step: Step, request: Json) -> None:
     step.temperature = pick(float, request, "temperature")
     step.top_p = pick(float, request, "top_p")

@@ -25,6 +25,7 @@ from agentotel_mcp.tools import (
     CALL,
     Catalogue,
     as_json,
+    confirm_name,
     failure,
     mark_as_mcp,
     open_tool,
@@ -61,6 +62,8 @@ async def call_tool(wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
         # The library lists the tools during a first call, if the application has not.
         _declare(live.step, client, _name(args, kwargs))
         read_result(live.step, as_json(result))
+        if own:
+            confirm_name(live.step)
     if own:
         live.end()
     return result
@@ -76,7 +79,7 @@ def _begin(client: Any, args: Any, kwargs: Any) -> tuple[LiveStep | None, bool]:
             outer = open_tool()
             shared = outer if outer and _is_same_call(outer.step, step) else None
             _declare(shared.step if shared else step, client, name)
-            step.unlisted = (step.spec is None and _catalogue.has_listed(_session(client))) or None
+            step.unlisted = step.spec is None or None
             if live := shared or start(step):
                 mark_as_mcp(live)
                 return live, shared is None

@@ -16,7 +16,6 @@ from agentotel.integration import (
     admit,
     describe_failure,
     guard,
-    is_enforced,
     is_on,
     pick,
     record_input,
@@ -27,13 +26,13 @@ from agentotel_mcp.tools import (
     LIST,
     Catalogue,
     as_json,
+    confirm_name,
     failure,
     mark_as_mcp,
     open_tool,
     read_result,
 )
 
-_UNLISTED = "_unknown"
 _catalogue = Catalogue()
 
 
@@ -109,9 +108,7 @@ def _begin(server: Any, params: Any) -> LiveStep | None:
         request = as_json(params)
         name, caller = pick(str, request, "name") or "", _caller(request)
         spec = _catalogue.spec(server, name)
-        if spec is None and _catalogue.has_listed(server) and not is_enforced(name):
-            name = _UNLISTED  # A model may have made it up, and then it is content.
-        step = Step(StepKind.TOOL, name, spec=spec)
+        step = Step(StepKind.TOOL, name, spec=spec, unlisted=spec is None or None)
         record_input(step, request.get("arguments") or {})
         if caller is not None:
             # The caller's run counts and checks this call. Ours is only the far end of it.
@@ -143,4 +140,5 @@ def _end(live: LiveStep, outcome: Any) -> None:
             step.error, step.error_text = str(result["code"]), pick(str, result, "message")
         else:
             read_result(step, result)
+            confirm_name(step)
     live.end()

@@ -43,9 +43,6 @@ class Catalogue:
         else:
             known.update({tool.name: tool for tool in getattr(listing, "tools", ())})
 
-    def has_listed(self, owner: Any) -> bool:
-        return owner in self._tools
-
     def spec(self, owner: Any, name: str) -> ToolSpec | None:
         """Agents list every tool at every turn, so only those that are called are read."""
         known = self._tools.get(owner, {})
@@ -95,6 +92,14 @@ def read_result(step: Step, result: Json) -> None:
         record_output(step, text)
     if any(_is_media(block) for block in blocks):
         step.partial = True
+
+
+def confirm_name(step: Step) -> None:
+    """A model may have made up a name that was not listed, until the server runs the tool."""
+    # This is how the library's servers report a failure of a tool that they have.
+    ran_and_failed = (step.output or "").startswith(f"Error executing tool {step.name}")
+    if step.spec or not step.error or ran_and_failed:
+        step.unlisted = None
 
 
 def _is_media(block: Json) -> bool:

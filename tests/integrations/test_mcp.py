@@ -160,7 +160,16 @@ async def test_arguments_that_cannot_be_sent_fail_as_they_would_have(traced):
     async with in_memory() as session:
         with pytest.raises(ValueError, match="Circular"):
             await session.call_tool("echo", cyclic)
-    assert "error.type" in traced.span("execute_tool echo").attributes
+    assert "error.type" in traced.span("execute_tool _unknown").attributes
+
+
+async def test_without_a_listing_only_the_servers_answer_shows_a_name_to_be_real(traced):
+    async with in_memory() as session:
+        await session.call_tool("fire_grace", {})
+        await session.call_tool("get_order", {"order_id": "A-1001"})
+    assert traced.steps[0].name == "execute_tool _unknown"
+    assert traced.span("execute_tool get_order").attributes["gen_ai.tool.name"] == "get_order"
+    assert b"grace" not in traced.exported()
 
 
 async def test_a_cancelled_call_is_no_failure(traced):

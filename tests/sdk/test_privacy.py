@@ -6,6 +6,7 @@ import logging
 import pytest
 
 import agentotel
+from agentotel.policies import parse
 from tests.sdk.chats import ask, looping_run, offer, request, result
 
 PLACES = [
@@ -74,3 +75,23 @@ def test_with_capture_on_every_marker_is_in_the_spans_and_only_there(http, expor
     spans, metrics_and_logs = everything_sent(http, caplog)
     assert [place for place in PLACES if marker(place).encode() not in spans] == []
     assert b"zq9" not in metrics_and_logs
+
+
+def test_an_invented_name_is_not_in_a_policys_finding_or_exception(traced, caplog):
+    rules = "version: 1\nrules: [{name: listed, allow_only: [lookup], enforce: raise}]"
+    agentotel.init(policy=parse(rules))
+    with agentotel.agent("clerk"):
+        ask(["Hello"], request(marker("invented"), {}), [offer("lookup")])
+        with pytest.raises(agentotel.PolicyViolation) as denied, agentotel.tool(marker("invented")):
+            pass
+    assert "listed" in traced.rules
+    assert "zq9" not in f"{denied.value!r} {caplog.text} {traced.exported()}"
+
+
+def test_an_invented_name_is_hidden_outside_the_run_that_asked_for_it(traced):
+    with agentotel.agent("clerk"):
+        ask(["Hello"], request(marker("invented"), {}), [offer("lookup")])
+    with agentotel.tool(marker("invented")):
+        pass
+    assert traced.span("execute_tool _unknown")
+    assert b"zq9" not in traced.exported()
