@@ -16,6 +16,7 @@ from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, tools_at
 from agentotel.analysis.rules import FOR_LONE_CALLS, RULES
 from agentotel.analysis.sources import Sources, contains, fold
 from agentotel.model.finding import Finding, Severity
+from agentotel.model.messages import Message
 from agentotel.model.run import Blind, Ending, Run
 from agentotel.model.step import Step
 from agentotel.model.usage import Tally
@@ -86,6 +87,10 @@ class Analysis:
     def begin(self, step: Step) -> None:
         """An agent has started."""
         self._read(self.history.begin, step)
+
+    def resume(self, step: Step, messages: list[Message]) -> None:
+        """An agent goes on from a pause, after these messages."""
+        self._read(lambda agent: self.history.resume(agent, messages), step)
 
     def add(self, step: Step) -> None:
         if step.policy_version is not None:

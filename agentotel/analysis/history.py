@@ -10,6 +10,7 @@ from agentotel.analysis.calls import Answer, Call, Thread
 from agentotel.analysis.sources import Origin, Sources
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
+from agentotel.model.requests import arguments_agree
 from agentotel.model.run import Blind
 from agentotel.model.step import Step, StepKind
 
@@ -50,6 +51,7 @@ class History:
         self._responses: dict[str, Thread] = {}
         self._unanswered: deque[Call] = deque(maxlen=_MAX_OPEN_CALLS)
         self._unexecuted: deque[Call] = deque(maxlen=_MAX_OPEN_CALLS)
+        self._paused: list[Call] = []
         self._tools: list[ToolSpec] | None = None
         self._offered: dict[str, ToolSpec] | None = None
 
@@ -61,6 +63,21 @@ class History:
             self.dialogue.append(Message("user", agent.input))
             self.unasked.request = self.unasked.request or agent.input
         self.sources.miss(Blind.PARTIAL, when=agent.partial)
+
+    def resume(self, agent: Step, messages: list[Message]) -> None:
+        """Reads the conversation that a framework saved when it paused the agent.
+
+        The calls that were waiting run before any model call could show what led to them.
+        """
+        replies = [index for index, message in enumerate(messages) if message.role == "assistant"]
+        last_reply = reply_key(messages[replies[-1]]) if replies else None
+        if not messages or last_reply in self._open_replies:
+            return
+        thread = self._read_input(agent, messages, is_saved=True)
+        if replies:
+            thread.messages = messages[: replies[-1]]
+            self._open_replies[last_reply] = thread
+        self._paused += [call for call in self._unanswered if call.thread is thread]
 
     def add(self, step: Step) -> None:
         self._note(step)
@@ -140,7 +157,7 @@ class History:
         self._offered = None if step.tools is None else {spec.name: spec for spec in step.tools}
         self.sources.add_schemas(step.tools or (), step)
 
-    def _read_input(self, step: Step, messages: list[Message]) -> Thread:
+    def _read_input(self, step: Step, messages: list[Message], is_saved: bool = False) -> Thread:
         """Read what is new in a model call's input, and return the thread that it continues."""
         thread, start = self._responses.get(step.previous_response_id or ""), 0
         if thread is None:
@@ -170,7 +187,7 @@ class History:
                     gap = False
                     self._begin_turn(thread, message, continued)
                 self._add_source(step, message)
-        self.gap |= gap
+        self.gap |= gap and not is_saved
         thread.messages = [] if step.previous_response_id else messages
         return thread
 
@@ -285,7 +302,7 @@ class History:
             self.last = step
         if call:
             self._unexecuted.remove(call)
-        else:
+        elif not (call := self._take_paused(step)):
             call = self._new_call(step, self.unasked, ToolCall(step.call_id or "", step.name, ""))
             call.raw_arguments, call.execution = step.input, step
             call.context, call.spec = bool(step.internal), step.spec or call.spec
@@ -298,6 +315,27 @@ class History:
                 self.no_content |= step.input is None
                 self._notify("on_request", call)
         self._execute(call, step)
+
+    def _take_paused(self, step: Step) -> Call | None:
+        """The call that an earlier run asked for, and left for this step to make."""
+        if step.internal or not self._paused:
+            return None
+        fitting = [
+            call
+            for call in self._paused
+            if not call.done
+            and (call.id == step.call_id if step.call_id else call.name == step.name)
+        ]
+        unchanged = [call for call in fitting if arguments_agree(call.raw_arguments, step.input)]
+        if not fitting:
+            return None
+        call = (unchanged or fitting)[-1]
+        self._paused.remove(call)
+        call.context = False
+        call.asked = True
+        call.step = step
+        call.known_sources = len(self.sources)
+        return call
 
     def _find_request(self, step: Step) -> Call | None:
         if len(waiting := self._unexecuted) == 1 and waiting[0].id == step.call_id:

@@ -150,6 +150,12 @@ def _leave_all() -> None:
         exchange.leave()
 
 
+def _read_so_far(live: LiveStep) -> None:
+    if exchange := unfinished.get(live):
+        exchange.has_replied()
+
+
 loops.before_exit.append(_leave_all)
+loops.read_so_far = _read_so_far
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=unfinished.clear)  # They are the parent's to end.

@@ -1,12 +1,10 @@
 """Makes one run of a hand-written tool loop, whose model calls have no agent around them."""
 
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Hashable
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from typing import cast
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -14,9 +12,13 @@ from opentelemetry.context import Context
 from agentotel.analysis.effects import ends_the_work
 from agentotel.model.errors import BLOCKED
 from agentotel.model.messages import Message, reply_key
+from agentotel.model.requests import names_of
 from agentotel.model.step import Step, StepKind
+from agentotel.sdk import callers, placing
 from agentotel.sdk.guard import guard
-from agentotel.sdk.live_step import LiveStep
+from agentotel.sdk.live_step import FACTS_KEY, LiveStep
+from agentotel.sdk.placing import Loop
+from agentotel.sdk.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.runtime import Runtime
 
 ROOT_NAME = "tool_loop"
@@ -24,40 +26,25 @@ IDLE_SECONDS = 600.0
 _MAX_WAITING = 10_000
 
 
-@dataclass(eq=False)
-class _Loop:
-    root: LiveStep
-    outer_trace: int
-    request: str | None
-    history: int = 0
-    """A hash of the messages that led to its latest reply."""
-    keys: list[Hashable] = field(default_factory=list)
-    """What the next step of this loop will be recognised by."""
-    steps: int = 0
-    last_end: int = 0
-    unfinished: bool = False
-
-
-_latest: ContextVar[_Loop | None] = ContextVar("agentotel.loop", default=None)
-
-
 class BareLoops:
     def __init__(self) -> None:
         self.before_exit: list[Callable[[], None]] = []
         """These end model calls that are still open, whose loops can then close."""
+        self.read_so_far: Callable[[LiveStep], None] = lambda _: None
+        """This puts what has arrived of a streamed reply on its step."""
         self._forget_all()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget_all)
 
     def _forget_all(self) -> None:
         self._lock = threading.RLock()
-        self._waiting: dict[_Loop, float] = {}
-        self._by_key: dict[Hashable, dict[_Loop, None]] = {}
+        self._waiting: dict[Loop, float] = {}
+        self._by_key: dict[Hashable, dict[Loop, None]] = {}
         self._sweeper: threading.Timer | None = None
 
     def start_chat(self, runtime: Runtime, step: Step, context: Context) -> LiveStep:
         outer_trace = trace.get_current_span(context).get_span_context().trace_id
-        loop = self._claim(step) if self._waiting else None
+        loop = self._claim(step, _facts(context)) if self._waiting else None
         if loop and loop.outer_trace != outer_trace:
             # The application carries on in another trace, and we must not move its spans.
             self._end(loop, "paused")
@@ -66,32 +53,58 @@ class BareLoops:
             if not step.tools and not _answers_tools(step):
                 return LiveStep(runtime, step, context)
             root = LiveStep(runtime, Step(StepKind.AGENT, ROOT_NAME), context)
-            loop = _Loop(root, outer_trace, _request(step))
-        _latest.set(loop)
-        return self._join(loop, runtime, step, context)
+            loop = Loop(root, outer_trace, _request(step), callers.own())
+        with self._lock:
+            loop.caller.loops.pop(loop, None)
+            loop.caller = callers.own()
+            loop.caller.loops[loop] = None
+        chat = loop.open_chat = self._join(loop, runtime, step, context)
+        return chat
 
     def start_call(
         self, runtime: Runtime, step: Step, context: Context, capture: bool | None
     ) -> LiveStep:
         """A decorated tool joins the loop that asked for it, and a check the one that it guards."""
-        if not self._waiting:
+        caller = callers.inherited()
+        if not self._waiting and not (caller and caller.loops):
             return LiveStep(runtime, step, context, capture)
-        latest = _latest.get()
+        policy = runtime.settings.policy
+        enforcing = bool(policy and policy.is_enforced)
+        facts = _facts(context)
+        in_doubt = False
         with self._lock:
             if step.kind is StepKind.TOOL:
-                asking = self._by_key.get((StepKind.TOOL, step.name), {})
-                # A worker thread has no latest loop, so only an unambiguous one will do.
-                only = next(iter(asking)) if len(asking) == 1 and latest is None else None
-                loop = latest if latest in asking else only
+                asking = [*self._by_key.get((StepKind.TOOL, step.name), ()), *self._streaming(step)]
+                loop, in_doubt = placing.place_call(step, facts, asking, enforcing)
+            elif step.kind is StepKind.POLICY_CHECK or step.phase:
+                loop = placing.place_check(step, facts, enforcing)
             else:
-                loop = latest if step.kind is StepKind.POLICY_CHECK or step.phase else None
-            if loop and loop in self._waiting:
+                loop = None
+            if loop:
                 return self._join(loop, runtime, step, context, capture)
-        return LiveStep(runtime, step, context, capture)
+        live = LiveStep(runtime, step, context, capture)
+        if in_doubt:
+            live.run.lose_past()
+        return live
+
+    def _streaming(self, call: Step) -> list[Loop]:
+        """Applications run a tool as soon as a stream has spelled it out, and leave it open."""
+        caller = callers.inherited()
+        if caller is None or not caller.loops:
+            return []
+        loop = next(reversed(caller.loops))
+        if loop.open_chat is None:
+            return []
+        if not any(call.name in names_of(spec.name) for spec in loop.open_chat.step.tools or ()):
+            return []
+        if caller.is_running_here:
+            self.read_so_far(loop.open_chat)
+            loop.expect(loop.open_chat.step)
+        return [loop]
 
     def _join(
         self,
-        loop: _Loop,
+        loop: Loop,
         runtime: Runtime,
         step: Step,
         context: Context,
@@ -102,14 +115,15 @@ class BareLoops:
         live.after_end = lambda: self._step_ended(loop, step, history)
         return live
 
-    def _step_ended(self, loop: _Loop, step: Step, history: list[Message]) -> None:
+    def _step_ended(self, loop: Loop, step: Step, history: list[Message]) -> None:
         loop.steps, loop.last_end = loop.steps + 1, max(loop.last_end, step.end)
         if not step.is_chat:
             return
+        loop.open_chat = None
         if step.reply and step.reply.tool_calls and not step.error:
             names = {call.name for call in step.reply.tool_calls}
-            # Applications put the server's name before an MCP tool's: `shop__get_order`.
-            bare = names | {re.split(r"__|[./:]", name)[-1] for name in names}
+            bare = {known_as for name in names for known_as in names_of(name)}
+            loop.expect(step)
             loop.keys = [reply_key(step.reply), *((StepKind.TOOL, name) for name in bare)]
             loop.keys += [(StepKind.MODEL, step.response_id)] if step.response_id else []
             loop.keys += [("call", call.id) for call in step.reply.tool_calls]
@@ -122,7 +136,7 @@ class BareLoops:
         else:
             self._end(loop, step.interruption)
 
-    def _wait(self, loop: _Loop) -> None:
+    def _wait(self, loop: Loop) -> None:
         with self._lock:
             self._waiting[loop] = time.monotonic()
             for key in loop.keys:
@@ -135,14 +149,14 @@ class BareLoops:
             oldest.root.run.stop_checking()
             self._end(oldest, None)
 
-    def _stop_waiting(self, loop: _Loop) -> None:
+    def _stop_waiting(self, loop: Loop) -> None:
         del self._waiting[loop]
         for key in set(loop.keys):
             del self._by_key[key][loop]
             if not self._by_key[key]:
                 del self._by_key[key]
 
-    def _claim(self, step: Step) -> _Loop | None:
+    def _claim(self, step: Step, facts: RunFacts) -> Loop | None:
         messages = step.input_messages or []
         replies = (i for i in reversed(range(len(messages))) if messages[i].role == "assistant")
         reply = next(replies, None)
@@ -154,16 +168,17 @@ class BareLoops:
             keys.append(("call", messages[-1].call_id))
         with self._lock:
             waiting = list(next((self._by_key[key] for key in keys if key in self._by_key), ()))
-            if not waiting:
-                return None
-            # Call ids repeat, so several loops may be waiting on the same reply.
-            loop = _likeliest(waiting, step, messages[:reply]) if waiting[1:] else waiting[0]
-            self._stop_waiting(loop)
+            loop = placing.place_chat(waiting, facts, messages[:reply], _request(step))
+            if loop:
+                self._stop_waiting(loop)
             return loop
 
     def _end(
-        self, loop: _Loop, interruption: str | None, error: BaseException | None = None
+        self, loop: Loop, interruption: str | None, error: BaseException | None = None
     ) -> None:
+        with self._lock:
+            loop.caller.loops.pop(loop, None)
+            loop.requests = []  # They point back at the loop, and would keep its content alive.
         loop.root.step.end, loop.root.step.interruption = loop.last_end, interruption
         loop.root.end(error)
 
@@ -192,17 +207,18 @@ class BareLoops:
             idle = [loop for loop, since in self._waiting.copy().items() if now - since >= seconds]
             for loop in idle:
                 self._stop_waiting(loop)
+            caller = callers.inherited()
+            latest = next(reversed(caller.loops), None) if caller else None
         for loop in idle:
-            if crash and loop is _latest.get():
+            if crash and loop is latest:
                 self._end(loop, None, crash)
             else:
                 # One call that is never answered is how structured output is often asked for.
                 self._end(loop, "idle" if loop.unfinished and loop.steps > 1 else None)
 
 
-def _likeliest(waiting: list[_Loop], step: Step, earlier: list[Message]) -> _Loop:
-    history, request, latest = hash(tuple(earlier)), _request(step), _latest.get()
-    return max(waiting, key=lambda it: (it.history == history, it.request == request, it is latest))
+def _facts(context: Context) -> RunFacts:
+    return cast(RunFacts, context.get(FACTS_KEY, NO_FACTS))
 
 
 def _answers_tools(step: Step) -> bool:

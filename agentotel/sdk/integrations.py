@@ -123,6 +123,7 @@ def instrument(names: Collection[str] | None) -> None:
         else:
             _applied[name] = Patches()
             _applied[name].wrap("concurrent.futures", "ThreadPoolExecutor.submit", threads.submit)
+            _applied[name].wrap("threading", "Thread.start", threads.start)
 
 
 def _apply_on_import(name: str, integration: Integration) -> None:

@@ -20,7 +20,7 @@ from agentotel.model.attribution import Attribution
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.jsontext import well_formed
-from agentotel.model.messages import ToolCall, ToolSpec
+from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import content, links
 from agentotel.sdk.guard import guard, logger
@@ -107,6 +107,18 @@ class LiveRun:
                 self._places[step.span_id] = step, span_context
             if step.kind is StepKind.AGENT:
                 self._analysis.begin(step)
+
+    def resume(self, agent: Step, messages: list[Message]) -> None:
+        """Gives the policy the conversation that a framework saved when it paused `agent`."""
+        with self._lock:
+            if self._analysis and self._watcher():
+                self._analysis.resume(agent, messages)
+
+    def share_memory(self, key: str) -> None:
+        """Runs with no conversation id share what the policy remembers if they give one key."""
+        with self._lock:
+            if watcher := self._watcher():
+                watcher.join(key)
 
     def judge(self, step: Step) -> PolicyViolation | RunHalted | None:
         """Hold a step that is about to run against the policy. Returns what to raise."""

@@ -15,7 +15,9 @@ from agentotel.formats.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model.attribution import Attribution
 from agentotel.model.jsontext import well_formed
+from agentotel.model.messages import Message
 from agentotel.model.prices import cost_of
+from agentotel.model.requests import may_ask_for
 from agentotel.model.step import Step, StepKind
 from agentotel.model.tool_names import UNKNOWN_TOOL, ToolNames
 from agentotel.sdk import content, failures, privacy
@@ -64,6 +66,7 @@ class LiveStep:
         "_capture",
         "_label",
         "_parent",
+        "_replies",
         "_span",
         "admitted",
         "after_end",
@@ -78,6 +81,7 @@ class LiveStep:
         parent = enclosing(context)
         self._parent: LiveStep | None = parent
         self.step = step
+        self._replies: list[Message] | None = None
         self.ended = self.admitted = False
         self.after_end: Callable[[], None] | None = None
         # What a private step does is private too.
@@ -86,7 +90,7 @@ class LiveStep:
         if parent:
             self.run: LiveRun = parent.run
             step.agent = step.agent or parent.step.agent
-            if step.kind is StepKind.TOOL and parent.step.kind in _CODE:
+            if step.kind is StepKind.TOOL and parent.step.kind in _CODE and not self._is_asked():
                 step.internal = True
         else:
             self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
@@ -147,6 +151,30 @@ class LiveStep:
             self._capture = False
             self.run.private = True
 
+    def _code_around(self) -> "Iterator[LiveStep]":
+        """The code steps around this one, up to the nearest call that a model chose."""
+        live = self._parent
+        while live:
+            if live.step.kind in _CODE:
+                yield live
+                if live.step.kind is StepKind.TOOL and not live.step.internal:
+                    return
+            live = live._parent
+
+    def _is_asked(self) -> bool:
+        """Whether a model inside a tool chose this call, as in a sub-agent written by hand."""
+        name = self.step.name
+        for outer in self._code_around():
+            if any(may_ask_for(reply, name) for reply in reversed(outer._replies or ())):
+                return True
+        return False
+
+    def _share_reply(self, reply: Message) -> None:
+        for outer in self._code_around():
+            if outer._replies is None:
+                outer._replies = []
+            outer._replies.append(reply)
+
     @property
     def context(self) -> Context:
         """Attach this to put other spans under the step."""
@@ -198,6 +226,8 @@ class LiveStep:
             self._settle_privacy()
             if run.facts is not NO_FACTS:
                 run.facts.stamp(step)
+            if step.reply:
+                self._share_reply(step.reply)
             sources = run.end(step, self._span)
         with guard:
             self._write(sources)

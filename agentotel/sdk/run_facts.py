@@ -39,6 +39,14 @@ class RunFacts:
             newer.trial or self.trial,
         )
 
+    def contradicts(self, other: Self) -> bool:
+        """Whether the two name different conversations, users or tenants."""
+        ours, theirs = self.conversation_id, other.conversation_id
+        if ours and theirs:
+            return ours != theirs
+        shared = self.attributes.keys() & other.attributes.keys()
+        return any(self.attributes[key] != other.attributes[key] for key in shared)
+
     def stamp(self, step: Step) -> None:
         """Every span carries them, since backends search one span at a time."""
         step.conversation_id = self.conversation_id or step.conversation_id

@@ -1,25 +1,38 @@
-"""Keeps work that a step hands to a thread pool in that step's run."""
+"""Keeps work that is handed to another thread in the run that it belongs to."""
 
 from collections.abc import Callable
 from typing import Any
 
 from opentelemetry import context as otel_context
 
+from agentotel.sdk import callers
+from agentotel.sdk.guard import guard
 from agentotel.sdk.live_step import enclosing
 
 
 def submit(wrapped: Callable[..., Any], pool: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """Wraps `ThreadPoolExecutor.submit`. Only OpenTelemetry's context is carried over."""
+    """Wraps `ThreadPoolExecutor.submit`. The application's context variables are not carried."""
     # A pool of interpreters is a thread pool too, but pickles its work.
-    if not args or enclosing() is None or type(pool).__name__ == "InterpreterPoolExecutor":
+    if not args or type(pool).__name__ == "InterpreterPoolExecutor":
         return wrapped(*args, **kwargs)
-    function, context = args[0], otel_context.get_current()
+    function = args[0]
+    caller = callers.inherited()
+    context = otel_context.get_current() if enclosing() else None
 
     def in_context(*args: Any, **kwargs: Any) -> Any:
-        token = otel_context.attach(context)
+        token = None if context is None else otel_context.attach(context)
         try:
-            return function(*args, **kwargs)
+            with callers.job_of(caller):
+                return function(*args, **kwargs)
         finally:
-            otel_context.detach(token)
+            if token is not None:
+                otel_context.detach(token)
 
     return wrapped(in_context, *args[1:], **kwargs)
+
+
+def start(wrapped: Callable[..., Any], thread: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Wraps `Thread.start`, so that the thread can run the calls that its starter was asked for."""
+    with guard:
+        callers.pass_to(thread)
+    return wrapped(*args, **kwargs)

@@ -29,6 +29,7 @@ from agentotel_langchain.calls import Call, trace_calls, trace_streams
 _NODE = "graph_node"
 _UNNAMED = "LangGraph"
 _PAUSED = "paused"
+_RESUMING = "__pregel_resuming"
 _GRAPH_KEY = otel_context.create_key("agentotel.graph")
 _reached: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 """For each run, the nodes that have had control."""
@@ -42,6 +43,8 @@ def trace(patches: Patches) -> None:
     trace_calls(
         patches, "langgraph.pregel._runner", "run_with_retry", "arun_with_retry", _begin_node
     )
+    patches.wrap("langgraph.pregel._loop", "SyncPregelLoop.__enter__", _enter_loop)
+    patches.wrap("langgraph.pregel._loop", "AsyncPregelLoop.__aenter__", _enter_async_loop)
     patches.wrap("langgraph.pregel._loop", "SyncPregelLoop.__exit__", _exit_loop)
     patches.wrap("langgraph.pregel._loop", "AsyncPregelLoop.__aexit__", _exit_loop)
     patches.wrap("langgraph.pregel._write", "ChannelWrite.do_write", _write)
@@ -113,6 +116,27 @@ class _Graph(_Part):
         if self.parent is None and root.interruption in (None, _PAUSED):
             root.interruption = step.interruption
         return super().ending(error)
+
+
+def _enter_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
+    entered = wrapped(*args, **kwargs)
+    _resume(loop)
+    return entered
+
+
+async def _enter_async_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
+    entered = await wrapped(*args, **kwargs)
+    _resume(loop)
+    return entered
+
+
+def _resume(loop: Any) -> None:
+    """The loop has loaded its checkpoint, and no node has run yet."""
+    with guard:
+        graph = _current_graph()
+        if graph and graph.live.run.policy and pick(bool, loop.config, "configurable", _RESUMING):
+            messages = states.saved_messages(loop.channels, loop.checkpoint_pending_writes)
+            graph.live.run.resume(graph.step, messages)
 
 
 def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:

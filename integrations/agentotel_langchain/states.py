@@ -1,8 +1,9 @@
 """The request and the answer in a graph's state, which can hold anything."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentotel.integration import pick
+from agentotel.integration import Message, pick
 from agentotel_langchain.messages import read_message, role_of
 
 
@@ -27,6 +28,33 @@ def answer_in(state: Any, with_results: bool) -> Any:
         return read_message(message).text if with_results else None
     from_model = message.response_metadata or str(message.id).startswith(("lc_run", "run-"))
     return read_message(message).text or None if from_model else None
+
+
+def saved_messages(channels: Mapping[str, Any], pending_writes: Iterable[Any]) -> list[Message]:
+    """The conversation in a checkpoint, with the results of calls that ended during the pause."""
+    names = sorted(channels, key=lambda name: name != "messages")
+    for name in names:
+        value = channels[name].get() if channels[name].is_available() else None
+        if messages := _messages_in(value, is_declared=name == "messages"):
+            written = [value for _, channel, value in pending_writes if channel == name]
+            later = [message for value in written for message in _messages_in(value, True)]
+            return messages + [message for message in later if message.role == "tool"]
+    return []
+
+
+def _messages_in(value: Any, is_declared: bool) -> list[Message]:
+    """Plain dictionaries and pairs are messages only under the name that says so."""
+    from langchain_core.messages import BaseMessage, convert_to_messages
+
+    values = value if isinstance(value, list) else [value]
+    if not is_declared and not (
+        values is value and all(isinstance(v, BaseMessage) for v in values)
+    ):
+        return []
+    try:
+        return [read_message(message) for message in convert_to_messages(values)]
+    except (ValueError, NotImplementedError):
+        return []
 
 
 def is_command(value: Any) -> bool:

@@ -19,7 +19,7 @@ from agentotel.integration import (
     record_output,
     start,
 )
-from agentotel_openai_agents import tools
+from agentotel_openai_agents import saved_states, tools
 from agentotel_openai_agents.steps import begin, named, run_as
 
 _LOOP = "agents.run_internal.run_loop"
@@ -75,6 +75,8 @@ class _Run:
             for approval in result.interruptions:
                 if approval.agent is self._agent:
                     tools.record_waiting(approval, self._current)
+            if self.root.run.policy and result.raw_responses:
+                saved_states.pause(self.root, result)
         elif result.final_output is not None:
             record_output(step, result.final_output)
         elif getattr(result, "_cancel_mode", "none") != "none":
@@ -103,6 +105,9 @@ def _begin(args: Any, kwargs: Any) -> _Run | None:
     with guard, Inside(root):
         if root.step.conversation_id is None and (conversation := _conversation(call)):
             agentotel.run_attributes(conversation_id=conversation)
+    with guard:
+        if root.run.policy and hasattr(state := call.get("input"), "_original_input"):
+            saved_states.resume(root, state)
     return _Run(root, agent, caller)
 
 

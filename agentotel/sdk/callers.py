@@ -1,0 +1,89 @@
+"""Tells which thread or task made a model call, to the code that then runs its tools."""
+
+import asyncio
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any
+
+
+class _Job:
+    """One piece of work on a pool's thread, whose next piece may be for another user."""
+
+    def __init__(self, submitter: "Caller | None") -> None:
+        self.submitter = submitter
+        self.finished = False
+
+    def done(self) -> bool:
+        return self.finished
+
+
+class Caller:
+    """A thread, task or pool job that calls a model. The work that it starts inherits it."""
+
+    def __init__(self) -> None:
+        self._worker = weakref.ref(_worker())
+        self._is_thread = isinstance(self._worker(), threading.Thread)
+        self.loops: dict[Any, None] = {}
+        """Its tool loops that have not ended, the one that it continued last at the end."""
+
+    @property
+    def is_running_here(self) -> bool:
+        return self._worker() is _worker()
+
+    @property
+    def has_returned(self) -> bool:
+        """Whether it was a task or job that has finished, and left its reply to other code."""
+        worker = self._worker()
+        return not self._is_thread and (worker is None or worker.done())
+
+
+_caller: ContextVar[Caller | None] = ContextVar("agentotel.caller")
+_local = threading.local()
+_STARTER = "_agentotel_starter"
+
+
+def _worker() -> Any:
+    task = None
+    with suppress(RuntimeError):  # No event loop is running.
+        task = asyncio.current_task()
+    return task or getattr(_local, "job", None) or threading.current_thread()
+
+
+def inherited() -> Caller | None:
+    """The caller that the running code is, or was started by."""
+    try:
+        return _caller.get()
+    except LookupError:
+        job: _Job | None = getattr(_local, "job", None)
+        return job.submitter if job else getattr(threading.current_thread(), _STARTER, None)
+
+
+def own() -> Caller:
+    """The running code as a caller."""
+    caller = inherited()
+    if caller is None or not caller.is_running_here:
+        caller = Caller()
+        _caller.set(caller)
+    return caller
+
+
+def pass_to(thread: threading.Thread) -> None:
+    """A thread that is about to start inherits the current caller."""
+    if caller := inherited():
+        setattr(thread, _STARTER, caller)
+
+
+@contextmanager
+def job_of(caller: Caller | None) -> Iterator[None]:
+    """Runs a pool's job as work that `caller` started."""
+    job = _local.job = _Job(caller)
+    token = _caller.set(caller)
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+        _local.job = None
+        job.finished = True
