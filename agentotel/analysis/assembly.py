@@ -261,7 +261,15 @@ class Assembly:
         agents = {outermost[step.span_id] for step in steps}
         if len(agents) == 1 and (only := next(iter(agents))):
             return {None: (view[only], steps)}
-        several = len(agents - {None}) > 1
+        ended = [view[agent] for agent in agents if agent]
+        loose = [step for step in steps if outermost[step.span_id] is None]
+        # An agent that is known to be outermost cannot be inside the one that is still at work.
+        several = len(ended) > 1 or (
+            bool(ended)
+            and not awaiting.any_detached(ended, view)
+            and awaiting.any_detached(loose, view)
+            and ended[0].parent_id is not None
+        )
         # Until their agents come, the tools under different parents may be of different runs.
         apart = not (closing or self.has_root or self._last_chat)
         groups: dict[str | None, tuple[Step | None, list[Step]]] = {}

@@ -1,6 +1,6 @@
 """Tells from a trace's structure whether more of a run is to come after the trace's root."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 
 from agentotel.model.step import Step, StepKind
@@ -15,7 +15,7 @@ class Awaiting(Enum):
 
 
 def after_root(steps: Mapping[str, Step], root: Step) -> Awaiting:
-    is_detached = _has_detached_step(steps, root)
+    is_detached = any_detached(steps.values(), steps)
     if _is_gateway(root) and (latest := _latest_with_no_agent(steps)):
         if is_detached or (_is_at_work(latest) and latest.end > root.end):
             return Awaiting.WORK
@@ -29,7 +29,7 @@ def outlives_root(steps: Mapping[str, Step], root: Step) -> bool:
     if root.error or not _is_gateway(root):
         return False
     latest = _latest_with_no_agent(steps)
-    return latest is not None and _is_at_work(latest) and _has_detached_step(steps, root)
+    return latest is not None and _is_at_work(latest) and any_detached(steps.values(), steps)
 
 
 def _is_gateway(root: Step) -> bool:
@@ -60,14 +60,14 @@ def _is_at_work(latest: Step) -> bool:
     return bool(latest.reply.tool_calls) if latest.reply else latest.finish_reason == "tool_calls"
 
 
-def _has_detached_step(steps: Mapping[str, Step], root: Step) -> bool:
-    """Whether a span between an agent's step and the root is missing."""
-    followed = {root.span_id}
-    for step in steps.values():
+def any_detached(chosen: Iterable[Step], steps: Mapping[str, Step]) -> bool:
+    """Whether a span is missing between the root and one of the chosen steps of an agent."""
+    followed: set[str] = set()
+    for step in chosen:
         link = step
         while step.kind is not StepKind.OTHER and link.span_id not in followed:
             followed.add(link.span_id)
-            if link.parent_id is None:
+            if link.is_root or link.parent_id is None:
                 break
             if link.parent_id not in steps:
                 return True

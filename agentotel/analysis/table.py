@@ -358,7 +358,7 @@ class RunTable:
             closed.append(Closed(run, resource, summarised))
         account = self._accounts.pop(key, None) or Account()
         update.closed += filter(None, map(account.news, closed))
-        is_silent = any(run.ending is not Ending.FINISHED for run in runs)
+        is_silent = any(map(_may_go_on, runs))
         if rest_from is not None and is_silent:
             self._uncounted[key] = list(map(_without_analysis, closed))
         else:
@@ -388,6 +388,11 @@ class RunTable:
             for step in run.steps:
                 tally.add(step)
             run.usage = tally.total()
+
+
+def _may_go_on(run: Run) -> bool:
+    """A root that the SDK ended for being idle is the last of its run."""
+    return run.ending is not Ending.FINISHED and run.root.interruption != "idle"
 
 
 def _without_analysis(closed: Closed) -> Closed:

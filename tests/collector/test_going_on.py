@@ -94,6 +94,25 @@ def test_a_later_agent_in_the_same_trace_is_a_run_of_its_own():
     assert counted_verdicts(updates) == ["clean", "failed"]
 
 
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("pause", [2, 20])
+def test_agents_that_take_turns_in_a_trace_are_not_held_against_each_other(style, pause):
+    root, _ = behind_gateway(first := support_run("healthy", style))
+    batches = [[root]]
+    for turn in range(4):
+        ids = {span.span_id: f"{turn}{span.span_id[1:]}" for span in first}
+        for span in first:
+            attributes = {k: ids.get(str(v), v) for k, v in span.attributes.items()}
+            again = replace(span, span_id=ids[span.span_id], attributes=attributes)
+            again.parent_id = ids.get(span.parent_id, GATEWAY)
+            again.start += turn * 10**9
+            again.end += turn * 10**9
+            batches.append([again])
+    updates = send(batches, pause)
+    assert found(updates) == []
+    assert len(counted_verdicts(updates)) == 4
+
+
 def test_closed_runs_stay_within_their_share_of_memory_and_all_are_counted():
     table = RunTable(max_bytes=1_000_000)
     counted = 0
