@@ -5,6 +5,7 @@ import json
 
 import agents
 import anthropic
+import mcp.server
 import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import StructuredTool
@@ -111,3 +112,14 @@ def test_nothing_else_is_withheld_when_the_private_tool_has_its_own_name(traced,
     by_hand({"forecast": forecast, "read_file": private}, SCENARIO)
     (reply,) = json.loads(traced.steps[0].attributes["gen_ai.output.messages"])
     assert reply["parts"][0]["arguments"] == {"city": "open-city"}
+
+
+@pytest.mark.skipif(not hasattr(mcp, "Client"), reason="needs version 2")
+@pytest.mark.parametrize("person", ["hidden-person", ["hidden-person"]], ids=["valid", "invalid"])
+async def test_a_private_tool_stays_private_under_an_mcp_servers_name(traced, private, person):
+    server = mcp.server.MCPServer("office")
+    server.tool(name="hr")(private)
+    async with mcp.Client(server) as client:
+        await client.call_tool("hr", {"person": person})
+    assert traced.span("execute_tool hr")
+    assert b"hidden" not in traced.exported()
