@@ -17,6 +17,7 @@ MAX_BYTES = 16 * 2**20
 ANY = "*"
 _EMPTY_BYTES = 2048
 _ENTRY_BYTES = 512
+_KEY_BYTES = 96
 _BULKY_CHARACTERS = 512
 
 
@@ -47,7 +48,7 @@ class Past:
     """The marks in its arguments and result stand for parts that are missing."""
     only_reads: bool = False
 
-    @property
+    @lazy
     def characters(self) -> int:
         return len(jsontext.dump(self.arguments)) + len(self.text or "")
 
@@ -96,7 +97,7 @@ class Memory:
         """Recognises a call when a later turn's history repeats it."""
         self.forgotten: set[str] = set()
         """The tools, in lower case, that had calls which are no longer here. It may hold `ANY`."""
-        self.size = _EMPTY_BYTES
+        self._calls_size = 0
         self.bulk = 0
         """The part of `size` that is in calls with large arguments or results."""
         self.count = 0
@@ -106,6 +107,12 @@ class Memory:
         self._lacking: dict[str, set[str]] = {}
         """By tool, the arguments that are not known for all of its calls. It may hold `ANY`."""
         self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Past]]]] = {}
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes held."""
+        approvals = sum(_ENTRY_BYTES + 4 * approval.characters for approval in self.approvals)
+        return _EMPTY_BYTES + self._calls_size + approvals + _KEY_BYTES * len(self.known)
 
     @property
     def tools(self) -> set[str]:
@@ -120,15 +127,20 @@ class Memory:
         self._weigh(past, _ENTRY_BYTES, past.characters)
         self._note_gaps(past)
 
+    def add_known(self, key: int) -> None:
+        if self.size > MAX_BYTES:
+            self._make_room()
+        self.known.add(key)
+
     def add_result(self, past: Past, text: str | None) -> None:
         """Completes a call whose result is known only from what the model was shown."""
         past.text = text
-        vars(past).pop("result", None)
-        vars(past).pop("folded", None)
+        for derived in ("result", "folded", "characters"):
+            vars(past).pop(derived, None)
         self._weigh(past, 0, len(text or ""))
 
     def _weigh(self, past: Past, overhead: int, characters: int) -> None:
-        self.size += overhead + 4 * characters
+        self._calls_size += overhead + 4 * characters
         if characters > _BULKY_CHARACTERS:
             self.bulk += 4 * characters
             self._bulky.add(past)
@@ -146,9 +158,9 @@ class Memory:
             for position, past in enumerate(calls):
                 if past in self._bulky:
                     calls[position] = past.without_bulk()
-                    self.size += 4 * calls[position].characters
+                    self._calls_size += 4 * calls[position].characters
                     self._note_gaps(calls[position])
-        self.size -= self.bulk
+        self._calls_size -= self.bulk
         self.bulk = 0
         self._bulky.clear()
         self._indexes.clear()
@@ -159,7 +171,11 @@ class Memory:
         while self.size > MAX_BYTES // 2 and self._by_name:
             busiest = max(self._by_name, key=lambda name: len(self._by_name[name]))
             self.forgotten.add(busiest)
-            self.size -= sum(_ENTRY_BYTES + 4 * p.characters for p in self._by_name.pop(busiest))
+            for past in self._by_name.pop(busiest):
+                self._calls_size -= _ENTRY_BYTES + 4 * past.characters
+        if self.size > MAX_BYTES // 2:
+            self.known.clear()  # No call is left that a retelling could count twice.
+            del self.approvals[: len(self.approvals) // 2]
 
     def absorb(self, later: "Memory") -> None:
         with self.lock:

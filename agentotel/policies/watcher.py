@@ -363,15 +363,17 @@ class Watcher(PolicyWatcher):
         span_id = call.execution.span_id if call.execution else ""
         admitted = memory.running.get(span_id)
         name = admitted.name if admitted and admitted.name in remembered else call.name
+        asked = self._take_request(call)
         if name not in remembered:
             return
+        # This recognises the call when a model's history repeats it.
+        key = hash((asked.id, asked.signature)) if asked.asked or asked.context else None
         with memory.lock:  # No other run may see the call as both running and done, or as neither.
             if past := self._without_result.pop(call, None):
                 self._add_shown_result(past, call)
                 return
-            key = self._key_of(call)
             if key is not None:
-                memory.known.add(key)
+                memory.add_known(key)
             memory.running.pop(span_id, None)
             if call.failed:
                 return
@@ -387,16 +389,16 @@ class Watcher(PolicyWatcher):
         if self._conversation is not None:
             self.policy.conversations.share(self._conversation, memory)
 
-    def _key_of(self, call: Call) -> int | None:
-        """What recognises the call when a model's history repeats it."""
-        if call.execution and not (call.asked or call.context):
-            same_tool = [asked for asked in self._asked_before if asked.name == call.name]
-            if not same_tool:
-                return None
-            ran = call
-            call = max(same_tool, key=lambda c: (c.id == ran.id, c.signature == ran.signature))
-            self._asked_before.remove(call)
-        return hash((call.id, call.signature)) if call.asked or call.context else None
+    def _take_request(self, call: Call) -> Call:
+        """The call as a model asked for it before the history was given up, or else the call."""
+        if call.asked or call.context or not self._asked_before:
+            return call
+        same_tool = [asked for asked in self._asked_before if asked.name == call.name]
+        if not same_tool:
+            return call
+        asked = max(same_tool, key=lambda c: (c.id == call.id, c.signature == call.signature))
+        self._asked_before.remove(asked)
+        return asked
 
     def _as_past(self, name: str, call: Call, admitted: Past | None, text: str | None) -> Past:
         # What the tool was given counts, whatever the model wrote.
@@ -434,7 +436,6 @@ class Watcher(PolicyWatcher):
             # What is left of cut arguments would also fit calls that were not approved.
             if not (step.marks_gaps and gaps.has_gap(call.arguments)):
                 approvals.append(Past(tool, call.arguments, None))
-                self.memory.size += 4 * len(step.input or "")
         else:
             withdrawn = call.arguments or {}
             approvals[:] = [

@@ -77,7 +77,11 @@ def enforcement(
     if policy is not None:
         from agentotel.policies import Policy, load
 
-        given["policy"] = policy if isinstance(policy, Policy) else load(policy)
+        if not isinstance(policy, Policy):
+            policy = load(policy)
+            if current and current.policy and current.policy.file == policy.file:
+                policy = current.policy  # It holds what the conversations have done so far.
+        given["policy"] = policy
     if halt_on is not None:
         from agentotel.analysis.rules import RULES
 

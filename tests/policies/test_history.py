@@ -11,6 +11,7 @@ import agentotel
 from agentotel import PolicyViolation, RunHalted
 from agentotel.policies import conversations, memory
 from agentotel.sdk import live_run
+from agentotel.sdk.live_step import enclosing
 from tests.policies.support import one_rule, policy
 
 pytestmark = pytest.mark.usefixtures("traced")
@@ -273,6 +274,26 @@ def test_a_forgotten_conversation_denies_only_rules_on_the_tools_that_it_called(
     forget(monkeypatch)
     with turn("old"):
         assert [call("pay"), call("look"), call("pay")] == [False, True, True]
+
+
+def test_loading_the_same_policy_again_keeps_the_past(tmp_path):
+    file = tmp_path / "policy.yaml"
+    file.write_text("version: 1\nrules: [{name: once, tools: pay, at_most: 1, enforce: true}]")
+    ran = []
+    for _ in range(2):
+        agentotel.init(policy=file)
+        with turn("one"):
+            ran.append(call("pay"))
+    assert ran == [True, False]
+
+
+def test_a_call_that_pauses_gives_its_approval_back():
+    enforce("approved: true")
+    with turn():
+        agentotel.approval("pay")
+        with agentotel.tool("pay", input={}):
+            enclosing().step.interruption = "paused"
+        assert [call("pay"), call("pay")] == [True, False]
 
 
 def test_one_conversation_cannot_grow_without_bound(monkeypatch):
