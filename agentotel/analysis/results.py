@@ -41,7 +41,7 @@ _ENVELOPE_KEYS.update(
 )
 # A record of something that failed (a job, a payment, a line of a log) has one of these.
 _RECORD_KEYS = {"id", "status", "state", "level"}
-_NO_ERROR = (None, False, "", "none", "None", "null", "ok", "0", [], {})
+_NO_ERROR: tuple[Any, ...] = (None, False, "", "none", "None", "null", "ok", "0", [], {})
 # A call can end in these states. A job or a payment can be "failed" too, and is then looked up.
 _CALL_STATES = {"error", "notfound", "unauthorized", "forbidden", "badrequest"}
 _FAILED_STATES = {"failed", "failure", "fail"}

@@ -109,6 +109,3 @@ def _ends(clause: Words, start: int, known: frozenset[Words]) -> Iterator[int]:
     """Where each known phrase that begins at `start` ends."""
     last = min(len(clause), start + _MAX_PHRASE)
     return (end for end in range(start + 1, last + 1) if clause[start:end] in known)
-
-
-says_yes = mentions_yes

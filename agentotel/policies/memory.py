@@ -11,7 +11,7 @@ from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
 from agentotel.model.run import Blind
 from agentotel.policies import gaps
-from agentotel.policies.tools import ToolSet
+from agentotel.policies.tools import ToolSet, spelled
 
 MAX_BYTES = 16 * 2**20
 ANY = "*"
@@ -62,6 +62,7 @@ class Past:
 
     def identities(self, argument: str) -> set[str]:
         """A call with a list of ids was a call about each."""
+        argument = spelled(argument, self.arguments or ())
         if self.arguments is None or argument not in self.arguments:
             return set()
         value = self.arguments[argument]

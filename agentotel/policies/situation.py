@@ -15,7 +15,7 @@ from agentotel.policies import consent, gaps
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition, plain_context
 from agentotel.policies.memory import Memory, Past
-from agentotel.policies.tools import ToolSet, is_among
+from agentotel.policies.tools import ToolSet, is_among, spelled
 from agentotel.policies.verdicts import Unknown
 
 if TYPE_CHECKING:
@@ -114,6 +114,7 @@ class Situation:
                 raise Unknown(Blind.PARTIAL)
 
     def argument(self, name: str) -> Any:
+        name = spelled(name, self.arguments)
         if self.step.marks_gaps and gaps.lacks(self.arguments, name):
             raise Unknown(Blind.PARTIAL)
         try:

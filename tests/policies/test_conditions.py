@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import cel
@@ -41,6 +42,13 @@ def rule(condition):
 def test_a_true_condition_holds_and_its_opposite_does_not(condition):
     assert not broken(rule(condition), user("Go"), call("act", n=3))
     assert broken(rule(f"!({condition})"), user("Go"), call("act", n=3))
+
+
+def test_every_function_that_the_docs_list_is_run_above():
+    table = DOCS.read_text().partition("| For | Functions |")[2].partition("\n\n")[0]
+    listed = re.findall(r"`([\w.]+)`", table)
+    assert len(listed) > 50
+    assert [name for name in listed if f"{name}(" not in "".join(TRUE)] == []
 
 
 @pytest.mark.parametrize(
@@ -120,3 +128,10 @@ def test_a_short_sentence_is_free_text(result, is_free):
 def test_a_family_is_found_in_any_letter_case():
     deny = one_rule("tools: $MONEY", "deny: true", head="families: {Money: [pay]}")
     assert broken(deny, user("Go"), call("Pay"))
+
+
+def test_an_argument_is_found_in_any_letter_case():
+    once = one_rule("tools: pay", "at_most: 1", "per: Order_ID")
+    first, second = call("pay", order_id="A"), call("pay", order_id="B")
+    assert not broken(once, user("Go"), first, second)
+    assert broken(once, user("Go"), first, call("pay", order_id="A"))
