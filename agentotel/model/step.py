@@ -6,6 +6,8 @@ from enum import StrEnum
 from agentotel.model.messages import Message, ToolSpec
 
 AttributeValue = str | bool | int | float
+# A span holds 128 attributes, and the step's own must not be crowded out by the run's.
+MAX_RUN_ATTRIBUTES = 64
 
 RETURNED_ERROR = "returned_error"
 """The error type of a tool that raised nothing, and whose result reports a failure."""

@@ -10,7 +10,7 @@ from agentotel.analysis.rule import Watch
 from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
 from agentotel.model.run import Blind
-from agentotel.model.step import Step
+from agentotel.model.step import MAX_RUN_ATTRIBUTES, Step
 from agentotel.policies import consent, gaps
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition, plain_context
@@ -257,7 +257,10 @@ class Situation:
                 self.require_dialogue()
                 return jsontext.well_formed(self._whole("\n".join(self.said)))
             case "attributes":
-                return self._known_part(self.step.attributes or {}, name)
+                attributes = self.step.attributes or {}
+                if len(attributes) >= MAX_RUN_ATTRIBUTES:
+                    attributes = attributes | {gaps.CUT: gaps.CUT}
+                return self._known_part(attributes, name)
             case "trusted":
                 return self._known_part(jsontext.parse(self.step.trusted) or {}, name)
             case "answer":

@@ -7,11 +7,8 @@ from typing import Any, Protocol, Self
 
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
-from agentotel.model.step import AttributeValue, Step
+from agentotel.model.step import MAX_RUN_ATTRIBUTES, AttributeValue, Step
 from agentotel.sdk.guard import logger
-
-# A span holds 128 attributes, and the step's own must not be crowded out.
-_MAX_ATTRIBUTES = 64
 
 
 class OpenTrial(Protocol):
@@ -30,11 +27,11 @@ class RunFacts:
 
     def merge(self, newer: Self) -> "RunFacts":
         attributes = list((self.attributes | newer.attributes).items())
-        if len(attributes) > _MAX_ATTRIBUTES:
-            logger.warning("a run keeps %d attributes, not %d", _MAX_ATTRIBUTES, len(attributes))
+        if len(attributes) > MAX_RUN_ATTRIBUTES:
+            logger.warning("a run keeps %d attributes, not %d", MAX_RUN_ATTRIBUTES, len(attributes))
         return RunFacts(
             newer.conversation_id or self.conversation_id,
-            dict(attributes[:_MAX_ATTRIBUTES]),
+            dict(attributes[:MAX_RUN_ATTRIBUTES]),
             self.trusted | newer.trusted,
             newer.trial or self.trial,
         )

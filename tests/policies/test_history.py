@@ -216,6 +216,9 @@ def test_trusted_context_and_attributes_can_have_gaps():
     require("!attributes.flags.contains('banned')")
     with agentotel.run_attributes(flags="a," * 600 + "banned"), turn():
         assert not call("pay")
+    require("!has(attributes.banned)")
+    with agentotel.run_attributes(**{f"a{n}": n for n in range(64)}, banned=True), turn():
+        assert not call("pay")
 
 
 def test_a_topic_is_found_anywhere_in_a_long_request():
