@@ -3,15 +3,24 @@
 Every pattern takes linear time: it starts at a fixed word, and a part that can fail is bounded.
 """
 
+import json
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
 
 MASK = "[masked]"
 
-_SUFFIX = r"(?:[_-]?(?:value|hash|base|data|b64|base64|\d))?"
+_SUFFIX = (
+    r"(?:[_-]?(?:value|string|hash|base|data|b64|base64|pem|json|confirm(?:ation)?|old|new"
+    r"|prod(?:uction)?|staging|dev|test|live|\d))?"
+)
+_PASSWORD_ABROAD = "passwort|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード|비밀번호"
+_SHORT_NAMES = "pw|creds|otp|totp|cvv|cvc"
+_OTHER_NAMES = r"mnemonic|seed[_ -]?phrase|(?:recovery|backup)[_ -]?codes|connect\.sid"
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|[_-]?phrase|code)s?|pwd|(?<![a-z])pass|secrets?|credentials?"
+    rf"|{_PASSWORD_ABROAD}|{_OTHER_NAMES}|(?<![a-z])(?:{_SHORT_NAMES})"
+    r"|(?-i:(?<=[a-z])Pass|sessionid)"
     r"|(?:api|access|private|secret|account|signing|encryption|master|licen[sc]e|subscription"
     r"|client|consumer|service|session|shared|auth|app|admin|ssh|hmac|functions|storage)"
     r"[_ .-]?keys?"
@@ -19,14 +28,17 @@ _SECRET_NAME = (
     r"|jwt|jsessionid|phpsessid|(?-i:(?<=[A-Z0-9])_(?:KEY|PAT)))"
     rf"{_SUFFIX}"
 )
-_NAME_HINTS = "pass|pwd|secret|credential|key|token|auth|cookie|jwt|sessionid|sessid|_pat"
+_NAME_HINTS = (
+    "pass|pwd|secret|credential|key|token|auth|cookie|jwt|sessionid|sessid|_pat"
+    f"|{_PASSWORD_ABROAD}|{_SHORT_NAMES}|{_OTHER_NAMES}"
+)
 _LONGEST_QUALIFIER = len("subscription_")
 _NAME_END = rf"(?:word|wd|[_-]?phrase|code|orization)?s?{_SUFFIX}"
 # These end like the name of a credential, but turn pages, count or sort.
 _HARMLESS_NAME = re.compile(
     r"(?:page|next|continu|cursor|max|sync|per|[be]os|pad|stop)[a-z_-]{0,12}token$"
     r"|(?:primary|foreign|sort|partition|public|cache|idempotency)_key$"
-    r"|(?:boarding|day|season|first|second)[_ -]pass$",
+    r"|(?:boarding|day|season|first|second)[_ -]?pass$",
     re.IGNORECASE,
 )
 _QUOTED = r"""\\"[^"\n]{1,4096}?(?=\\")|"(?:[^"\\\n]|\\.)++|'(?:[^'\\\n]|\\.)++"""
@@ -37,6 +49,8 @@ _ASSIGNMENT = (
     rf"""|[^\s"'=](?:[^\s"'&;]|[&;](?![\w ]{{1,32}}=|\s|$))*+)"""
 )
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]{1,15}[.,:!?)]?|[^\x00-\x7f]+")
+# After a name and a mere space, only a word that mixes letters and digits is taken for its value.
+_MIXED_WORD = r"""(?=[^\s"']{0,64}\d)(?=[^\s"']{0,64}[A-Za-z])[\w+/!@#$%^&*.~-]{8,}+=*"""
 _NO_VALUE = frozenset(("none", "null", "true", "false", "{", "[", "|", MASK))
 
 _VENDOR_PREFIX = (
@@ -83,7 +97,29 @@ _FORMS = {
     "mysql": r"""(mysql[^\n]{0,120}? -p)\S+""",
     "(?:password|identified by) '": r"((?:PASSWORD|(?i:with password|identified by)) ')[^'\n]+",
     "machine ": r"(login \S{1,100}\s{1,16}password )\S+",
-    rf"(?:{_NAME_HINTS}){_NAME_END}>": rf"(<[\w:.-]{{0,40}}?(?i:{_SECRET_NAME})>)[^<]++(?=</)",
+    rf"(?:{_NAME_HINTS}){_NAME_END}>": (
+        rf"(<[\w:.-]{{0,40}}?(?i:{_SECRET_NAME})>)(?:<!\[CDATA\[)?[^<]++(?=</)"
+    ),
+    " login |redis-cli ": r"((?: login [^\n]{0,120}?-p|redis-cli [^\n]{0,120}?-a) )(?!-)\S+",
+    "jdbc:oracle:": r"(jdbc:oracle:\w{1,8}:\w{1,64}/)[^\s@]{1,200}(?=@)",
+    r"@tcp\(": r"(\w:)[^\s:]{1,200}(?=@tcp\()",
+    # A token in place of a user's name.
+    r"://[a-z0-9_-]{20}[a-z0-9_-]*(?::[a-z-]*)?@": r"(://)[\w-]{20,200}(?=(?::[a-z-]{0,20})?@)",
+    r"(?:password|secret|token|key)%3d": r"((?i:password|secret|token|api_?key)%3[Dd])[^\s\"'&]+",
+    r"(?:password|requirepass|(?:api|access|secret)[_ -]?key)(?:[ \t]|\\t)": (
+        r"((?i:password|requirepass|(?:api|secret[_ -]?access|secret)[_ -]?key)"
+        rf"(?: for [^\n]{{1,40}}? is)?[ \t]{{1,16}}){_MIXED_WORD}"
+    ),
+    # A name and its value as the arguments of a call, or a login as a pair.
+    rf"""\(\\?["'][a-z0-9_.-]*(?:{_NAME_HINTS}){_NAME_END}\\?["'],""": (
+        rf"""(\(["'][\w.-]{{0,40}}?(?i:{_SECRET_NAME})["'], ?["'])(?![a-z_]{{0,20}}["'])[^"'\n]+"""
+    ),
+    r"auth ?=? ?\(": r"""((?i:auth) ?=? ?\(["'][^"'\n]{1,100}["'], ?["'])[^"'\n]+""",
+    # In YAML, all the lines that are indented under the name, unless they are a schema.
+    rf"(?:{_NAME_HINTS}){_NAME_END}:[ |>+-]*(?:\r?\n|\\[rn])": (
+        rf"(?m)^( {{0,40}}+)([\w.-]{{0,40}}?(?i:{_SECRET_NAME}):[ |>+-]{{0,8}}\r?\n\1(?: ++|- ))"
+        r"(?!type:|description:)[^\n]*+(?:\n\1(?: |- )[^\n]*+)*+"
+    ),
     # A name and its value as two fields, as in a container's environment.
     rf"(?:{_NAME_HINTS}){_NAME_END}[\"',\s]+value": (
         rf"""((?i:{_SECRET_NAME}["',\s]{{1,40}}value){_SIGN}["']?)[^\s"']+"""
@@ -93,7 +129,9 @@ _URL_LOGIN_HINT = r"(?:/|\\u002f)[^ /:@]*:[^ /@]+@"
 _URL_LOGIN = r"(://[^\s/:@]{0,100}:)[^\s/]{1,200}(?=@)"
 # The name ends here, as a key, in an assignment, or as the value of a field such as `name`.
 _ASSIGNMENT_HINT = rf"(?:{_NAME_HINTS}){_NAME_END}(?:[\\\"'`\]*]|[ \t]*[:=\uff1a]| is)"
-_ANY_HINT = "|".join((";base64,", _ASSIGNMENT_HINT, *_FORMS))
+# JSON may spell letters outside ASCII as escapes, which have no lower case.
+_ESCAPED_HINT = json.dumps(f"{_PASSWORD_ABROAD}|Пароль")[1:-1].replace("\\", r"\\")
+_ANY_HINT = "|".join((";base64,", _ESCAPED_HINT, _ASSIGNMENT_HINT, *_FORMS))
 
 
 @cache
@@ -191,7 +229,7 @@ def _end_of_setting(text: str, start: int) -> int:
 
 def is_secret_name(name: str) -> bool:
     """Whether a key, header or variable of this name holds a credential."""
-    return _is_secret_name(name[-64:])
+    return _is_secret_name(name[-64:].rstrip())
 
 
 @lru_cache(1024)

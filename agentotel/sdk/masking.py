@@ -10,8 +10,8 @@ from agentotel.sdk.credentials import MASK, is_secret_name, is_suspect, mask_tex
 Redactor = Callable[[str], str]
 
 _MEDIA = r"data:([\w.+-]+/[\w.+-]+);base64,([A-Za-z0-9+/=]{256,})"
-_NAME_FIELDS = ("name", "Name", "key", "Key", "header", "field", "ParameterKey")
-_VALUE_FIELDS = ("value", "Value", "values", "ParameterValue")
+_NAME_FIELDS = ("name", "Name", "key", "Key", "header", "field", "selector", "ParameterKey")
+_VALUE_FIELDS = ("value", "Value", "values", "text", "ParameterValue")
 _JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
 _LOGIN_METHODS = ("password", "oauth2", "basic", "bearer", "api_key", "none")
 # One search of a whole part is quicker than one of each string in it, but each level repeats it.
@@ -53,7 +53,7 @@ def _mask_value(value: Any, redact: Redactor | None, depth: int = 0) -> Any:
     if isinstance(value, list):
         if _is_secret_header(value):
             return [value[0], MASK]
-        return [_mask_value(item, redact, depth + 1) for item in value]
+        return [_mask_value(item, redact, depth + 1) for item in _mask_options(value)]
     if isinstance(value, dict):
         return _mask_fields(value, redact, depth)
     if redact and type(value) in (int, float):  # A card or telephone number may be one.
@@ -62,15 +62,41 @@ def _mask_value(value: Any, redact: Redactor | None, depth: int = 0) -> Any:
     return value
 
 
+def _mask_options(items: list[Any]) -> list[Any]:
+    """In a command given as a list, masks what follows an option such as `--password`."""
+    masked = list(items)
+    for index, item in enumerate(items[:-1]):
+        if isinstance(item, str) and re.fullmatch(r"--[\w-]+", item) and is_secret_name(item):
+            masked[index + 1] = _mask_whole(items[index + 1])
+    return masked
+
+
 def _mask_fields(fields: dict[str, Any], redact: Redactor | None, depth: int) -> dict[str, Any]:
     names = (fields.get(field) for field in _NAME_FIELDS)
     is_named_secret = any(isinstance(name, str) and is_secret_name(name) for name in names)
+    secret_fields: tuple[str, ...] = _VALUE_FIELDS if is_named_secret else ()
+    if fields.get("kind") == "Secret":  # Kubernetes
+        secret_fields = ("data", "stringData")
     masked = {}
     for key, item in fields.items():
-        if is_secret_name(key) or (is_named_secret and key in _VALUE_FIELDS):
+        if key in ("rows", "data") and isinstance(item, list):
+            item = _mask_columns(item, fields.get("columns"))
+        if is_secret_name(key) or key in secret_fields:
             item = _mask_whole(item)
         masked[_mask_value(key, redact)] = _mask_value(item, redact, depth + 1)
     return masked
+
+
+def _mask_columns(rows: list[Any], columns: object) -> list[Any]:
+    """In a query's result, masks the cells of a column such as `password`."""
+    if not isinstance(columns, list):
+        return rows
+    secret = {n for n, name in enumerate(columns) if isinstance(name, str) and is_secret_name(name)}
+
+    def mask_row(row: list[Any]) -> list[Any]:
+        return [_mask_whole(cell) if n in secret else cell for n, cell in enumerate(row)]
+
+    return [mask_row(row) if isinstance(row, list) else row for row in rows]
 
 
 def _mask_whole(value: Any) -> Any:

@@ -44,6 +44,25 @@ TEXTS = [
     f"https://example.com/a?X-Amz-Signature={LONG}",
     f"https://hooks.slack.com/services/T0/B0/{LONG}",
     f"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n{WORD}\n",
+    f"password: |\n  {WORD}\n",
+    f"db:\n  credentials:\n    user: ada\n    key: {WORD}\n  port: 1",
+    f"api_keys:\n- one\n- {WORD}",
+    f"DB_PASSWORD_PROD={WORD}",
+    f"db_pw={WORD}",
+    f"Passwort: {WORD}",
+    f"密码: {WORD}",
+    f"sessionid={WORD}",
+    f"https://{LONG}@example.com/shop.git",
+    f"docker login -u ada -p {WORD}",
+    f"redis-cli -h db -a {WORD}",
+    f"aws configure set aws_secret_access_key {LONG}",
+    f"Log in with password {WORD}7 please",
+    f"jdbc:oracle:thin:ada/{WORD}@db:1521",
+    f"ada:{WORD}@tcp(db:3306)/shop",
+    f"<password><![CDATA[{WORD}]]></password>",
+    f"get(url, auth=('ada', '{WORD}'))",
+    f"define('DB_PASSWORD', '{WORD}');",
+    f"next=%2F%3Fpassword%3D{WORD}",
     *(prefix + LONG for prefix in PREFIXES),
 ]
 VALUES = [
@@ -56,6 +75,14 @@ VALUES = [
     {"Tags": [{"Key": "password", "Value": WORD}]},
     {"Ocp-Apim-Subscription-Key": WORD},
     {"password": {"type": "string", "default": WORD}},
+    {"columns": ["name", "password"], "rows": [["ada", WORD]]},
+    {"dbPass": WORD},
+    {"password_confirmation": WORD},
+    {"SecretString": WORD},
+    {"recovery_codes": [WORD]},
+    {"command": ["deploy", "--password", WORD]},
+    {"selector": "#password", "text": WORD},
+    {"kind": "Secret", "data": {"db": WORD}},
     [["X-Api-Key", WORD]],
 ]
 
@@ -79,6 +106,9 @@ def test_a_credential_in_a_structure_is_masked(value):
         "The password is incorrect. Your token is about to expire.",
         "To change your password: open the settings.",
         "GET /orders?page_token=abc123&sort_key=date with max_tokens=50",
+        "password:\n  type: string",
+        "The password requirements changed. Clone ssh://git@example.com/shop.",
+        '{"boardingPass":"B12","sessionId":"s-1","command":["ls","--page-token","a1"]}',
         "PRIMARY_KEY=id, bypass=1, author: Ada",
         '{"properties":{"password":{"type":"string","description":"Of the account"}}}',
         '{"required":["password","username"],"key":"colour","value":"red","total_tokens":9}',
@@ -90,4 +120,5 @@ def test_what_only_resembles_a_credential_stays(text):
 
 def test_only_the_credential_goes():
     assert mask("Uid=sa;Pwd=x1;Port=1", None) == "Uid=sa;Pwd=[masked];Port=1"
+    assert mask("token:\n  a\n  b\nport: 1", None) == "token:\n  [masked]\nport: 1"
     assert mask("token: a b\nport: 1", None) == "token: [masked]\nport: 1"
