@@ -3,6 +3,7 @@
 A framework or a dispatcher may offer the function under another name, and the model's request is
 exported before anything shows which function it means. So where a private tool is not offered
 under its own name, every call is withheld until its name has proved to be another tool's.
+Where it is, that goes only for calls whose arguments would fit it, as under a second name.
 """
 
 import inspect
@@ -89,6 +90,16 @@ def _may_be_private(name: str, arguments: str | None) -> bool:
     return any(not _parameters[own].isdisjoint(keys) for own in _own_names())
 
 
+def _fits_private(call: ToolCall) -> bool:
+    """Whether a private function takes all the arguments of a call that has not proved public."""
+    if _is_public(call.name):
+        return False
+    parsed = jsontext.parse(call.arguments)
+    if not parsed or not isinstance(parsed, dict):
+        return False
+    return any(_parameters[own].issuperset(parsed) for own in _own_names())
+
+
 def ends_as_private(step: Step) -> bool:
     """Whether a tool's step, which was not declared private, turned out to stand for one."""
     if step.kind is not StepKind.TOOL and step.operation != "tools/call":
@@ -116,12 +127,14 @@ def _may_offer_renamed(step: Step) -> bool:
 
 def withhold(step: Step) -> Step:
     """A copy of a model call without the arguments and results of private tools."""
-    _learn_from(step)
     in_doubt = _may_offer_renamed(step)
+    _learn_from(step, in_doubt)
     public_ids: set[str] = set()
 
     def is_withheld(call: ToolCall) -> bool:
-        return call.name in private_tools or (in_doubt and not _is_public(call.name))
+        if call.name in private_tools:
+            return True
+        return not _is_public(call.name) if in_doubt else _fits_private(call)
 
     def without_private(message: Message) -> Message:
         if message.role == "tool":
@@ -137,7 +150,7 @@ def withhold(step: Step) -> Step:
     return replace(step, input_messages=messages, reply=step.reply and without_private(step.reply))
 
 
-def _learn_from(step: Step) -> None:
+def _learn_from(step: Step, in_doubt: bool) -> None:
     """A tool without a step of its own is public if it gave a result and no private tool ran."""
     from agentotel.analysis.results import is_failure
 
@@ -148,7 +161,7 @@ def _learn_from(step: Step) -> None:
         if call is None or _waiting.pop((call.id, call.name), None) is None:
             continue
         failed = message.failed or is_failure(message.text)
-        if not failed and not _may_be_private(call.name, call.arguments):
+        if not failed and not (in_doubt and _may_be_private(call.name, call.arguments)):
             _note_public(call.name)
     for call in step.reply.tool_calls if step.reply else ():
         if not _is_public(call.name):

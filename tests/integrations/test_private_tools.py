@@ -94,6 +94,20 @@ async def test_a_private_tool_stays_private_under_another_name(traced, private, 
     assert b"open-sky" in traced.exported()
 
 
+@pytest.mark.parametrize("play", [on_langchain, on_anthropic, by_hand, by_a_dispatcher])
+def test_a_private_tool_stays_private_under_a_second_name(traced, private, play):
+    play({"forecast": forecast, "read_file": private, "hr": private}, SCENARIO)
+    assert b"hidden" not in traced.exported()
+    assert b"open-city" in traced.exported()
+
+
+def test_another_tool_with_the_same_parameter_is_captured_once_it_has_run(traced, private):
+    scenario = Scenario("Hello", [Call("desk", {"person": "open-person"}), "Done"], [])
+    by_hand({"desk": lambda person: "open-desk", "read_file": private}, scenario)
+    assert b"open-person" in traced.exported()
+    assert b"open-desk" in traced.exported()
+
+
 async def test_a_private_call_that_waits_for_approval_is_withheld(traced, private):
     scenario = Scenario("Hello", SCENARIO.replies[1:], [])
     await on_openai_agents({"hr": private}, scenario, needs_approval=True)
