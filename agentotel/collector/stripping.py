@@ -2,7 +2,9 @@
 
 import asyncio
 import gzip
+import hmac
 import re
+import secrets
 from collections.abc import Iterable, Sequence
 from fnmatch import translate
 from typing import Any
@@ -51,6 +53,7 @@ class Stripped(Destination):
         self._destination = destination
         self._keep = _any_of(keep)
         self._tools = KnownTools()
+        self._label_key = secrets.token_bytes(32)
 
     async def send(self, export: Export) -> bytes:
         # Beside the loop, since a large request takes seconds.
@@ -111,11 +114,15 @@ class Stripped(Destination):
             )
 
     def _strip_metric(self, metric: Any) -> None:
-        """Labels tell series apart, so only those known to be content go."""
+        """Labels tell series apart, so free text in one gives way to a digest of it."""
         kind = metric.WhichOneof("data")
         for point in getattr(metric, kind).data_points if kind else ():
             _remove(point.attributes, [is_content(pair.key) for pair in point.attributes])
             self._hide_unknown_tools(point.attributes)
+            for pair in point.attributes:
+                if not self._stays(pair, "") and not _is_one_word(pair.value):
+                    digest = hmac.digest(self._label_key, pair.value.SerializeToString(), "sha256")
+                    pair.value.string_value = f"{STRIPPED} {digest[:6].hex()}"
             for exemplar in getattr(point, "exemplars", ()):
                 self._strip(exemplar.filtered_attributes)
 
@@ -156,6 +163,11 @@ _NAME_KEY = _any_of(_NAME_KEYS)
 def _holds_names(value: AnyValue) -> bool:
     items = value.array_value.values if value.HasField("array_value") else [value]
     return all(item.HasField("string_value") and is_name(item.string_value) for item in items)
+
+
+def _is_one_word(value: AnyValue) -> bool:
+    text = value.string_value
+    return value.HasField("string_value") and is_name(text) and len(text.split()) <= 1
 
 
 def _event_name(name: str) -> str:

@@ -1,6 +1,7 @@
 import dataclasses
 import gzip
 import json
+import re
 
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -86,6 +87,16 @@ async def test_log_records_and_metrics_are_stripped(unstarted, hop):
     assert [record.severity_number for record in hop.log_records] == [9]
     assert SECRET.encode() not in everything_sent(hop)
     assert b"/orders" in everything_sent(hop)
+
+
+async def test_free_text_in_a_metric_label_goes_and_its_series_stay_apart(unstarted, hop):
+    await unstarted.start(strip_content=True)
+    texts = ["refund for grace", "https://shop.test/?user=grace", "grace@shop.test"]
+    points = [{"attributes": [{"key": "q", "value": {"stringValue": text}}]} for text in texts * 2]
+    metrics = [{"scopeMetrics": [{"metrics": [{"sum": {"dataPoints": points}}]}]}]
+    await unstarted.post(json.dumps({"resourceMetrics": metrics}), JSON, signal="metrics")
+    assert b"grace" not in everything_sent(hop)
+    assert len(set(re.findall(rb"\[stripped\] \w{12}", everything_sent(hop)))) == len(texts)
 
 
 async def test_every_emitter_is_checked_and_then_stripped(unstarted, hop):
