@@ -19,6 +19,13 @@ _STANDARDS = {
     "responses": ("openai", "responses"),
     "anthropic": ("anthropic", "default"),
 }
+# Cache counts that sellers and gateways put at the top of another format's usage.
+_OTHER_CACHE_FIELDS = {
+    "cached_tokens": "cache_read_tokens",
+    "prompt_cache_hit_tokens": "cache_read_tokens",
+    "cache_read_input_tokens": "cache_read_tokens",
+    "cache_creation_input_tokens": "cache_write_tokens",
+}
 _REASONING = re.compile(r"reasoning|thought|thinking")
 
 
@@ -29,6 +36,9 @@ def read_usage(step: Step, usage: Mapping[str, Any], usage_format: UsageFormat) 
     counts: dict[str, int] = {}
     for fields in _field_lists(step.server_address or "", usage_format):
         counts |= _count(usage, fields)
+    for name, unit in _OTHER_CACHE_FIELDS.items():
+        if type(usage.get(name)) is int and not counts.get(unit):
+            counts[unit] = usage[name]
     for unit, field in prices.TOKEN_FIELDS.items():
         setattr(step, field, counts.pop(unit, None))
     step.cache_write_1h_tokens = step.cache_write_1h_tokens or None

@@ -38,6 +38,20 @@ def trace_chat_models(patches: Patches, module: str) -> None:
     names = "BaseChatModel._generate_with_cache", "BaseChatModel._agenerate_with_cache"
     trace_calls(patches, module, *names, _begin_chat)
     trace_streams(patches, module, "BaseChatModel", _begin_chat_stream)
+    patches.wrap(module, "generate_from_stream", _count_before_joining)
+
+
+def _count_before_joining(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    """`invoke` may stream by itself, and its result then has the sum of all running totals."""
+    live = enclosing()
+    if not args or not live or live.ended or not live.step.is_chat or live.step.billed_apart:
+        return wrapped(*args, **kwargs)
+    chunks = list(args[0])
+    with guard:
+        total = _running_total([chunk.message for chunk in chunks])
+        if total and not live.step.billed_apart:
+            _read_usage(live.step, total)
+    return wrapped(iter(chunks), *args[1:], **kwargs)
 
 
 def trace_text_models(patches: Patches, module: str) -> None:
@@ -160,7 +174,7 @@ class _Chat(Call):
         step.response_model = pick(str, details, "model_name") or pick(str, details, "model")
         step.finish_reason = _finish_reason(details, bool(step.reply.tool_calls))
         from_cache = usage.get("total_cost") == 0  # That is how LangChain marks such a reply.
-        if not from_cache and not step.billed_apart:
+        if not from_cache and not step.billed_apart and step.input_tokens is None:
             _read_usage(step, usage)
 
 

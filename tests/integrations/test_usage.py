@@ -193,6 +193,29 @@ def test_langchains_own_counts_serve_for_other_clients(traced, usages):
     assert figures(traced)[:2] == (800, 40)
 
 
+async def test_running_totals_are_counted_once_when_invoke_streams(traced):
+    model = Streaming(usages=[counted(800, 10), counted(800, 40)])
+    model.invoke(QUESTION, stream=True)
+    await model.ainvoke(QUESTION, stream=True)
+    assert [span.attributes["gen_ai.usage.input_tokens"] for span in traced.steps] == [800, 800]
+    assert [span.attributes["gen_ai.usage.output_tokens"] for span in traced.steps] == [40, 40]
+
+
+@pytest.mark.parametrize(
+    ("field", "unit"),
+    [
+        ("cached_tokens", "cache_read_tokens"),
+        ("prompt_cache_hit_tokens", "cache_read_tokens"),
+        ("cache_creation_input_tokens", "cache_write_tokens"),
+    ],
+)
+def test_cache_counts_at_the_top_of_a_gateways_usage_are_priced(traced, field, unit):
+    usage = {"prompt_tokens": 800, "completion_tokens": 40, "total_tokens": 840, field: 700}
+    ask_openai("client", "gateway.test", "claude-haiku-4-5", usage)
+    cost = list_price("claude-haiku-4-5", 800, 40, **{unit: 700})
+    assert figures(traced) == (800, 40, pytest.approx(cost))
+
+
 def test_langchains_own_cache_writes_are_read(traced):
     details = {
         "cache_creation": 0,
