@@ -16,11 +16,15 @@ from agentotel.policies.proposals import Proposal
 _MAX_LENGTH = 1000
 _MAX_CLAUSE = 60
 _MAX_PHRASE = 12
-_RHETORICAL = re.compile(r"\bwhy not\?\s*$", re.IGNORECASE)
+_RHETORICAL = re.compile(r"(?<=\W)why not\?\s*$", re.IGNORECASE)
 _DOUBT = re.compile(
     r"""[?\uff1f¿؟]  # A question.
-    | … | \.\. | \b(?:and|so|well)\W*$  # A message that trails off.
+    | … | \.\. | \b(?:and|(?<!do\ )(?<!it\ )so|well)\W*$  # A message that trails off.
     | \b(?:yeah|sure)\W+(?:yeah|right)\b | \boh\W+(?:great|perfect|fine)\b  # Sarcasm.
+    | \bjust\ (?:great|perfect|wonderful)\b
+    # An acknowledgement, which only says that the message has arrived.
+    | ^\W*(?:ok|okay|alright|fine)\W+
+      (?:i\ see|got\ it|understood|i\ understand|that.?s\ all)\W*(?:thanks|thank\ you)?\W*$
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -45,7 +49,7 @@ def consents(reply: str, proposal: Proposal) -> bool:
         return False
     if proposal.is_seen and not proposal.proposes:
         return False
-    return not proposal.is_narrowed_by(clauses)
+    return not (proposal.is_narrowed_by(clauses) or proposal.has_other_currency(reply))
 
 
 def may_consent(reply: str, proposal: Proposal) -> bool:

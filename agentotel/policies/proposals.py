@@ -29,6 +29,8 @@ _GO_AHEAD = re.compile(r"\b(?:proceed\w*|go ahead|continue|confirm|approve|sure|
 _FOREIGN_QUESTION = re.compile(
     r"[?\uff1f؟吗嗎]|か(?:。|$)|confirm|conferm|bestätig|подтверд|确认|確認|확인"
 )
+_LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
+_CURRENCY = re.compile("[$€£]")
 _ALTERNATIVE = re.compile(r"(?<!yes )\bor\b(?! not?\b)")
 
 
@@ -56,22 +58,23 @@ def _words(text: str) -> list[str]:
 # Words that add nothing to a proposal.
 _GLUE = frozenset(
     """the a an my our it them this that these those both all to for with of on in from as at and
-    me us please now back you your is are go ahead right away thanks using ending full""".split()
+    me us please now back you your go ahead right away thanks using ending""".split()
 )
 _GENERAL_NOUNS = _stems("order request change update action transaction".split())
-_GENERAL_VERBS = _stems("process make complete submit finalize apply issue use place".split())
+_GENERAL_VERBS = _stems("process make complete submit finalize apply issue use".split())
 # A reply may not use these even where the proposal did: they negate, condition, narrow or delay.
 _RESERVATIONS = frozenset(
     """no not never none nothing neither nor dont cant cannot wont without but except only just
     instead rather though although however if unless until once when after before provided assuming
     or either one first second third last other another different some half part partial partially
     less more rest later tomorrow next yet maybe perhaps might could would should can will myself
-    i what which how why who where whether""".split()
+    i is are what which how why who where whether""".split()
 )
 # These call a proposal off, unless they are what was proposed.
 _CALLING_OFF = _stems(
     "cancel stop abort drop skip keep leave hold wait pause forget decline reject undo".split()
 )
+_SEVERAL = frozenset("all both these those them".split())
 _SUBJECTS = frozenset("i ill we well you youll".split())
 _WRITES = _stems(effects.WRITE_VERBS)
 
@@ -130,7 +133,7 @@ class Proposal:
 
     def is_repeated_by(self, words: Words) -> bool:
         """Whether the words add nothing to the proposal, and hold nothing back."""
-        if not _RESERVATIONS.isdisjoint(words):
+        if not _RESERVATIONS.isdisjoint(words) or self._is_widened_by(words):
             return False
         # "Make a change" asks for a new one, and "make the change" does not.
         if any(a in ("a", "an") and _stem(b) in _GENERAL_NOUNS for a, b in pairwise(words)):
@@ -139,6 +142,32 @@ class Proposal:
         if stems & _CALLING_OFF - self._tool - self._asked:
             return False
         return stems <= self._stated | self._called | _GENERAL_NOUNS | _GENERAL_VERBS
+
+    def _is_widened_by(self, words: Words) -> bool:
+        """Whether the words speak of more things than were proposed, as "all my orders" does."""
+        for before, word in pairwise(("", *words)):
+            if before == "all" and word in ("my", "our") and "all" not in self._written:
+                return True
+            is_plural = word.endswith("s") and not word.endswith(("ss", "us", "is"))
+            is_new_plural = is_plural and word not in _GLUE and word not in self._written
+            if is_new_plural and before in ("all", "my", "our"):
+                return True
+            if (is_new_plural or word in _SEVERAL) and not self._is_about_several:
+                return True
+        return False
+
+    @lazy
+    def _written(self) -> set[str]:
+        return {word for sentence in self._sentences for word in _words(sentence)}
+
+    @lazy
+    def _is_about_several(self) -> bool:
+        is_list = len(_LIST_ITEM.findall(self._text)) > 1
+        return is_list or not self._written.isdisjoint({"and", *_SEVERAL})
+
+    def has_other_currency(self, reply: str) -> bool:
+        proposed = set(_CURRENCY.findall(self._text))
+        return bool(proposed) and not proposed.issuperset(_CURRENCY.findall(reply))
 
     def is_step(self, verb: str) -> bool:
         """Whether the verb can start a clause that repeats a part of the proposal."""

@@ -48,7 +48,9 @@ NOT_YESES = listed(
     | Continue searching | Go ahead and check | nein | ja, aber nicht heute | да нет | 不可以 | 不是
     | 好的，等一下 | sí, pero mañana | non merci | いいえ | 아니요 | 可以吗
     | Please correct | I need to agree | Yes, and | Oh great | OK, the order is fine
-    | Just a moment | You can't"""
+    | Just a moment | You can't | Yes refund all my orders | Yes, refund my orders | Refund them all
+    | Yes, refund both | Yes to all | Yes, refund it in full | Yes, refund €24.50 | OK, I see
+    | Great, just great | Why not? | Go on | I confirm that is my order | Yes, place the order"""
 )
 OTHER_LANGUAGES = listed(
     """Sí, por favor | Oui, merci | Ja, bitte | Sim | Sì, grazie | Да, пожалуйста | 是的
@@ -103,6 +105,9 @@ def test_a_yes_must_answer_a_proposal(offer, proposes):
         ("Shall I refund B-77 and B-78?", "Yes, refund B-77", ["B-78"], False),
         ("Shall I refund B-77 and B-78?", "Yes, refund B-77", ["B-77"], True),
         ("Shall I refund B-77 and B-78?", "Yes, refund both", ["B-78"], True),
+        ("Shall I refund B-77 and B-78?", "Yes, refund both orders", ["B-78"], True),
+        ("Shall I refund B-77 and B-78?", "Yes, refund all my orders", ["B-79"], False),
+        ("Shall I refund all your orders?", "Yes, refund all my orders", ["B-79"], True),
         ("Shall I refund the lamp and the chair?", "Yes, refund the lamp", ["B-77"], False),
         ("Shall I refund it or send a spare?", "Yes, send a spare", ["B-77"], False),
         ("Say yes to refund, or no to cancel.", "OK, cancel", ["B-77"], False),
