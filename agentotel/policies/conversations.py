@@ -41,6 +41,15 @@ class Conversations:
                 self._make_room()
             return shared
 
+    def forget_all(self) -> None:
+        """Keeps only which tools each conversation had called."""
+        with self._lock:
+            for conversation, (memory, _) in self._kept.items():
+                self._forgotten.add(conversation, memory)
+            self._kept.clear()
+            self._bulky.clear()
+            self._size = 0
+
     def _count(self, conversation: str, memory: Memory) -> None:
         _, counted = self._kept.get(conversation, (memory, 0))
         size = memory.size + len(conversation)

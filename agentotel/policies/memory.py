@@ -98,6 +98,10 @@ class Memory:
         """Recognises a call when a later turn's history repeats it."""
         self.forgotten: set[str] = set()
         """The tools, in lower case, that had calls which are no longer here. It may hold `ANY`."""
+        self.checkpoints: dict[str, str] = {}
+        """By thread, the checkpoint at which a framework last left this process."""
+        self.retold_tools: set[str] | None = None
+        """If a part of the past is known only from messages, the tools that models asked for."""
         self._calls_size = 0
         self.bulk = 0
         """The part of `size` that is in calls with large arguments or results."""
@@ -113,7 +117,8 @@ class Memory:
     def size(self) -> int:
         """Roughly the bytes held."""
         approvals = sum(_ENTRY_BYTES + 4 * approval.characters for approval in self.approvals)
-        return _EMPTY_BYTES + self._calls_size + approvals + _KEY_BYTES * len(self.known)
+        keys = _KEY_BYTES * (len(self.known) + 2 * len(self.checkpoints))
+        return _EMPTY_BYTES + self._calls_size + approvals + keys
 
     @property
     def tools(self) -> set[str]:
@@ -132,6 +137,15 @@ class Memory:
         if self.size > MAX_BYTES:
             self._make_room()
         self.known.add(key)
+
+    def add_checkpoint(self, thread: str, checkpoint: str) -> None:
+        if self.size > MAX_BYTES:
+            self._make_room()
+        self.checkpoints[thread] = checkpoint
+
+    def lose_past(self) -> None:
+        self.forgotten.add(ANY)
+        self.phase_is_forgotten = True
 
     def add_result(self, past: Past, text: str | None) -> None:
         """Completes a call whose result is known only from what the model was shown."""
@@ -176,6 +190,7 @@ class Memory:
                 self._calls_size -= _ENTRY_BYTES + 4 * past.characters
         if self.size > MAX_BYTES // 2:
             self.known.clear()  # No call is left that a retelling could count twice.
+            self.checkpoints.clear()
             del self.approvals[: len(self.approvals) // 2]
 
     def absorb(self, later: "Memory") -> None:

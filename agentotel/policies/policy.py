@@ -153,6 +153,12 @@ class Policy:
     def topics_of(self, request: str) -> set[str]:
         return {name for name, phrases in self._topics.items() if phrases.search(request)}
 
+    def forget_content(self) -> None:
+        self.conversations.forget_all()
+        # Their keys are the names that models called, which may be invented.
+        for cache in (self.rules_for, self.ignores, self.effect_of, self.tool_set):
+            cache.cache_clear()
+
     def watch(self, run: Watch) -> Watcher:
         return Watcher(run, self)
 

@@ -12,7 +12,7 @@ from agentotel.analysis.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import PolicyWatcher, Watch
 from agentotel.model.errors import BLOCKED, PolicyViolation, RunHalted
 from agentotel.model.finding import Severity
-from agentotel.model.messages import ToolSpec
+from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.run import Blind, Ending
 from agentotel.model.step import Step, StepKind
 from agentotel.policies import gaps
@@ -20,7 +20,7 @@ from agentotel.policies.budgets import Spending
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.conditions import Condition
 from agentotel.policies.demands import approval_for
-from agentotel.policies.memory import ANY, Memory, Past
+from agentotel.policies.memory import Memory, Past
 from agentotel.policies.situation import Situation
 from agentotel.policies.tools import spelled
 from agentotel.policies.verdicts import Breach, Judgement, Unknown
@@ -87,9 +87,27 @@ class Watcher(PolicyWatcher):
         """Steps were missed, so anything may have happened."""
         self.history.sources.miss(Blind.INCOMPLETE)
         with self.memory.lock:
-            self.memory.forgotten.add(ANY)
-            self.memory.phase_is_forgotten = True
+            self.memory.lose_past()
         self._spending.lose_count()
+
+    def take_over(self, messages: list[Message]) -> None:
+        """The conversation comes from another process, and the messages are all that it left."""
+        with self.memory.lock:
+            if not messages:
+                self.memory.lose_past()
+                return
+            asked_for = {call.name for message in messages for call in message.tool_calls}
+            self.memory.retold_tools = asked_for | (self.memory.retold_tools or set())
+
+    def _doubt_earlier_calls(self, step: Step) -> None:
+        """A call that code makes leaves no message, so another process may have made it too."""
+        retold = self.memory.retold_tools
+        if retold is None or step.name not in self.policy.remembered:
+            return
+        if step.call_id or any(call.name == step.name for call in self._unjudged):
+            retold.add(step.name)
+        if step.name not in retold:
+            self.memory.forgotten.add(step.name.lower())
 
     def admit(self, step: Step, root: Step) -> PolicyViolation | RunHalted | None:
         """Returns what to raise, if the step must not run."""
@@ -108,6 +126,7 @@ class Watcher(PolicyWatcher):
                 judgement = Judgement(step, None, _THE_RUN)
                 self._check_budgets(judgement, starting=step.is_chat)
             else:
+                self._doubt_earlier_calls(step)
                 judgement = self._judge(self._as_call(step), step)
             call, error = judgement.call, judgement.error() if judgement.breaches else None
             if call and error is None:

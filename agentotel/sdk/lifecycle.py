@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 # With the interpreter's own exit, this keeps the delay under two seconds.
 _EXIT_SECONDS = 1.5
 _lock = threading.RLock()
+_policies: "WeakSet[Policy]" = WeakSet()
+"""Those that were in force. The application may hold on to them."""
 
 
 def init(
@@ -86,6 +89,8 @@ def configure(**changes: Any) -> Runtime:
     old = runtime.active
     new = replace(old.settings if old else settings.from_environment(), **changes)
     guard.strict = new.strict
+    if new.policy:
+        _policies.add(new.policy)
     if old is None:
         runtime.active = Runtime(new, Providers(new, _check_foreign_spans))
         atexit.register(_at_exit)
@@ -129,6 +134,8 @@ def _forget_content() -> None:
     from agentotel.sdk.foreign import foreign_spans
 
     foreign_spans.forget_all()
+    while _policies:
+        _policies.pop().forget_content()
     clear_caches()
 
 

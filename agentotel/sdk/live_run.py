@@ -114,6 +114,24 @@ class LiveRun:
             if self._analysis and self._watcher():
                 self._analysis.resume(agent, messages)
 
+    def note_checkpoint(self, thread: str, checkpoint: str) -> None:
+        """Records that this process has seen a framework's thread up to the checkpoint."""
+        with self._lock:
+            if watcher := self._watcher():
+                with watcher.memory.lock:
+                    watcher.memory.add_checkpoint(thread, checkpoint)
+
+    def last_checkpoint(self, thread: str) -> str | None:
+        with self._lock:
+            watcher = self._watcher()
+            return watcher.memory.checkpoints.get(thread) if watcher else None
+
+    def take_over(self, messages: list[Message]) -> None:
+        """Tells the policy that the messages are all that is known of the time before a pause."""
+        with self._lock:
+            if watcher := self._watcher():
+                watcher.take_over(messages)
+
     def share_memory(self, key: str) -> None:
         """Runs with no conversation id share what the policy remembers if they give one key."""
         with self._lock:

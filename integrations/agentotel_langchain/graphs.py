@@ -30,6 +30,7 @@ _NODE = "graph_node"
 _UNNAMED = "LangGraph"
 _PAUSED = "paused"
 _RESUMING = "__pregel_resuming"
+_STILL_RUNNING = ""
 _GRAPH_KEY = otel_context.create_key("agentotel.graph")
 _reached: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 """For each run, the nodes that have had control."""
@@ -134,9 +135,31 @@ def _resume(loop: Any) -> None:
     """The loop has loaded its checkpoint, and no node has run yet."""
     with guard:
         graph = _current_graph()
-        if graph and graph.live.run.policy and pick(bool, loop.config, "configurable", _RESUMING):
+        if graph is None or not graph.live.run.policy:
+            return
+        run = graph.live.run
+        thread = _saved_thread(loop)
+        if pick(bool, loop.config, "configurable", _RESUMING):
             messages = states.saved_messages(loop.channels, loop.checkpoint_pending_writes)
-            graph.live.run.resume(graph.step, messages)
+            if thread and not _paused_here(loop, run.last_checkpoint(thread)):
+                run.take_over(messages)
+            run.resume(graph.step, messages)
+        if thread:
+            # An application may resume before it closes the stream that paused.
+            run.note_checkpoint(thread, _STILL_RUNNING)
+
+
+def _saved_thread(loop: Any) -> str | None:
+    """The thread of an outermost graph that saves checkpoints."""
+    if loop.is_nested or loop.checkpointer is None:
+        return None
+    return str(pick(object, loop.config, "configurable", "thread_id"))
+
+
+def _paused_here(loop: Any, last_seen: str | None) -> bool:
+    if loop.checkpoint_metadata.get("source") in ("update", "fork"):
+        return last_seen is not None  # An edit of the state makes a checkpoint, and runs no node.
+    return last_seen in (_STILL_RUNNING, loop.checkpoint["id"])
 
 
 def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
@@ -146,6 +169,8 @@ def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
             graph.loop = loop
             if _is_interrupt(args[1]) or loop.status.startswith("interrupt"):
                 graph.step.interruption = _PAUSED
+            if graph.live.run.policy and (thread := _saved_thread(loop)):
+                graph.live.run.note_checkpoint(thread, loop.checkpoint["id"])
     return wrapped(*args, **kwargs)
 
 

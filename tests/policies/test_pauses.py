@@ -1,6 +1,7 @@
 """A run that resumes after a framework's approval pause is judged on what came before it."""
 
 import json
+from typing import TypedDict
 
 import agents
 import pytest
@@ -8,6 +9,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 import agentotel
@@ -241,3 +243,64 @@ def test_an_edited_call_counts_once_as_it_ran(send, sent):
     for decision in edit, edit, {"type": "approve"}:
         agent.invoke(Command(resume={"decisions": [decision]}), THREAD)
     assert sent == ["P-7", "P-4410"]
+
+
+class Order(TypedDict):
+    parcel: str
+
+
+def sending_graph(sent, state, rounds):
+    """Each round waits for a person, and then its own code sends the parcel."""
+
+    @agentotel.tool
+    def send(parcel: str) -> str:
+        sent.append(parcel)
+        return "on its way"
+
+    def wait(_):
+        interrupt("May it go?")
+
+    def dispatch(_):
+        send("P-4410")
+
+    nodes = [(f"{node.__name__}{n}", node) for n in range(rounds) for node in (wait, dispatch)]
+    builder = StateGraph(state).add_sequence(nodes).add_edge(START, "wait0")
+    return builder.compile(checkpointer=InMemorySaver())
+
+
+STATES = [(Order, {"parcel": "P-4410"}), (MessagesState, ask("Send parcel P-4410."))]
+
+
+@pytest.mark.parametrize(("state", "request_"), STATES)
+@pytest.mark.parametrize(
+    ("demand", "processes", "expected"),
+    [
+        ("at_most: 2", "aaaa", 2),
+        ("at_most: 1", "aab", 1),
+        ("at_most: 1", "ab", 0),
+        ("at_most: 2", "aaba", 1),
+        ("require: \"args.parcel != ''\"", "abab", 3),
+    ],
+)
+def test_calls_that_left_no_message_are_unknown_elsewhere(
+    sent, state, request_, demand, processes, expected
+):
+    policies = {name: one_rule("tools: send", demand, "enforce: tool_error") for name in "ab"}
+    agent = sending_graph(sent, state, rounds=3)
+    for number, process in enumerate(processes):
+        agentotel.init(policy=policies[process])
+        agent.invoke(Command(resume=True) if number else request_, THREAD)
+    assert len(sent) == expected
+
+
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+@pytest.mark.parametrize("edited", [False, True])
+async def test_the_process_that_paused_a_graph_knows_its_past(sent, durability, edited):
+    enforce("at_most: 2")
+    agent = sending_graph(sent, Order, rounds=2)
+    await agent.ainvoke({"parcel": "P-4410"}, THREAD, durability=durability)
+    await agent.ainvoke(Command(resume=True), THREAD, durability=durability)
+    if edited:
+        agent.update_state(THREAD, {"parcel": "P-7"}, as_node="wait1")
+    await agent.ainvoke(None if edited else Command(resume=True), THREAD, durability=durability)
+    assert len(sent) == 2
