@@ -80,7 +80,7 @@ def handbook(query: str) -> list[str]:
 
 @agentotel.tool
 def list_loans() -> dict:
-    return {"privatekey": {"loans": [{"id": "LN-4021"}]}}
+    return {"adareed": {"loans": [{"id": "LN-4021"}]}}
 
 
 @agentotel.tool
@@ -112,7 +112,7 @@ def test_the_sdk_exports_provenance_as_links_and_attributes_without_content(trac
     assert [link.context for link in span.links] == sources
     assert span.links[0].attributes["agentotel.provenance.argument"] == "loan_id"
     assert [link.context for link in traced.span("run summary").links] == sources[1:]
-    for content in (b"privatekey", b"LN-4021", b"FM-220"):
+    for content in (b"adareed", b"LN-4021", b"FM-220"):
         assert content not in traced.exported()
 
 
