@@ -113,3 +113,11 @@ async def test_a_finding_is_also_an_evaluation_event_without_evidence(unstarted,
     assert (event.trace_id.hex(), event.span_id.hex()) == (span.trace_id, span.parent_id)
     assert read_attributes(event.attributes)["gen_ai.evaluation.explanation"] == span.status_message
     assert SECRET not in str(hop.log_records)
+
+
+async def test_a_tool_that_returns_an_error_in_a_successful_span_counts_as_failed(processor, hop):
+    run = agent_run()
+    for span in run:
+        span.failed = False
+    await close(processor, hop, run)
+    assert await processor.metric("tool_duration_seconds_count", outcome="error") == 5
