@@ -108,6 +108,8 @@ class Scope(Block):
         super().__init__()
         self._kind, self._name, self._input = kind, name, input
         self._capture, self._spec, self._goal = capture, spec, goal
+        if name:
+            self._note_privacy(str(name))
 
     def __call__(self, function: F) -> F:
         if isinstance(function, staticmethod | classmethod):

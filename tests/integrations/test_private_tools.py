@@ -108,6 +108,14 @@ def test_another_tool_with_the_same_parameter_is_captured_once_it_has_run(traced
     assert b"open-desk" in traced.exported()
 
 
+def test_a_private_block_that_is_made_early_hides_its_first_request(traced):
+    agentotel.init(capture_content=True)
+    block = agentotel.tool("hr", capture=False)
+    by_hand({"hr": read_file}, Scenario("Hello", SCENARIO.replies[1:], []), lambda call: block)
+    assert traced.span("execute_tool hr")
+    assert b"hidden" not in traced.exported()
+
+
 async def test_a_private_call_that_waits_for_approval_is_withheld(traced, private):
     scenario = Scenario("Hello", SCENARIO.replies[1:], [])
     await on_openai_agents({"hr": private}, scenario, needs_approval=True)
