@@ -10,7 +10,7 @@ from agentotel.model.attributes import SCOPE
 from agentotel.sdk import exits
 from agentotel.sdk.delivery import Tally
 from agentotel.sdk.flusher import Flusher, all_succeed
-from agentotel.sdk.guard import logger
+from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.instruments import Instruments
 from agentotel.sdk.pipeline import Pipeline
 from agentotel.sdk.settings import Settings
@@ -21,6 +21,9 @@ _RUN_END_SECONDS = 2.0
 _OS_EXIT_SECONDS = 1.5
 # After an endpoint has kept a worker waiting in vain, the worker does not wait for this long.
 _REST_SECONDS = 30.0
+# A process outside a pool may be a server. In all, it waits this long plus this share of its life.
+_FREE_WAIT_SECONDS = 0.5
+_WAIT_SHARE = 0.01
 
 
 class Providers:
@@ -35,7 +38,10 @@ class Providers:
         self._gave_up = False
         self._has_unsent_runs = False
         self._resting_until = 0.0
-        self._restore_os_exit: Callable[[], None] | None = None
+        self._began = time.monotonic()
+        self._waited = 0.0
+        self._restore_exits: Callable[[], None] | None = None
+        self._restore_results: Callable[[], None] | None = None
         self.choose(settings)
 
     def choose(self, settings: Settings) -> None:
@@ -85,19 +91,33 @@ class Providers:
     def run_ended(self, serverless: bool) -> None:
         """See to it that a finished run is exported, however this process ends."""
         self._has_unsent_runs = True
-        if self._restore_os_exit is None:
-            self._restore_os_exit = exits.before_os_exit(self._drain_finished_runs)
+        if self._restore_exits is None:
+            self._restore_exits = exits.before_sudden_exit(self._drain_finished_runs)
         if serverless:
             self._send(_RUN_END_SECONDS, theirs=True)
-        elif exits.may_be_terminated():
-            self._send_from_worker()
+        elif exits.is_pool_worker():
+            if self._restore_results is None:
+                self._restore_results = exits.before_results(self._send_before_result)
+        elif exits.may_be_terminated() and exits.may_wait():
+            allowance = _FREE_WAIT_SECONDS + _WAIT_SHARE * (time.monotonic() - self._began)
+            if self._waited < allowance:
+                self._send_from_worker(_FREE_WAIT_SECONDS)
 
-    def _send_from_worker(self) -> None:
+    def _send_before_result(self) -> None:
+        with guard:
+            if self._has_unsent_runs and exits.is_pool_worker() and exits.may_wait():
+                self._send_from_worker(_RUN_END_SECONDS)
+
+    def _send_from_worker(self, timeout: float) -> None:
         started = time.monotonic()
         if started < self._resting_until:
             return
-        self._send(_RUN_END_SECONDS, theirs=True)
-        if time.monotonic() - started >= _RUN_END_SECONDS:
+        self._has_unsent_runs = False
+        self._send(timeout, theirs=True)
+        waited = time.monotonic() - started
+        self._waited += waited
+        if waited >= timeout:
+            self._has_unsent_runs = True
             self._resting_until = time.monotonic() + _REST_SECONDS
             logger.warning(
                 "the endpoint is slow or down, so this worker's runs are lost if it is terminated;"
@@ -160,13 +180,17 @@ class Providers:
     def after_fork(self) -> None:
         self._their_flushers, self._lost_at_last_flush = (), 0
         self._has_unsent_runs = False
+        self._began = time.monotonic()
+        self._waited = 0.0
         vars(self).pop("instruments", None)
         for pipeline in self._pipelines:
             pipeline.after_fork()
 
     def stop(self) -> None:
-        if self._restore_os_exit:
-            self._restore_os_exit()
+        if self._restore_exits:
+            self._restore_exits()
+        if self._restore_results:
+            self._restore_results()
         for pipeline in self._pipelines:
             pipeline.stop()
         for flusher in self._their_flushers:

@@ -1,6 +1,7 @@
 """A finished run is exported even though its process ends without running `atexit`."""
 
 import os
+import pickle
 import time
 
 import pytest
@@ -82,9 +83,64 @@ def test_os_exit_sends_finished_runs_once_and_keeps_its_status(program, http):
     assert exported_runs(http) == 3
 
 
+@needs_fork
+def test_a_pool_waits_once_for_a_task_and_an_executor_never(program, http):
+    main = """
+        from concurrent.futures import ProcessPoolExecutor
+        from agentotel.sdk.providers import Providers
+
+        waits = []
+        Providers._send_from_worker = lambda self, timeout: waits.append(timeout)
+
+        async def many_jobs():
+            await asyncio.gather(*map(async_job, range(5)))
+
+        def task():
+            job(1)
+            asyncio.run(many_jobs())
+            return len(waits)
+
+        context = multiprocessing.get_context("fork")
+        with context.Pool(1) as pool:
+            assert [pool.apply(task) for _ in range(3)] == [0, 1, 2]
+        with ProcessPoolExecutor(1, context) as executor:
+            assert [executor.submit(task).result() for _ in range(3)] == [0, 0, 0]
+    """
+    program(JOB + main, http.environment)
+
+
+def test_a_long_lived_process_stops_waiting_for_a_slow_endpoint(http, export_to, monkeypatch):
+    waits = []
+    monkeypatch.setattr(exits, "may_be_terminated", lambda: True)
+    export_to(http, detect=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(providers.Providers, "_send", lambda *_, **__: waits.append(time.sleep(0.3)))
+        for _ in range(20):
+            agentotel.agent("job")(time.time)()
+    assert 1 <= len(waits) <= 3
+
+
+@needs_fork
+def test_a_server_that_raises_sigterm_again_sends_its_runs_and_dies_of_it(program, http):
+    main = """
+        import signal
+
+        async def serve():
+            await async_job(1)
+            signal.raise_signal(signal.SIGTERM)
+
+        worker = multiprocessing.get_context("fork").Process(target=lambda: asyncio.run(serve()))
+        worker.start()
+        worker.join()
+        assert worker.exitcode == -signal.SIGTERM
+    """
+    program(JOB + main, http.environment)
+    assert exported_runs(http) == 1
+
+
 def test_a_silent_endpoint_holds_a_worker_up_only_once(http, export_to, monkeypatch, caplog):
     monkeypatch.setattr(exits, "may_be_terminated", lambda: True)
-    monkeypatch.setattr(providers, "_RUN_END_SECONDS", 0.05)
+    monkeypatch.setattr(providers, "_FREE_WAIT_SECONDS", 0.05)
     export_to(http, detect=False)
     http.answering.clear()
     for _ in range(5):
@@ -100,5 +156,6 @@ def test_shutdown_puts_os_exit_back(http, export_to):
     export_to(http, detect=False)
     agentotel.agent("job")(time.time)()
     assert os._exit is not original
+    assert pickle.loads(pickle.dumps(os._exit)) is os._exit
     agentotel.shutdown()
     assert os._exit is original
