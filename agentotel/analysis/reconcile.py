@@ -4,11 +4,12 @@ Emitters trace one call twice, and keep what is known of a step on the spans aro
 that are given are never changed, so the result does not depend on the order in which they came.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
 
 _PLACE = {"span_id", "parent_id", "start", "end", "run_id", "sequence", "partial", "emitter"}
@@ -19,7 +20,7 @@ _NEIGHBOURS = 8
 
 def reconcile(received: Mapping[str, Step], logs: Mapping[str, Sequence[Step]]) -> dict[str, Step]:
     tree = _Tree(received)
-    for span_id, records in logs.items():
+    for span_id, records in sorted(logs.items(), key=lambda item: (len(item[1]), item[0])):
         if span_id in received:
             tree.add_logs(received[span_id], records)
     tree.merge_twins()
@@ -57,6 +58,7 @@ class _Tree:
     def __init__(self, received: Mapping[str, Step]) -> None:
         self.steps = dict(received)
         self._above: dict[str, str | None] = {}
+        self._last_logged: list[Message] = []
         self._ids = [
             step.span_id
             for step in sorted(received.values(), key=lambda s: (s.start, -s.end, s.span_id))
@@ -90,9 +92,12 @@ class _Tree:
             history = known.input_messages
         else:
             history = [message for record in ordered for message in record.input_messages or ()]
+            history = _continued(history, self._last_logged)
+            self._last_logged = [*history, known.reply] if known and known.reply else history
         withheld = any(r.input_messages is None and r is not known for r in ordered)
         logged = replace(known or ordered[0], input_messages=history or None)
-        partial = step.partial or withheld or any(record.partial for record in ordered) or None
+        lacks = withheld or _is_capped(history) or any(record.partial for record in ordered)
+        partial = step.partial or lacks or None
         self._set(step, partial=partial, **_missing(step, logged))
 
     def merge_twins(self) -> None:
@@ -234,6 +239,28 @@ class _Tree:
             # Enough to carry the thread on. The results are on the tools' own spans.
             found["input_messages"] = [previous.reply]
         return found
+
+
+def _is_capped(history: list[Message]) -> bool:
+    """Whether the longest messages share their length across roles, which a limit explains."""
+    length = max((len(message.text) for message in history), default=0)
+    longest = [message for message in history if len(message.text) == length]
+    roles = {message.role for message in longest}
+    return len(roles) > 1 and len({message.text for message in longest}) > 1
+
+
+def _continued(history: list[Message], previous: list[Message]) -> list[Message]:
+    """Put first the messages of the previous call, if all are here, whatever their times say."""
+    if history[: len(previous)] == previous:
+        return history
+    unplaced = Counter(previous)
+    rest = []
+    for message in history:
+        if unplaced[message]:
+            unplaced[message] -= 1
+        else:
+            rest.append(message)
+    return history if unplaced.total() else previous + rest
 
 
 def _missing(step: Step, other: Step) -> dict[str, Any]:

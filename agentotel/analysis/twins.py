@@ -34,7 +34,11 @@ class Twins:
     def is_copy(self, assembly: Assembly) -> bool:
         """A framework's callbacks make no span current, so its client's call is a trace apart."""
         chat = lone_chat(assembly)
-        return chat is not None and self._has_twin(chat, _response_keys(chat))
+        if chat is None:
+            return False
+        if chat.response_id and self._has_twin(chat, [chat.response_id], slack=_SECOND):
+            return True
+        return self._has_twin(chat, _response_keys(chat))
 
     def once(self, assembly: Assembly, findings: list[Finding]) -> list[Finding]:
         """Leaves out the findings on a call that is also a run of ours, which reports them."""
@@ -45,12 +49,13 @@ class Twins:
             return False
         return self._has_twin(step, [("outside", step.span_id), ("inside", step.parent_id)])
 
-    def _has_twin(self, chat: Step, keys: list[Hashable]) -> bool:
+    def _has_twin(self, chat: Step, keys: list[Hashable], slack: int = 0) -> bool:
+        """`slack` is how far the clocks may differ, for keys that only one call can have."""
         seconds = [chat.end // _SECOND + offset for offset in (-1, 0, 1)]
         places = (hash((key, second)) for key in keys for second in seconds)
         others = (call for place in places for call in self._calls.get(place, ()))
         return any(
-            emitter != chat.emitter and start < chat.end and chat.start < end
+            emitter != chat.emitter and start < chat.end + slack and chat.start < end + slack
             for emitter, start, end in others
         )
 

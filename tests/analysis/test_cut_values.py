@@ -10,8 +10,10 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 import agentotel
 from agentotel.formats import otlp_proto
+from agentotel.formats.dialects import payloads
 from tests.analysis.cases import CASES
 from tests.analysis.live_cases import SCENES, play, replay
+from tests.dialects import support
 from tests.dialects.support import check, rules
 
 RUNS = [
@@ -85,3 +87,29 @@ def test_the_standard_variables(traced, monkeypatch, result, variable, limit, ve
         cancel_booking("BK-7731")
     (run,), findings = check([exported(traced)])
     assert (findings, run.verdict) == ([], verdict)
+
+
+def deep_cut(value, limit):
+    if isinstance(value, dict):
+        return {key: deep_cut(item, limit) for key, item in value.items()}
+    if isinstance(value, list):
+        return [deep_cut(item, limit) for item in value]
+    return value[:limit] if isinstance(value, str) else value
+
+
+@pytest.mark.parametrize("emitter", ["otel-openai-v2-logs", "otel-openai-events"])
+@pytest.mark.parametrize("limit", [20, 24, 57])
+def test_messages_in_log_records_cut_without_a_marker(emitter, limit):
+    cut = [
+        replace(span, events=[(name, deep_cut(fields, limit)) for name, fields in span.events])
+        for span in support.spans(support.recording(f"{emitter}/healthy"))
+    ]
+    assert check([cut])[1] == []
+
+
+@pytest.mark.parametrize("limit", [100, 128, 255, 300, 4095])
+def test_prose_that_stops_at_a_usual_limit_is_taken_as_cut(limit):
+    prose = "lorem ipsum " * 400
+    assert payloads.seems_cut(prose[:limit])
+    assert not payloads.seems_cut(prose[: limit - 2])
+    assert not payloads.seems_cut(prose[: limit - 1] + ".")

@@ -57,3 +57,21 @@ def test_a_remote_tool_is_placed_by_the_request_that_called_it(skew):
     (run,), _ = check([[first, request, remote, *rest]])
     (skewed,), _ = check([[first, request, shifted(remote, skew), *rest]])
     assert (skewed.findings, skewed.provenance()) == ([], run.provenance())
+
+
+def every_other_shifted(name, skew):
+    spans = support.spans(support.recording(name))
+    return [shifted(span, skew * (index % 2)) for index, span in enumerate(spans)]
+
+
+@pytest.mark.parametrize("skew", [-200 * 10**6, 200 * 10**6])
+def test_a_call_traced_twice_is_known_by_its_response_id(skew):
+    found, _ = outcome(every_other_shifted("twice-openinference/false_success", skew))
+    assert found == ["false-success"]
+
+
+@pytest.mark.parametrize("skew", [-200 * 10**6, 200 * 10**6])
+@pytest.mark.parametrize("name", ["healthy", "invented_id", "false_success", "unknown_tool"])
+def test_logged_messages_are_ordered_by_the_previous_call(name, skew):
+    name = f"otel-openai-v2-logs/{name}"
+    assert outcome(every_other_shifted(name, skew)) == outcome(every_other_shifted(name, 0))

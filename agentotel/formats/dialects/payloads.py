@@ -21,6 +21,8 @@ REDACTED = "redacted"
 _MAX_CACHED_MESSAGES = 16 * 2**20
 _MAX_CACHED_TOOLS = 128 * 1024
 _SHORTEST_CAP = 256
+_SHORTEST_CAP_IN_A_SENTENCE = 100
+_ENDINGS = tuple(".!?。\n\"')]}>`")
 # A pattern that starts with a plain set of characters is searched for much faster.
 _MASK = (
     r"[_\[<](?i:(?<=_)_redacted__"
@@ -56,7 +58,14 @@ def seems_cut(text: str) -> bool:
         lengths = len(text), len(kept), len(text.encode(errors="replace"))
         if any(map(_is_round, lengths)):
             return True
-    return is_cut(text)
+    return is_cut(text) or _stops_at_usual_limit(text)
+
+
+def _stops_at_usual_limit(text: str) -> bool:
+    """Whether prose stops in mid-sentence at a length such as 128, 300 or 4,095."""
+    length = len(text)
+    is_usual = length % 100 == 0 or 1 in (length.bit_count(), (length + 1).bit_count())
+    return length >= _SHORTEST_CAP_IN_A_SENTENCE and is_usual and not text.endswith(_ENDINGS)
 
 
 def _is_round(length: int) -> bool:
@@ -66,11 +75,14 @@ def _is_round(length: int) -> bool:
 def looks_capped(values: Iterable[Any]) -> bool:
     """Capped prose shows no cut. But the longest values then share a length, or it is round."""
     texts = {value for value in values if isinstance(value, str)}
-    lengths = sorted(map(len, texts))[-2:]
-    longest = lengths[-1] if lengths else 0
-    if _is_round(longest):
+    length = max(map(len, texts), default=0)
+    longest = [text for text in texts if len(text) == length]
+    if _is_round(length) or any(map(_stops_at_usual_limit, longest)):
         return True
-    return lengths == [longest, longest] and any(map(is_cut, texts))
+    if len(longest) < 2:
+        return False
+    unfinished = [text for text in longest if " " in text and not text.endswith(_ENDINGS)]
+    return len(unfinished) > 1 or any(map(is_cut, texts))
 
 
 def parsed(value: Any) -> Any:
