@@ -150,7 +150,9 @@ class Proposal:
                 return True
             is_plural = word.endswith("s") and not word.endswith(("ss", "us", "is"))
             is_new_plural = is_plural and word not in _GLUE and word not in self._written
-            if is_new_plural and before in ("all", "my", "our"):
+            if is_new_plural and before in ("my", "our"):
+                return True
+            if is_new_plural and "all" in words and "all" not in self._written:
                 return True
             if (is_new_plural or word in _SEVERAL) and not self._is_about_several:
                 return True

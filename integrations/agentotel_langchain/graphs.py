@@ -142,7 +142,7 @@ def _resume(loop: Any) -> None:
         if pick(bool, loop.config, "configurable", _RESUMING):
             messages = states.saved_messages(loop.channels, loop.checkpoint_pending_writes)
             if thread and not _paused_here(loop, run.last_checkpoint(thread)):
-                run.take_over(messages)
+                run.take_over([] if states.is_shortened(loop.channels) else messages)
             run.resume(graph.step, messages)
         if thread:
             # An application may resume before it closes the stream that paused.

@@ -42,6 +42,22 @@ def saved_messages(channels: Mapping[str, Any], pending_writes: Iterable[Any]) -
     return []
 
 
+def is_shortened(channels: Mapping[str, Any]) -> bool:
+    """Whether the saved conversation starts with a summary, or in the middle of the work."""
+    from langchain_core.messages import BaseMessage
+
+    channel = channels.get("messages")
+    saved = channel.get() if channel is not None and channel.is_available() else None
+    for message in saved if isinstance(saved, list) else ():
+        if not isinstance(message, BaseMessage):
+            return False
+        if message.additional_kwargs.get("lc_source") == "summarization":
+            return True
+        if message.type != "system":
+            return message.type == "tool" or bool(getattr(message, "tool_calls", None))
+    return False
+
+
 def _messages_in(value: Any, is_declared: bool) -> list[Message]:
     """Plain dictionaries and pairs are messages only under the name that says so."""
     from langchain_core.messages import BaseMessage, convert_to_messages

@@ -6,7 +6,7 @@ from typing import TypedDict
 import agents
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -243,6 +243,26 @@ def test_an_edited_call_counts_once_as_it_ran(send, sent):
     for decision in edit, edit, {"type": "approve"}:
         agent.invoke(Command(resume={"decisions": [decision]}), THREAD)
     assert sent == ["P-7", "P-4410"]
+
+
+def test_calls_that_a_summary_replaced_are_unknown_elsewhere(send, sent):
+    summary = SummarizationMiddleware(
+        chat(*["A parcel was discussed."] * 4), trigger=("messages", 4), keep=("messages", 2)
+    )
+    agent = graph(
+        [tool(look_up), tool(send)],
+        [[call] for call in calls([SEND, LOOK, LOOK, SEND])],
+        middleware=[summary, HumanInTheLoopMiddleware({"send": True})],
+        checkpointer=InMemorySaver(),
+    )
+    agent.invoke(ask("Send parcel P-4410."), THREAD)
+    enforce("at_most: 1")
+    approval = Command(resume={"decisions": [{"type": "approve"}]})
+    state = agent.invoke(approval, THREAD)
+    assert "__interrupt__" in state
+    enforce("at_most: 1")
+    agent.invoke(approval, THREAD)
+    assert len(sent) == 1
 
 
 class Order(TypedDict):
