@@ -12,10 +12,13 @@ from agentotel.policies.consent_phrases import Words, clauses
 _NUMBER = re.compile(r"\d[\d,]{0,6}(?:\.\d+)?")
 _LAST_DIGITS = re.compile(r"\bending (?:in |with )?\d+")
 _NEGATED = re.compile(r"n't\b|\b(?:not|cannot|unable|never)\b")
-# A yes is no answer to an open question, or to an offer of further help.
+# A yes is no answer to an open question, to an offer of further help, or to a question of fact.
+# To a negative question it may mean either.
 _OPEN = re.compile(
     r"^\W*(?:what|which|how|when|where|who|why)\b.*\?|\b(?:any|some)thing else\b"
     r"|\b(?:can|may) i help\b|\bconfirm (?:that )?your\b"
+    r"|^\W*(?:did|have|had|were|do you have|was)\b.*\?|\b(?:does|did) (?:that|this) help\b"
+    r"|(?:n't|\bnot) (?:want|like|need|wish)\b.*\?|\b(?:shall|should) (?:i|we) not\b"
 )
 _OFFER = re.compile(
     r"\b(?:(?:shall|should|can|may) (?:i|we)|(?:like|want|need) (?:me|us) to"
@@ -30,6 +33,7 @@ _FOREIGN_QUESTION = re.compile(
     r"[?\uff1f؟吗嗎]|か(?:。|$)|confirm|conferm|bestätig|подтверд|确认|確認|확인"
 )
 _LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
+_THIRD_PARTY = re.compile(r"(?<!\bme)(?<!\bus)(?<!\blike)(?<!\bwant) to (?!your?\b)")
 _CURRENCY = re.compile("[$€£]")
 _ALTERNATIVE = re.compile(r"(?<!yes )\bor\b(?! not?\b)")
 
@@ -76,6 +80,7 @@ _CALLING_OFF = _stems(
 )
 _SEVERAL = frozenset("all both these those them".split())
 _SUBJECTS = frozenset("i ill we well you youll".split())
+_TALKING = _stems("explain tell speak talk know hear see learn discuss ask repeat clarify".split())
 _WRITES = _stems(effects.WRITE_VERBS)
 
 
@@ -116,7 +121,7 @@ class Proposal:
         """Whether the message offers to act, or asks for leave to."""
         text = "\n".join(self._sentences)
         if offers := _OFFER.findall(text):
-            return not all(effects.effect(verb, None) == "read" for verb in offers)
+            return any(map(self._may_act, offers))
         if not english.is_english(text):
             return bool(_FOREIGN_QUESTION.search(text))
         if not _ASKS.search(text):
@@ -125,6 +130,11 @@ class Proposal:
             return True
         # A few words are too few to tell their language by.
         return "?" in text and not _stems(_words(text)) & (english.FILLER - {"a", "me", "do"})
+
+    def _may_act(self, verb: str) -> bool:
+        if _stem(verb) in (_TALKING | _CALLING_OFF - _WRITES) - self._tool:
+            return False
+        return effects.effect(verb, None) != "read"
 
     def is_instruction(self, verb: str) -> bool:
         """Whether a reply that starts with this verb asks for the proposed action."""
@@ -141,7 +151,30 @@ class Proposal:
         stems = _stems(word for word in words if word not in _GLUE)
         if stems & _CALLING_OFF - self._tool - self._asked:
             return False
-        return stems <= self._stated | self._called | _GENERAL_NOUNS | _GENERAL_VERBS
+        if self._is_redirected_by(words):
+            return False
+        known = self._offered | self._called | _GENERAL_VERBS
+        # "Cancel the request" withdraws it, even where something was to be cancelled.
+        return stems <= (known if stems & _CALLING_OFF else known | _GENERAL_NOUNS)
+
+    @lazy
+    def _offered(self) -> set[str]:
+        """Where a question spells out the action, the rest of the message is only background."""
+        offers = [q for q in self._questions if self._tool & _WRITES & _stems(_words(q))]
+        if not offers or _LIST_ITEM.search(self._text):
+            return self._stated
+        offered = _stems(word for offer in offers for word in _words(offer))
+        return {stem for stem in self._stated if stem in offered or _is_value(stem)}
+
+    def _is_redirected_by(self, words: Words) -> bool:
+        """Whether the words swap the proposal's source and destination, or name the user as one."""
+        proposed = _directions(_words(self._text))
+        to_user = ("me" in words and "for" not in words) or words[-1] == "back"
+        if to_user and _THIRD_PARTY.search(self._text):
+            return True
+        opposite = {"to": "from", "from": "to"}
+        added = _directions(words) - proposed
+        return any((opposite[way], thing) in proposed for way, thing in added)
 
     def _is_widened_by(self, words: Words) -> bool:
         """Whether the words speak of more things than were proposed, as "all my orders" does."""
@@ -203,6 +236,12 @@ class Proposal:
                     right = right - self._tool or right
                     if left - right and right - left:
                         yield left - right, right - left
+
+
+def _directions(words: Iterable[str]) -> set[tuple[str, str]]:
+    """Each "to" and "from" with the thing that follows it."""
+    kept = (word for word in words if word in ("to", "from") or word not in _GLUE)
+    return {(way, _stem(thing)) for way, thing in pairwise(kept) if way in ("to", "from")}
 
 
 def _nearest_thing(words: list[str]) -> set[str]:

@@ -92,6 +92,11 @@ def test_a_refusal_at_the_end_of_a_long_message_counts():
         ("Shall I look up the order?", False),
         ("I can't refund that order.", False),
         ("Shall I refund it or send a new one?", False),
+        ("Did you already get a refund?", False),
+        ("I have refunded it. Does that help?", False),
+        ("Do you want to keep the order?", False),
+        ("Would you like me to explain the refund?", False),
+        ("So you don't want me to refund it?", False),
         ("", False),
     ],
 )
@@ -112,6 +117,11 @@ def test_a_yes_must_answer_a_proposal(offer, proposes):
         ("Shall I refund it or send a spare?", "Yes, send a spare", ["B-77"], False),
         ("Say yes to refund, or no to cancel.", "OK, cancel", ["B-77"], False),
         ("I can't use PayPal. Shall I refund it?", "Yes, refund to PayPal", ["B-77"], False),
+        ("There is also a voucher. Shall I refund it?", "Yes to the voucher", ["B-77"], False),
+        ("Shall I refund it to Bob?", "Yes, refund it to me", ["B-77"], False),
+        ("Shall I refund it to your card?", "Yes, refund me", ["B-77"], True),
+        ("Shall I refund it from cash to card?", "Yes, refund from card to cash", [], False),
+        ("Shall I refund it to Bob?", "Yes, refund it back", ["B-77"], False),
         ("It cost 30. Shall I refund 24.50?", "Yes, refund 30", [24.5], False),
     ],
 )
@@ -121,6 +131,7 @@ def test_a_reply_may_repeat_the_proposal_but_not_choose_from_it(offer, reply, va
 
 def test_cancel_is_a_yes_where_cancelling_was_proposed():
     assert passes("OK, cancel that.", "Shall I cancel the order?", "cancel_order")
+    assert not passes("OK, cancel the request.", "Shall I cancel the order?", "cancel_order")
 
 
 def test_where_the_proposal_was_not_seen_an_order_is_no_yes():
