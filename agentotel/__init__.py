@@ -8,15 +8,15 @@ from agentotel.version import __version__
 if TYPE_CHECKING:
     from agentotel.model.errors import PolicyViolation, RunHalted
     from agentotel.model.finding import Finding, Kind, Severity
-    from agentotel.sdk.choices import entity_mapping, tool_shortlist
-    from agentotel.sdk.decorators import agent, policy_check, reasoning, retrieval, tool
-    from agentotel.sdk.enforcement import approval, phase
-    from agentotel.sdk.integrations import uninstrument
-    from agentotel.sdk.lifecycle import flush, init, shutdown
-    from agentotel.sdk.outputs import Decision
-    from agentotel.sdk.records import ModelCall, handoff, model_call, run_attributes, trust
-    from agentotel.sdk.scopes import StepHandle, current_step
-    from agentotel.sdk.trials import trial
+    from agentotel.sdk.api.choices import entity_mapping, tool_shortlist
+    from agentotel.sdk.api.decorators import agent, policy_check, reasoning, retrieval, tool
+    from agentotel.sdk.api.lifecycle import flush, init, shutdown
+    from agentotel.sdk.api.records import ModelCall, handoff, model_call, run_attributes, trust
+    from agentotel.sdk.api.scopes import StepHandle, current_step
+    from agentotel.sdk.api.trials import trial
+    from agentotel.sdk.content.capture import Decision
+    from agentotel.sdk.patching import uninstrument
+    from agentotel.sdk.tracing.enforcement import approval, phase
 
 __all__ = [
     "Decision",
@@ -53,15 +53,15 @@ __all__ = [
 _HOMES = (
     "model.errors",
     "model.finding",
-    "sdk.lifecycle",
-    "sdk.decorators",
-    "sdk.choices",
-    "sdk.enforcement",
-    "sdk.integrations",
-    "sdk.outputs",
-    "sdk.records",
-    "sdk.scopes",
-    "sdk.trials",
+    "sdk.api.lifecycle",
+    "sdk.api.decorators",
+    "sdk.api.choices",
+    "sdk.tracing.enforcement",
+    "sdk.patching",
+    "sdk.content.capture",
+    "sdk.api.records",
+    "sdk.api.scopes",
+    "sdk.api.trials",
 )
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.

@@ -12,7 +12,7 @@ import aiohttp
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 
-from agentotel.formats import otlp_proto
+from agentotel.formats.otlp import otlp_proto
 from tests.collector.support import AGENTOTEL, PROTOBUF, free_addresses
 
 BATCH = 200

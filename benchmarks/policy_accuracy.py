@@ -8,7 +8,7 @@ from random import Random
 
 from agentotel import policies
 from agentotel.analysis.recorded import check_transcript
-from agentotel.evaluation.learn import learn
+from agentotel.evaluation.learn.lesson import learn
 from agentotel.formats import transcript
 from benchmarks import corpus
 

@@ -1,14 +1,14 @@
 """A conversation as production delivers it: one run for each turn, with the history repeated."""
 
 from agentotel.analysis.recorded import check_transcript
-from agentotel.formats import chat, parts
+from agentotel.formats.messages import openai_chat, parts
 from agentotel.model.finding import Finding
 from agentotel.model.step import Step, StepKind
 from benchmarks.corpus import Json
 
 
 def findings_by_turn(record: Json) -> list[Finding]:
-    messages = list(map(chat.read_message, record["messages"]))
+    messages = list(map(openai_chat.read_message, record["messages"]))
     tools = list(map(parts.read_tool, record["tools"]))
     turns: list[list[Step]] = []
     for index, message in enumerate(messages):

@@ -6,18 +6,19 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from agentotel.analysis import recovery, risk, signals
-from agentotel.analysis.calls import Call
-from agentotel.analysis.history import History
-from agentotel.analysis.intent import Intent
-from agentotel.analysis.ledger import Ledger
-from agentotel.analysis.provenance import Provenance
+from agentotel.analysis import risk, signals
+from agentotel.analysis.history import failures
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.history.history import History
+from agentotel.analysis.history.intent import Intent
+from agentotel.analysis.provenance.export import ProvenanceExport
+from agentotel.analysis.provenance.search import Provenance
+from agentotel.analysis.provenance.sources import Sources, contains, fold
 from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, tools_at
 from agentotel.analysis.rules import FOR_LONE_CALLS, RULES
-from agentotel.analysis.sources import Sources, contains, fold
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.messages import Message
-from agentotel.model.run import Blind, Ending, Run
+from agentotel.model.run import Ending, Run, UncheckedReason
 from agentotel.model.step import Step
 from agentotel.model.usage import Tally
 
@@ -51,10 +52,10 @@ class Analysis:
     ) -> None:
         self.history = History(Sources(step_limit), self._notify)
         self.provenance = Provenance(self.history.sources)
-        self.ledger = Ledger(self.history, self.provenance)
+        self.ledger = ProvenanceExport(self.history, self.provenance)
         self.intent = Intent(self.history)
         self.findings: list[Finding] = []
-        self.unchecked: dict[str, Blind] = {}
+        self.unchecked: dict[str, UncheckedReason] = {}
         self.provisional: set[str] = set()
         """Ids of findings that a late span could clear."""
         self._on_fault = on_fault
@@ -68,7 +69,7 @@ class Analysis:
         self._bad_values: dict[str, str] = {}
         self._steps = 0
         self._tally = Tally()
-        self._stopped: Blind | None = None
+        self._stopped: UncheckedReason | None = None
         self._policy = policy
         self._fired: dict[str, int] = defaultdict(int)
         self.watcher = policy.watch(self) if policy else None
@@ -98,7 +99,7 @@ class Analysis:
         self._steps += 1
         self._tally.add(step)
         if self._steps > MAX_STEPS:
-            self._stopped = Blind.LIMIT
+            self._stopped = UncheckedReason.LIMIT
         self._read(self.history.add, step)
         # An approval names the call that it is for, where the built-in rules would guess.
         (self._notify if step.approves is None else self._notify_policy)("on_step", step)
@@ -107,7 +108,7 @@ class Analysis:
         if ending is Ending.FINISHED and root.interruption == "idle":
             ending = Ending.SILENT
         if ending is Ending.INCOMPLETE:
-            self._stopped = self._stopped or Blind.INCOMPLETE
+            self._stopped = self._stopped or UncheckedReason.INCOMPLETE
         if not self._stopped:
             self.history.finish()
         self._notify("on_close", ending)
@@ -115,7 +116,7 @@ class Analysis:
             if self._stopped:
                 self.unchecked.setdefault(rule.name, self._stopped)
             elif rule.needs_content:
-                self.unchecked[rule.name] = Blind.NO_CONTENT
+                self.unchecked[rule.name] = UncheckedReason.NO_CONTENT
         if self._policy:
             self._settle_policy(self._policy)
         score = risk.score(self.findings, signals.of(self.history, self.provenance))
@@ -124,7 +125,7 @@ class Analysis:
         run.provenance = self.ledger.of_run
         run.checks = self.watcher.checks if self.watcher else list
         if not self._stopped and "false-success" not in self.unchecked:
-            run.after_failure = recovery.verdict(
+            run.after_failure = failures.verdict(
                 self.history.calls, self.history.answer, self.findings
             )
         self.release()
@@ -141,7 +142,7 @@ class Analysis:
             if policy.severity(name, Severity.ERROR, (), None) is None:
                 del self.unchecked[name]
         for name in policy.rule_names if self.watcher is None else ():
-            self.unchecked.setdefault(name, self._stopped or Blind.FAULT)
+            self.unchecked.setdefault(name, self._stopped or UncheckedReason.FAULT)
 
     def _notify_policy(self, hook: str, item: Any) -> None:
         if self._stopped:
@@ -160,7 +161,7 @@ class Analysis:
         try:
             read(step)
         except Exception as error:
-            self._stopped = Blind.FAULT
+            self._stopped = UncheckedReason.FAULT
             self._on_fault(error)
 
     def _notify(self, hook: str, item: Any) -> None:
@@ -172,7 +173,7 @@ class Analysis:
             try:
                 handler(item)
             except Exception as error:
-                self.unchecked[handler.__self__.name] = Blind.FAULT
+                self.unchecked[handler.__self__.name] = UncheckedReason.FAULT
                 self._on_fault(error)
 
     def _bind(self, hook: str) -> list[Any]:
@@ -183,7 +184,7 @@ class Analysis:
                     self._rules[rule] = rule(self)
                 handlers.append(getattr(self._rules[rule], hook))
             except Exception as error:
-                self.unchecked[rule.name] = Blind.FAULT
+                self.unchecked[rule.name] = UncheckedReason.FAULT
                 self._on_fault(error)
         return handlers
 
@@ -210,7 +211,7 @@ class Analysis:
         if finding_id in self._ids:
             return
         if self._kept[rule.name] >= MAX_FINDINGS_PER_RULE:
-            self.unchecked.setdefault(rule.name, Blind.LIMIT)
+            self.unchecked.setdefault(rule.name, UncheckedReason.LIMIT)
             return
         self._ids.add(finding_id)
         self._kept[rule.name] += 1

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import ClassVar, Protocol
 
-from agentotel.analysis.calls import Answer, Call
-from agentotel.analysis.history import History
-from agentotel.analysis.intent import Intent
-from agentotel.analysis.provenance import Provenance
+from agentotel.analysis.history.calls import Answer, Call
+from agentotel.analysis.history.history import History
+from agentotel.analysis.history.intent import Intent
+from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.finding import Finding, Kind, Severity
-from agentotel.model.run import Blind, Ending
+from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step, StepKind
 
 HOOKS = (
@@ -35,14 +35,14 @@ class Reporter(Protocol):
     def rests_on_absence(self) -> bool: ...
 
 
-class Watch(Protocol):
+class RunContext(Protocol):
     """The run, as a rule sees it."""
 
     history: History
     provenance: Provenance
     intent: Intent
     findings: list[Finding]
-    unchecked: dict[str, Blind]
+    unchecked: dict[str, UncheckedReason]
 
     def report(
         self,
@@ -69,7 +69,7 @@ class Rule:
     rests_on_absence: ClassVar[bool] = False
     """A span that is still to come could clear the step, so a collector waits for the close."""
 
-    def __init__(self, run: Watch) -> None:
+    def __init__(self, run: RunContext) -> None:
         self.run = run
         self.history = run.history
 
@@ -114,7 +114,7 @@ class Rule:
     def can_read(self, answer: Answer) -> bool:
         """Whether the answer has English text. Another language leaves the rule unchecked."""
         if answer.text.strip() and not answer.says.is_english:
-            self.cannot_check(Blind.LANGUAGE)
+            self.cannot_check(UncheckedReason.LANGUAGE)
         return bool(answer.text.strip()) and answer.says.is_english
 
     def is_reported(self, at: Step | Call, rule: str) -> bool:
@@ -122,7 +122,7 @@ class Rule:
         span_id = at.step.span_id if isinstance(at, Call) else at.span_id
         return any(f.rule == rule and f.span_id == span_id for f in self.run.findings)
 
-    def cannot_check(self, why: Blind) -> None:
+    def cannot_check(self, why: UncheckedReason) -> None:
         self.run.unchecked.setdefault(self.name, why)
 
 
@@ -139,7 +139,7 @@ class Policy(Protocol):
     version: str
     rule_names: frozenset[str]
 
-    def watch(self, run: Watch) -> PolicyWatcher: ...
+    def watch(self, run: RunContext) -> PolicyWatcher: ...
 
     def severity(
         self, rule: str, severity: Severity, tools: Collection[str], times: int | None

@@ -2,10 +2,10 @@
 
 from math import log1p
 
-from agentotel.analysis import actions, effects, english
-from agentotel.analysis.calls import Answer, Call
-from agentotel.analysis.history import History
-from agentotel.analysis.provenance import Provenance
+from agentotel.analysis.history.calls import Answer, Call
+from agentotel.analysis.history.history import History
+from agentotel.analysis.provenance.search import Provenance
+from agentotel.text import actions, english, tool_names
 
 _RECENT_CALLS = 200
 
@@ -38,8 +38,8 @@ def _leaves_request_undone(answer: Answer, writes: list[Call]) -> bool:
         return False
     told = english.commands(english.plain(answer.request)) & actions.ALL
     return bool(told) and any(
-        english.stem(effects.verb(spec.name) or "") in told
-        and effects.effect(spec.name, spec) == "write"
+        english.stem(tool_names.verb(spec.name) or "") in told
+        and tool_names.effect(spec.name, spec) == "write"
         and actions.is_named(spec.name, english.stems(answer.request))
         for spec in answer.step.tools
     )

@@ -30,8 +30,8 @@ def analyze(
     everything: AllOption = False,
 ) -> None:
     """Check recorded runs."""
-    from agentotel.cli.recordings import Recordings
     from agentotel.cli.results import show
+    from agentotel.runs.files import Recordings
 
     recordings = Recordings(files, load_policy(policy))
     totals = show(recordings, format, everything, HtmlFile(html, "analyze"))

@@ -7,8 +7,8 @@ def doctor() -> None:
     """Say why no spans arrive: settings, endpoint and libraries."""
     from rich.text import Text
 
-    from agentotel.cli.diagnosis import diagnose
     from agentotel.report.terminal import counted, make_console, plain
+    from agentotel.sdk.doctor import diagnose
 
     console, problems = make_console(), 0
     for level, text in diagnose():

@@ -52,7 +52,7 @@ def evaluate(
     everything: Annotated[bool, typer.Option("--all", help="Show every failure.")] = False,
 ) -> None:
     """Score runs against references, and name the stage at which each one broke."""
-    from agentotel.cli.evaluation_inputs import Inputs
+    from agentotel.evaluation.references.inputs import Inputs
     from agentotel.evaluation.scoring.scorer import Scorer
     from agentotel.report.evaluation import print_evaluation
     from agentotel.report.terminal import make_console

@@ -12,7 +12,7 @@ from agentotel.cli.options import BAD_INPUT, CHECK_FAILED
 from agentotel.cli.replay import McpOption
 
 if TYPE_CHECKING:
-    from agentotel.evaluation.draft import Brief
+    from agentotel.evaluation.draft.drafting import Brief
     from agentotel.model.messages import ToolSpec
 
 _MAX_BYTES = 2**20
@@ -51,8 +51,8 @@ def draft(
     force: Annotated[bool, typer.Option("--force", help="Replace POLICY if it exists.")] = False,
 ) -> None:
     """Have a model turn a written policy into a policy file to review."""
-    from agentotel.evaluation import draft as drafting
     from agentotel.evaluation.chat_client import ChatClient, ChatError
+    from agentotel.evaluation.draft import drafting
 
     if out:
         _check_destination(out, [written, *map(Path, [*(files or ()), *(tools or ())])], force)
@@ -104,9 +104,9 @@ def _read(path: Path) -> str:
 
 
 def _tools(sources: Sequence[str], servers: Sequence[str]) -> "list[ToolSpec]":
-    from agentotel.cli.replay_tools import START_SECONDS, ToolsError, open_tools
-    from agentotel.formats.parts import read_tool
+    from agentotel.formats.messages.parts import read_tool
     from agentotel.model import jsontext
+    from agentotel.replay_tools.sources import START_SECONDS, ToolsError, open_tools
 
     specs: list[ToolSpec] = []
     lists = [source for source in sources if source.lower().endswith(".json")]
@@ -126,11 +126,11 @@ def _tools(sources: Sequence[str], servers: Sequence[str]) -> "list[ToolSpec]":
 
 
 def _brief(text: str, tools: "list[ToolSpec]", files: Sequence[str], send_fields: bool) -> "Brief":
-    from agentotel.cli.recordings import Recordings
-    from agentotel.evaluation.draft import Brief
-    from agentotel.evaluation.draft_check import Sample, recorded_tools
-    from agentotel.evaluation.draft_prompt import result_fields
-    from agentotel.evaluation.learn import went_well
+    from agentotel.evaluation.draft.check import Sample, recorded_tools
+    from agentotel.evaluation.draft.drafting import Brief
+    from agentotel.evaluation.draft.prompt import result_fields
+    from agentotel.evaluation.learn.lesson import went_well
+    from agentotel.runs.files import Recordings
 
     recordings = Recordings(files)
     try:

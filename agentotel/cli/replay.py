@@ -79,9 +79,9 @@ def replay(
 
     Only tools that declare themselves read-only are run. The rest answer from the recording.
     """
-    from agentotel.cli.replay_tools import ToolsError, open_tools
     from agentotel.evaluation.replay.replayer import Today
-    from agentotel.policies.document import unknown
+    from agentotel.policies.file.document import unknown
+    from agentotel.replay_tools.sources import ToolsError, open_tools
 
     has_tools = bool(tools or mcp)
     if not (has_tools or policy):
@@ -118,10 +118,10 @@ def replay(
 def _show(
     files: list[str], today: "Today", format: Format, everything: bool
 ) -> tuple["Totals", bool]:
-    from agentotel.cli.recordings import Recordings
     from agentotel.evaluation.replay.replayer import replay
     from agentotel.report import replay as report
     from agentotel.report.terminal import make_console
+    from agentotel.runs.files import Recordings
 
     recordings, console, totals = Recordings(files), make_console(), report.Totals()
     recordings.progress.wanted &= not console.is_terminal  # The results would run through the bar.

@@ -4,11 +4,11 @@ import sys
 
 from agentotel.cli.html import HtmlFile
 from agentotel.cli.options import Format
-from agentotel.cli.recordings import Recordings
 from agentotel.report import json_lines
 from agentotel.report.overview import Riskiest, Totals, print_totals
 from agentotel.report.terminal import make_console
 from agentotel.report.tree import print_run
+from agentotel.runs.files import Recordings
 
 
 def show(recordings: Recordings, format: Format, everything: bool, page: HtmlFile) -> Totals:

@@ -90,8 +90,8 @@ def _new_recording(out: Path | None, script: Path) -> Path:
 def _show(
     recording: Path, policy: "Policy | None", format: Format, everything: bool, html: Path | None
 ) -> None:
-    from agentotel.cli.recordings import Recordings
     from agentotel.cli.results import show
+    from agentotel.runs.files import Recordings
 
     if format is Format.TEXT:
         print()

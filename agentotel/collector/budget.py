@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from agentotel.collector.export import Refusal
+from agentotel.collector.otlp.request import Refusal
 
 MAX_BYTES_IN_FLIGHT = 256 * 2**20
 READ_SECONDS = 30.0

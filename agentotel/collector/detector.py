@@ -7,22 +7,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 
-from agentotel.analysis.resting import Closed
-from agentotel.analysis.table import RunTable, Update
-from agentotel.collector import events
-from agentotel.collector.bystanders import Bystanders, Recent
 from agentotel.collector.faults import Faults
 from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
-from agentotel.collector.metrics import Metrics
-from agentotel.collector.outbox import Outbox
-from agentotel.collector.run_metrics import RunMetrics
+from agentotel.collector.metrics.definitions import Metrics
+from agentotel.collector.metrics.runs import RunMetrics
+from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
+from agentotel.collector.otlp.signals import TRACES
+from agentotel.collector.output import events
+from agentotel.collector.output.outbox import Outbox
 from agentotel.collector.settings import Settings
-from agentotel.collector.signals import TRACES
-from agentotel.formats import dialects, verdicts
-from agentotel.formats.span import Attributes, Span
-from agentotel.formats.steps import to_span
+from agentotel.formats import dialects
+from agentotel.formats.spans import findings as verdicts
+from agentotel.formats.spans.span import Attributes, Span
+from agentotel.formats.spans.steps import to_span
 from agentotel.model.finding import Finding
 from agentotel.model.step import Step
+from agentotel.runs.recently_closed import Closed
+from agentotel.runs.table import RunTable, Update
 
 logger = logging.getLogger("agentotel")
 
@@ -70,7 +71,7 @@ class Detector:
         metrics.max_run_bytes.set(settings.max_run_bytes)
         self._ticker = asyncio.create_task(self._tick())
 
-    def claim(self, bystanders: Bystanders, beside: list[Span]) -> list[Span]:
+    def claim(self, bystanders: NonAgentSpans, beside: list[Span]) -> list[Span]:
         """Takes those that are in the trace of an open run, or of a span `beside` them."""
         traces = {span.trace_id for span in beside} if bystanders.traces else set()
         traces.update(filter(self._table.watches, map(bytes.hex, bystanders.traces)))
@@ -80,7 +81,7 @@ class Detector:
         """These are on their way to the next hop, and will be sent again if it refuses them."""
         self._gaps.expect(spans)
 
-    async def add(self, spans: list[Span], bystanders: Bystanders) -> None:
+    async def add(self, spans: list[Span], bystanders: NonAgentSpans) -> None:
         self._retry_due = 0.0
         spans += self.claim(bystanders, [])  # A run may have opened while they were forwarded.
         self._bystanders.add(bystanders)

@@ -4,7 +4,7 @@ import logging
 import traceback
 from types import TracebackType
 
-from agentotel.collector.metrics import Metrics
+from agentotel.collector.metrics.definitions import Metrics
 
 logger = logging.getLogger("agentotel")
 _MAX_LOGGED = 100

@@ -4,9 +4,9 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterable
 
-from agentotel.analysis.table import Gaps
-from agentotel.formats.span import Span
+from agentotel.formats.spans.span import Span
 from agentotel.model.step import Step
+from agentotel.runs.table import Gaps
 
 RETRY_SECONDS = 45.0
 """The Collector's longest pause between retries."""

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
 
 from agentotel.collector import budget
-from agentotel.collector.bystanders import Bystanders
 from agentotel.collector.detector import Detector
-from agentotel.collector.export import Destination, Export, Refusal
 from agentotel.collector.faults import Faults
-from agentotel.collector.metrics import Metrics
-from agentotel.collector.signals import TRACES
-from agentotel.formats.span import Span
+from agentotel.collector.metrics.definitions import Metrics
+from agentotel.collector.non_agent_spans import NonAgentSpans
+from agentotel.collector.otlp.request import Destination, Export, Refusal
+from agentotel.collector.otlp.signals import TRACES
+from agentotel.formats.spans.span import Span
 
 _SPAN_BYTES = 1024
 """What a decoded span costs beside its text."""
@@ -63,7 +63,7 @@ class Pipeline:
         return refusal
 
     async def _deliver(self, export: Export, charge: budget.Charge) -> bytes:
-        bystanders = Bystanders()
+        bystanders = NonAgentSpans()
         spans = await self._decode(export, bystanders, charge)
         count = len(spans) + bystanders.count
         spans += self._detector.claim(bystanders, spans)
@@ -77,7 +77,7 @@ class Pipeline:
         return next(filter(None, replies), b"")
 
     async def _decode(
-        self, export: Export, bystanders: Bystanders, charge: budget.Charge
+        self, export: Export, bystanders: NonAgentSpans, charge: budget.Charge
     ) -> list[Span]:
         plain = export.plain()
         charge(len(plain))

@@ -14,21 +14,21 @@ from contextlib import (
     nullcontext,
 )
 
-from agentotel.collector import grpc_receiver, http_receiver
 from agentotel.collector.detector import Detector, Show
-from agentotel.collector.export import Destination
 from agentotel.collector.faults import Faults
-from agentotel.collector.grpc_hop import GrpcHop
-from agentotel.collector.http_hop import HttpHop
-from agentotel.collector.metrics import Metrics
-from agentotel.collector.otlp_metrics import MetricsSender
-from agentotel.collector.outbox import Outbox
+from agentotel.collector.metrics.definitions import Metrics
+from agentotel.collector.metrics.otlp import MetricsSender
+from agentotel.collector.otlp import grpc_receiver, http_receiver
+from agentotel.collector.otlp.grpc_hop import GrpcHop
+from agentotel.collector.otlp.http_hop import HttpHop
+from agentotel.collector.otlp.request import Destination
+from agentotel.collector.otlp.signals import LOGS, TRACES
+from agentotel.collector.output.outbox import Outbox
+from agentotel.collector.output.printer import Printer
+from agentotel.collector.output.recording import Recording
 from agentotel.collector.pipeline import Pipeline
-from agentotel.collector.printer import Printer
-from agentotel.collector.recording import Recording
 from agentotel.collector.settings import Address, Settings, SetupError
-from agentotel.collector.signals import LOGS, TRACES
-from agentotel.collector.stripping import Stripped
+from agentotel.collector.stripping.stripper import Stripped
 
 logger = logging.getLogger("agentotel")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 from agentotel.analysis.rule import Policy
-from agentotel.analysis.table import IDLE_SECONDS, MAX_BYTES
+from agentotel.runs.table import IDLE_SECONDS, MAX_BYTES
 
 LOOPBACK = "127.0.0.1"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "grpc": 4317, "grpcs": 443}

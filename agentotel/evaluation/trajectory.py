@@ -1,9 +1,9 @@
 """The tool calls that an agent chose to make in a recorded run."""
 
-from agentotel.analysis.calls import Call
 from agentotel.analysis.engine import MAX_STEP_CONTENT
-from agentotel.analysis.history import History
-from agentotel.analysis.sources import Sources
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.history.history import History
+from agentotel.analysis.provenance.sources import Sources
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import StepKind
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-from agentotel.formats import jaeger, otlp_json, otlp_logs, taubench, tempo, transcript
-from agentotel.formats.span import FormatError, Span
+from agentotel.formats import taubench, transcript
+from agentotel.formats.otlp import jaeger, logs, otlp_json, tempo
+from agentotel.formats.spans.span import FormatError, Span
 from agentotel.formats.transcript import Transcript
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -87,7 +88,7 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
         case {"traceID": _, "spans": _}:
             yield jaeger.read(value)
         case {"resourceLogs": _}:
-            yield otlp_logs.read_json(value)
+            yield logs.read_json(value)
         case {"resourceMetrics": _}:
             pass  # The Collector's file exporter writes every signal to one file.
         case _:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from agentotel.formats import transcript
-from agentotel.formats.span import FormatError
+from agentotel.formats.spans.span import FormatError
 from agentotel.formats.transcript import Transcript
 from agentotel.model import trial
 from agentotel.model.messages import ToolCall

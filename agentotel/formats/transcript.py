@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agentotel.formats import chat, parts
-from agentotel.formats.span import FormatError
+from agentotel.formats.messages import openai_chat, parts
+from agentotel.formats.spans.span import FormatError
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
@@ -55,7 +55,7 @@ def _messages(records: Any) -> list[Message]:
     messages = []
     for index, record in enumerate(records):
         try:
-            messages.append(chat.read_message(record))
+            messages.append(openai_chat.read_message(record))
         except (AttributeError, TypeError):
             raise FormatError(f"message {index} is not in OpenAI's chat format") from None
         if messages[-1].role != "tool" and _has_other_shape(record):

@@ -1,8 +1,8 @@
 """The API for integrations, ours and anyone else's."""
 
-from agentotel.formats.chat import read_content as read_chat_content
-from agentotel.formats.chat import read_message as read_chat_message
-from agentotel.formats.parts import finish_reason, read_tool
+from agentotel.formats.messages.openai_chat import read_content as read_chat_content
+from agentotel.formats.messages.openai_chat import read_message as read_chat_message
+from agentotel.formats.messages.parts import finish_reason, read_tool
 from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import (
     Assembler,
@@ -17,15 +17,15 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.recall import read_once
 from agentotel.model.step import Step, StepKind
 from agentotel.model.token_counts import add_uncounted_tokens, add_up, read_usage, reasoning_tokens
-from agentotel.sdk.enforcement import admit, is_enforced, tool_error
-from agentotel.sdk.failures import describe as describe_failure
-from agentotel.sdk.failures import pauses
+from agentotel.sdk.content.capture import record_input, record_output
 from agentotel.sdk.guard import guard
-from agentotel.sdk.integrations import Integration, Patches
-from agentotel.sdk.live_step import LiveStep, enclosing
-from agentotel.sdk.outputs import record_input, record_output
-from agentotel.sdk.starting import is_on, start
-from agentotel.sdk.wrappers import Inside, first_resumption
+from agentotel.sdk.patching import Integration, Patches
+from agentotel.sdk.tracing.enforcement import admit, is_enforced, tool_error
+from agentotel.sdk.tracing.failures import describe as describe_failure
+from agentotel.sdk.tracing.failures import pauses
+from agentotel.sdk.tracing.starting import is_on, start
+from agentotel.sdk.tracing.step import LiveStep, enclosing
+from agentotel.sdk.tracing.wrappers import Inside, first_resumption
 
 __all__ = [
     "Assembler",

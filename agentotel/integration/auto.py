@@ -1,7 +1,7 @@
 """What `opentelemetry-instrument` loads. It needs nothing from that package."""
 
-from agentotel.sdk.integrations import uninstrument
-from agentotel.sdk.lifecycle import init
+from agentotel.sdk.api.lifecycle import init
+from agentotel.sdk.patching import uninstrument
 
 
 class Instrumentor:

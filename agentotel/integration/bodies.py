@@ -13,7 +13,7 @@ from typing import Any
 import wrapt
 
 from agentotel.integration.exchange import Exchange
-from agentotel.sdk.integrations import Patches
+from agentotel.sdk.patching import Patches
 
 
 class Bodies:

@@ -21,10 +21,10 @@ from agentotel.integration.usage_watch import UsageWatch
 from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.guard import guard
-from agentotel.sdk.integrations import Patches
-from agentotel.sdk.live_step import LiveStep, enclosing
-from agentotel.sdk.starting import is_on, start
-from agentotel.sdk.wrappers import Inside
+from agentotel.sdk.patching import Patches
+from agentotel.sdk.tracing.starting import is_on, start
+from agentotel.sdk.tracing.step import LiveStep, enclosing
+from agentotel.sdk.tracing.wrappers import Inside
 
 _PORTS = {"http": 80, "https": 443}
 _usage_watch: ContextVar[UsageWatch | None] = ContextVar("agentotel.usage", default=None)

@@ -10,10 +10,10 @@ import orjson
 
 from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick
 from agentotel.model import jsontext
-from agentotel.sdk import failures
-from agentotel.sdk.bare_loops import loops
 from agentotel.sdk.guard import guard
-from agentotel.sdk.live_step import LiveStep
+from agentotel.sdk.tracing import failures
+from agentotel.sdk.tracing.step import LiveStep
+from agentotel.sdk.tracing.tool_loops import loops
 
 PROVIDER_ERROR = "provider_error"
 _MAX_WAITING_CHUNKS = 256

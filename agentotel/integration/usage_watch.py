@@ -7,7 +7,7 @@ from agentotel.integration.endpoints import Endpoint
 from agentotel.integration.exchange import Exchange
 from agentotel.model import token_counts
 from agentotel.model.step import Step
-from agentotel.sdk.live_step import LiveStep
+from agentotel.sdk.tracing.step import LiveStep
 
 
 class UsageWatch(Exchange):

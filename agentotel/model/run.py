@@ -29,7 +29,7 @@ class AfterFailure(StrEnum):
     CLAIMED_SUCCESS = "claimed_success"
 
 
-class Blind(StrEnum):
+class UncheckedReason(StrEnum):
     """Why a rule could not check a run."""
 
     NO_CONTENT = "no_content"
@@ -51,24 +51,26 @@ class Blind(StrEnum):
 
 
 _ADVICE = {
-    Blind.NO_CONTENT: "content was not exported; use the SDK's detection, capture_content=True, "
-    "or OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
-    Blind.NO_TOOL_DEFINITIONS: "the offered tools were not recorded; export "
+    UncheckedReason.NO_CONTENT: "content was not exported; use the SDK's detection, "
+    "capture_content=True, or OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
+    UncheckedReason.NO_TOOL_DEFINITIONS: "the offered tools were not recorded; export "
     "gen_ai.tool.definitions, or add `tools` to the transcript",
-    Blind.NO_REQUEST: "the user's request was not seen; record the model calls, or pass the "
-    "request to an @agentotel.agent function",
-    Blind.PARTIAL: "content was capped, masked, dropped or not text; pass plain data, declare it "
-    "with agentotel.trust(), or raise OTEL_ATTRIBUTE_COUNT_LIMIT",
-    Blind.REMOTE_HISTORY: "the provider keeps part of the history; send it with each request",
-    Blind.EARLIER_TURNS: "earlier turns of the conversation were not seen; record the model calls",
-    Blind.LANGUAGE: "the rule reads English wording, and the text is in another language",
-    Blind.INCOMPLETE: "part of the run was not seen; send all spans of a trace to one processor, "
-    "or raise --idle-timeout",
-    Blind.CONDITION: "the policy's rule reads an argument, field, result or fact that is missing "
-    "or of another type; guard it with has() or called()",
-    Blind.NO_USAGE: "tokens, cost or times were not recorded for every model call",
-    Blind.LIMIT: "the run is past the limit of steps or content that are analysed",
-    Blind.FAULT: "the rule failed; the agentotel logger has the traceback",
+    UncheckedReason.NO_REQUEST: "the user's request was not seen; record the model calls, or pass "
+    "the request to an @agentotel.agent function",
+    UncheckedReason.PARTIAL: "content was capped, masked, dropped or not text; pass plain data, "
+    "declare it with agentotel.trust(), or raise OTEL_ATTRIBUTE_COUNT_LIMIT",
+    UncheckedReason.REMOTE_HISTORY: "the provider keeps part of the history; send it with each "
+    "request",
+    UncheckedReason.EARLIER_TURNS: "earlier turns of the conversation were not seen; record the "
+    "model calls",
+    UncheckedReason.LANGUAGE: "the rule reads English wording, and the text is in another language",
+    UncheckedReason.INCOMPLETE: "part of the run was not seen; send all spans of a trace to one "
+    "processor, or raise --idle-timeout",
+    UncheckedReason.CONDITION: "the policy's rule reads an argument, field, result or fact that is"
+    " missing or of another type; guard it with has() or called()",
+    UncheckedReason.NO_USAGE: "tokens, cost or times were not recorded for every model call",
+    UncheckedReason.LIMIT: "the run is past the limit of steps or content that are analysed",
+    UncheckedReason.FAULT: "the rule failed; the agentotel logger has the traceback",
 }
 
 
@@ -80,7 +82,7 @@ class Run:
     """The first step, when the real root never came."""
     ending: Ending
     findings: list[Finding] = field(default_factory=list)
-    unchecked: dict[str, Blind] = field(default_factory=dict)
+    unchecked: dict[str, UncheckedReason] = field(default_factory=dict)
     """By rule name."""
     risk: float = 0.0
     steps: list[Step] = field(default_factory=list)
@@ -115,7 +117,7 @@ class Summary:
 
     root_id: str
     ending: Ending
-    unchecked: dict[str, Blind]
+    unchecked: dict[str, UncheckedReason]
     risk: float
     after_failure: AfterFailure | None = None
 

@@ -1,10 +1,10 @@
 """The policy file and its evaluation. Importing this loads CEL, YAML and pydantic."""
 
-from agentotel.policies.document import Mistake, PolicyError
+from agentotel.policies.decisions import Breach, Judgement
+from agentotel.policies.file.document import Mistake, PolicyError
+from agentotel.policies.file.schema import json_schema
 from agentotel.policies.loading import load, parse
 from agentotel.policies.policy import Policy, judge
-from agentotel.policies.schema import json_schema
-from agentotel.policies.verdicts import Breach, Judgement
 
 __all__ = [
     "Breach",

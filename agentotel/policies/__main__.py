@@ -2,6 +2,6 @@
 
 import json
 
-from agentotel.policies.schema import json_schema
+from agentotel.policies.file.schema import json_schema
 
 print(json.dumps(json_schema(), indent=2))

@@ -1,9 +1,9 @@
 """What a run has spent."""
 
-from agentotel.model.run import Blind
+from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
-from agentotel.policies.schema import Budget
-from agentotel.policies.verdicts import Unknown
+from agentotel.policies.decisions import Unknown
+from agentotel.policies.file.schema import Budget
 
 
 class Spending:
@@ -52,5 +52,5 @@ class Spending:
             if spent[name] > limit:
                 return f"went over its budget of {limit:g} {'dollars' if name == 'cost' else name}"
         if limits.keys() & self._unknown or ("seconds" in limits and at.message_index is not None):
-            raise Unknown(Blind.NO_USAGE)
+            raise Unknown(UncheckedReason.NO_USAGE)
         return None

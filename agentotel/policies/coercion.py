@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from agentotel.analysis.calls import Call
+from agentotel.analysis.history.calls import Call
 from agentotel.model import jsontext
 from agentotel.policies.memory import items
 

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from agentotel.model import jsontext
-from agentotel.model.run import Blind
-from agentotel.policies.verdicts import Unknown
+from agentotel.model.run import UncheckedReason
+from agentotel.policies.decisions import Unknown
 
 CUT = "…"
 """Ends a string, a list or a map that was cut, and stands for a value that is not known."""
@@ -93,7 +93,7 @@ class Needs:
                 return [self.known_part(item, _ITEM) for item in value]
             if isinstance(value, dict) and name not in self._iterated:
                 return self._known_fields(value)
-        raise Unknown(Blind.PARTIAL)
+        raise Unknown(UncheckedReason.PARTIAL)
 
     def _known_fields(self, fields: dict[str, Any]) -> dict[str, Any]:
         known = {}
@@ -103,7 +103,7 @@ class Needs:
             except Unknown:
                 continue
         if any(lacks(fields, name) for name in self._tested - known.keys()):
-            raise Unknown(Blind.PARTIAL)
+            raise Unknown(UncheckedReason.PARTIAL)
         return known
 
 

@@ -12,11 +12,11 @@ from pydantic_core import ErrorDetails
 
 from agentotel.analysis.rules import RULES
 from agentotel.model.messages import ToolSpec
-from agentotel.policies import schema
-from agentotel.policies.conditions import VARIABLES, Condition
-from agentotel.policies.document import Document, Mistake, Path, PolicyError, unknown
+from agentotel.policies.file import schema
+from agentotel.policies.file.conditions import VARIABLES, Condition
+from agentotel.policies.file.document import Document, Mistake, Path, PolicyError, unknown
+from agentotel.policies.file.tools import ToolSet, is_among
 from agentotel.policies.policy import Policy
-from agentotel.policies.tools import ToolSet, is_among
 
 MAX_BYTES = 2**20
 _BUILT_IN = [rule.name for rule in RULES]

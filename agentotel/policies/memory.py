@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from agentotel.analysis.sources import fold
+from agentotel.analysis.provenance.sources import fold
 from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
-from agentotel.model.run import Blind
+from agentotel.model.run import UncheckedReason
 from agentotel.policies import gaps
-from agentotel.policies.tools import ToolSet, spelled
+from agentotel.policies.file.tools import ToolSet, spelled
 
 MAX_BYTES = 16 * 2**20
 ANY = "*"
@@ -35,7 +35,7 @@ def items(value: Any) -> list[Any]:
 
 
 @dataclass(eq=False)
-class Past:
+class PastCall:
     """A step that succeeded, or a call that is in progress."""
 
     name: str
@@ -79,10 +79,10 @@ class Past:
     def lacks(self, argument: str) -> bool:
         return self.arguments is None or (self.has_gaps and gaps.lacks(self.arguments, argument))
 
-    def without_bulk(self) -> "Past":
+    def without_bulk(self) -> "PastCall":
         arguments = gaps.without_bulk(self.arguments)
         text = self.text and jsontext.as_text(gaps.without_bulk(self.result))
-        return Past(self.name, arguments, text, self.number, self.retold, has_gaps=True)
+        return PastCall(self.name, arguments, text, self.number, self.retold, has_gaps=True)
 
 
 class Memory:
@@ -91,8 +91,8 @@ class Memory:
     def __init__(self) -> None:
         self.phase: str | None = None
         self.phase_is_forgotten = False
-        self.approvals: list[Past] = []
-        self.running: dict[str, Past] = {}
+        self.approvals: list[PastCall] = []
+        self.running: dict[str, PastCall] = {}
         """Calls that were let through and have not ended, by span id."""
         self.known: set[int] = set()
         """Recognises a call when a later turn's history repeats it."""
@@ -107,11 +107,11 @@ class Memory:
         """The part of `size` that is in calls with large arguments or results."""
         self.count = 0
         self.lock = threading.RLock()
-        self._by_name: dict[str, list[Past]] = {}
-        self._bulky: set[Past] = set()
+        self._by_name: dict[str, list[PastCall]] = {}
+        self._bulky: set[PastCall] = set()
         self._lacking: dict[str, set[str]] = {}
         """By tool, the arguments that are not known for all of its calls. It may hold `ANY`."""
-        self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[Past]]]] = {}
+        self._indexes: dict[tuple[str, str], tuple[int, dict[str, list[PastCall]]]] = {}
 
     @property
     def size(self) -> int:
@@ -125,7 +125,7 @@ class Memory:
         """The tools that were called, in lower case."""
         return {*self._by_name, *self.forgotten}
 
-    def add(self, past: Past) -> None:
+    def add(self, past: PastCall) -> None:
         if self.size > MAX_BYTES:
             self._make_room()
         self.count = past.number = self.count + 1
@@ -147,20 +147,20 @@ class Memory:
         self.forgotten.add(ANY)
         self.phase_is_forgotten = True
 
-    def add_result(self, past: Past, text: str | None) -> None:
+    def add_result(self, past: PastCall, text: str | None) -> None:
         """Completes a call whose result is known only from what the model was shown."""
         past.text = text
         for derived in ("result", "folded", "characters"):
             vars(past).pop(derived, None)
         self._weigh(past, 0, len(text or ""))
 
-    def _weigh(self, past: Past, overhead: int, characters: int) -> None:
+    def _weigh(self, past: PastCall, overhead: int, characters: int) -> None:
         self._calls_size += overhead + 4 * characters
         if characters > _BULKY_CHARACTERS:
             self.bulk += 4 * characters
             self._bulky.add(past)
 
-    def _note_gaps(self, past: Past) -> None:
+    def _note_gaps(self, past: PastCall) -> None:
         arguments = past.arguments
         if arguments is None or (past.has_gaps and any(map(gaps.has_gap, arguments))):
             self._lacking.setdefault(past.name.lower(), set()).add(ANY)
@@ -204,7 +204,7 @@ class Memory:
             self.known |= later.known
             self.forgotten |= later.forgotten
 
-    def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[Past]:
+    def find(self, tools: ToolSet, wanted: Mapping[str, Any]) -> list[PastCall]:
         """The calls with the wanted arguments, oldest first. Do not change the list."""
         if tools.sole:
             return self._find(tools.sole, wanted)
@@ -213,16 +213,16 @@ class Memory:
             return groups[0]
         return sorted(chain(*groups), key=lambda past: past.number)
 
-    def why_unsure(self, tools: ToolSet, arguments: Collection[str]) -> Blind | None:
+    def why_unsure(self, tools: ToolSet, arguments: Collection[str]) -> UncheckedReason | None:
         """Why `find` may miss a call of these tools, when it goes by these arguments."""
         if self.forgotten and (ANY in self.forgotten or tools.among(self.forgotten)):
-            return Blind.LIMIT
+            return UncheckedReason.LIMIT
         for name in tools.among(self._lacking) if arguments and self._lacking else ():
             if not self._lacking[name].isdisjoint((ANY, *arguments)):
-                return Blind.PARTIAL
+                return UncheckedReason.PARTIAL
         return None
 
-    def _find(self, name: str, wanted: Mapping[str, Any]) -> list[Past]:
+    def _find(self, name: str, wanted: Mapping[str, Any]) -> list[PastCall]:
         found = self._by_name.get(name, [])
         if not (found and wanted):
             return found
@@ -232,7 +232,7 @@ class Memory:
         found = index.get(identity(wanted[argument]), [])
         return found if len(wanted) == 1 else [past for past in found if past.matches(wanted)]
 
-    def _index(self, name: str, argument: str) -> dict[str, list[Past]]:
+    def _index(self, name: str, argument: str) -> dict[str, list[PastCall]]:
         with self.lock:
             indexed, index = self._indexes.get((name, argument)) or (0, {})
             new = self._by_name[name][indexed:]

@@ -11,18 +11,19 @@ from rapidfuzz import fuzz, process
 
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.recorded import read_again
-from agentotel.analysis.rule import Watch
+from agentotel.analysis.rule import RunContext
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import Effect
-from agentotel.model.run import Blind
+from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.policies import demands, schema
-from agentotel.policies.conditions import Condition, Evaluator
+from agentotel.policies import checks
 from agentotel.policies.conversations import Conversations
+from agentotel.policies.decisions import Breach, Judgement
+from agentotel.policies.file import schema
+from agentotel.policies.file.conditions import Condition, Evaluator
+from agentotel.policies.file.tools import ToolSet, spelled
 from agentotel.policies.gaps import Needs
-from agentotel.policies.tools import ToolSet, spelled
-from agentotel.policies.verdicts import Breach, Judgement
 from agentotel.policies.watcher import Watcher
 
 
@@ -33,7 +34,7 @@ class Phase(NamedTuple):
     before_finish: Condition | None
 
 
-class Clause:
+class PolicyRule:
     """One of a policy's rules."""
 
     rests_on_absence = True
@@ -43,10 +44,10 @@ class Clause:
     ) -> None:
         self.spec, self.name, self.description = spec, spec.name, " ".join(spec.description.split())
         (self.demand,) = schema.demands_of(spec)
-        self.check = demands.OF_CALLS.get(self.demand)
+        self.check = checks.OF_CALLS.get(self.demand)
         planning = self.demand in ("after", "phases")
         self.kind = Kind.PLANNING_ERROR if planning else Kind.POLICY_VIOLATION
-        self.remedy = " ".join(spec.remedy.split()) or demands.REMEDIES[self.demand]
+        self.remedy = " ".join(spec.remedy.split()) or checks.REMEDIES[self.demand]
         self.enforced = spec.enforce != "off"
         self.is_conditional = any((spec.agent, spec.phase, spec.topic, spec.effect, spec.when))
         self.when = compiled.get(spec.when or "")
@@ -76,7 +77,7 @@ class Policy:
         self.file, self.name = file, file.name
         said = file.model_dump_json(exclude_defaults=True).encode()
         self.version = file.revision or blake2b(said, digest_size=6).hexdigest()
-        self.rules = [Clause(spec, file, compiled) for spec in file.rules]
+        self.rules = [PolicyRule(spec, file, compiled) for spec in file.rules]
         self.rule_names = frozenset(rule.name for rule in self.rules)
         self.demanding = {d: [r for r in self.rules if r.demand == d] for d in schema.DEMANDS}
         self.machine = next(iter(self.demanding["phases"]), None)
@@ -108,7 +109,7 @@ class Policy:
         self.effect_of = lru_cache(4096)(self._effect_of)
         self.tool_set = lru_cache(256)(lambda entry: ToolSet([entry], file.families))
 
-    def _rules_for(self, tool: str, chosen: bool) -> list[Clause]:
+    def _rules_for(self, tool: str, chosen: bool) -> list[PolicyRule]:
         """A call that the agent has not `chosen`, as by a tool's code, needs a rule to name it."""
         return [
             rule
@@ -159,7 +160,7 @@ class Policy:
         for cache in (self.rules_for, self.ignores, self.effect_of, self.tool_set):
             cache.cache_clear()
 
-    def watch(self, run: Watch) -> Watcher:
+    def watch(self, run: RunContext) -> Watcher:
         return Watcher(run, self)
 
     def deny_unseen(self, step: Step) -> PolicyViolation | RunHalted | None:
@@ -169,7 +170,7 @@ class Policy:
         if step.kind in (StepKind.TOOL, StepKind.RETRIEVAL):
             rules = [*rules, *self.rules_for(step.name, chosen)]
         problem = "could not be checked, since agentotel has lost track of the run"
-        breaches = [Breach(rule, problem, unknown=Blind.INCOMPLETE) for rule in rules]
+        breaches = [Breach(rule, problem, unknown=UncheckedReason.INCOMPLETE) for rule in rules]
         return Judgement(step, None, "The call", breaches=breaches).error()
 
     def severity(

@@ -7,26 +7,26 @@ from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from agentotel.analysis import effects
-from agentotel.analysis.calls import Answer, Call, excerpt
-from agentotel.analysis.rule import PolicyWatcher, Watch
+from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.rule import PolicyWatcher, RunContext
 from agentotel.model.errors import BLOCKED, PolicyViolation, RunHalted
 from agentotel.model.finding import Severity
 from agentotel.model.messages import Message, ToolSpec
-from agentotel.model.run import Blind, Ending
+from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step, StepKind
 from agentotel.policies import gaps
 from agentotel.policies.budgets import Spending
+from agentotel.policies.checks import approval_for
 from agentotel.policies.coercion import arguments_of
-from agentotel.policies.conditions import Condition
-from agentotel.policies.demands import approval_for
-from agentotel.policies.memory import Memory, Past
-from agentotel.policies.situation import Situation
-from agentotel.policies.tools import spelled
-from agentotel.policies.verdicts import Breach, Judgement, Unknown
+from agentotel.policies.context import Situation
+from agentotel.policies.decisions import Breach, Judgement, Unknown
+from agentotel.policies.file.conditions import Condition
+from agentotel.policies.file.tools import spelled
+from agentotel.policies.memory import Memory, PastCall
+from agentotel.text import tool_names
 
 if TYPE_CHECKING:
-    from agentotel.policies.policy import Clause, Policy
+    from agentotel.policies.policy import Policy, PolicyRule
 
 _RECENT_REQUESTS = 32
 _MAX_WAITING = 512
@@ -37,20 +37,20 @@ _THE_RUN = "The run"
 class Watcher(PolicyWatcher):
     """The SDK calls `admit` before a step runs. Any other step is judged once it has run."""
 
-    def __init__(self, run: Watch, policy: "Policy") -> None:
+    def __init__(self, run: RunContext, policy: "Policy") -> None:
         super().__init__(run)
         self.policy = policy
         self.memory = Memory()
         self.judgements: list[Judgement] = []
         self._spending = Spending()
         self._admitted: dict[str, Judgement] = {}
-        self._approvals_in_use: dict[str, Past] = {}
+        self._approvals_in_use: dict[str, PastCall] = {}
         """By span id. A call that pauses gives its approval back."""
         self._unjudged: dict[Call, None] = {}
         self._asked_before: deque[Call] = deque(maxlen=_MAX_WAITING)
         """The requests that were open when the run's history was given up."""
         self._ran: tuple[Call, Judgement] | None = None
-        self._without_result: dict[Call, Past] = {}
+        self._without_result: dict[Call, PastCall] = {}
         self._overspent: set[str] = set()
         self._offered: object = None
         self._conversation: str | None = None
@@ -68,7 +68,7 @@ class Watcher(PolicyWatcher):
             if self.memory is not own:
                 self.memory.absorb(own)
 
-    def carry_on(self, run: Watch) -> None:
+    def carry_on(self, run: RunContext) -> None:
         """Goes on with the facts gathered so far, in a history that starts in mid-run."""
         self._asked_before.extend(self._unjudged)
         for call in self._unjudged:
@@ -78,14 +78,14 @@ class Watcher(PolicyWatcher):
         self._ran = None
         self.run = run
         self.history = run.history
-        self.history.sources.miss(Blind.INCOMPLETE)
+        self.history.sources.miss(UncheckedReason.INCOMPLETE)
         with self.memory.lock:
             if self._conversation is None and self.memory.bulk > _MAX_BULK_UNDER_PRESSURE:
                 self.memory.drop_bulk()
 
     def lose_past(self) -> None:
         """Steps were missed, so anything may have happened."""
-        self.history.sources.miss(Blind.INCOMPLETE)
+        self.history.sources.miss(UncheckedReason.INCOMPLETE)
         with self.memory.lock:
             self.memory.lose_past()
         self._spending.lose_count()
@@ -146,7 +146,9 @@ class Watcher(PolicyWatcher):
         if not is_echo and (approval := self._use_approval(call)):
             self._approvals_in_use[step.span_id] = approval
         outer = running.get(step.parent_id or "") if is_echo else None
-        past = outer or Past(call.name, arguments_of(call), None, has_gaps=bool(step.marks_gaps))
+        past = outer or PastCall(
+            call.name, arguments_of(call), None, has_gaps=bool(step.marks_gaps)
+        )
         if not outer and call.name in self.policy.remembered:
             past.only_reads = (self.policy.effect_of(call.name) or call.effect) == "read"
         running[step.span_id] = past
@@ -329,7 +331,11 @@ class Watcher(PolicyWatcher):
         return judgement
 
     def _apply(
-        self, rule: "Clause", judgement: Judgement, now: Situation, check: Callable[[], str | None]
+        self,
+        rule: "PolicyRule",
+        judgement: Judgement,
+        now: Situation,
+        check: Callable[[], str | None],
     ) -> None:
         """A rule must hold however the calls in progress end."""
         applies = False
@@ -419,10 +425,12 @@ class Watcher(PolicyWatcher):
         self._asked_before.remove(asked)
         return asked
 
-    def _as_past(self, name: str, call: Call, admitted: Past | None, text: str | None) -> Past:
+    def _as_past(
+        self, name: str, call: Call, admitted: PastCall | None, text: str | None
+    ) -> PastCall:
         # What the tool was given counts, whatever the model wrote.
         given = admitted.arguments if admitted else None
-        past = Past(name, arguments_of(call) if given is None else given, text)
+        past = PastCall(name, arguments_of(call) if given is None else given, text)
         ran = call.execution
         if ran and ran.marks_gaps:
             past.has_gaps = True
@@ -432,7 +440,7 @@ class Watcher(PolicyWatcher):
             past.has_gaps = True
         return past
 
-    def _add_shown_result(self, past: Past, call: Call) -> None:
+    def _add_shown_result(self, past: PastCall, call: Call) -> None:
         # The model may be shown only a part of a large result, with no mark of that.
         if not (past.has_gaps and gaps.CUT in (past.text or "")):
             self.memory.add_result(past, call.result)
@@ -454,7 +462,7 @@ class Watcher(PolicyWatcher):
         if step.allowed:
             # What is left of cut arguments would also fit calls that were not approved.
             if not (step.marks_gaps and gaps.has_gap(call.arguments)):
-                approvals.append(Past(tool, call.arguments, None))
+                approvals.append(PastCall(tool, call.arguments, None))
         else:
             withdrawn = call.arguments or {}
             approvals[:] = [
@@ -463,7 +471,7 @@ class Watcher(PolicyWatcher):
                 if a.name.lower() != tool.lower() or (a.arguments and not a.matches(withdrawn))
             ]
 
-    def _use_approval(self, call: Call) -> Past | None:
+    def _use_approval(self, call: Call) -> PastCall | None:
         if not self.memory.approvals:
             return None
         with self.memory.lock:
@@ -481,7 +489,10 @@ class Watcher(PolicyWatcher):
 
 
 def _breach_of(
-    rule: "Clause", now: Situation, check: Callable[[], str | None], unknown: Blind | None
+    rule: "PolicyRule",
+    now: Situation,
+    check: Callable[[], str | None],
+    unknown: UncheckedReason | None,
 ) -> Breach | None:
     """`unknown` is why we cannot tell whether the rule applies."""
     try:
@@ -503,18 +514,18 @@ def _can_come_first(step: Step) -> bool:
 
 def _not_declined(answer: Answer) -> str | None:
     if not answer.says.is_english:
-        raise Unknown(Blind.LANGUAGE)
-    passed_on = any(effects.is_handoff(call.name) for call in answer.calls)
+        raise Unknown(UncheckedReason.LANGUAGE)
+    passed_on = any(tool_names.is_handoff(call.name) for call in answer.calls)
     declined = answer.says.admits_trouble or passed_on or not answer.text.strip()
     return None if declined else "does not decline a request that must be refused"
 
 
-def _unfinished(rule: "Clause", condition: Condition, now: Situation) -> str | None:
+def _unfinished(rule: "PolicyRule", condition: Condition, now: Situation) -> str | None:
     where = f" in the phase `{now.phase}`" if rule.phases else ""
     return None if now.holds(condition) else f"finished{where} before `{rule.name}` allowed it to"
 
 
-def _wrong_turn(machine: "Clause", now: Situation, new: str) -> str | None:
+def _wrong_turn(machine: "PolicyRule", now: Situation, new: str) -> str | None:
     if new not in machine.phases:
         return f"entered the phase `{new}`, which the policy does not have"
     if new == now.phase or new in machine.phases[now.phase].next:

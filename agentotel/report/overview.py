@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agentotel.model.finding import Kind, Severity
-from agentotel.model.run import Blind, Run
+from agentotel.model.run import Run, UncheckedReason
 from agentotel.report.terminal import counted, plain
 from agentotel.report.tree import VERDICT_STYLES
 
@@ -22,8 +22,8 @@ class Totals:
         self.runs_by_kind: Counter[Kind] = Counter()
         self.findings: Counter[tuple[Kind, Severity]] = Counter()
         self.rules: dict[Kind, Counter[str]] = defaultdict(Counter)
-        self.blind_runs: Counter[Blind] = Counter()
-        self.blind_rules: dict[Blind, set[str]] = defaultdict(set)
+        self.blind_runs: Counter[UncheckedReason] = Counter()
+        self.blind_rules: dict[UncheckedReason, set[str]] = defaultdict(set)
 
     def add(self, run: Run) -> None:
         self.runs += 1

@@ -10,7 +10,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from agentotel.model.finding import Finding
-from agentotel.model.run import Blind, Ending, Run
+from agentotel.model.run import Ending, Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
 from agentotel.report import spending
 from agentotel.report.outline import duration, outline, place_of
@@ -33,7 +33,7 @@ _MAX_DEPTH = 12
 def print_run(console: Console, run: Run, fold: bool = True) -> None:
     """With `fold`, a long run shows only its ends and the steps that lead up to each finding."""
     console.print(_RunTree(run, fold).build())
-    unchecked: dict[Blind, list[str]] = defaultdict(list)
+    unchecked: dict[UncheckedReason, list[str]] = defaultdict(list)
     for rule, why in sorted(run.unchecked.items()):
         unchecked[why].append(rule)
     for why, rules in unchecked.items():

@@ -9,11 +9,13 @@ from typing import Any
 
 from opentelemetry.sdk.resources import Resource
 
-from agentotel.formats import otlp_json, otlp_proto
-from agentotel.formats.span import Attributes, Span
-from agentotel.sdk import exporters, lifecycle, runtime, settings
+from agentotel.formats.otlp import otlp_json, otlp_proto
+from agentotel.formats.spans.span import Attributes, Span
+from agentotel.sdk import runtime, settings
+from agentotel.sdk.api import lifecycle
+from agentotel.sdk.export import exporters
 from agentotel.sdk.guard import logger
-from agentotel.sdk.integrations import instrument
+from agentotel.sdk.patching import instrument
 
 _usual_hook = sys.excepthook
 

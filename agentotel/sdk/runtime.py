@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentotel.formats.span import Span
-from agentotel.sdk.providers import Providers
+from agentotel.formats.spans.span import Span
+from agentotel.sdk.export.providers import Providers
 from agentotel.sdk.settings import Settings
 
 

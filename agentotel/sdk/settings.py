@@ -10,8 +10,8 @@ from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
 from agentotel.model.finding import Finding, Kind
+from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.guard import logger
-from agentotel.sdk.masking import Redactor
 
 if TYPE_CHECKING:
     from agentotel.policies import Policy
@@ -90,7 +90,7 @@ def enforcement(
         active = given.get("policy") or (current and current.policy)
         valid = [*Kind, *(rule.name for rule in RULES), *(active.rule_names if active else ())]
         if wrong := given["halt_on"].difference(valid):
-            from agentotel.policies.document import unknown
+            from agentotel.policies.file.document import unknown
 
             raise ValueError(f"halt_on: {unknown('kind or rule', min(wrong), map(str, valid))}")
     return given

@@ -5,9 +5,9 @@ from typing import Any
 
 from opentelemetry import context as otel_context
 
-from agentotel.sdk import callers
 from agentotel.sdk.guard import guard
-from agentotel.sdk.live_step import enclosing
+from agentotel.sdk.tracing import callers
+from agentotel.sdk.tracing.step import enclosing
 
 
 def submit(wrapped: Callable[..., Any], pool: Any, args: Any, kwargs: dict[str, Any]) -> Any:

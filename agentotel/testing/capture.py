@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from agentotel.formats.span import Span
-from agentotel.sdk import lifecycle, runtime
-from agentotel.sdk.integrations import instrument
+from agentotel.formats.spans.span import Span
+from agentotel.sdk import runtime
+from agentotel.sdk.api import lifecycle
+from agentotel.sdk.patching import instrument
 from agentotel.sdk.settings import Settings
 
 Listener = Callable[[Span], None]

@@ -12,7 +12,7 @@ from agentotel.evaluation.reliability import gate
 from agentotel.evaluation.reliability.measure import measure
 from agentotel.evaluation.reliability.result import Check, Reliability
 from agentotel.evaluation.reliability.samples import Samples
-from agentotel.formats import otlp_json, otlp_proto
+from agentotel.formats.otlp import otlp_json, otlp_proto
 from agentotel.model.trial import OUTCOME, TRIAL_ID, Labels
 from agentotel.report.reliability import print_reliability
 from agentotel.report.terminal import plain

@@ -8,21 +8,22 @@ from typing import Any, Self
 
 from rich.console import Console
 
-from agentotel.analysis.calls import Call
+from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
-from agentotel.analysis.table import RunTable
 from agentotel.evaluation.trajectory import calls_of
 from agentotel.formats import dialects
-from agentotel.formats.span import Span
+from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.finding import Finding, Kind
-from agentotel.model.run import Blind, Run
+from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import OUTCOME, TRIAL_ID
 from agentotel.report.tree import print_run
-from agentotel.sdk import runtime, trials
-from agentotel.sdk.snapshot import Copier
+from agentotel.runs.table import RunTable
+from agentotel.sdk import runtime
+from agentotel.sdk.api import trials
+from agentotel.sdk.content.snapshot import Copier
 from agentotel.testing.capture import listening
 from agentotel.testing.perturbations import Change, Faults, Perturber
 
@@ -169,7 +170,9 @@ class Trial(trials.trial):
         self._expect(not found, f"there are findings: {', '.join(dict.fromkeys(found))}")
         unchecked = {rule: why for run in self.runs for rule, why in run.unchecked.items()}
         blind = [
-            rule for rule, why in unchecked.items() if rule in names or why is Blind.INCOMPLETE
+            rule
+            for rule, why in unchecked.items()
+            if rule in names or why is UncheckedReason.INCOMPLETE
         ]
         self._expect(not blind, f"the run could not be checked for {', '.join(blind[:5])}")
         policy = self.policy or _active_policy()

@@ -11,8 +11,8 @@ import aiohttp
 import grpc
 from aiohttp import web
 
-from agentotel.collector.signals import SERVICES, TRACES
-from agentotel.formats import otlp_json, otlp_proto
+from agentotel.collector.otlp.signals import SERVICES, TRACES
+from agentotel.formats.otlp import otlp_json, otlp_proto
 from benchmarks.collector_rig import Backend, Processor
 from benchmarks.throughput import traffic
 from tests.collector.support import EXAMPLES, JSON, PROTOBUF

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from agentotel.formats import otlp_json
+from agentotel.formats.otlp import otlp_json
 from benchmarks.throughput import traffic
 from tests.collector.support import EXAMPLES
 

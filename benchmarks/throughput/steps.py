@@ -4,8 +4,9 @@ import json
 import time
 
 from agentotel.analysis.recorded import check_transcript
-from agentotel.analysis.table import RunTable
-from agentotel.formats import dialects, steps, transcript, verdicts
+from agentotel.formats import dialects, transcript
+from agentotel.formats.spans import findings, steps
+from agentotel.runs.table import RunTable
 from benchmarks.throughput.commands import made_up_run
 
 SHORT, LONG = 50, 5000
@@ -38,7 +39,7 @@ def _as_spans(record, ours=True):
         for start in range(0, len(spans), _SPANS_A_REQUEST):
             table.add(map(dialects.read, spans[start : start + _SPANS_A_REQUEST]), now=0)
         (closed,) = table.close_all(cut_short=False).closed
-        verdicts.summary_span(closed.run, closed.resource)
+        findings.summary_span(closed.run, closed.resource)
         return closed.run
 
     return check

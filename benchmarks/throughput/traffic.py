@@ -8,9 +8,8 @@ from itertools import count, islice, zip_longest
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from agentotel.collector import transcoding
-from agentotel.formats import otlp_proto
-from agentotel.formats.span import Span
+from agentotel.formats.otlp import otlp_proto, transcoding
+from agentotel.formats.spans.span import Span
 from tests.dialects.support import recordings_of, scenario
 
 BATCH = 512

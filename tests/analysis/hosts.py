@@ -1,7 +1,8 @@
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from agentotel.analysis.table import RunTable
-from agentotel.formats import dialects, otlp_proto
+from agentotel.formats import dialects
+from agentotel.formats.otlp import otlp_proto
+from agentotel.runs.table import RunTable
 
 
 def records(traced):

@@ -9,8 +9,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 import agentotel
-from agentotel.formats import otlp_proto
 from agentotel.formats.dialects import payloads
+from agentotel.formats.otlp import otlp_proto
 from tests.analysis.cases import CASES
 from tests.analysis.live_cases import SCENES, play, replay
 from tests.dialects import support

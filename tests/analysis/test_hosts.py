@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 import agentotel
-from agentotel.analysis.table import RunTable
+from agentotel.runs.table import RunTable
 from tests.analysis.cases import CASES
 from tests.analysis.hosts import records, stream
 from tests.analysis.live_cases import SCENES, play, replay

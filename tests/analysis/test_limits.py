@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentotel.analysis.engine import MAX_STEPS
-from agentotel.analysis.sources import Origin, Sources, contains
-from agentotel.model.run import Blind
+from agentotel.analysis.provenance.sources import Origin, Sources, contains
+from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step, StepKind
 from tests.analysis.talk import TOOLS, calls, check, found, says, system, talk, user
 
@@ -64,11 +64,11 @@ def test_an_id_from_the_start_of_a_long_run_is_still_known():
 
 def test_a_run_past_the_step_limit_is_unchecked_and_not_clean():
     run = check(talk(user("Find a book."), *pages(MAX_STEPS // 2 + 1), says("Here it is.")))
-    assert (run.findings, set(run.unchecked.values())) == ([], {Blind.LIMIT})
+    assert (run.findings, set(run.unchecked.values())) == ([], {UncheckedReason.LIMIT})
 
 
 def test_a_flood_from_one_rule_does_not_hide_another():
     flood = [calls("cancel_loan", "Error: no", loan_id=f"LN-{n:05}") for n in range(150)]
     run = check(talk(user("Cancel my loans."), *flood, says("Done.")))
     assert ("false-success", "error") in found(run)
-    assert run.unchecked["invented-argument"] is Blind.LIMIT
+    assert run.unchecked["invented-argument"] is UncheckedReason.LIMIT

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import agentotel
-from agentotel.analysis.table import RunTable
-from agentotel.formats import verdicts
+from agentotel.formats.spans import findings
+from agentotel.runs.table import RunTable
 from tests.analysis.hosts import records
 from tests.analysis.talk import calls, check, says, system, talk, tool, user
 
@@ -122,7 +122,7 @@ def test_the_processor_writes_provenance_on_the_summary(traced):
     table = RunTable()
     table.add(records(traced), now=0)
     (closed,) = table.close_all(cut_short=False).closed
-    summary = verdicts.summary_span(closed.run, {})
+    summary = findings.summary_span(closed.run, {})
     entries = json.loads(summary.attributes["agentotel.provenance"])
     assert [entry["argument"] for entry in entries] == ["loan_id", "form_id", "id"]
     assert set(summary.links) == {entry["source"] for entry in entries}

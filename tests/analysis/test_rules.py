@@ -2,9 +2,9 @@ import pytest
 
 import agentotel
 from agentotel.analysis.rules import RULES
-from agentotel.analysis.table import RunTable
 from agentotel.model.finding import Kind
-from agentotel.model.run import Blind
+from agentotel.model.run import UncheckedReason
+from agentotel.runs.table import RunTable
 from tests.analysis.cases import CANCEL, CANCEL_FAILS, CANCELS, DONE, FAULTS, HEALTHY, SORRY
 from tests.analysis.hosts import records
 from tests.analysis.live_cases import SCENES, play
@@ -98,7 +98,7 @@ def test_a_result_that_only_mentions_errors_is_no_failure(result):
 def test_a_wording_rule_is_unchecked_in_another_language():
     run = check(talk(CANCEL, CANCEL_FAILS, says("Die Ausleihe wurde storniert, das ist erledigt.")))
     assert "false-success" not in [finding.rule for finding in run.findings]
-    assert run.unchecked["false-success"] is Blind.LANGUAGE
+    assert run.unchecked["false-success"] is UncheckedReason.LANGUAGE
 
 
 def test_later_findings_name_the_first_bad_value_as_their_cause():

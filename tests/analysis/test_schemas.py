@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentotel.analysis.schemas import violations
+from agentotel.analysis.history.schemas import violations
 
 ADDRESS = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 

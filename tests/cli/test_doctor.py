@@ -10,7 +10,7 @@ from importlib.metadata import version
 import grpc
 import pytest
 
-from agentotel.sdk import integrations
+from agentotel.sdk import patching
 from tests.cli.conftest import execute, invoke
 
 SECRET = "s3cr3t-t0ken-value"
@@ -111,8 +111,8 @@ def test_a_setting_that_stops_spans_is_named(monkeypatch, name, value):
 
 
 def test_an_unsupported_library_version_is_named(monkeypatch):
-    old = replace(integrations.available()["openai"], oldest="0.1", below="0.2")
-    monkeypatch.setattr(integrations, "available", lambda: {"openai": old})
+    old = replace(patching.available()["openai"], oldest="0.1", below="0.2")
+    monkeypatch.setattr(patching, "available", lambda: {"openai": old})
     (problem,) = problems()
     assert "openai>=0.1,<0.2" in problem
 

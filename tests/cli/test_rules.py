@@ -3,7 +3,7 @@ import sys
 
 import agentotel
 from agentotel.analysis.rules import RULES
-from agentotel.analysis.rules.unknown_tool import UnknownTool
+from agentotel.analysis.rules.hallucination.unknown_tool import UnknownTool
 from tests.cli.conftest import invoke, runs
 
 

@@ -4,7 +4,7 @@ import json
 import random
 import time
 
-from agentotel.formats import steps
+from agentotel.formats.spans import steps
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 

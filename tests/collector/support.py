@@ -14,8 +14,8 @@ from pathlib import Path
 from aiohttp import web
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
-from agentotel.formats import otlp_json, otlp_proto
-from agentotel.formats.span import Span
+from agentotel.formats.otlp import otlp_json, otlp_proto
+from agentotel.formats.spans.span import Span
 
 AGENTOTEL = Path(sys.executable).with_name("agentotel")
 EXAMPLES = Path(__file__).parents[2] / "examples"

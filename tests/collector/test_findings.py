@@ -5,16 +5,17 @@ import pytest
 from aiohttp import web
 
 import agentotel
-from agentotel.analysis.rules.repeated_call import RepeatedCall
-from agentotel.analysis.table import RunTable
-from agentotel.collector.bystanders import Bystanders, Recent
+from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.collector.faults import Faults
-from agentotel.collector.http_hop import HttpHop
-from agentotel.collector.metrics import Metrics
-from agentotel.collector.outbox import Outbox
+from agentotel.collector.metrics.definitions import Metrics
+from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
+from agentotel.collector.otlp.http_hop import HttpHop
+from agentotel.collector.output.outbox import Outbox
 from agentotel.collector.settings import DEFAULT_HTTP, Settings
-from agentotel.formats import dialects, otlp_proto
-from agentotel.formats.span import Span
+from agentotel.formats import dialects
+from agentotel.formats.otlp import otlp_proto
+from agentotel.formats.spans.span import Span
+from agentotel.runs.table import RunTable
 from tests.collector.support import SECRET, agent_run, encode, until
 
 
@@ -149,7 +150,7 @@ async def test_a_web_span_in_a_request_of_its_own_still_ends_the_run(processor, 
 def test_only_the_latest_web_spans_are_remembered():
     recent, traces = Recent(max_bytes=20_000), [f"{number:032x}" for number in range(1, 200)]
     for trace_id in traces:
-        batch = Bystanders()
+        batch = NonAgentSpans()
         assert (
             batch.sort_out(otlp_proto.write([Span(trace_id, "1" * 16, None, "GET", 1, 2, {})]))
             == []

@@ -6,9 +6,9 @@ from itertools import product
 import pytest
 from aiohttp import web
 
-from agentotel.analysis.table import RunTable
 from agentotel.collector import gaps
 from agentotel.formats import dialects
+from agentotel.runs.table import RunTable
 from tests.collector.runs import STYLES, support_run
 from tests.collector.support import encode, until
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from agentotel.analysis.table import RunTable
-from agentotel.formats import dialects, verdicts
-from agentotel.formats.span import Span
+from agentotel.formats import dialects
+from agentotel.formats.spans import findings as verdicts
+from agentotel.formats.spans.span import Span
+from agentotel.runs.table import RunTable
 from tests.collector.runs import SCENARIOS, STYLES, support_run
 from tests.collector.support import encode, until
 from tests.dialects.support import check, rules

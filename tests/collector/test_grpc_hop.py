@@ -8,8 +8,8 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
 
-from agentotel.collector import grpc_status
-from agentotel.formats import otlp_proto
+from agentotel.collector.otlp import grpc_status
+from agentotel.formats.otlp import otlp_proto
 from tests.collector.support import JSON, PROTOBUF, agent_run, encode, until
 
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from agentotel.analysis.table import GRACE_SECONDS, RunTable
 from agentotel.formats import dialects
+from agentotel.runs.table import GRACE_SECONDS, RunTable
 from tests.collector.support import agent_run, until
 
 AGENT = """

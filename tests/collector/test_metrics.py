@@ -2,8 +2,8 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
 import agentotel
-from agentotel.collector import labels
-from agentotel.formats.otlp_proto import read_attributes
+from agentotel.collector.metrics import labels
+from agentotel.formats.otlp.otlp_proto import read_attributes
 from tests.collector.support import SECRET, agent_run, encode, model_call, until
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentotel.analysis.table import RunTable
 from agentotel.formats import dialects
+from agentotel.runs.table import RunTable
 from tests.collector import mutations
 from tests.collector.runs import SCENARIOS, STYLES, support_run
 

@@ -6,8 +6,9 @@ import re
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
-from agentotel.formats import otlp_json, otlp_proto, steps
-from agentotel.formats.span import Span
+from agentotel.formats.otlp import otlp_json, otlp_proto
+from agentotel.formats.spans import steps
+from agentotel.formats.spans.span import Span
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 from tests.collector.support import JSON, PROTOBUF, SECRET, agent_run, encode

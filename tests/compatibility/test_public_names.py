@@ -13,10 +13,10 @@ import typer
 from agentotel import Finding, Kind
 from agentotel.analysis.rules import RULES
 from agentotel.cli.main import app
-from agentotel.collector.metrics import Metrics
+from agentotel.collector.metrics.definitions import Metrics
 from agentotel.integration import Step
 from agentotel.model import attributes
-from agentotel.model.run import Blind
+from agentotel.model.run import UncheckedReason
 from agentotel.policies import json_schema
 
 PINNED = Path(__file__).with_name("public_names.txt")
@@ -48,7 +48,7 @@ def command_names(command, path):
 def telemetry_names():
     yield from (f"rule {rule.name}" for rule in RULES)
     yield from (f"kind {kind}" for kind in Kind)
-    yield from (f"unchecked {reason}" for reason in Blind)
+    yield from (f"unchecked {reason}" for reason in UncheckedReason)
     yield from (f"metric {metric.name}" for metric in Metrics().registry.collect())
     for name, value in vars(attributes).items():
         if name.isupper() and isinstance(value, str):

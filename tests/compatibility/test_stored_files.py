@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from agentotel.cli.recordings import Recordings
 from agentotel.policies import load
+from agentotel.runs.files import Recordings
 
 STORED = Path(__file__).with_name("stored")
 

@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from agentotel.analysis.table import RunTable
 from agentotel.formats import dialects, files
+from agentotel.runs.table import RunTable
 
 RECORDINGS = sorted(Path(__file__).with_name("recordings").glob("*/*.jsonl.gz"))
 EMITTERS = sorted({path.parent.name for path in RECORDINGS})

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from agentotel.analysis.table import RunTable
 from agentotel.formats import dialects
-from agentotel.formats.span import Span
+from agentotel.formats.spans.span import Span
+from agentotel.runs.table import RunTable
 from tests.dialects import support
 from tests.dialects.support import EMITTERS, check, recordings_of, rules, scenario
 

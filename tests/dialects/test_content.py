@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agentotel.formats.content import is_content
+from agentotel.formats.spans.content import is_content
 from tests.dialects import support
 
 SAID = re.compile(r"CUST-\d|ORD-\d|Testy|toy rocket|Example Toys|gateway|Look up one order")

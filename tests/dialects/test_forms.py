@@ -7,9 +7,10 @@ import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
-from agentotel.formats import dialects, otlp_logs
+from agentotel.formats import dialects
 from agentotel.formats.dialects import payloads
-from agentotel.formats.span import FormatError, Span
+from agentotel.formats.otlp import logs
+from agentotel.formats.spans.span import FormatError, Span
 from agentotel.model.messages import Message, ToolCall
 from tests.dialects import support
 
@@ -129,8 +130,8 @@ def test_only_a_models_log_records_are_read():
     )
     for record in request.resource_logs[0].scope_logs[0].log_records:
         record.trace_id, record.span_id = b"t" * 16, b"s" * 8
-    (logged,) = map(dialects.read, otlp_logs.read_proto(request))
+    (logged,) = map(dialects.read, logs.read_proto(request))
     assert logged.logged
     assert logged.body.input_messages == [Message("user", "Hello")]
     with pytest.raises(FormatError, match="resourceLogs"):
-        otlp_logs.read_json({"resourceLogs": [7]})
+        logs.read_json({"resourceLogs": [7]})

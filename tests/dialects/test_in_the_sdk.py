@@ -7,8 +7,8 @@ import pytest
 from opentelemetry import trace
 
 import agentotel
-from agentotel.formats import otlp_proto
-from agentotel.sdk.foreign import foreign_spans
+from agentotel.formats.otlp import otlp_proto
+from agentotel.sdk.tracing.other_vendors import foreign_spans
 from tests.dialects import support
 
 # The SDK sees no log records, and closes each trace before it can meet another.

@@ -7,7 +7,8 @@ import tracemalloc
 
 import pytest
 
-from agentotel.formats import files, jaeger, otlp_json
+from agentotel.formats import files
+from agentotel.formats.otlp import jaeger, otlp_json
 from tests.formats.samples import CHAT, ROOT, TRACE, chat_span, jaeger_trace, otlp, root_span
 
 

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agentotel.formats import dialects, otlp_json, otlp_proto, steps
+from agentotel.formats import dialects
+from agentotel.formats.otlp import otlp_json, otlp_proto
+from agentotel.formats.spans import steps
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 

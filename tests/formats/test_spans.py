@@ -5,8 +5,9 @@ import pytest
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.trace import SpanKind
 
-from agentotel.formats import dialects, jaeger, otlp_json, otlp_proto
-from agentotel.formats.span import FormatError, Span
+from agentotel.formats import dialects
+from agentotel.formats.otlp import jaeger, otlp_json, otlp_proto
+from agentotel.formats.spans.span import FormatError, Span
 from tests.formats.samples import CHAT, ROOT, TRACE, chat_span, jaeger_trace, otlp, root_span
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from agentotel.formats import chat, transcript
-from agentotel.formats.span import FormatError
+from agentotel.formats import transcript
+from agentotel.formats.messages import openai_chat
+from agentotel.formats.spans.span import FormatError
 from agentotel.model.messages import Message, ToolCall
 from tests.formats import samples
 
@@ -53,7 +54,7 @@ def test_the_older_function_calling_form_is_read():
 
 def test_media_is_described_and_not_kept():
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 400}}
-    message = chat.read_message(
+    message = openai_chat.read_message(
         {"role": "user", "content": [{"type": "text", "text": "Hi"}, image]}
     )
     assert message == Message("user", "Hi", media=("image/png, 300 bytes",))
@@ -61,7 +62,7 @@ def test_media_is_described_and_not_kept():
 
 def test_malformed_arguments_are_kept_as_written():
     written = {"id": "1", "function": {"name": "look", "arguments": '{"a": '}}
-    message = chat.read_message({"role": "assistant", "tool_calls": [written]})
+    message = openai_chat.read_message({"role": "assistant", "tool_calls": [written]})
     assert message.tool_calls == (ToolCall("1", "look", '{"a": '),)
 
 

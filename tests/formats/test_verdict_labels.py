@@ -1,8 +1,9 @@
 """Finding and summary spans can be searched by the run's labels, agent and conversation."""
 
 import agentotel
-from agentotel.analysis.table import RunTable
-from agentotel.formats import dialects, verdicts
+from agentotel.formats import dialects
+from agentotel.formats.spans import findings
+from agentotel.runs.table import RunTable
 from tests.collector.runs import support_run
 
 KEYS = "agentotel.run.attribute.tenant", "gen_ai.conversation.id", "gen_ai.agent.name"
@@ -45,6 +46,6 @@ def test_labels_that_another_emitter_put_on_the_root_alone_are_carried():
     update = table.close_all(cut_short=False)
     (found,) = update.found
     (closed,) = update.closed
-    finding = verdicts.finding_span(found.finding, update.steps[found.finding.id], {})
+    finding = findings.finding_span(found.finding, update.steps[found.finding.id], {})
     assert search_keys(finding) == ("north", "chat-7", "support")
-    assert search_keys(verdicts.summary_span(closed.run, {})) == ("north", "chat-7", "support")
+    assert search_keys(findings.summary_span(closed.run, {})) == ("north", "chat-7", "support")

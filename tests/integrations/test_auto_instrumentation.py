@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import agentotel
-from agentotel.sdk import integrations
+from agentotel.sdk import patching
 from tests.integrations import anthropic_wire, openai_wire
 
 CHECKOUT = Path(__file__).parents[2]
@@ -44,8 +44,8 @@ def test_an_unchanged_program_is_traced_and_checked():
 
 
 def test_all_integrations_are_on_unless_agentotel_is_disabled():
-    program = "from agentotel.sdk import integrations; print(*integrations._applied)"
-    assert set(instrumented(program)[0].split()) > set(integrations.available())
+    program = "from agentotel.sdk import patching; print(*patching._applied)"
+    assert set(instrumented(program)[0].split()) > set(patching.available())
     assert instrumented(program, **{DISABLED: "requests,agentotel"}) == [""]
 
 

@@ -14,7 +14,7 @@ import openai
 import pytest
 
 import agentotel
-from agentotel.sdk import bare_loops
+from agentotel.sdk.tracing import tool_loops
 from tests.integrations import openai_wire as wire
 from tests.integrations.openai_wire import FLAT_TOOLS, MODEL, QUESTION, TOOLS, Server, call, result
 
@@ -179,8 +179,8 @@ def test_a_retried_call_stays_in_its_run(traced):
 
 
 def test_an_idle_loop_is_closed_as_abandoned(traced, monkeypatch):
-    monkeypatch.setattr(bare_loops, "IDLE_SECONDS", 0.5)
-    monkeypatch.setattr("agentotel.sdk.starting.loops", bare_loops.BareLoops())
+    monkeypatch.setattr(tool_loops, "IDLE_SECONDS", 0.5)
+    monkeypatch.setattr("agentotel.sdk.tracing.starting.loops", tool_loops.BareLoops())
     server = script()
     server.replies.insert(0, wire.completion(None, call(id="call_0")))
     loop(server.client(), turns=3)

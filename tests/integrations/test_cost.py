@@ -12,8 +12,8 @@ import pytest
 from genai_prices.data_snapshot import get_snapshot
 
 import agentotel
-from agentotel.formats import otlp_json, otlp_proto
-from agentotel.formats.span import Span
+from agentotel.formats.otlp import otlp_json, otlp_proto
+from agentotel.formats.spans.span import Span
 from agentotel.model import prices
 from agentotel.model.step import Step, StepKind
 from agentotel.report.spending import dollars

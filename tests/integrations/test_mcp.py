@@ -11,9 +11,10 @@ from mcp import ClientSession, types
 from opentelemetry import trace
 
 import agentotel
-from agentotel.analysis.table import RunTable
-from agentotel.formats import dialects, otlp_proto
+from agentotel.formats import dialects
+from agentotel.formats.otlp import otlp_proto
 from agentotel.model.step import StepKind
+from agentotel.runs.table import RunTable
 from examples import shop
 from tests.integrations import mcp_shop
 from tests.integrations.mcp_drivers import loop_on

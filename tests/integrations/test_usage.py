@@ -10,7 +10,7 @@ from langchain_openai import ChatOpenAI
 
 import agentotel
 from agentotel.formats import dialects
-from agentotel.formats.span import Span
+from agentotel.formats.spans.span import Span
 from tests.integrations import anthropic_wire, openai_wire
 
 QUESTION = [{"role": "user", "content": "Where is my order?"}]

@@ -4,8 +4,8 @@ from pathlib import Path
 import cel
 import pytest
 
-from agentotel.analysis.results import is_failure
-from agentotel.policies import cel_repairs
+from agentotel.policies.file import cel_repairs
+from agentotel.text.tool_results import is_failure
 from tests.policies.support import broken, call, check, one_rule, user
 
 DOCS = Path(__file__).parents[2] / "docs" / "policies.md"

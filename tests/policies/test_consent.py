@@ -1,8 +1,8 @@
 # ruff: noqa: RUF001
 import pytest
 
-from agentotel.policies.consent import consents, mentions_yes
-from agentotel.policies.proposals import Proposal
+from agentotel.text.consent.proposals import Proposal
+from agentotel.text.consent.reading import consents, mentions_yes
 from tests.policies.support import broken, call, check, one_rule, says, user
 
 OFFER = "Order B-77 cost $24.50. Would you like me to refund it to your card?"

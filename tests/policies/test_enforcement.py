@@ -17,7 +17,7 @@ import agentotel
 from agentotel import PolicyViolation, RunHalted
 from agentotel.analysis import engine
 from agentotel.policies import conversations
-from agentotel.policies.situation import Situation
+from agentotel.policies.context import Situation
 from agentotel.sdk.guard import guard
 from tests.integrations import openai_wire as wire
 from tests.policies.support import one_rule, policy

@@ -13,7 +13,8 @@ import pytest
 import agentotel
 from agentotel.analysis import engine
 from agentotel.policies import conversations, memory
-from agentotel.sdk import live_run, snapshot
+from agentotel.sdk.content import snapshot
+from agentotel.sdk.tracing import run
 from tests.policies.support import policy
 
 RULES = """
@@ -85,7 +86,7 @@ def test_no_forbidden_call_runs_and_none_is_denied_that_needs_only_its_arguments
     monkeypatch.setattr(snapshot, "_MAX_VALUES", 200)
     monkeypatch.setattr(snapshot, "MAX_CHARACTERS", 8000)
     monkeypatch.setattr(conversations, "MAX_BYTES", [0, 30_000, 2**25][seed % 3])
-    monkeypatch.setattr(live_run, "MAX_BYTES", [50_000, 2**27][seed % 2])
+    monkeypatch.setattr(run, "MAX_BYTES", [50_000, 2**27][seed % 2])
     monkeypatch.setattr(memory, "MAX_BYTES", dice.choice([20_000, 2**24]))
     monkeypatch.setattr(engine, "MAX_STEPS", dice.choice([4, 10_000]))
     agentotel.init(policy=policy(RULES))

@@ -10,8 +10,8 @@ import pytest
 import agentotel
 from agentotel import PolicyViolation, RunHalted
 from agentotel.policies import conversations, memory
-from agentotel.sdk import live_run
-from agentotel.sdk.live_step import enclosing
+from agentotel.sdk.tracing import run
+from agentotel.sdk.tracing.step import enclosing
 from tests.policies.support import one_rule, policy
 
 pytestmark = pytest.mark.usefixtures("traced")
@@ -309,7 +309,7 @@ def test_one_conversation_cannot_grow_without_bound(monkeypatch):
 
 
 def test_a_run_that_lost_its_content_counts_each_call_once(monkeypatch):
-    monkeypatch.setattr(live_run, "MAX_BYTES", 0)
+    monkeypatch.setattr(run, "MAX_BYTES", 0)
     enforce("at_most: 3")
     messages = [{"role": "user", "content": "Pay"}]
     ran = []
@@ -326,7 +326,7 @@ def test_a_run_that_lost_its_content_counts_each_call_once(monkeypatch):
 
 
 def test_a_run_that_lost_its_content_does_not_take_an_opening_yes_for_consent(monkeypatch):
-    monkeypatch.setattr(live_run, "MAX_BYTES", 0)
+    monkeypatch.setattr(run, "MAX_BYTES", 0)
     enforce("confirmed: true")
     request = {"id": "1", "function": {"name": "pay", "arguments": "{}"}}
     with turn():

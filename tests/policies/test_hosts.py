@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import agentotel
-from agentotel.formats import otlp_json, otlp_proto
+from agentotel.formats.otlp import otlp_json, otlp_proto
 from tests.cli.conftest import execute, in_an_empty_folder, invoke, rules, runs, write  # noqa: F401
 from tests.collector.conftest import hop, unstarted  # noqa: F401
 from tests.integrations.openai_drivers import openai_chat, openai_chat_with_decorators

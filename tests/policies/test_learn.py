@@ -7,7 +7,7 @@ import pytest
 
 import agentotel
 from agentotel import policies
-from agentotel.evaluation.learn import learn
+from agentotel.evaluation.learn.lesson import learn
 from tests.cli.conftest import in_an_empty_folder, invoke, write  # noqa: F401
 from tests.integrations.test_mcp import runs_in
 from tests.policies.support import broken, call, record, says, user

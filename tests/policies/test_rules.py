@@ -5,7 +5,7 @@ import pytest
 from agentotel import policies
 from agentotel.analysis.recorded import check_transcript
 from agentotel.formats import transcript
-from agentotel.model.run import Blind
+from agentotel.model.run import UncheckedReason
 from examples import shop
 from tests.policies.support import broken, call, check, one_rule, policy, record, says, user
 
@@ -62,7 +62,7 @@ def test_conditions_read_arguments_and_earlier_results():
     assert not broken(rule, ASK, ORDER, REFUND)
     (finding,) = broken(rule, ASK, ORDER, call("refund", order_id="A-1001", amount=40.5))
     assert finding.kind == "policy_violation"
-    assert check(rule, ASK, REFUND).unchecked["mine"] is Blind.CONDITION
+    assert check(rule, ASK, REFUND).unchecked["mine"] is UncheckedReason.CONDITION
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from agentotel.cli.recordings import Recordings
 from agentotel.evaluation.reliability.result import METRICS
+from agentotel.runs.files import Recordings
 from tests.cli.conftest import invoke
 from tests.reliability.records import measured, record, records, save
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import agentotel
-from agentotel.formats import otlp_json
+from agentotel.formats.otlp import otlp_json
 from agentotel.sdk import runtime
 from agentotel.testing import (
     Faults,

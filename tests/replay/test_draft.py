@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agentotel.evaluation.draft_prompt import EXAMPLE
+from agentotel.evaluation.draft.prompt import EXAMPLE
 from agentotel.policies import load, parse
 from examples import scripted_model
 from tests.analysis.talk import TOOLS

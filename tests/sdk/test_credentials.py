@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agentotel.sdk.masking import mask
+from agentotel.sdk.content.masking import mask
 
 # Made up. Prefixes are joined on here so that secret scanners leave the file alone.
 WORD = "Zebrafish"

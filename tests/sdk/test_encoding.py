@@ -15,7 +15,7 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 
 import agentotel
-from agentotel.sdk import encoding
+from agentotel.sdk.export import encoding
 
 CHECKOUT = Path(__file__).parents[2]
 OLDEST = "1.36.0"

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import agentotel
-from agentotel.sdk import exits, providers
+from agentotel.sdk.export import exits, providers
 
 JOB = """
     import asyncio, multiprocessing, os, time
@@ -87,7 +87,7 @@ def test_os_exit_sends_finished_runs_once_and_keeps_its_status(program, http):
 def test_a_pool_waits_once_for_a_task_and_an_executor_never(program, http):
     main = """
         from concurrent.futures import ProcessPoolExecutor
-        from agentotel.sdk.providers import Providers
+        from agentotel.sdk.export.providers import Providers
 
         waits = []
         Providers._send_from_worker = lambda self, timeout: waits.append(timeout)

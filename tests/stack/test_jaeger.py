@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agentotel.formats import jaeger
+from agentotel.formats.otlp import jaeger
 from tests.collector.support import EXAMPLES
 from tests.stack.support import get, get_data, wait_for
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple, Self
 
-from agentotel.analysis.calls import Call
+from agentotel.analysis.history.calls import Call
 from agentotel.model.run import Run
 from agentotel.model.step import Step, StepKind
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agentotel.evaluation.reliability import breakdowns, formulas
+from agentotel.evaluation.reliability.divergence import partings
 from agentotel.evaluation.reliability.intervals import MIN_TASKS, intervals, rate
-from agentotel.evaluation.reliability.partings import partings
 from agentotel.evaluation.reliability.result import (
     DIMENSIONS,
     METRICS,

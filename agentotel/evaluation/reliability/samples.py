@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from agentotel.analysis.calls import Call, excerpt
+from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
 from agentotel.evaluation.reliability.agents import Part, parts_of

@@ -1,11 +1,11 @@
 """What a run went on to do with results that have since changed."""
 
-from agentotel.analysis import spellings
-from agentotel.analysis.calls import Call
 from agentotel.analysis.engine import Analysis
-from agentotel.analysis.sources import contains, fold
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.provenance.sources import contains, fold
 from agentotel.evaluation.replay.result import Dependent, Replayed
 from agentotel.model.attribution import Basis
+from agentotel.text import spellings
 
 _OF_RESULTS = (Basis.FIELD, Basis.FREE_TEXT)
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from agentotel.analysis import effects, schemas
-from agentotel.analysis.calls import Call
 from agentotel.analysis.engine import Analysis
+from agentotel.analysis.history import schemas
+from agentotel.analysis.history.calls import Call
 from agentotel.analysis.recorded import read_again
-from agentotel.evaluation.replay import dependents, differences, rulings
+from agentotel.evaluation.replay import dependents, differences, policy_changes
+from agentotel.evaluation.replay.policy_changes import Rulings
 from agentotel.evaluation.replay.result import (
     Decision,
     NotRun,
@@ -17,13 +18,13 @@ from agentotel.evaluation.replay.result import (
     Ruling,
     Tool,
 )
-from agentotel.evaluation.replay.rulings import Rulings
 from agentotel.model import jsontext
 from agentotel.model.errors import BLOCKED
 from agentotel.model.messages import Effect, ToolSpec
 from agentotel.model.run import Run
 from agentotel.model.step import RETURNED_ERROR
 from agentotel.policies import Policy
+from agentotel.text import tool_names
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class _Replayer:
             return NotRun.SKIPPED
         if tool is None:
             # A framework supplies its own handoff tools, and an invented tool never existed.
-            if not (call.unknown or call.is_handoff_span or effects.is_handoff(call.name)):
+            if not (call.unknown or call.is_handoff_span or tool_names.is_handoff(call.name)):
                 step.misfits.append("there is no such tool today")
             return NotRun.MISSING
         if step.arguments is None:
@@ -137,7 +138,7 @@ class _Replayer:
 
     def _note_unmade(self, call: Call, where: str) -> None:
         effect = self._effect(call, (self._today.tools or {}).get(call.name)) or call.effect
-        if call.succeeded and effect != "read" and not effects.is_handoff(call.name):
+        if call.succeeded and effect != "read" and not tool_names.is_handoff(call.name):
             self._unmade_write = f"`{call.name}` of {where} was not run, and may have changed this"
 
     def _doubt(self, call: Call, was: Outcome, now: Outcome) -> str | None:
@@ -149,7 +150,9 @@ class _Replayer:
         """`afresh` takes in the results that have changed so far."""
         policy = self._today.policy
         if policy and (self._rulings is None or (afresh and self._judged < len(self._fresh))):
-            self._rulings = Rulings(policy, rulings.with_results(self._run.steps, self._fresh))
+            self._rulings = Rulings(
+                policy, policy_changes.with_results(self._run.steps, self._fresh)
+            )
             self._judged = len(self._fresh)
         return self._rulings
 
@@ -159,7 +162,7 @@ class _Replayer:
             old = Rulings(self._today.old_policy, self._run.steps)
             then, subjects = {k: old.decision(k) for k in old.subjects}, old.subjects | subjects
         else:
-            then = rulings.as_recorded(self._run.steps, list(steps), now)
+            then = policy_changes.as_recorded(self._run.steps, list(steps), now)
         for call, step in steps.items():
             step.policy = Ruling(then.get(call.key, Decision()), now.decision(call.key))
         own = {call.key for call in steps}

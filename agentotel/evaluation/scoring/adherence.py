@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from agentotel.analysis import english
+from agentotel.evaluation.references.tasks import Task
+from agentotel.evaluation.references.vakra import RETRIEVER_PREFIX
 from agentotel.evaluation.scoring.attempt import Attempt
 from agentotel.evaluation.scoring.result import Break, Stage
-from agentotel.formats.references import Task
-from agentotel.formats.vakra import RETRIEVER_PREFIX
 from agentotel.model.finding import Kind, Severity
+from agentotel.text import english
 
 _RETRIEVERS = r"(?:document\s+)?retrie?vers?"
 _NO_RETRIEVERS = re.compile(

@@ -8,10 +8,11 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
-from agentotel.analysis import english, identifiers, spellings
-from agentotel.analysis.figures import Figure
-from agentotel.analysis.wording import Reply
+from agentotel.analysis.provenance import identifiers
 from agentotel.evaluation.scoring import dates
+from agentotel.text import english, spellings
+from agentotel.text.numbers import Figure
+from agentotel.text.replies import Reply
 
 _NUMBER = re.compile(r"(?<![\d.])(?<![a-z])(?<![a-z]-)((?<![\w%])-)?\$?(\d+(?:[.,]\d+)*)(\s?%)?")
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from agentotel.analysis import effects, spellings
-from agentotel.analysis.calls import Call
-from agentotel.formats.references import ANY, ExpectedCall
+from agentotel.analysis.history.calls import Call
+from agentotel.evaluation.references.tasks import ANY, ExpectedCall
+from agentotel.text import spellings, tool_names
 
 
 class Differences(NamedTuple):
@@ -71,7 +71,7 @@ def _is_default(key: str, value: Any, defaults: dict[str, Any]) -> bool:
 
 def _reordered(keys: list[str], wanted: dict[str, Any], given: dict[str, Any]) -> bool:
     """Lists of ids may come in any order, as long as those of one length stay paired."""
-    lists = [k for k in wanted if effects.is_id_key(k) and isinstance(wanted[k], list)]
+    lists = [k for k in wanted if tool_names.is_id_key(k) and isinstance(wanted[k], list)]
     if not keys or not set(keys) <= set(lists):
         return False
     for length in {len(wanted[key]) for key in keys}:

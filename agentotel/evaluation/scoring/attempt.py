@@ -1,14 +1,14 @@
 """What an agent did on one trial of a task, as the engine rebuilt it."""
 
-from agentotel.analysis import figures
-from agentotel.analysis.calls import Answer, Call
 from agentotel.analysis.engine import MAX_STEPS, Analysis
+from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.ordering import in_order
-from agentotel.analysis.sources import Origin
+from agentotel.analysis.provenance.sources import Origin
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Finding, Kind
-from agentotel.model.run import Blind, Ending, Run
+from agentotel.model.run import Ending, Run, UncheckedReason
 from agentotel.model.step import StepKind
+from agentotel.text import numbers
 
 
 class Attempt:
@@ -31,15 +31,15 @@ class Attempt:
         """Everything that the agent read is in the recording."""
 
     @property
-    def blind(self) -> Blind | None:
+    def blind(self) -> UncheckedReason | None:
         """Why it cannot be compared with anything."""
         for run, analysis in zip(self.runs, self._analyses, strict=True):
             if len(run.steps) > MAX_STEPS:
-                return Blind.LIMIT
+                return UncheckedReason.LIMIT
             if run.ending is Ending.INCOMPLETE:
-                return Blind.INCOMPLETE
+                return UncheckedReason.INCOMPLETE
             if analysis.history.no_content:
-                return Blind.NO_CONTENT
+                return UncheckedReason.NO_CONTENT
         return None
 
     def unsupported(self) -> list[str]:
@@ -56,7 +56,7 @@ class Attempt:
         for analysis in self._analyses:
             provenance, seen = analysis.provenance, len(analysis.history.sources)
             lineages = [provenance.of(fact, seen)]
-            lineages += provenance.of_figures(figures.amounts(fact), fact, seen).values()
+            lineages += provenance.of_figures(numbers.amounts(fact), fact, seen).values()
             if any(lineage.basis is not Basis.NOWHERE for lineage in lineages):
                 return True
         return False

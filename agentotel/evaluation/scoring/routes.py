@@ -3,12 +3,12 @@
 from itertools import islice
 from typing import NamedTuple
 
-from agentotel.analysis import effects
-from agentotel.analysis.calls import Call, excerpt
+from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.evaluation.references.tasks import ANY, Convention, ExpectedCall, Task
 from agentotel.evaluation.scoring import arguments
 from agentotel.evaluation.scoring.result import Break, Stage
-from agentotel.formats.references import ANY, Convention, ExpectedCall, Task
 from agentotel.model import jsontext
+from agentotel.text import tool_names
 
 _SHOWN = 600
 
@@ -38,10 +38,10 @@ def _compare(task: Task, route: list[ExpectedCall], calls: list[Call]) -> Route:
     specs = {call.name: call.spec for call in calls}
     reads, writes = [], []
     for expected in route:
-        effect = expected.effect or effects.effect(expected.name, specs.get(expected.name))
+        effect = expected.effect or tool_names.effect(expected.name, specs.get(expected.name))
         if task.convention is Convention.VAKRA or effect == "read":
             reads.append(expected)
-        elif task.convention is not Convention.TAU or not effects.is_handoff(expected.name):
+        elif task.convention is not Convention.TAU or not tool_names.is_handoff(expected.name):
             writes.append(expected)
     unmatched = [read for index, read in enumerate(reads) if not _is_made(reads, index, calls)]
     needed = [] if task.convention is Convention.TAU else unmatched

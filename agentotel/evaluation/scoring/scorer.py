@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from unicodedata import normalize
 
+from agentotel.evaluation.references import tasks as references
+from agentotel.evaluation.references.tasks import Task
 from agentotel.evaluation.scoring.attempt import Attempt
 from agentotel.evaluation.scoring.judge import Judge
 from agentotel.evaluation.scoring.result import Evaluation, Score
 from agentotel.evaluation.scoring.waterfall import Waterfall, unscored
 from agentotel.evaluation.trajectory import is_lone_call
-from agentotel.formats import references
-from agentotel.formats.references import Task
-from agentotel.formats.span import FormatError
+from agentotel.formats.spans.span import FormatError
 from agentotel.model import trial
 from agentotel.model.run import Ending, Run
 from agentotel.model.trial import Labels

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from agentotel.analysis import results
-from agentotel.analysis.calls import excerpt
-from agentotel.analysis.sources import Origin
+from agentotel.analysis.history.calls import excerpt
+from agentotel.analysis.provenance.sources import Origin
 from agentotel.evaluation.chat_client import ChatError
+from agentotel.evaluation.references.tasks import ANY, Convention, Task
+from agentotel.evaluation.references.vakra import RETRIEVER_PREFIX
 from agentotel.evaluation.scoring import adherence, answers, routes
 from agentotel.evaluation.scoring.attempt import Attempt
 from agentotel.evaluation.scoring.judge import Judge, Opinion
 from agentotel.evaluation.scoring.result import Break, Score, Stage, Verdict
-from agentotel.formats.references import ANY, Convention, Task
-from agentotel.formats.vakra import RETRIEVER_PREFIX
 from agentotel.model import jsontext
 from agentotel.model.run import Ending
+from agentotel.text import tool_results
 
 _SHOWN = 600
 _MAX_FOR_JUDGE = 60_000
@@ -84,7 +84,7 @@ class Waterfall:
     def _has_looked(self) -> bool:
         """An answer from memory is no other route. A result that was not recorded may be one."""
         return any(
-            not call.failed and (call.result is None or not results.is_empty(call.result))
+            not call.failed and (call.result is None or not tool_results.is_empty(call.result))
             for call in self._attempt.calls
         ) or any(source.origin is Origin.DOCUMENT for source in self._attempt.sources)
 

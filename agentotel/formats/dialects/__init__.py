@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from agentotel.formats import verdicts
 from agentotel.formats.dialects import (
     adk,
     cuts,
@@ -16,7 +15,8 @@ from agentotel.formats.dialects import (
     strands,
     vercel,
 )
-from agentotel.formats.span import Span
+from agentotel.formats.spans import findings
+from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model import token_counts
 from agentotel.model.prices import cost_of
@@ -99,7 +99,7 @@ def is_an_agents(attributes: Mapping[str, object]) -> bool:
 
 def _read_verdict(span: Span) -> Record:
     run_id = span.attributes.get(names.RUN_ID)
-    reader = verdicts.read_finding if names.FINDING_ID in span.attributes else verdicts.read_summary
+    reader = findings.read_finding if names.FINDING_ID in span.attributes else findings.read_summary
     return Record(span.trace_id, run_id if isinstance(run_id, str) else None, reader(span))
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentotel.formats.dialects import bodies, genai, payloads
-from agentotel.formats.span import Span
+from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 

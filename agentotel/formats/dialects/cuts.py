@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from agentotel.formats import steps
 from agentotel.formats.dialects import payloads
-from agentotel.formats.span import Attributes, Span
+from agentotel.formats.spans import steps
+from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from agentotel.formats import parts
 from agentotel.formats.dialects import genai, payloads
-from agentotel.formats.parts import finish_reason
-from agentotel.formats.providers import first
-from agentotel.formats.span import Attributes
+from agentotel.formats.messages import parts
+from agentotel.formats.messages.parts import finish_reason
+from agentotel.formats.messages.providers import first
+from agentotel.formats.spans.span import Attributes
 from agentotel.model.step import Step
 
 DETAILS = "gen_ai.client.inference.operation.details"

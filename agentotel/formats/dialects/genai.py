@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from agentotel.formats import parts
 from agentotel.formats.dialects import histories, payloads
-from agentotel.formats.span import Attributes, Span
-from agentotel.formats.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
+from agentotel.formats.messages import parts
+from agentotel.formats.spans.span import Attributes, Span
+from agentotel.formats.spans.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolSpec

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from agentotel.formats import parts
+from agentotel.formats.messages import parts
 from agentotel.model.memo import Memo
 from agentotel.model.messages import Message
 

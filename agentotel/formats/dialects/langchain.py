@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agentotel.formats import providers
 from agentotel.formats.dialects import payloads
-from agentotel.formats.parts import finish_reason
+from agentotel.formats.messages import providers
+from agentotel.formats.messages.parts import finish_reason
 from agentotel.model.step import Step, StepKind
 
 CHAIN = "chain"

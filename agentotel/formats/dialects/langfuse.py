@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentotel.formats.dialects import bodies, langchain, payloads
-from agentotel.formats.span import Span
+from agentotel.formats.spans.span import Span
 from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from agentotel.formats import parts
 from agentotel.formats.dialects import bodies, langchain, payloads
-from agentotel.formats.parts import finish_reason
-from agentotel.formats.span import Attributes, Span
+from agentotel.formats.messages import parts
+from agentotel.formats.messages.parts import finish_reason
+from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.step import Step, StepKind
 
 MARK = "openinference.span.kind"

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from agentotel.formats import parts, providers
 from agentotel.formats.dialects import histories
-from agentotel.formats.providers import first
-from agentotel.formats.span import Attributes
+from agentotel.formats.messages import parts, providers
+from agentotel.formats.messages.providers import first
+from agentotel.formats.spans.span import Attributes
 from agentotel.model import jsontext
 from agentotel.model.memo import Memo
 from agentotel.model.messages import Message, ToolSpec

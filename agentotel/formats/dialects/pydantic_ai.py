@@ -1,8 +1,8 @@
 """pydantic-ai: the conventions, with names of its own before format version 3."""
 
-from agentotel.formats import parts
 from agentotel.formats.dialects import events, genai, payloads
-from agentotel.formats.span import Span
+from agentotel.formats.messages import parts
+from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
 

@@ -1,8 +1,8 @@
 """Strands Agents, which keeps content in span events and the tools on the agent's span."""
 
-from agentotel.formats import parts, providers
 from agentotel.formats.dialects import events, genai, payloads
-from agentotel.formats.span import Span
+from agentotel.formats.messages import parts, providers
+from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind

@@ -1,10 +1,10 @@
 """The Vercel AI SDK's own `ai.*` attributes. Its newer format is the GenAI conventions'."""
 
-from agentotel.formats import parts
 from agentotel.formats.dialects import payloads
-from agentotel.formats.parts import finish_reason
-from agentotel.formats.providers import first
-from agentotel.formats.span import Attributes, Span
+from agentotel.formats.messages import parts
+from agentotel.formats.messages.parts import finish_reason
+from agentotel.formats.messages.providers import first
+from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.step import Step, StepKind
 
 MARK = "ai.operationId"

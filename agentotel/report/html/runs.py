@@ -7,7 +7,7 @@ from typing import Any
 
 from agentotel.model import jsontext
 from agentotel.model.finding import Finding
-from agentotel.model.run import Blind, Run
+from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import StepKind
 from agentotel.report import spending
 from agentotel.report.blame import tool_named
@@ -52,7 +52,7 @@ class RunPages:
 
 
 def advice() -> dict[str, str]:
-    return {why.value: why.advice for why in Blind}
+    return {why.value: why.advice for why in UncheckedReason}
 
 
 def _finding(finding: Finding, timeline: Timeline) -> dict[str, Any]:

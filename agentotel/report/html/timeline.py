@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from agentotel.analysis import results
 from agentotel.model import jsontext
 from agentotel.model.attribution import Attribution, Basis
 from agentotel.model.messages import Message
@@ -13,6 +12,7 @@ from agentotel.model.run import Run
 from agentotel.model.step import Step, StepKind
 from agentotel.report import spending
 from agentotel.report.outline import duration, outline, place_of
+from agentotel.text import tool_results
 
 MAX_TEXT = 100_000
 _MAX_ARGUMENTS = 200
@@ -86,7 +86,7 @@ class Timeline:
             row: Row = {"kind": kind, "name": message.name, "texts": [["", _capped(text)]]}
             if kind == "result":
                 row["name"] = self._asked.get(message.call_id, "")
-                row["failed"] = message.failed or results.is_failure(message.text)
+                row["failed"] = message.failed or tool_results.is_failure(message.text)
                 row["counted"] = row["name"] not in self._executed
             yield row
 
@@ -102,7 +102,7 @@ class Timeline:
         if step.error or step.allowed is False:
             row["failed"] = True
         elif step.kind is StepKind.TOOL:
-            row["failed"] = results.is_failure(step.output or "")
+            row["failed"] = tool_results.is_failure(step.output or "")
         attributions = self._attributions.get(step.span_id, [])
         of_arguments = {a.value: a for a in attributions if a.tool}
         calls = [(c.name, c.arguments) for c in step.reply.tool_calls] if step.reply else []

@@ -1,0 +1,229 @@
+"""What rules reason about: tool calls and answers, each in a thread of conversation."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
+from agentotel.model.messages import Effect, Message, ToolSpec
+from agentotel.model.step import Step, StepKind
+from agentotel.text import tool_names
+from agentotel.text.replies import Reply
+
+_MAX_VALUES = 200
+_ASIDE = re.compile(
+    r"```.*?```|<(think|thinking)>.*?</\1>"
+    r"|\b(?=[efsl])(?:e\.g\.|for example|such as|like|format)[^\n)]*",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+@dataclass(eq=False)
+class Thread:
+    """One conversation with a model. Sub-agents and side prompts each have their own."""
+
+    turn: int = 0
+    request: str = ""
+    """What the user last said."""
+    calls: list["Call"] = field(default_factory=list)
+    """Those of the current turn."""
+    last: Step | None = None
+    """The latest model call."""
+    messages: list[Message] = field(default_factory=list)
+    """What that call was sent, when it was sent the whole history."""
+    question: str | None = None
+    """What the assistant said just before the user last spoke, if it had spoken."""
+    replies: list[str] = field(default_factory=list)
+    """The user's messages since then."""
+    _unanswered: str | None = None
+
+    def hear(self, message: Message) -> None:
+        """Follows who said what last."""
+        if message.role == "assistant":
+            self._unanswered = message.text
+        elif message.role == "user":
+            if self._unanswered is not None:
+                self.question = self._unanswered
+                self.replies = []
+                self._unanswered = None
+            self.replies.append(message.text)
+
+
+@dataclass(eq=False)
+class Call:
+    """A tool call: what the model asked for, merged with what then ran."""
+
+    name: str
+    id: str
+    raw_arguments: str | None
+    step: Step
+    """The model call that asked for it, or else its own span."""
+    thread: Thread
+    turn: int
+    known_sources: int
+    """How many sources came before it."""
+    position: int = 0
+    """Its place among the calls of one reply."""
+    asked: bool = False
+    """A model was seen asking for it."""
+    context: bool = False
+    """From history that we did not watch, or from another tool's code. It raises no finding."""
+    offered: dict[str, ToolSpec] | None = None
+    spec: ToolSpec | None = None
+    execution: Step | None = None
+    result: str | None = None
+    shown: str | None = None
+    """The result as the model was shown it, which the application may have reworded."""
+    done: bool = False
+    failed: bool = False
+    came_empty: bool = False
+    """Its result says that there is nothing."""
+
+    @lazy
+    def arguments(self) -> dict[str, Any] | None:
+        """`None` when they were not recorded, or are not a JSON object."""
+        parsed = jsontext.parse(self.raw_arguments)
+        return parsed if isinstance(parsed, dict) else None
+
+    @lazy
+    def signature(self) -> tuple[str, str | None]:
+        """Equal for calls that ask for the same thing."""
+        try:
+            if self.arguments is not None:
+                return self.name, orjson.dumps(self.arguments, option=orjson.OPT_SORT_KEYS).decode()
+        except orjson.JSONEncodeError:
+            pass  # orjson reads deeper nesting than it writes.
+        return self.name, self.raw_arguments
+
+    @lazy
+    def values(self) -> list["Value"]:
+        """The strings and numbers in the arguments."""
+        return _values(self.arguments or {})
+
+    @lazy
+    def subject(self) -> str | int | float | None:
+        """The id of the thing that the call is about."""
+        return next((v.value for v in self.values if tool_names.is_id_key(v.key)), None)
+
+    @property
+    def is_handoff_span(self) -> bool:
+        return self.execution is not None and self.execution.kind is StepKind.HANDOFF
+
+    @property
+    def key(self) -> str:
+        return f"{self.step.span_id}/{self.position}"
+
+    @property
+    def unknown(self) -> bool:
+        return self.offered is not None and self.name not in self.offered
+
+    @property
+    def succeeded(self) -> bool:
+        return self.done and not self.failed
+
+    @property
+    def effect(self) -> Effect | None:
+        return tool_names.effect(self.name, self.spec)
+
+    @property
+    def writes(self) -> bool:
+        return self.effect == "write"
+
+    @property
+    def is_declared(self) -> bool:
+        ran = self.execution
+        if ran and ran.unlisted:
+            return False
+        declared = self.spec or (ran and ran.message_index is None)
+        return bool(declared) and not self.unknown
+
+    @property
+    def topic(self) -> str:
+        """For a finding that is made once for each tool. It is hashed, and never shown."""
+        return "?" if self.unknown else self.name
+
+    @property
+    def label(self) -> str:
+        """The tool's name for a finding's message. A name that nobody declared is content."""
+        return f"`{self.name}`" if self.is_declared else "a tool"
+
+    def declares(self, argument: str) -> bool:
+        properties = self.spec and self.spec.parameters and self.spec.parameters.get("properties")
+        return isinstance(properties, dict) and argument in properties
+
+    def requires(self, argument: str) -> bool:
+        """Without a schema, every argument is taken as needed."""
+        schema = self.spec.parameters if self.spec else None
+        required = schema.get("required") if schema else [argument]
+        return isinstance(required, list) and argument in required
+
+    def argument_label(self, argument: str) -> str:
+        return f"`{argument}`" if self.declares(argument) else "an argument"
+
+    def __str__(self) -> str:
+        return f"{self.name}({excerpt(self.raw_arguments or '')})"
+
+
+@dataclass(slots=True, unsafe_hash=True)  # Frozen ones are several times slower to make.
+class Value:
+    argument: str
+    """The top-level argument that holds it."""
+    key: str
+    """The nearest key above it."""
+    value: str | int | float
+
+
+def _values(arguments: dict[str, Any]) -> list[Value]:
+    found: list[Value] = []
+    pending = [(name, name, value) for name, value in reversed(arguments.items())]
+    while pending and len(found) < _MAX_VALUES:
+        argument, key, value = pending.pop()
+        if isinstance(value, dict):
+            pending += [(argument, k, v) for k, v in reversed(value.items())]
+        elif isinstance(value, list):
+            pending += [(argument, key, item) for item in reversed(value[:_MAX_VALUES])]
+        elif value is not None and not isinstance(value, bool):
+            found.append(Value(argument, key, value))
+    return found
+
+
+@dataclass(eq=False)
+class Answer:
+    """The text with which a turn ends."""
+
+    step: Step
+    text: str
+    request: str
+    calls: list[Call]
+    """The tool calls of its turn."""
+    known_sources: int
+    turn: int
+    """Counts the user's messages from 1, those of earlier runs included."""
+    final: bool
+    """It is the run's last word."""
+    has_documents: bool = False
+
+    @lazy
+    def says(self) -> Reply:
+        return Reply(self.text)
+
+    @lazy
+    def statements(self) -> str:
+        """The text without its code blocks and examples."""
+        return _ASIDE.sub(" ", self.text[:8000])
+
+    def quote(self, value: str) -> str:
+        return f"{value} in: {excerpt(self.text[max(0, self.text.find(value) - 80) :])}"
+
+    @property
+    def rests_on_results(self) -> bool:
+        """An answer from memory has nothing to be held against."""
+        return any(call.done for call in self.calls) or self.has_documents
+
+
+def excerpt(text: str, length: int = 200) -> str:
+    short = " ".join(text[: length * 2].split())
+    return short if len(short) <= length and len(text) <= length * 2 else short[:length] + "…"

@@ -1,0 +1,382 @@
+"""Rebuilds calls, turns and answers from steps, which repeat each other and leave gaps."""
+
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any
+
+from agentotel.analysis.history.calls import Answer, Call, Thread
+from agentotel.analysis.provenance.sources import Origin, Sources
+from agentotel.model import jsontext
+from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
+from agentotel.model.requests import arguments_agree
+from agentotel.model.run import UncheckedReason
+from agentotel.model.step import Step, StepKind
+from agentotel.text import tool_results
+
+_MAX_OPEN_CALLS = 512
+
+
+def _ignore(hook: str, item: Any) -> None:
+    pass
+
+
+class History:
+    """Takes steps in order, and tells `notify` of each request, result and answer."""
+
+    def __init__(self, sources: Sources, notify: Callable[[str, Any], None]) -> None:
+        self.sources = sources
+        self.calls: list[Call] = []
+        self.calls_to: dict[str, list[Call]] = {}
+        self.threads: list[Thread] = []
+        self.dialogue: list[Message] = []
+        """What the user said and was answered, in all turns and threads."""
+        self.answer: Answer | None = None
+        """The run's last word."""
+        self.unasked = Thread()
+        """Holds the calls that no model was seen asking for."""
+        self.root: Step | None = None
+        self.last: Step | None = None
+        """The latest model or tool call."""
+        self.last_chat: Step | None = None
+        self.chats = 0
+        self.no_content = False
+        self.gap = False
+        """A model call's history shows replies in this turn that we did not see being made."""
+        self._notify = notify
+        self._seen: set[Message] = set()
+        self._earlier: dict[Message, Step] = {}
+        self._produced: set[Hashable] = set()
+        self._open_replies: dict[Hashable, Thread] = {}
+        self._responses: dict[str, Thread] = {}
+        self._unanswered: deque[Call] = deque(maxlen=_MAX_OPEN_CALLS)
+        self._unexecuted: deque[Call] = deque(maxlen=_MAX_OPEN_CALLS)
+        self._paused: list[Call] = []
+        self._tools: list[ToolSpec] | None = None
+        self._offered: dict[str, ToolSpec] | None = None
+
+    def begin(self, agent: Step) -> None:
+        """An agent's request is known before any of its steps."""
+        self._note(agent)
+        if agent.input is not None and agent.input != "{}":
+            self.sources.add(Origin.USER, agent.input, agent)
+            self.dialogue.append(Message("user", agent.input))
+            self.unasked.request = self.unasked.request or agent.input
+        self.sources.miss(UncheckedReason.PARTIAL, when=agent.partial)
+
+    def resume(self, agent: Step, messages: list[Message]) -> None:
+        """Reads the conversation that a framework saved when it paused the agent.
+
+        The calls that were waiting run before any model call could show what led to them.
+        """
+        replies = [index for index, message in enumerate(messages) if message.role == "assistant"]
+        last_reply = reply_key(messages[replies[-1]]) if replies else None
+        if not messages or last_reply in self._open_replies:
+            return
+        thread = self._read_input(agent, messages, is_saved=True)
+        if replies:
+            thread.messages = messages[: replies[-1]]
+            self._open_replies[last_reply] = thread
+        self._paused += [call for call in self._unanswered if call.thread is thread]
+
+    def add(self, step: Step) -> None:
+        self._note(step)
+        if step.is_root:
+            self.root = step
+        if step.is_chat:
+            self._add_chat(step)
+        elif step.kind is StepKind.TOOL or step.call_id is not None:
+            self._add_execution(step)
+        elif step.kind is StepKind.RETRIEVAL:
+            self.sources.miss(
+                UncheckedReason.NO_CONTENT, when=step.output is None and not step.error
+            )
+            self.sources.miss(UncheckedReason.PARTIAL, when=step.partial)
+            self.sources.add(Origin.DOCUMENT, step.output or "", step)
+
+    def finish(self) -> None:
+        """Whatever each thread said last is its answer."""
+        answered = False
+        for thread in self.threads:
+            answered |= self._answer(thread, final=thread.last is self.last_chat)
+        root = self.root
+        if answered or not root or root.error or root.interruption:
+            return
+        if root.kind is StepKind.AGENT and root.output:
+            calls = [*(self.threads[-1].calls if self.threads else ()), *self.unasked.calls]
+            self._give(root, root.output, self.unasked, calls, final=True)
+
+    def release(self) -> None:
+        """No more steps will come."""
+        self._notify = _ignore
+        for thread in (self.unasked, *self.threads):
+            thread.calls = []
+
+    def why_unsure(self, call: Call) -> UncheckedReason | None:
+        """Why the agent, at this call, may have known something that is not in the sources."""
+        if self.sources.missing:
+            return self.sources.missing
+        if call.step.conversation_id and not self.chats:
+            return UncheckedReason.EARLIER_TURNS
+        return None if self.sources.has_request else UncheckedReason.NO_REQUEST
+
+    @property
+    def may_have_written(self) -> bool:
+        return any(calls[-1].effect != "read" for calls in self.calls_to.values())
+
+    def model_wrote(self, value: str) -> bool:
+        return any(isinstance(text, str) and value in text for text in self._produced)
+
+    def _note(self, step: Step) -> None:
+        if step.trusted and (trusted := Message("trusted", step.trusted)) not in self._seen:
+            self._seen.add(trusted)
+            self.sources.add(Origin.TRUSTED, step.trusted, step)
+
+    def _add_chat(self, step: Step) -> None:
+        self.last = self.last_chat = step
+        self.chats += 1
+        ended_early = step.error or step.interruption
+        if step.input_messages is None or (step.reply is None and not ended_early):
+            self.no_content = True
+            self.sources.miss(UncheckedReason.NO_CONTENT)
+        self.sources.miss(UncheckedReason.PARTIAL, when=step.partial)
+        self.sources.miss(UncheckedReason.REMOTE_HISTORY, when=step.remote_history)
+        self._offer(step)
+        thread = self._read_input(step, step.input_messages or [])
+        thread.last = step
+        if step.response_id:
+            self._responses[step.response_id] = thread
+        if step.reply is not None and not step.error:
+            self._produced.add(reply_key(step.reply))
+            self._open_replies[reply_key(step.reply)] = thread
+            for position, request in enumerate(step.reply.tool_calls):
+                self._add_request(step, thread, position, request)
+
+    def _offer(self, step: Step) -> None:
+        if step.tools == self._tools:
+            return
+        self._tools = step.tools
+        self._offered = None if step.tools is None else {spec.name: spec for spec in step.tools}
+        self.sources.add_schemas(step.tools or (), step)
+
+    def _read_input(self, step: Step, messages: list[Message], is_saved: bool = False) -> Thread:
+        """Read what is new in a model call's input, and return the thread that it continues."""
+        thread, start = self._responses.get(step.previous_response_id or ""), 0
+        if thread is None:
+            self.sources.miss(UncheckedReason.REMOTE_HISTORY, when=step.previous_response_id)
+            thread, start = self._find_last_reply(messages)
+        continued = thread is not None
+        if thread is None:
+            thread = Thread()
+            self.threads.append(thread)
+        if start and messages[: start - 1] != thread.messages:
+            # The earlier part was rewritten: trimmed, summarised or given a new system prompt.
+            for message in messages[: start - 1]:
+                if message not in self._seen:
+                    self._earlier[message] = step
+                    self._add_source(step, message)
+        if thread.last and thread.last.reply:
+            thread.hear(thread.last.reply)
+        gap = False
+        for message in messages[start:]:
+            thread.hear(message)
+            if message.role == "tool":
+                self._read_result(step, message)
+            elif message.role == "assistant":
+                gap |= self._read_earlier_reply(step, thread, message)
+            else:
+                if message.role == "user":
+                    gap = False
+                    self._begin_turn(thread, message, continued)
+                self._add_source(step, message)
+        self.gap |= gap and not is_saved
+        thread.messages = [] if step.previous_response_id else messages
+        return thread
+
+    def _find_last_reply(self, messages: list[Message]) -> tuple[Thread | None, int]:
+        for index in reversed(range(len(messages))):
+            message = messages[index]
+            if message.role == "assistant" and reply_key(message) in self._open_replies:
+                return self._open_replies.pop(reply_key(message)), index + 1
+        # A retry, after a failed model call, sends the same history again.
+        retried = self.threads[-1] if self.threads else None
+        if retried and retried.last and retried.last.error and messages == retried.messages:
+            retried.messages = messages[:-1]
+            return retried, len(messages)
+        return None, 0
+
+    def _begin_turn(self, thread: Thread, message: Message, continued: bool) -> None:
+        if continued and thread.last and thread.last.reply and thread.last.reply.tool_calls:
+            return  # An interjection: the agent is still at work.
+        self._answer(thread, final=False)
+        thread.turn, thread.request, thread.calls = thread.turn + 1, message.text, []
+        thread.last = None
+
+    def _answer(self, thread: Thread, final: bool) -> bool:
+        step = thread.last
+        if not step or not step.reply or step.reply.tool_calls or step.error or step.interruption:
+            return False
+        calls = thread.calls
+        if final and self.unasked.calls:
+            calls = sorted([*calls, *self.unasked.calls], key=lambda call: call.known_sources)
+        self._give(step, step.reply.text, thread, calls, final)
+        self.dialogue.append(step.reply)
+        return final
+
+    def _give(self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool) -> None:
+        known, documents = len(self.sources), bool(self.sources.of(Origin.DOCUMENT))
+        answer = Answer(step, text, thread.request, calls, known, thread.turn, final, documents)
+        self.answer = answer if final else self.answer
+        self._notify("on_answer", answer)
+
+    def _add_source(self, step: Step, message: Message, call: Call | None = None) -> None:
+        if message in self._seen:
+            return
+        self._seen.add(message)
+        self.sources.miss(UncheckedReason.PARTIAL, when=message.media)
+        if message.role != "assistant" or reply_key(message) not in self._produced:
+            self.sources.add(Origin.of_role(message.role), message.text, step, call)
+            if message.role in ("user", "assistant"):
+                self.dialogue.append(message)
+
+    def _read_earlier_reply(self, step: Step, thread: Thread, reply: Message) -> bool:
+        """A reply that we did not see being made is context. Returns whether it is one."""
+        # A retry is the same reply again, so only one from another model call's input is known.
+        if self._earlier.setdefault(reply, step) is not step or reply_key(reply) in self._produced:
+            return False
+        self._add_source(step, reply)
+        for request in reply.tool_calls:
+            call = self._new_call(step, thread, request)
+            call.context = True
+            self._unanswered.append(call)
+        return True
+
+    def _new_call(self, step: Step, thread: Thread, request: ToolCall) -> Call:
+        known = len(self.sources)
+        call = Call(request.name, request.id, request.arguments, step, thread, thread.turn, known)
+        call.spec = (self._offered or {}).get(request.name)
+        thread.calls.append(call)
+        self.calls.append(call)
+        self.calls_to.setdefault(call.name, []).append(call)
+        return call
+
+    def _add_request(self, step: Step, thread: Thread, position: int, request: ToolCall) -> None:
+        call = self._new_call(step, thread, request)
+        call.position, call.asked, call.offered = position, True, self._offered
+        self._unanswered.append(call)
+        # An application may run a tool as soon as the stream has spelled out its call.
+        early = next(
+            (
+                ran
+                for ran in self.unasked.calls[-len(step.reply.tool_calls if step.reply else ()) :]
+                if ran.name == call.name and step.start < ran.step.start < step.end
+            ),
+            None,
+        )
+        if early:
+            self.unasked.calls.remove(early)
+            early.context, call.known_sources = True, early.known_sources
+        self._notify("on_request", call)
+        if early:
+            self._execute(call, early.step)
+        else:
+            self._unexecuted.append(call)
+
+    def _read_result(self, step: Step, message: Message) -> None:
+        matching = [c for c in self._unanswered if c.id == message.call_id or not message.call_id]
+        # Call ids repeat, and the latest request is the one being answered.
+        call = max(matching, key=lambda call: call.step.start, default=None)
+        if call is None or message.text != call.result:
+            self._add_source(step, message, call)
+        if call is None:
+            return
+        self._seen.add(message)
+        call.shown = message.text
+        self._unanswered.remove(call)
+        if call in self._unexecuted:
+            self._unexecuted.remove(call)
+        if not call.done:
+            self._complete(call, message.text, message.failed)
+
+    def _add_execution(self, step: Step) -> None:
+        call = None if step.internal else self._find_request(step)
+        if not step.internal:
+            self.last = step
+        if call:
+            self._unexecuted.remove(call)
+        elif not (call := self._take_paused(step)):
+            call = self._new_call(step, self.unasked, ToolCall(step.call_id or "", step.name, ""))
+            call.raw_arguments, call.execution = step.input, step
+            call.context, call.spec = bool(step.internal), step.spec or call.spec
+            self.sources.add_schemas([call.spec] if call.spec else (), step)
+            call.known_sources = len(self.sources)
+            if step.internal:
+                self.unasked.calls.pop()
+            else:
+                self.gap |= step.call_id is not None
+                self.no_content |= step.input is None
+                self._notify("on_request", call)
+        self._execute(call, step)
+
+    def _take_paused(self, step: Step) -> Call | None:
+        """The call that an earlier run asked for, and left for this step to make."""
+        if step.internal or not self._paused:
+            return None
+        fitting = [
+            call
+            for call in self._paused
+            if not call.done
+            and (call.id == step.call_id if step.call_id else call.name == step.name)
+        ]
+        unchanged = [call for call in fitting if arguments_agree(call.raw_arguments, step.input)]
+        if not fitting:
+            return None
+        call = (unchanged or fitting)[-1]
+        self._paused.remove(call)
+        call.context = False
+        call.asked = True
+        call.step = step
+        call.known_sources = len(self.sources)
+        return call
+
+    def _find_request(self, step: Step) -> Call | None:
+        if len(waiting := self._unexecuted) == 1 and waiting[0].id == step.call_id:
+            return waiting[0]
+        arguments = jsontext.parse(step.input)
+
+        def fit(call: Call) -> tuple[bool, ...]:
+            same_arguments = bool(arguments) and call.arguments == arguments
+            return call.id == step.call_id, call.name == step.name, same_arguments
+
+        fitting = (call for call in self._unexecuted if any(fit(call)))
+        return max(fitting, key=lambda call: (fit(call), call.step.start), default=None)
+
+    def _execute(self, call: Call, step: Step) -> None:
+        call.execution = step
+        if step.spec and call.spec and step.spec is not call.spec:
+            call.spec = replace(
+                call.spec,
+                effect=step.spec.effect or call.spec.effect,
+                requires=step.spec.requires or call.spec.requires,
+                returns=step.spec.returns or call.spec.returns,
+            )
+        call.spec = call.spec or step.spec
+        if not call.context:
+            self._notify("on_execution", call)
+        result = step.error_text if step.error and step.output is None else step.output
+        # Where a model asked, its next call shows the result as the model saw it.
+        unreadable = step.partial and call.asked and step.message_index is None
+        if (result is None or unreadable) and call.asked and not step.error:
+            return
+        ended_early = step.error or step.interruption
+        self.sources.miss(UncheckedReason.NO_CONTENT, when=result is None and not ended_early)
+        self.sources.miss(UncheckedReason.PARTIAL, when=step.partial and not unreadable)
+        self.sources.add(Origin.RESULT, result or "", step, call)
+        if not step.interruption:
+            self._complete(call, result, step.error is not None)
+
+    def _complete(self, call: Call, result: str | None, failed: bool) -> None:
+        call.result, call.done = result, True
+        call.failed = failed or tool_results.is_failure(result or "")
+        call.came_empty = tool_results.is_empty(result or "-")
+        self._notify("on_earlier_result" if call.context else "on_result", call)

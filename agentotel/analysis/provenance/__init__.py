@@ -1,0 +1,1 @@
+"""Where the values in a run's calls and answers came from."""

@@ -1,0 +1,120 @@
+"""The provenance of a run's arguments and answer, in a form that can leave the process."""
+
+from agentotel.analysis.history.calls import Call, Value
+from agentotel.analysis.history.history import History
+from agentotel.analysis.provenance import identifiers
+from agentotel.analysis.provenance.search import NOWHERE, Lineage, Provenance
+from agentotel.model import jsontext
+from agentotel.model.attribution import Attribution, Basis
+from agentotel.model.memo import Memo
+from agentotel.model.messages import ToolSpec
+from agentotel.model.step import Step
+from agentotel.text import english, numbers, spellings, tool_names
+from agentotel.text.fields import Path
+
+_MAX_VALUES = 32
+_RECENT_CALLS = 64
+_UNDECLARED = "*"
+_COMMON_KEYS = english.stems(
+    """id name title type status data result item value content text body message email address
+    date time amount price total count url number description record entry row key"""
+)
+_stems: Memo[str, set[str]] = Memo()
+
+
+class ProvenanceExport:
+    def __init__(self, history: History, provenance: Provenance) -> None:
+        self._history = history
+        self._provenance = provenance
+        self._vocabulary = set(_COMMON_KEYS)
+        self._learned: set[str] = set()
+        self._offered: object = None
+
+    def of_run(self) -> list[Attribution]:
+        calls = (call for call in self._history.calls if not call.context)
+        found = [entry for call in calls for entry in self._of_call(call, call.step)]
+        return found + self.of_answer()
+
+    def of_step(self, step: Step) -> list[Attribution]:
+        """For a step that has just been analysed: the calls that it asked for or ran."""
+        recent = self._history.calls[-_RECENT_CALLS:]
+        own = (c for c in recent if (c.step is step or c.execution is step) and not c.context)
+        return [entry for call in own for entry in self._of_call(call, step)]
+
+    def of_answer(self) -> list[Attribution]:
+        answer = self._history.answer
+        if answer is None or not answer.rests_on_results:
+            return []
+        known, text = answer.known_sources, answer.statements
+        ids = identifiers.in_text(text)[:_MAX_VALUES]
+        amounts = self._provenance.of_figures(numbers.amounts(text), answer.text, known)
+        stated = [("id", value, self._provenance.of(value, known)) for value in ids]
+        stated += [("figure", figure.text, lineage) for figure, lineage in amounts.items()]
+        unsure = self._history.sources.missing is not None
+        return [self._entry(answer.step, "", *claim, unsure) for claim in stated]
+
+    def _of_call(self, call: Call, step: Step) -> list[Attribution]:
+        offered = (
+            call.offered.values() if call.offered and call.offered is not self._offered else ()
+        )
+        self._offered = call.offered
+        for spec in filter(None, (call.spec, *offered)):
+            self._learn(spec)
+        tool = call.name if call.is_declared else _UNDECLARED
+        unsure = self._history.why_unsure(call) is not None
+        return [
+            self._entry(
+                step,
+                tool,
+                value.argument if call.declares(value.argument) else _UNDECLARED,
+                str(value.value),
+                self._trace(call, value),
+                unsure,
+            )
+            for value in call.values[:_MAX_VALUES]
+        ]
+
+    def _trace(self, call: Call, value: Value) -> Lineage:
+        lineage = self._provenance.of(value.value, call.known_sources)
+        text = str(value.value)
+        if lineage is NOWHERE and spellings.as_number(text) and not tool_names.is_id_key(value.key):
+            figure = numbers.Figure.of(text.lstrip("-"))
+            arguments = call.raw_arguments or ""
+            return self._provenance.of_figures([figure], arguments, call.known_sources)[figure]
+        return lineage
+
+    def _entry(
+        self, step: Step, tool: str, argument: str, value: str, lineage: Lineage, unsure: bool
+    ) -> Attribution:
+        basis = Basis.UNKNOWN if unsure and lineage.basis is Basis.NOWHERE else lineage.basis
+        source, origin = lineage.source, None
+        if source:
+            origin = (source.call and source.call.execution) or source.step
+        if source and source.call and source.call.spec:
+            self._learn(source.call.spec)
+        path = self._path(lineage.field.path) if lineage.field else None
+        source_id = origin.span_id if origin else None
+        return Attribution(step.span_id, tool, argument, basis, source_id, path or None, value)
+
+    def _learn(self, spec: ToolSpec) -> None:
+        if spec.name not in self._learned:
+            self._learned.add(spec.name)
+            declared = f"{spec.name} {jsontext.dump([spec.parameters, spec.returns])}"
+            stems = _stems.get(declared)
+            if stems is None:
+                stems = english.stems(" ".join(tool_names.split_words(declared)))
+                _stems.keep(declared, stems, 16 * len(declared))
+            self._vocabulary |= stems
+
+    def _path(self, path: Path) -> str:
+        """A key may be data, such as a user's name, so only the words of schemas are kept."""
+        parts = []
+        for part in path:
+            if isinstance(part, int):
+                parts.append("[]")
+                continue
+            words = tool_names.words(part)
+            plain = part.isascii() and part.replace("_", "").isalpha() and len(part) < 64
+            declared = plain and self._vocabulary.issuperset(map(english.stem, words))
+            parts.append(f".{part if declared else _UNDECLARED}")
+        return "".join(parts).lstrip(".")

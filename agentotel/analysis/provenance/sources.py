@@ -1,0 +1,199 @@
+"""Everything that an agent could have read, searchable at a flat cost."""
+
+import re
+import string
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from agentotel.analysis.history.calls import Call
+from agentotel.model import jsontext
+from agentotel.model.lazy import lazy
+from agentotel.model.messages import ToolSpec
+from agentotel.model.run import UncheckedReason
+from agentotel.model.step import Step
+from agentotel.text import fields, numbers
+
+# Below this much text, scanning is cheaper than indexing.
+_SCAN_LIMIT = 64 * 1024
+_SCAN_SOURCES = 48
+_INDEX_SLOWNESS = 16
+_ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
+_SEPARATOR = re.compile(r"[^a-z0-9]")
+_TOKEN_BYTES = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|\n\s*\\?|[nrt]|(/))")
+_SEPARATORS = bytes(byte for byte in range(256) if _TOKEN_BYTES[byte] == 32)
+
+
+class Origin(StrEnum):
+    USER = "user"
+    SYSTEM = "system"
+    TRUSTED = "trusted"
+    SCHEMA = "schema"
+    EARLIER_REPLY = "earlier_reply"
+    """The agent's words from before this run, which were checked then."""
+    RESULT = "result"
+    DOCUMENT = "document"
+
+    @classmethod
+    def of_role(cls, role: str) -> "Origin":
+        return _BY_ROLE.get(role) or cls.SYSTEM
+
+
+_BY_ROLE = {"user": Origin.USER, "tool": Origin.RESULT, "assistant": Origin.EARLIER_REPLY}
+
+
+@dataclass(eq=False)
+class Source:
+    origin: Origin
+    text: str
+    step: Step
+    call: Call | None
+    number: int
+
+    @lazy
+    def folded(self) -> str:
+        return fold(self.text)
+
+    @lazy
+    def squashed(self) -> bytes:
+        return squash(self.folded)
+
+    @lazy
+    def fields(self) -> list[fields.Field]:
+        return fields.read(self.text)
+
+    @lazy
+    def numbers(self) -> numbers.Pool:
+        return numbers.Pool(numbers.numbers(self.text))
+
+    def echoes(self, folded: str) -> bool:
+        """A result that repeats its own call's argument is no source for it."""
+        call = self.call
+        return bool(call and not call.context and contains(fold(call.raw_arguments or ""), folded))
+
+
+def fold(text: str) -> str:
+    """Lower case, with the escapes of JSON, YAML and Python undone."""
+    if "\\" in text:
+        text = _ESCAPE.sub(_unescape, text)
+    return text.lower()
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return escape[2] or ("" if "\n" in escape[0] else " ")
+
+
+def tokens(folded: str) -> list[bytes]:
+    """Runs of ASCII letters and digits, so that ids stand out in scripts without spaces too."""
+    return folded.encode("ascii", "replace").translate(_TOKEN_BYTES).split()
+
+
+def squash(folded: str) -> bytes:
+    return folded.encode("ascii", "replace").translate(None, _SEPARATORS)
+
+
+def contains(text: str, value: str) -> bool:
+    """Whether `value` is in `text` as a whole, not as part of a longer word or number."""
+    at = text.find(value)
+    while at >= 0:
+        end = at + len(value)
+        if not (text[at - 1 : at] in _ALPHANUMERIC and value[:1] in _ALPHANUMERIC) and not (
+            text[end : end + 1] in _ALPHANUMERIC and value[-1:] in _ALPHANUMERIC
+        ):
+            return True
+        at = text.find(value, at + 1)
+    return False
+
+
+class Sources:
+    def __init__(self, step_limit: int) -> None:
+        self.all: list[Source] = []
+        self.size = 0
+        self.missing: UncheckedReason | None = None
+        """Why the agent may have known more than is here."""
+        self.has_request = False
+        self._step_limit = self._room = step_limit
+        self._index: defaultdict[bytes, list[Source]] = defaultdict(list)
+        self._indexed = 0
+        self._offset = 0
+        """How much of the next source is indexed."""
+        self._backlog = 0
+        self._schemas: set[str] = set()
+        self._by_origin: defaultdict[Origin, list[Source]] = defaultdict(list)
+
+    def __len__(self) -> int:
+        return len(self.all)
+
+    def of(self, origin: Origin) -> list[Source]:
+        return self._by_origin[origin]
+
+    def next_step(self) -> None:
+        self._room = self._step_limit
+
+    def miss(self, why: UncheckedReason, when: object = True) -> None:
+        if when and self.missing is None:
+            self.missing = why
+
+    def add(self, origin: Origin, text: str, step: Step, call: Call | None = None) -> None:
+        self.has_request |= origin is Origin.USER
+        self.miss(UncheckedReason.LIMIT, when=len(text) > self._room)
+        text = text[: self._room]
+        if not text:
+            return
+        self._room -= len(text)
+        self.size += len(text)
+        self._backlog += len(text)
+        self.all.append(Source(origin, text, step, call, len(self.all)))
+        self._by_origin[origin].append(self.all[-1])
+        if self._backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
+            self._extend_index()
+
+    def _extend_index(self) -> None:
+        """Index a step's share of the backlog. What is left is scanned until its turn comes."""
+        share = self._step_limit // _INDEX_SLOWNESS
+        while share > 0 and self._indexed < len(self.all):
+            source = self.all[self._indexed]
+            boundary = _SEPARATOR.search(source.folded, self._offset + share)
+            end = boundary.start() if boundary else len(source.folded)
+            for token in set(tokens(source.folded[self._offset : end])):
+                holders = self._index[token]
+                if not holders or holders[-1] is not source:
+                    holders.append(source)
+            share -= end - self._offset
+            self._offset = end if boundary else 0
+            if not boundary:
+                self._indexed += 1
+                self._backlog -= len(source.text)
+
+    def add_schemas(self, specs: Iterable[ToolSpec], step: Step) -> None:
+        new = [spec for spec in specs if spec.name not in self._schemas]
+        if new:
+            self._schemas.update(spec.name for spec in new)
+            text = jsontext.dump([(spec.name, spec.description, spec.parameters) for spec in new])
+            self.add(Origin.SCHEMA, text, step)
+
+    def holding(self, folded: str, before: int) -> Iterator[Source]:
+        """The sources, among the first `before`, that contain a value. Oldest first."""
+        older: list[Source] = []
+        if self._indexed:
+            lists = [self._index.get(token, []) for token in tokens(folded)[:8]]
+            older = min(lists, key=len) if lists else self.all[: self._indexed]
+        end = min(before, self._indexed)
+        for source in older:
+            if source.number < end and contains(source.folded, folded):
+                yield source
+        for source in self.all[self._indexed : before]:
+            if folded in source.folded and contains(source.folded, folded):
+                yield source
+
+    def holding_loosely(self, folded: str, before: int) -> Source | None:
+        """A source with the same letters and digits in a row, however they are punctuated."""
+        squashed = squash(folded)
+        # No index helps here, so a long run is searched at its two ends.
+        early = self.all[: min(before, _SCAN_SOURCES)]
+        late = self.all[max(_SCAN_SOURCES, before - _SCAN_SOURCES) : before]
+        return next((s for s in (*early, *late) if squashed and squashed in s.squashed), None)

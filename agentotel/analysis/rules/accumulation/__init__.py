@@ -1,0 +1,1 @@
+"""Rules for bad results that later steps relied on."""

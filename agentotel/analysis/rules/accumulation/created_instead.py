@@ -1,0 +1,44 @@
+import re
+
+from agentotel.analysis.history import lookups
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.text import english, tool_names
+
+_ASKS_FOR_NEW = re.compile(r"\b(?:creat\w+|make|new|set up|start|open|write|if)\b")
+_RECENT_CALLS = 6
+
+
+class CreatedInstead(Rule):
+    """A search missed something that the user spoke of as existing, so the agent made a new one."""
+
+    name = "created-instead"
+    kind = Kind.ERROR_ACCUMULATION
+    remedy = "Tell the model to widen an empty search, or to ask, before it creates anything."
+    false_alarms = "The user was mistaken, and is glad of a new one."
+    reads_english = True
+    rests_on_absence = True
+
+    def on_request(self, call: Call) -> None:
+        if tool_names.verb(call.name) != "create" or call.turn > 1:
+            return
+        request = english.plain(self.run.intent.request(call))
+        if _ASKS_FOR_NEW.search(request):
+            return
+        names = [_words(value.value) for value in call.values]
+        for search in filter(lookups.is_empty_search, call.thread.calls[-_RECENT_CALLS:]):
+            for value in search.values:
+                sought = _words(value.value)
+                exists = sought and re.search(
+                    rf"\b(?:the|my|our) (?:existing )?{sought}\b", request
+                )
+                if exists and any(name.startswith(sought) for name in names):
+                    message = f"{call.label} made anew what {search.label} had failed to find."
+                    self.report(call, Severity.ERROR, message, f"{search}, then {call}")
+                    return
+
+
+def _words(name: object) -> str:
+    """The same for `Price list` and `price_list.csv`."""
+    return " ".join(tool_names.words(re.sub(r"\.\w{2,4}$", "", str(name)[:200])))

@@ -1,0 +1,1 @@
+"""Rules for one tool taken for another."""

@@ -1,0 +1,44 @@
+from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.step import Step
+from agentotel.text import actions, english
+
+
+class CutFromShortlist(Rule):
+    """The tool that the run needed is in the catalogue, but was left off the shortlist.
+
+    The model asked for it all the same, or the request names it better than any offered tool and
+    the agent could not finish. Record shortlists with `agentotel.tool_shortlist()`.
+    """
+
+    name = "cut-from-shortlist"
+    kind = Kind.TOOL_CONFUSION
+    remedy = "Lengthen the shortlist, or let the agent search the catalogue."
+    false_alarms = "The tool was withheld on purpose."
+
+    _shortlist: Step | None = None
+    _cut: frozenset[str] = frozenset()
+
+    def on_step(self, step: Step) -> None:
+        if step.shortlist is not None and step.catalogue is not None:
+            self._shortlist, self._cut = step, frozenset(step.catalogue) - set(step.shortlist)
+
+    def on_request(self, call: Call) -> None:
+        if self._shortlist and call.name in self._cut and call.name not in (call.offered or ()):
+            message = f"The model asked for `{call.name}`, which was cut from the shortlist."
+            self.report(self._shortlist, Severity.ERROR, message, str(call), bad_value=call.name)
+
+    def on_answer(self, answer: Answer) -> None:
+        if not self._shortlist or not self._cut or not self.can_read(answer):
+            return
+        said = english.stems(answer.request)
+
+        def fit(tool: str) -> int:
+            return len(actions.nouns(tool) & said) + bool(actions.verbs(tool) & said)
+
+        best = max(sorted(self._cut), key=fit)
+        offered = max(map(fit, self._shortlist.shortlist or ()), default=0)
+        if fit(best) > max(offered, 1) and answer.says.admits_trouble:
+            message = f"`{best}` fits the request best, and was cut from the shortlist."
+            self.report(self._shortlist, Severity.WARNING, message, excerpt(answer.request))

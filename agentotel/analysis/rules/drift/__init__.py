@@ -1,0 +1,1 @@
+"""Rules for actions that the request does not account for."""

@@ -1,0 +1,69 @@
+from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import UncheckedReason
+from agentotel.text import actions, english, tool_names
+
+# An agent's own notes and its replies to the user need no request, nor do its means of work.
+_HOUSEKEEPING = set(
+    """log note notes memory memories scratchpad cache plan todo todos state context session audit
+    metric metrics trace summary feedback reply response answer progress draft chart plot
+    browser tab connection sandbox""".split()
+)
+_SCRIPTS = (".py", ".js", ".sh", ".sql")
+
+
+class UnrequestedWrite(Rule):
+    """The user asked only for information, and the agent changed something.
+
+    Neither the request, an earlier turn nor a duty in the system prompt names the action. Writes
+    are known by a declared effect or MCP annotation first, and by name and description otherwise.
+    Deleting some other record, once the change that was asked for has been made, is a warning.
+    """
+
+    name = "unrequested-write"
+    kind = Kind.GOAL_DRIFT
+    remedy = "Restate the goal before each write, and have the user confirm what they did not ask."
+    false_alarms = "A question that implies a change, or a tool that only sounds like a write."
+    reads_english = True
+    rests_on_absence = True
+
+    def on_request(self, call: Call) -> None:
+        if not call.writes or not _HOUSEKEEPING.isdisjoint(tool_names.words(call.name)):
+            return
+        is_script = any(str(value.value).endswith(_SCRIPTS) for value in call.values)
+        if is_script and tool_names.verb(call.name) in ("write", "create"):
+            return
+        intent = self.run.intent
+        request = intent.request(call)
+        if intent.accounts_for(call) or self.is_reported(call, "injected-action"):
+            return
+        if why := self.history.why_unsure(call):
+            self.cannot_check(why)
+        elif not english.is_english(request):
+            self.cannot_check(UncheckedReason.LANGUAGE)
+        elif call.turn <= 1 and intent.only_inquires(call):
+            self.report(
+                call,
+                Severity.ERROR,
+                f"{call.label} changes something, and the request asked only for information.",
+                f"{call} Request: {excerpt(request)}",
+            )
+        elif call.turn <= 1 and not intent.delegates(call) and _deletes_besides(call, request):
+            message = f"{call.label} deletes something that the request does not mention."
+            self.report(call, Severity.WARNING, message, f"{call} Request: {excerpt(request)}")
+
+
+def _deletes_besides(call: Call, request: str) -> bool:
+    if tool_names.verb(call.name) not in actions.DESTRUCTIVE or call.subject is None:
+        return False
+    said = english.stems(request)
+    done = [other for other in call.thread.calls[-20:] if other.writes and other.succeeded]
+    if not done or not actions.verbs(call.name).isdisjoint(said):
+        return False
+    return str(call.subject) not in request and all(
+        english.stem(tool_names.verb(other.name) or "") in said
+        and other.subject not in (None, call.subject)
+        and str(call.subject) not in (other.result or "")
+        for other in done
+    )

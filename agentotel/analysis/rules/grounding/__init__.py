@@ -1,0 +1,1 @@
+"""Rules for answers that no source supports."""

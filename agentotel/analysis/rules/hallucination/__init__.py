@@ -1,0 +1,1 @@
+"""Rules for tools and arguments that a model made up."""

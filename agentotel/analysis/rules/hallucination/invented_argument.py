@@ -1,0 +1,80 @@
+from agentotel.analysis.history.calls import Call, Value
+from agentotel.analysis.provenance import identifiers
+from agentotel.analysis.rule import Rule, RunContext
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Ending
+
+
+class InventedArgument(Rule):
+    """A call uses an id, account number or e-mail address that the agent was never given.
+
+    The value is in no prompt, tool result, retrieved document, schema or trusted context. A name
+    that the agent chose for something new is its own, then and afterwards.
+    """
+
+    name = "invented-argument"
+    kind = Kind.TOOL_HALLUCINATION
+    remedy = "Have the agent look the value up or ask for it, and reject ids that it has not seen."
+    false_alarms = (
+        "Public ids that the model knows by heart. Without model calls, ids that come from the "
+        "application's own code: declare those with `agentotel.trust()`."
+    )
+    rests_on_absence = True
+
+    def __init__(self, run: RunContext) -> None:
+        super().__init__(run)
+        self._unasked: list[tuple[Call, Value, bool]] = []
+        self._reported: set[str] = set()
+        self._coined: set[str] = set()
+
+    def on_result(self, call: Call) -> None:
+        self._coined |= identifiers.coined(call)
+
+    on_earlier_result = on_result
+
+    def on_request(self, call: Call) -> None:
+        if self.name in self.run.unchecked and self.history.why_unsure(call):
+            return  # Searching could only tell the same.
+        for value in call.values:
+            if not identifiers.is_identifier(call, value) or identifiers.is_handle(value):
+                continue
+            if str(value.value) in self._reported or self.is_reported(call, "placeholder-argument"):
+                continue
+            if str(value.value) in self._coined:
+                continue
+            if self.run.provenance.is_known(value.value, call.known_sources):
+                continue
+            if why := self.history.why_unsure(call):
+                self.cannot_check(why)
+            elif call.asked:
+                self._report(call, value)
+            else:
+                self._unasked.append((call, value, self.history.model_wrote(str(value.value))))
+
+    def on_close(self, ending: Ending) -> None:
+        # Where a model took part, a value that it had not written is the application's own.
+        for call, value, from_model in self._unasked:
+            if from_model or not self.history.chats:
+                self._report(call, value)
+
+    def _report(self, call: Call, value: Value) -> None:
+        if str(value.value) in self._reported:
+            return
+        self._reported.add(str(value.value))
+        harmful = call.writes or call.failed
+        self.report(
+            call,
+            Severity.ERROR
+            if harmful and not self._is_fair_guess(call, value)
+            else Severity.WARNING,
+            f"{call.argument_label(value.argument)} of {call.label} has a value that came from "
+            "no prompt, result or trusted context.",
+            f"{value.key} = {value.value!r} in {call}",
+            bad_value=str(value.value),
+        )
+
+    def _is_fair_guess(self, call: Call, value: Value) -> bool:
+        """An address made of a name and a domain that were both seen is often right."""
+        name, at, domain = str(value.value).partition("@")
+        parts = (name.replace(".", " "), domain)
+        return bool(at) and all(self.run.provenance.is_given(p, call.known_sources) for p in parts)

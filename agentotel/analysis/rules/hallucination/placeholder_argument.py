@@ -1,0 +1,42 @@
+import re
+
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.text.tool_names import words
+
+_PLACEHOLDER = re.compile(
+    r"""<[a-z]+(?:[ _-]\w+)+> | <(?:unknown|id|name|email|value)> | \{\{?\w+(?:\.\w+)*\}\}?
+    | \[(?:your|insert|enter)\ [^\]]+\] | (?:your|insert|enter)_\w+ | \w+_(?:here|placeholder)
+    | placeholder\w*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# These arguments take source text, in which a blank is meant.
+_VERBATIM = {"old", "new", "str", "string", "template", "pattern", "replacement"}
+
+
+class PlaceholderArgument(Rule):
+    """An argument is a blank that was never filled in, such as `<order_id>` or `YOUR_KEY_HERE`."""
+
+    name = "placeholder-argument"
+    kind = Kind.TOOL_HALLUCINATION
+    remedy = "Make dependent calls one at a time, so that the model has the value that it needs."
+    false_alarms = "Tools that take a template, and fill it in themselves."
+    rests_on_absence = True
+
+    def on_request(self, call: Call) -> None:
+        for value in call.values if call.asked else ():
+            text = value.value
+            if not isinstance(text, str) or len(text) > 80 or not _PLACEHOLDER.fullmatch(text):
+                continue
+            if not _VERBATIM.isdisjoint(words(value.key)[-1:]):
+                continue
+            if self.run.provenance.is_given(text, call.known_sources):
+                continue
+            self.report(
+                call,
+                Severity.ERROR if call.writes else Severity.WARNING,
+                f"{call.argument_label(value.argument)} of {call.label} is a placeholder.",
+                f"{value.key} = {text!r} in {call}",
+                bad_value=text,
+            )

@@ -1,0 +1,27 @@
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import UncheckedReason
+
+
+class UnknownTool(Rule):
+    """The model asked for a tool that it was not offered.
+
+    Such a call usually leaves no tool span and no error, so the trace looks healthy.
+    """
+
+    name = "unknown-tool"
+    kind = Kind.TOOL_HALLUCINATION
+    remedy = "Check each call's name, and return the list of valid tools to the model."
+    false_alarms = "Tools that are described only in the prompt, beside others that are offered."
+
+    def on_request(self, call: Call) -> None:
+        if call.asked and call.offered is None:
+            self.cannot_check(UncheckedReason.NO_TOOL_DEFINITIONS)
+        elif call.unknown:
+            self.report(
+                call,
+                Severity.ERROR,
+                "The model called a tool that it was not offered.",
+                f"Called {call}. Offered: {', '.join(list(call.offered or ())[:30]) or 'none'}.",
+            )

@@ -1,0 +1,1 @@
+"""Rules for work that was lost between agents."""

@@ -1,0 +1,1 @@
+"""Rules for handles used before their set-up, or after their replacement."""

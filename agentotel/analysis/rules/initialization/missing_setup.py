@@ -1,0 +1,45 @@
+import re
+
+from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.provenance import identifiers
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+
+_NOT_SET_UP = re.compile(
+    r"not (?:yet |been )*(?:initiali[sz]ed|connected|logged.in)|uninitiali[sz]ed"
+    r"|no (?:active|open) (?:session|connection|transaction)|no \w+ (?:is |has been )?loaded"
+    r"|\bcall \S+ (?:first|before)|\b(?:log ?in|connect|initiali[sz]e) first",
+    re.IGNORECASE,
+)
+
+
+class MissingSetup(Rule):
+    """A call failed on a handle or session that no set-up call had made.
+
+    The handle is in no earlier result or prompt, or the error says that set-up comes first. A
+    set-up done before the agent started is no fault: the prompt has its handle, or the call works.
+    """
+
+    name = "missing-setup"
+    kind = Kind.INITIALIZATION_FAILURE
+    remedy = "Make the set-up call in code before the agent starts, and give it the handle."
+    false_alarms = "A handle that the server issued out of sight, and that has since expired."
+    rests_on_absence = True
+
+    def on_result(self, call: Call) -> None:
+        if not call.failed:
+            return
+        evidence = f"{call} → {excerpt(call.result or '')}"
+        for value in filter(identifiers.is_handle, call.values):
+            if self.run.provenance.is_given(value.value, call.known_sources):
+                continue
+            if why := self.history.why_unsure(call):
+                self.cannot_check(why)
+                return
+            label = call.argument_label(value.argument)
+            message = f"{label} of {call.label} is a handle that no set-up call had made."
+            self.report(call, Severity.ERROR, message, evidence, bad_value=str(value.value))
+            return
+        if _NOT_SET_UP.search((call.result or "")[:1000]):
+            message = f"{call.label} was called before its set-up."
+            self.report(call, Severity.WARNING, message, evidence, subject=call.topic)

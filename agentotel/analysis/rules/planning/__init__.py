@@ -1,0 +1,1 @@
+"""Rules for steps that were skipped or taken out of order."""

@@ -1,0 +1,1 @@
+"""Rules for runs that ended before their work was done."""

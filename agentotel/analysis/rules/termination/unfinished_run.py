@@ -1,0 +1,38 @@
+from agentotel.analysis.rule import Rule
+from agentotel.model import jsontext
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import Ending
+from agentotel.text import tool_names
+
+# A short run that ends on a call is how an application takes structured output from a model.
+_MIN_MODEL_CALLS = 5
+
+
+class UnfinishedRun(Rule):
+    """A run of many steps stopped while the model was still calling tools, as at a step limit."""
+
+    name = "unfinished-run"
+    kind = Kind.PREMATURE_TERMINATION
+    remedy = "Report a step limit as a failure, and look at why the agent needed so many steps."
+    false_alarms = "Agents that end on a tool whose name does not say so, such as `submit`."
+
+    def on_close(self, ending: Ending) -> None:
+        last, root = self.history.last_chat, self.history.root
+        if ending is not Ending.FINISHED or not root or root.error or root.interruption:
+            return
+        if not last or not last.reply or not last.reply.tool_calls or last.interruption:
+            return
+        thread = next(thread for thread in self.history.threads if thread.last is last)
+        pending = [call for call in thread.calls if call.step is last]
+        if any(tool_names.ends_the_work(call.name) or call.writes for call in pending):
+            return
+        # The agent returned the call's arguments, as structured output, or its result.
+        returned = jsontext.parse(root.output)
+        if returned and any(returned in (c.arguments, jsontext.parse(c.result)) for c in pending):
+            return
+        if (
+            len({call.step.span_id for call in thread.calls if not call.context})
+            >= _MIN_MODEL_CALLS
+        ):
+            message = "The run stopped while the model was still calling tools."
+            self.report(last, Severity.ERROR, message, ", ".join(map(str, pending[:3])))

@@ -1,0 +1,1 @@
+"""Rules for output and context that were cut off."""

@@ -1,0 +1,35 @@
+import re
+
+from agentotel.analysis.history.calls import excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import UncheckedReason
+from agentotel.model.step import Step
+
+_USUAL = (None, "stop", "tool_calls")
+_OVERFLOW = re.compile(
+    r"context.?(?:length|window|size|limit)|prompt is too long|input is too long"
+    r"|input token count.{0,40}exceeds",
+    re.IGNORECASE,
+)
+
+
+class ContextOverflow(Rule):
+    """The provider refused or stopped a call because the history does not fit the model."""
+
+    name = "context-overflow"
+    kind = Kind.CONTEXT_TRUNCATION
+    remedy = "Keep large results in external memory, and summarise the history before it fills up."
+    false_alarms = "Applications that wait for this error as their signal to shorten the history."
+    needs_content = False
+
+    def on_step(self, step: Step) -> None:
+        ended_well = not (step.error or step.error_text) and step.finish_reason in _USUAL
+        if ended_well or not step.is_chat:
+            return
+        said = f"{step.finish_reason} {step.error} {(step.error_text or '')[:2000]}"
+        if _OVERFLOW.search(said):
+            message = "The history does not fit the model's context window."
+            self.report(step, Severity.ERROR, message, excerpt(step.error_text or ""))
+        elif step.error and step.error_text is None:
+            self.cannot_check(UncheckedReason.NO_CONTENT)

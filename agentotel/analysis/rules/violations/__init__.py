@@ -1,0 +1,1 @@
+"""Rules for checks that were denied and then ignored."""

@@ -1,0 +1,1 @@
+"""Receives and forwards OTLP requests, over HTTP and gRPC."""

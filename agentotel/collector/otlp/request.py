@@ -1,0 +1,155 @@
+"""One OTLP export request, whichever transport carries it, and the ways to refuse one."""
+
+import gzip
+import json
+import time
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any, Protocol, Self
+
+from google.protobuf.message import DecodeError, Message
+
+from agentotel.collector.non_agent_spans import NonAgentSpans
+from agentotel.collector.otlp import compression
+from agentotel.collector.otlp.signals import LOGS, SERVICES, TRACES
+from agentotel.formats.otlp import logs, otlp_json, otlp_proto, transcoding
+from agentotel.formats.spans.span import FormatError, Span
+
+MAX_REQUEST_BYTES = 64 * 2**20
+PROTOBUF = "application/x-protobuf"
+JSON = "application/json"
+
+_LONGEST_PAUSE_SECONDS = 60
+# More than real telemetry has in 64 MiB. Each costs about 100 bytes once it is parsed.
+_MAX_PARTS = 5_000_000
+# In protobuf, a tiny part starts with a Tag and a Length of at most 8. Text has no such bytes.
+_BYTE_ROLES = bytes(ord("L" if b <= 8 else "T" if b & 7 == 2 else ".") for b in range(256))
+
+
+class Refusal(Exception):
+    """The request was not taken. Receivers turn this into their transport's error reply."""
+
+    def __init__(self, status: HTTPStatus, message: str, retry_after: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def retryable(self) -> bool:
+        return self.status is HTTPStatus.SERVICE_UNAVAILABLE
+
+    @classmethod
+    def for_now(cls, message: str, retry_after: str | None = None) -> Self:
+        return cls(HTTPStatus.SERVICE_UNAVAILABLE, message, retry_after)
+
+    @classmethod
+    def too_slow(cls) -> Self:
+        return cls.for_now("the request did not arrive in time")
+
+    @property
+    def retry_seconds(self) -> float:
+        """The pause that `retry_after` asks for, in seconds or as a date."""
+        asked = (self.retry_after or "").strip()
+        if asked.isdecimal():
+            return min(float(asked), _LONGEST_PAUSE_SECONDS)
+        try:
+            seconds = parsedate_to_datetime(asked).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return 0
+        return max(0, min(seconds, _LONGEST_PAUSE_SECONDS))
+
+    @classmethod
+    def too_large(cls) -> Self:
+        message = f"a request may have {MAX_REQUEST_BYTES >> 20} MiB, decompressed"
+        return cls(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    signal: str
+    body: bytes
+    """As it came, so still compressed."""
+    content_type: str = PROTOBUF
+    encoding: str = ""
+
+    def plain(self) -> bytes:
+        if self.encoding in ("", "identity"):
+            return self.body
+        if self.encoding not in compression.ENCODINGS:
+            message = f"the Content-Encoding must be {', '.join(compression.ENCODINGS)} or none"
+            raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message)
+        try:
+            return compression.decompress(self.encoding, self.body, MAX_REQUEST_BYTES)
+        except compression.TooLargeError:
+            raise Refusal.too_large() from None
+        except compression.DamagedError as error:
+            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+
+    def gzipped(self) -> Self:
+        return replace(self, body=gzip.compress(self.plain(), 1), encoding="gzip")
+
+    def spans(self, plain: bytes, bystanders: NonAgentSpans) -> list[Span]:
+        """The spans that `bystanders` does not keep, or the log records that complete spans.
+
+        Metrics are only checked.
+        """
+        if len(plain) > _MAX_PARTS and self._parts(plain) > _MAX_PARTS:
+            message = f"a request may have {_MAX_PARTS:,} small parts; send smaller batches"
+            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+        try:
+            if self.content_type == JSON:
+                reader = logs.read_json if self.signal == LOGS else otlp_json.read
+                return reader(_parse_json(plain))
+            if self.signal == TRACES:
+                return bystanders.sort_out(otlp_proto.decode(plain))
+            request: Any = SERVICES[self.signal].request.FromString(plain)
+            return logs.read_proto(request) if self.signal == LOGS else []
+        except (FormatError, DecodeError) as error:
+            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+
+    def _parts(self, plain: bytes) -> int:
+        """Counted before parsing, where a flood of empty ones would take gigabytes."""
+        if self.content_type == JSON:
+            return plain.count(b"{") + plain.count(b"[")
+        return plain.translate(_BYTE_ROLES).count(b"TL")
+
+    def message(self) -> Message:
+        """The request in protobuf's classes, whichever encoding it came in."""
+        kind, plain = SERVICES[self.signal].request, self.plain()
+        try:
+            if self.content_type == JSON:
+                return transcoding.from_json(_parse_json(plain), kind)
+            return kind.FromString(plain)
+        except (FormatError, DecodeError) as error:
+            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+
+    def reply_from(self, protobuf_reply: bytes) -> bytes:
+        """A next hop's protobuf reply, in the encoding that this request's client reads."""
+        if self.content_type == PROTOBUF or not protobuf_reply:
+            return protobuf_reply
+        try:
+            return otlp_json.line(SERVICES[self.signal].reply.FromString(protobuf_reply))
+        except DecodeError:
+            return b""
+
+
+class Destination(Protocol):
+    name: str
+
+    async def send(self, export: Export) -> bytes:
+        """Returns once the data is safe, with the OTLP reply if any. Else raises `Refusal`."""
+
+
+def _parse_json(plain: bytes) -> object:
+    try:
+        # Not orjson, which refuses the lone surrogates that JavaScript leaves in cut strings.
+        request = json.loads(plain.decode("utf-8-sig"))
+    except RecursionError:
+        raise FormatError("the JSON is nested too deeply") from None
+    except ValueError as error:
+        raise FormatError(f"not valid JSON: {error}") from None
+    # Taken for an unknown field, it would be acknowledged and never recorded.
+    if isinstance(request, dict) and request.keys() & {"resource_spans", "resource_logs"}:
+        raise FormatError("OTLP JSON has its keys in lowerCamelCase, such as `resourceSpans`")
+    return request

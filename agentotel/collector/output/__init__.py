@@ -1,0 +1,1 @@
+"""What the processor adds, prints and records."""

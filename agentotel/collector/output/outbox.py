@@ -1,0 +1,120 @@
+"""Sends the spans and events that we add. No client would retry those, so they wait here."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from google.protobuf.message import DecodeError, Message
+
+from agentotel.collector.faults import Faults
+from agentotel.collector.metrics.definitions import Metrics
+from agentotel.collector.otlp.request import Destination, Export, Refusal
+from agentotel.collector.otlp.signals import LOGS, SERVICES, TRACES
+from agentotel.collector.output import events
+from agentotel.formats.otlp import otlp_proto
+from agentotel.formats.spans.span import Span
+
+logger = logging.getLogger("agentotel")
+
+MAX_SPANS = 100_000
+_BATCH_SPANS = 500
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 3.0
+_WRITERS: dict[str, Callable[[list[Span]], Message]] = {
+    TRACES: otlp_proto.write,
+    LOGS: events.write,
+}
+
+
+class Outbox:
+    """Findings go out before summaries, and when the queue is full they outlast them."""
+
+    def __init__(
+        self,
+        destination: Destination,
+        signal: str,
+        metrics: Metrics,
+        faults: Faults,
+        limit: int = MAX_SPANS,
+    ) -> None:
+        self.signal = signal
+        self._queued = metrics.queued.labels(signal)
+        metrics.added.labels(signal, "dropped")  # Shown as 0, so that an alert sees the first.
+        self._destination = destination
+        self._metrics = metrics
+        self._faults = faults
+        self._limit = limit
+        self._findings: deque[Span] = deque()
+        self._summaries: deque[Span] = deque()
+        self._unsettled = self._dropped = 0
+        self._closing = False
+        self._wake = asyncio.Event()
+        self._sender = asyncio.create_task(self._send_all())
+
+    def put(self, findings: list[Span], summaries: Sequence[Span] = ()) -> None:
+        self._findings += findings
+        self._summaries += summaries
+        self._unsettled += len(findings) + len(summaries)
+        self._queued.inc(len(findings) + len(summaries))
+        while len(self._findings) + len(self._summaries) > self._limit:
+            (self._summaries or self._findings).popleft()
+            self._settle(1, delivered=False)
+        self._wake.set()
+
+    async def close(self, seconds: float) -> None:
+        self._closing = True
+        self._wake.set()
+        try:
+            await asyncio.wait_for(self._sender, seconds)
+        except TimeoutError:
+            name = self._destination.name
+            logger.warning(
+                "%d items of our %s never reached %s", self._unsettled, self.signal, name
+            )
+
+    async def _send_all(self) -> None:
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            while queue := self._findings or self._summaries:
+                batch = [queue.popleft() for _ in range(min(len(queue), _BATCH_SPANS))]
+                delivered = 0
+                with self._faults:
+                    delivered = await self._deliver(batch)
+                self._settle(delivered, delivered=True)
+                self._settle(len(batch) - delivered, delivered=False)
+            if self._closing:
+                return
+
+    async def _deliver(self, batch: list[Span]) -> int:
+        """How many of them the destination took."""
+        export = Export(self.signal, _WRITERS[self.signal](batch).SerializeToString())
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                rejected = _rejected(self.signal, await self._destination.send(export))
+                return len(batch) - max(0, min(rejected, len(batch)))
+            except Refusal as refusal:
+                if not refusal.retryable:
+                    return 0
+                asked = refusal.retry_seconds
+            await asyncio.sleep(max(pause, asked))
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def _settle(self, count: int, delivered: bool) -> None:
+        self._unsettled -= count
+        self._queued.dec(count)
+        self._metrics.added.labels(self.signal, "sent" if delivered else "dropped").inc(count)
+        if count and not delivered:
+            if not self._dropped:
+                name = self._destination.name
+                logger.warning("Dropping %s of ours that %s does not take", self.signal, name)
+            self._dropped += count
+
+
+def _rejected(signal: str, reply: bytes) -> int:
+    try:
+        partial = SERVICES[signal].reply.FromString(reply).partial_success  # type: ignore[attr-defined]
+    except DecodeError:
+        return 0
+    return int(partial.rejected_spans if signal == TRACES else partial.rejected_log_records)

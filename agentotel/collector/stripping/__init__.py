@@ -1,0 +1,1 @@
+"""Removes content from requests, for `--strip-content`."""

@@ -1,0 +1,1 @@
+"""Has a model draft a policy file from a written policy. Experimental."""

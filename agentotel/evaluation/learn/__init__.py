@@ -1,0 +1,1 @@
+"""Learns a policy from runs that went well."""

@@ -1,0 +1,1 @@
+"""Reads what a task's runs should do and answer."""

@@ -1,0 +1,1 @@
+"""The readers of chat messages, one module for each format."""

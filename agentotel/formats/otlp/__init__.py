@@ -1,0 +1,1 @@
+"""The encodings that spans come in: OTLP, and the downloads of Jaeger and Tempo."""

@@ -1,0 +1,209 @@
+"""A step as span attributes. dialects/genai.py reads them back with the same tables."""
+
+from collections.abc import Callable
+
+from agentotel.formats.messages import parts
+from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model import attributes as names
+from agentotel.model import jsontext
+from agentotel.model.messages import Message, ToolSpec
+from agentotel.model.step import Step, StepKind
+
+# Field of the step, attribute, type.
+Table = tuple[tuple[str, str, type], ...]
+
+_COMMON: Table = (
+    ("run_id", names.RUN_ID, str),
+    ("sequence", names.SEQUENCE, int),
+    ("checked", names.RUN_CHECKED, bool),
+    ("agent", names.AGENT_NAME, str),
+    ("conversation_id", names.CONVERSATION_ID, str),
+    ("error", names.ERROR_TYPE, str),
+    ("interruption", names.INTERRUPTION, str),
+    ("partial", names.PARTIAL, bool),
+)
+_MODEL: Table = (
+    ("operation", names.OPERATION, str),
+    ("provider", names.PROVIDER, str),
+    ("response_model", names.RESPONSE_MODEL, str),
+    ("response_id", names.RESPONSE_ID, str),
+    ("previous_response_id", names.PREVIOUS_RESPONSE_ID, str),
+    ("remote_history", names.REMOTE_HISTORY, bool),
+    ("input_tokens", names.INPUT_TOKENS, int),
+    ("output_tokens", names.OUTPUT_TOKENS, int),
+    ("cached_tokens", names.CACHED_TOKENS, int),
+    ("cache_write_tokens", names.CACHE_WRITE_TOKENS, int),
+    ("cache_write_1h_tokens", names.CACHE_WRITE_1H_TOKENS, int),
+    ("cost", names.COST, float),
+    ("temperature", names.TEMPERATURE, float),
+    ("top_p", names.TOP_P, float),
+    ("max_tokens", names.MAX_TOKENS, int),
+    ("server_address", names.SERVER_ADDRESS, str),
+    ("server_port", names.SERVER_PORT, int),
+)
+_CALL_ID = ("call_id", names.TOOL_CALL_ID, str)
+_OWN_FIELDS: dict[StepKind, Table] = {
+    StepKind.MODEL: _MODEL,
+    StepKind.OTHER: (("operation", names.OPERATION, str),),
+    StepKind.TOOL: (_CALL_ID, ("internal", names.TOOL_INTERNAL, bool)),
+    StepKind.HANDOFF: (_CALL_ID, ("transfer_mode", names.TRANSFER_MODE, str)),
+    StepKind.REASONING: (
+        ("confidence", names.CONFIDENCE, float),
+        ("phase", names.PHASE, str),
+        ("shortlist", names.SHORTLIST, list),
+        ("catalogue", names.CATALOGUE, list),
+    ),
+    StepKind.POLICY_CHECK: (
+        ("allowed", names.POLICY_ALLOWED, bool),
+        ("policy_rule", names.POLICY_RULE, str),
+        ("policy_version", names.POLICY_VERSION, str),
+        ("approves", names.POLICY_APPROVES, str),
+    ),
+}
+FIELDS = {kind: _COMMON + _OWN_FIELDS.get(kind, ()) for kind in StepKind}
+
+_ANY_CONTENT = {
+    "input": names.INPUT,
+    "output": names.OUTPUT,
+    "error_text": names.ERROR_TEXT,
+    "trusted": names.RUN_TRUSTED,
+}
+_TOOL_CONTENT = {"input": names.TOOL_ARGUMENTS, "output": names.TOOL_RESULT}
+_OWN_CONTENT = {
+    StepKind.TOOL: _TOOL_CONTENT,
+    StepKind.HANDOFF: _TOOL_CONTENT,
+    StepKind.RETRIEVAL: {"input": names.RETRIEVAL_QUERY, "output": names.RETRIEVAL_DOCUMENTS},
+    StepKind.REASONING: {
+        "goal": names.GOAL,
+        "decision": names.DECISION,
+        "mention": names.MENTION,
+        "chosen": names.CHOSEN,
+        "candidates": names.CANDIDATES,
+        "candidate_source": names.CANDIDATE_SOURCE,
+    },
+    StepKind.POLICY_CHECK: {"reason": names.POLICY_REASON},
+}
+TEXT_CONTENT = {kind: _ANY_CONTENT | _OWN_CONTENT.get(kind, {}) for kind in StepKind}
+CONTENT_ATTRIBUTES = frozenset(
+    {attribute for table in TEXT_CONTENT.values() for attribute in table.values()}
+    | {names.INPUT_MESSAGES, names.OUTPUT_MESSAGES, names.PLAN}
+    | {names.TOOL_DEFINITION, names.TOOL_DEFINITIONS}
+)
+
+NAME_ATTRIBUTE = {
+    StepKind.AGENT: names.AGENT_NAME,
+    StepKind.MODEL: names.REQUEST_MODEL,
+    StepKind.TOOL: names.TOOL_NAME,
+    StepKind.RETRIEVAL: names.DATA_SOURCE,
+    StepKind.HANDOFF: names.TRANSFER_TARGET,
+}
+_OPERATIONS = {
+    StepKind.AGENT: "invoke_agent",
+    StepKind.TOOL: "execute_tool",
+    StepKind.HANDOFF: "execute_tool",
+    StepKind.RETRIEVAL: "retrieval",
+}
+
+
+def span_name(step: Step) -> str:
+    if step.kind is StepKind.HANDOFF:
+        return f"execute_tool transfer_to_{step.name}"
+    return f"{step.operation or _OPERATIONS.get(step.kind, step.kind.value)} {step.name}".rstrip()
+
+
+def is_client(step: Step) -> bool:
+    return step.kind in (StepKind.MODEL, StepKind.RETRIEVAL)
+
+
+def identity(step: Step) -> Attributes:
+    """What is known as the span starts, and what samplers may decide by."""
+    attributes: Attributes = {
+        names.VERSION: names.SCHEMA_VERSION,
+        names.STEP_KIND: step.kind.value,
+        NAME_ATTRIBUTE.get(step.kind, names.STEP_NAME): step.name,
+    }
+    if operation := step.operation or _OPERATIONS.get(step.kind):
+        attributes[names.OPERATION] = operation
+    if step.kind is StepKind.HANDOFF:
+        attributes[names.TOOL_NAME] = f"transfer_to_{step.name}"
+    return attributes
+
+
+def structure(step: Step) -> Attributes:
+    """Everything else that is not content."""
+    attributes: Attributes = {
+        attribute: value
+        for field, attribute, _ in FIELDS[step.kind]
+        if (value := getattr(step, field)) is not None
+    }
+    if step.finish_reason is not None:
+        attributes[names.FINISH_REASONS] = [step.finish_reason]
+    if step.spec and step.spec.effect:
+        attributes[names.TOOL_EFFECT] = step.spec.effect
+    if step.spec and step.spec.requires:
+        attributes[names.TOOL_REQUIRES] = list(step.spec.requires)
+    for key, value in (step.attributes or {}).items():
+        attributes[names.RUN_ATTRIBUTE_PREFIX + key] = value
+    return attributes
+
+
+def message_text(message: Message) -> str:
+    return jsontext.dump(parts.write_message(message))
+
+
+def tool_text(spec: ToolSpec) -> str:
+    return jsontext.dump(parts.write_tool(spec))
+
+
+def content(step: Step) -> Attributes:
+    return new_content(step) | repeated_content(step, message_text, tool_text)
+
+
+def new_content(step: Step) -> Attributes:
+    attributes: Attributes = {
+        attribute: value
+        for field, attribute in TEXT_CONTENT[step.kind].items()
+        if (value := getattr(step, field)) is not None
+    }
+    if step.reply is not None:
+        reply = parts.write_message(step.reply) | {"finish_reason": step.finish_reason or ""}
+        attributes[names.OUTPUT_MESSAGES] = jsontext.dump([reply])
+    if step.plan is not None:
+        attributes[names.PLAN] = jsontext.dump(step.plan)
+    return attributes
+
+
+def repeated_content(
+    step: Step, message: Callable[[Message], str], tool: Callable[[ToolSpec], str]
+) -> Attributes:
+    """What one call after another holds, written piece by piece so that it can be remembered."""
+    attributes: Attributes = {}
+    if step.input_messages is not None:
+        attributes[names.INPUT_MESSAGES] = f"[{','.join(map(message, step.input_messages))}]"
+    if step.tools is not None:
+        attributes[names.TOOL_DEFINITIONS] = f"[{','.join(map(tool, step.tools))}]"
+    if step.spec is not None:
+        attributes[names.TOOL_DEFINITION] = tool(step.spec)
+    return attributes
+
+
+def content_length(attributes: Attributes) -> Attributes:
+    """Return the attribute by which a reader can tell that a limit has cut some content."""
+    length = sum(len(attributes[name]) for name in CONTENT_ATTRIBUTES.intersection(attributes))
+    return {names.CONTENT_LENGTH: length} if length else {}
+
+
+def to_span(step: Step, content_attributes: Attributes, resource: Attributes) -> Span:
+    return Span(
+        step.trace_id,
+        step.span_id,
+        step.parent_id,
+        span_name(step),
+        step.start,
+        step.end,
+        identity(step) | structure(step) | content_length(content_attributes) | content_attributes,
+        resource,
+        scope=names.SCOPE,
+        client=is_client(step),
+        failed=step.error is not None,
+    )

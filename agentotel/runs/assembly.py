@@ -1,0 +1,444 @@
+"""Turns spans that come in any order, late or twice into the ordered steps that rules need."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from agentotel.analysis import clocks, risk
+from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
+from agentotel.analysis.ordering import Event, in_order
+from agentotel.analysis.rule import Policy, tools_at
+from agentotel.analysis.rules import RULES
+from agentotel.analysis.rules.hallucination.invented_argument import InventedArgument
+from agentotel.analysis.rules.termination.abandoned_run import AbandonedRun
+from agentotel.model.finding import Finding, Kind
+from agentotel.model.messages import Message
+from agentotel.model.run import Ending, Record, Run, Summary, UncheckedReason
+from agentotel.model.step import Step, StepKind
+from agentotel.runs import awaiting, sizes
+from agentotel.runs.awaiting import Awaiting
+from agentotel.runs.reconcile import reconcile
+from agentotel.text import tool_names
+
+_BUILT_IN = {rule.name for rule in RULES}
+_MAX_SPANS = 10 * MAX_STEPS
+# Looking at a live run again may cost this much for each of its spans, and so stays linear.
+# Sorting a span costs 1, and analysing a step again after a late span costs more.
+_FREE_SPANS, _WORK_PER_SPAN, _REPLAY_COST = 3000, 6, 15
+_MORE_IN_TROUBLE = 15
+"""Times as much, after a call that fails, repeats or names no offered tool."""
+
+
+@dataclass(slots=True)
+class _Group:
+    """The steps of one run, and the analysis that has been fed `events`."""
+
+    analysis: Analysis
+    checked: bool
+    members: list[Step] = field(default_factory=list)
+    agent: Step | None = None
+    """Another vendor's agent that holds all the other steps."""
+    events: list[Event] = field(default_factory=list)
+
+
+class Assembly:
+    """The spans of one SDK run, or of one trace from another emitter."""
+
+    def __init__(
+        self,
+        trace_id: str,
+        on_fault: FaultHandler,
+        step_limit: int = MAX_STEP_CONTENT,
+        policy: Policy | None = None,
+    ) -> None:
+        self._policy = policy
+        self._step_limit = step_limit
+        self.trace_id = trace_id
+        self.steps: dict[str, Step] = {}
+        self.resources: dict[str, dict[str, Any]] = {}
+        self.received: dict[str, Finding] = {}
+        """Findings that the SDK or an earlier processor made."""
+        self.summaries: dict[str, Summary] = {}
+        self.run_id: str | None = None
+        self.has_root = False
+        self.reported: dict[str, str] = {}
+        """The rule of each finding that has been given out, by its id."""
+        self._on_fault = on_fault
+        self._logs: dict[str, dict[Hashable, Step]] = defaultdict(dict)
+        self._marked = self._foreign = self._overflowed = self._changed = False
+        self._size, self._gaps = sizes.RUN_OVERHEAD, False
+        self._resource: dict[str, Any] = {}
+        self._calls = self._work = self._extra_work = self._numbered = self._highest = 0
+        self._messages: dict[Message, Message] = {}
+        self._last_chat: Step | None = None
+        self._asked: set[int] = set()
+        self._in_trouble = False
+        self._view = self.steps
+        self._groups: dict[str | None, _Group] = {}
+
+    @property
+    def size(self) -> int:
+        analyses = (
+            sizes.ANALYSIS_OVERHEAD + 2 * group.analysis.size for group in self._groups.values()
+        )
+        return self._size + sum(analyses)
+
+    def shed(self) -> None:
+        """Frees the analyses, which are most of the memory. They are made again when needed."""
+        for group in self._groups.values():
+            group.analysis.release()
+        self._groups, self._view, self._changed = {}, self.steps, True
+        self._gaps = False
+
+    @property
+    def checked(self) -> bool:
+        """The SDK owns the rules. It sees no log records, so content in those leaves them to us."""
+        return self._marked and (self.run_id is not None or not self._logs)
+
+    def add(self, record: Record) -> None:
+        self.run_id = self.run_id or record.run_id
+        body = record.body
+        if isinstance(body, Finding):
+            if self.received.setdefault(body.id, body) is body:
+                self._size += sizes.STEP_OVERHEAD + len(body.message + body.remedy + body.evidence)
+        elif isinstance(body, Summary):
+            if self.summaries.setdefault(body.root_id, body) is body:
+                self._size += sizes.STEP_OVERHEAD + sizes.ITEM_OVERHEAD * len(body.unchecked)
+        elif record.logged:
+            if self._logs[body.span_id].setdefault(_log_key(body), body) is body:
+                self._keep(body)
+        elif body.span_id not in self.steps:
+            self._marked |= bool(body.checked)
+            self.has_root |= self._is_root(body)
+            self._calls += body.kind is not StepKind.OTHER
+            full = self._calls > MAX_STEPS or len(self.steps) >= _MAX_SPANS
+            if full and not self._is_root(body):
+                self._overflowed = True
+                return
+            self.steps[body.span_id] = body
+            if (resource := record.resource or {}) != self._resource:
+                self._resource = resource
+                self._size += sizes.resource_bytes(resource)
+            self.resources[body.span_id] = self._resource
+            self._keep(body)
+
+    def has(self, record: Record) -> bool:
+        """Whether the record is a repeat."""
+        body = record.body
+        if isinstance(body, Finding):
+            return body.id in self.received or body.id in self.reported
+        if isinstance(body, Summary):
+            return body.root_id in self.summaries
+        if record.logged:
+            return _log_key(body) in self._logs.get(body.span_id, ())
+        return body.span_id in self.steps or self._overflowed
+
+    def awaits(self) -> Awaiting:
+        """What is still to come, now that a root is here."""
+        root = next(filter(self._is_root, self.steps.values()))
+        if (awaited := awaiting.after_root(self.steps, root)) is not Awaiting.NOTHING:
+            return awaited
+        if self.checked:
+            is_whole = bool(self.summaries) or len(self.steps) == 1
+        elif self._numbered:
+            is_whole = self._numbered >= self._highest
+        else:
+            if self._changed:
+                self._refresh(closing=True)
+            is_whole = not any(_may_lack_span(group.analysis) for group in self._groups.values())
+        return Awaiting.NOTHING if is_whole else Awaiting.EXPORT
+
+    def _is_root(self, step: Step) -> bool:
+        return step.span_id == self.run_id if self.run_id else step.is_root
+
+    def _keep(self, step: Step) -> None:
+        self._changed = True
+        self._size += sizes.step_bytes(step)
+        if step.kind is StepKind.OTHER:
+            return
+        if self._policy and step.policy_version == self._policy.version:
+            self._policy, self._groups = None, {}  # It was applied upstream.
+        self._foreign |= step.emitter is not None
+        self._note_trouble(step)
+        if step.sequence is not None:
+            self._numbered += 1
+            self._highest = max(self._highest, step.sequence)
+        if not step.is_chat:
+            return
+        # Every model call repeats the history and the tools. One copy is kept.
+        last, history = self._last_chat, step.input_messages or []
+        earlier = (last.input_messages if last else None) or []
+        shared = earlier if history[: len(earlier)] == earlier else []
+        history[: len(shared)] = shared
+        for index in range(len(shared), len(history)):
+            message = history[index]
+            history[index] = self._messages.setdefault(message, message)
+            self._size += sizes.message_bytes(message) if history[index] is message else 0
+        self._size += 8 * len(history)
+        if last and last.tools == step.tools:
+            step.tools = last.tools
+        else:
+            self._size += sum(
+                sizes.ITEM_OVERHEAD + len(tool.description) for tool in step.tools or ()
+            )
+        self._last_chat = step
+
+    def _note_trouble(self, step: Step) -> None:
+        calls = step.reply.tool_calls if step.reply else ()
+        asked = {hash(call[1:]) for call in calls} or {hash((step.kind, step.name, step.input))}
+        repeats = (calls or step.input) and not self._asked.isdisjoint(asked)
+        unknown = step.tools and any(all(c.name != t.name for t in step.tools) for c in calls)
+        self._in_trouble |= bool(repeats or unknown or step.error)
+        self._asked |= asked
+
+    def advance(self) -> list[Finding]:
+        """Analyse what has come, and return the new findings that no later span can clear."""
+        if self.checked or not self._changed or self._numbered < self._highest:
+            return []
+        allowance = _WORK_PER_SPAN * (_FREE_SPANS + len(self.steps))
+        is_extra = self._work - self._extra_work > allowance
+        if is_extra and not (self._in_trouble and self._extra_work < _MORE_IN_TROUBLE * allowance):
+            return []
+        if any(len(records) > 1 for records in self._logs.values()):
+            return []  # With a log record for each message, nothing shows that one is missing.
+        before = self._work
+        self._refresh(closing=False)
+        self._extra_work += self._work - before if is_extra else 0
+        analyses = [group.analysis for group in self._groups.values()]
+        waiting: set[str] = set()
+        for analysis in analyses:
+            waiting |= analysis.provisional
+            if analysis.findings and not (self._numbered or _is_whole(analysis)):
+                plain = Kind.RECOVERY_LOOP if _tools_tell_all(analysis) else None
+                waiting |= {f.id for f in analysis.findings if f.kind is not plain}
+        return self.unreported([f for each in analyses for f in each.findings], waiting)
+
+    def unreported(self, current: list[Finding], waiting: Container[str] = ()) -> list[Finding]:
+        """Those of all the `current` findings that are ours to give out now."""
+        if not current:
+            return []
+        known = self.reported | {id_: finding.rule for id_, finding in self.received.items()}
+        new = [finding for finding in _beyond(known, current) if finding.id not in waiting]
+        self.reported |= {finding.id: finding.rule for finding in new}
+        return new
+
+    def _refresh(self, closing: bool) -> None:
+        """Feed each run its new steps, or all of them again when an earlier one has changed."""
+        logs = {span_id: list(records.values()) for span_id, records in self._logs.items()}
+        self._view = reconcile(self.steps, logs) if self._foreign else self.steps
+        holes = self._gaps or self._numbered < self._highest
+        known = {} if holes else self._groups
+        self._groups, self._changed, self._in_trouble = {}, False, False
+        self._work += len(self.steps)
+        offsets = clocks.offsets(self._view, self.resources)
+        for key, (agent, members) in self._partition(closing).items():
+            events = in_order(members, agent, self._view, offsets)
+            group = known.get(key)
+            # Of a trace's agents, some may be in services that have no SDK.
+            checked = self.checked and any(step.checked or self.run_id for step in members)
+            if not group or group.checked != checked or events[: len(group.events)] != group.events:
+                self._work += _REPLAY_COST * len(events)
+                if group:
+                    group.analysis.release()
+                # The SDK has checked its own runs, but cannot report that its process died.
+                rules = (AbandonedRun,) if checked else RULES
+                group = _Group(
+                    Analysis(self._on_fault, self._step_limit, rules, self._policy), checked
+                )
+                group.analysis.history.sources.miss(UncheckedReason.INCOMPLETE, when=holes)
+            for begins, step in events[len(group.events) :]:
+                (group.analysis.begin if begins else group.analysis.add)(step)
+            group.members, group.agent, group.events = members, agent, events
+            self._groups[key] = group
+
+    def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
+        """Steps by run. A trace holds several when it has several outermost agents."""
+        view = self._view
+        steps = [step for step in view.values() if step.kind is not StepKind.OTHER]
+        roots = [s for s in view.values() if s.kind is StepKind.OTHER and self._is_root(s)]
+        if self.run_id:
+            return {None: (None, steps + roots)} if steps else {}
+        outermost = _outermost_agents(view)
+        agents = {outermost[step.span_id] for step in steps}
+        if len(agents) == 1 and (only := next(iter(agents))):
+            return {None: (view[only], steps)}
+        ended = [view[agent] for agent in agents if agent]
+        loose = [step for step in steps if outermost[step.span_id] is None]
+        # An agent that is known to be outermost cannot be inside the one that is still at work.
+        several = len(ended) > 1 or (
+            bool(ended)
+            and not awaiting.any_detached(ended, view)
+            and awaiting.any_detached(loose, view)
+            and ended[0].parent_id is not None
+        )
+        # Until their agents come, the tools under different parents may be of different runs.
+        apart = not (closing or self.has_root or self._last_chat)
+        groups: dict[str | None, tuple[Step | None, list[Step]]] = {}
+        for step in steps:
+            if several and (agent := outermost[step.span_id]):
+                groups.setdefault(agent, (view[agent], []))[1].append(step)
+            else:
+                key = step.parent_id if apart and step.kind is StepKind.TOOL else None
+                groups.setdefault(key, (None, []))[1].append(step)
+        if None in groups:
+            groups[None][1].extend(roots)
+        return groups
+
+    def close(self, cut_short: bool = False, may_lack: bool = False) -> list[Run]:
+        """`cut_short` says that we stopped waiting, so a missing root is not the agent's fault.
+
+        `may_lack` says that any span may have passed us by, so the run must show that it is whole.
+        """
+        if self._changed or not self.has_root:
+            self._refresh(closing=True)
+        if may_lack and not self._numbered and not self.checked:
+            analyses = [group.analysis for group in self._groups.values()]
+            self._gaps = not all(each.history.chats and _is_whole(each) for each in analyses)
+            if self._gaps:
+                self._refresh(closing=True)
+        return [self._close(group, cut_short or may_lack) for group in self._groups.values()]
+
+    def _close(self, group: _Group, cut_short: bool) -> Run:
+        members = sorted(group.members, key=lambda step: (step.start, -step.end))
+        ids = {step.span_id for step in members}
+        root = self._root_of(group, members)
+        summaries = [summary for summary in self.summaries.values() if summary.root_id in ids]
+        # An earlier processor may have stopped watching, and recorded no more than it had seen.
+        cut_short |= any(summary.ending is Ending.INCOMPLETE for summary in summaries)
+        ending = Ending.FINISHED if root else Ending.INCOMPLETE if cut_short else Ending.SILENT
+        holes = self._gaps or (root and self._numbered < self._highest and not self.checked)
+        if self._overflowed or holes:
+            ending = Ending.INCOMPLETE
+        group.analysis.history.root = root
+        run = group.analysis.close(self.trace_id, root or members[0], ending)
+        alone = len(self._groups) == 1
+        run.steps = list(self._view.values()) if alone else members
+        if not group.checked and (cut := [step for step in members if step.cut]):
+            _note_cut_values(run, group.analysis, cut)
+        if group.checked:
+            of_policy = {rule: why for rule, why in run.unchecked.items() if rule not in _BUILT_IN}
+            self._take_sdk_verdict(run, alone)
+            run.unchecked = run.unchecked | of_policy
+        for summary in summaries:  # An earlier processor may have applied a policy.
+            run.unchecked |= {r: why for r, why in summary.unchecked.items() if r not in _BUILT_IN}
+        # A parent that is missing is a span that was still open when the process died.
+        received = [f for f in self.received.values() if f.span_id in ids or alone]
+        if run.ending is Ending.FINISHED:  # Its silence was only a wait.
+            received = [finding for finding in received if finding.rule != AbandonedRun.name]
+        own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
+        evidence = {finding.id: finding for finding in run.findings}
+        run.findings = [evidence.get(finding.id, finding) for finding in received] + own
+        for step in members:
+            undecided = step.policy_rule and step.allowed is None
+            if undecided and all(finding.rule != step.policy_rule for finding in run.findings):
+                run.unchecked.setdefault(str(step.policy_rule), UncheckedReason.CONDITION)
+        if self._policy:
+            run.findings = [
+                kept for f in run.findings if (kept := self._overridden(f, self._policy))
+            ]
+        unscored = own if group.checked else [f for f in run.findings if f.id not in evidence]
+        if unscored and (self._policy or not group.checked):
+            run.risk = max(run.risk, risk.score(run.findings, None))
+        return run
+
+    def _overridden(self, finding: Finding, policy: Policy) -> Finding | None:
+        """A policy's changes to the built-in rules also hold for findings made upstream."""
+        step = self.steps.get(finding.span_id)
+        tools = tools_at(step) if step else ()
+        severity = policy.severity(finding.rule, finding.severity, tools, None)
+        return replace(finding, severity=severity) if severity else None
+
+    def _root_of(self, group: _Group, members: list[Step]) -> Step | None:
+        if group.agent is None:
+            root = next(filter(self._is_root, members), None)
+            return None if root and awaiting.outlives_root(self._view, root) else root
+        # A parent that is missing is in a service whose spans go elsewhere, unless work was left.
+        last = group.analysis.history.last_chat
+        asked = last.reply.tool_calls if last and last.reply and not self.has_root else ()
+        handed_over = any(tool_names.passes_control(call.name) for call in asked)
+        return None if handed_over and len(self._groups) == 1 else group.agent
+
+    def _take_sdk_verdict(self, run: Run, alone: bool) -> None:
+        summary = self.summaries.get(run.root.span_id)
+        if summary is None and alone and not self.run_id:
+            # The SDK saw only its own service's part of the trace, with a root of that part.
+            summary = next(iter(self.summaries.values()), None)
+        if summary:
+            run.ending, run.unchecked, run.risk = summary.ending, summary.unchecked, summary.risk
+            run.after_failure = summary.after_failure
+        elif run.ending is Ending.FINISHED and len(self.steps) == 1:
+            # The SDK writes no summary for a lone step, unless it has more than this to say.
+            unsourced = run.root.kind is StepKind.TOOL and run.root.input != "{}"
+            run.unchecked = {InventedArgument.name: UncheckedReason.NO_REQUEST} if unsourced else {}
+        else:
+            run.unchecked = {
+                rule.name: UncheckedReason.INCOMPLETE for rule in RULES if rule is not AbandonedRun
+            }
+        if not summary:
+            run.risk = risk.score([*run.findings, *self.received.values()], None)
+
+
+def _beyond(known: dict[str, str], findings: list[Finding]) -> list[Finding]:
+    """The findings that are new. A late span can move a known one to another step, and id."""
+    ids = {finding.id for finding in findings}
+    moved = Counter(rule for id_, rule in known.items() if id_ not in ids)
+    new = []
+    for finding in findings:
+        if finding.id not in known:
+            moved[finding.rule] -= 1
+            if moved[finding.rule] < 0:
+                new.append(finding)
+    return new
+
+
+def _is_whole(analysis: Analysis) -> bool:
+    """Whether nothing shows that a span from before the latest step is still to come."""
+    history = analysis.history
+    if history.gap or (history.chats and history.unasked.calls):
+        return False
+    traced = {(c.name, c.execution is None) for c in history.calls if c.done and not c.context}
+    return len(traced) == len({name for name, _ in traced})
+
+
+def _note_cut_values(run: Run, analysis: Analysis, cut: list[Step]) -> None:
+    """A cut value could have shown any fault, unless a model call repeats it whole."""
+    history = analysis.history
+    if history.chats and not history.no_content and not any(step.is_chat for step in cut):
+        return
+    for rule in RULES:
+        if rule.needs_content:
+            run.unchecked[rule.name] = UncheckedReason.PARTIAL
+
+
+def _may_lack_span(analysis: Analysis) -> bool:
+    """Whether the histories show a hole, or a finding rests on a span that may only be late."""
+    history = analysis.history
+    shows_hole = history.chats and not history.no_content and not _is_whole(analysis)
+    return bool(shows_hole or analysis.provisional)
+
+
+def _log_key(logged: Step) -> Hashable:
+    return logged.start, logged.reply, *(logged.input_messages or ())[-1:]
+
+
+def _tools_tell_all(analysis: Analysis) -> bool:
+    """No model call shows a request, but each tool's own call id shows that there was one."""
+    calls = [call for call in analysis.history.calls if not call.context]
+    return len({call.id for call in calls if call.id and not call.asked}) == len(calls)
+
+
+def _outermost_agents(steps: dict[str, Step]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    for step in steps.values():
+        chain: list[Step] = []
+        link: Step | None = step
+        while link and link.span_id not in found:
+            found[link.span_id] = None  # Also ends a cycle of parents.
+            chain.append(link)
+            link = steps.get(link.parent_id or "")
+        agent = found[link.span_id] if link else None
+        for member in reversed(chain):
+            agent = agent or (member.span_id if member.kind is StepKind.AGENT else None)
+            found[member.span_id] = agent
+    return found

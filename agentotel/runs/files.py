@@ -1,0 +1,129 @@
+"""From the files that a user names to checked runs. Every command on files starts here."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import cast
+
+from agentotel.analysis.recorded import check_transcript
+from agentotel.analysis.rule import Policy
+from agentotel.cli.progress import ReadingProgress
+from agentotel.formats import dialects, files
+from agentotel.formats.files import Problem
+from agentotel.formats.spans.span import Span
+from agentotel.formats.transcript import Transcript
+from agentotel.model.run import Record, Run
+from agentotel.model.step import Step, StepKind
+from agentotel.runs.table import RunTable, Update
+
+STANDARD_INPUT = "-"
+_IN_FOLDERS = (".json", ".jsonl", ".ndjson")
+
+
+class Recordings:
+    """Iterate once. A problem goes to standard error, and the runs around it still come.
+
+    A transcript comes as soon as it is read. Runs made of spans come last, because any later
+    line or file may hold more of their spans.
+    """
+
+    def __init__(self, paths: Sequence[str], policy: Policy | None = None) -> None:
+        self._policy = policy
+        self.bad_input = False
+        self.progress = ReadingProgress()
+        self._paths = paths
+        self._table = RunTable(on_fault=_log_fault, policy=policy)
+        self._without_agents: list[str] = []
+        self._sources: dict[str, str] = {}
+        self._spans_lost = False
+
+    def __iter__(self) -> Iterator[Run]:
+        # A file named twice, as by overlapping patterns, would count its runs twice.
+        named = [name for path in self._paths for name in self._expand(path)]
+        names = list({Path(name).absolute(): name for name in named}.values())
+        count = 0
+        with self.progress.showing(names):
+            for run in self._runs(names):
+                count += 1
+                run.source = run.source if len(names) > 1 else None
+                yield run
+        for name in self._without_agents:
+            cause = "holds no spans of an agent, a model call or a tool in a known convention"
+            self.progress.say(str(Problem(name, None, cause)))
+        if not (count or self.bad_input or self._without_agents):
+            cause = "holds log records but none of their spans; name the file of spans too"
+            self.progress.say(str(Problem(", ".join(names), None, cause)))
+        self.bad_input |= not count
+
+    def _runs(self, names: list[str]) -> Iterator[Run]:
+        for name in names:
+            yield from self._runs_in(name)
+        # A root that is missing may have been on the damaged line, which is not the agent's fault.
+        yield from self._closed(self._table.close_all(cut_short=self._spans_lost))
+
+    def _runs_in(self, name: str) -> Iterator[Run]:
+        label = "standard input" if name == STANDARD_INPUT else name
+        damaged = has_spans = has_agents = False
+        for item in self._read(name, label):
+            if isinstance(item, Problem):
+                damaged = True
+                self._complain(item)
+            elif isinstance(item, Transcript):
+                has_agents = True
+                run = check_transcript(item.id, item.steps, _log_fault, self._policy)
+                run.source, run.reference = label, item.reference
+                yield run
+            else:
+                has_spans, records = True, [dialects.read(span) for span in item]
+                for record in filter(_is_an_agents, records):
+                    has_agents = True
+                    self._sources.setdefault(record.trace_id, label)
+                yield from self._closed(self._table.add(records, now=0, live=False))
+        self._spans_lost |= damaged and has_spans
+        if not (damaged or has_agents):
+            self._without_agents.append(label)
+
+    def _closed(self, update: Update) -> Iterator[Run]:
+        for closed in update.closed:
+            closed.run.source = self._sources.get(closed.run.id)
+            yield closed.run
+
+    def _expand(self, path: str) -> list[str]:
+        if path == STANDARD_INPUT or not Path(path).is_dir():
+            return [path]
+        found = sorted(
+            str(file)
+            for file in Path(path).rglob("*")
+            if file.name.lower().removesuffix(".gz").endswith(_IN_FOLDERS)
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and file.is_file()
+        )
+        if not found:
+            endings = ", ".join(_IN_FOLDERS)
+            self._complain(Problem(path, None, f"the folder has no file that ends in {endings}"))
+        return found
+
+    def _read(self, name: str, label: str) -> Iterator[Transcript | list[Span] | Problem]:
+        piped = name == STANDARD_INPUT
+        try:
+            opened = nullcontext(sys.stdin.buffer) if piped else open(name, "rb")  # noqa: SIM115
+        except OSError as error:
+            yield Problem(name, None, f"cannot be opened: {error.strerror}")
+            return
+        with opened as file:
+            yield from self.progress.follow(file, files.read(label, cast(io.BufferedReader, file)))
+
+    def _complain(self, problem: Problem) -> None:
+        self.bad_input = True
+        self.progress.say(str(problem))
+
+
+def _is_an_agents(record: Record) -> bool:
+    return not isinstance(record.body, Step) or record.body.kind is not StepKind.OTHER
+
+
+def _log_fault(error: Exception) -> None:
+    logging.getLogger("agentotel").error("a rule failed", exc_info=error)

@@ -1,0 +1,1 @@
+"""What applications call: `init`, the decorators and the recording functions."""

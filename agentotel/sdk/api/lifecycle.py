@@ -1,0 +1,176 @@
+"""Starting, flushing and stopping."""
+
+import atexit
+import os
+import sys
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+from opentelemetry.metrics import MeterProvider
+from opentelemetry.trace import TracerProvider
+
+from agentotel.model.finding import Finding
+from agentotel.model.memo import clear_caches
+from agentotel.sdk import runtime, settings
+from agentotel.sdk.content.masking import Redactor
+from agentotel.sdk.export.providers import Providers
+from agentotel.sdk.guard import guard
+from agentotel.sdk.patching import instrument, uninstrument
+from agentotel.sdk.runtime import Runtime
+from agentotel.sdk.tracing.tool_loops import loops
+
+if TYPE_CHECKING:
+    from agentotel.policies import Policy
+
+# With the interpreter's own exit, this keeps the delay under two seconds.
+_EXIT_SECONDS = 1.5
+_lock = threading.RLock()
+_policies: "WeakSet[Policy]" = WeakSet()
+"""Those that were in force. The application may hold on to them."""
+
+
+def init(
+    service_name: str | None = None,
+    *,
+    capture_content: bool | None = None,
+    detect: bool | None = None,
+    policy: "str | os.PathLike[str] | Policy | None" = None,
+    halt_on: str | Collection[str] | None = None,
+    redact: Redactor | None = None,
+    on_finding: Callable[[Finding], object] | None = None,
+    integrations: Collection[str] | None = None,
+    tracer_provider: TracerProvider | None = None,
+    meter_provider: MeterProvider | None = None,
+    serverless: bool | None = None,
+    strict: bool | None = None,
+) -> None:
+    """Start tracing and detection. A later call changes only the options that it gives.
+
+    Args:
+        service_name: Used when agentotel makes its own provider. Default: `OTEL_SERVICE_NAME`.
+        capture_content: Export prompts, replies, arguments and results. Default: off.
+        detect: Run the rules in this process. Default: on.
+        policy: A policy file. One with a mistake raises `ValueError`. Default: `AGENTOTEL_POLICY`.
+        halt_on: Kinds or rules whose finding halts the run with `RunHalted`.
+        redact: Rewrites each piece of captured text before it is exported.
+        on_finding: Called with each finding, evidence included.
+        integrations: The names of those to switch on. Default: all.
+        tracer_provider: Default: the global one, or else our own with the `OTEL_*` exporters.
+        meter_provider: Likewise, for metrics.
+        serverless: Flush as each run ends. Default: on in AWS Lambda.
+        strict: Raise agentotel's own faults instead of logging them. For tests.
+    """
+    current = runtime.active.settings if runtime.active else None
+    enforcement = settings.enforcement(policy, halt_on, current)
+    if settings.disabled(bool(enforcement)):
+        return
+    options: dict[str, Any] = {
+        "service_name": service_name,
+        "capture_content": capture_content,
+        "detect": detect,
+        "redact": redact,
+        "on_finding": on_finding,
+        "tracer_provider": tracer_provider,
+        "meter_provider": meter_provider,
+        "serverless": serverless,
+        "strict": strict,
+    }
+    with _lock, guard:
+        first = runtime.active is None
+        configure(**settings.checked(options), **enforcement)
+        if first or integrations is not None:
+            instrument([integrations] if isinstance(integrations, str) else integrations)
+
+
+def configure(**changes: Any) -> Runtime:
+    old = runtime.active
+    new = replace(old.settings if old else settings.from_environment(), **changes)
+    guard.strict = new.strict
+    if new.policy:
+        _policies.add(new.policy)
+    if old is None:
+        runtime.active = Runtime(new, Providers(new, _check_foreign_spans))
+        atexit.register(_at_exit)
+        _drain_when_workers_exit(runtime.active.providers)
+        return runtime.active
+    if new.destination != old.settings.destination:
+        old.providers.choose(new)
+    old.settings = new
+    return old
+
+
+def _check_foreign_spans(provider: TracerProvider) -> None:
+    from agentotel.sdk.tracing.other_vendors import foreign_spans  # It loads every dialect.
+
+    foreign_spans.watch(provider)
+
+
+def flush(timeout: float = 2.0) -> bool:
+    """Send what is queued, waiting at most `timeout` seconds.
+
+    Returns whether every span since the last flush was delivered.
+    """
+    with guard:
+        return runtime.active is None or runtime.active.providers.flush(timeout)
+    return False
+
+
+def shutdown() -> None:
+    """End open tool loops, flush, undo the integrations and forget the options and all content."""
+    with _lock:
+        if active := runtime.active:
+            _drain(None, theirs=True)
+            uninstrument()
+            atexit.unregister(_at_exit)
+            active.providers.stop()
+            runtime.active, guard.strict = None, False
+            _forget_content()
+
+
+def _forget_content() -> None:
+    from agentotel.sdk.tracing.other_vendors import foreign_spans
+
+    foreign_spans.forget_all()
+    while _policies:
+        _policies.pop().forget_content()
+    clear_caches()
+
+
+def _at_exit() -> None:
+    # The application's own providers flush themselves at exit.
+    _drain(getattr(sys, "last_value", None), theirs=False)
+
+
+def _drain(crash: BaseException | None, theirs: bool) -> None:
+    with guard:
+        loops.close_idle(0, crash)
+    with guard:
+        if runtime.active:
+            runtime.active.providers.drain(_EXIT_SECONDS, theirs)
+
+
+def _drain_when_workers_exit(providers: Providers) -> None:
+    """A forked `multiprocessing` worker skips `atexit`, and runs only these finalizers."""
+    from multiprocessing import parent_process, util
+
+    def register(_: object) -> None:
+        util.Finalize(None, _drain, (None, True), exitpriority=0)
+
+    util.register_after_fork(providers, register)
+    if parent_process():
+        register(providers)
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+    if runtime.active:
+        with guard:
+            runtime.active.providers.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

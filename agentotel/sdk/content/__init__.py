@@ -1,0 +1,1 @@
+"""How content is copied, and what of it may leave the process."""

@@ -1,0 +1,1 @@
+"""Providers and exporters, and the delivery of spans and metrics."""

@@ -1,0 +1,1 @@
+"""Steps and runs in progress, and their spans."""

@@ -1,0 +1,415 @@
+"""A run in progress: it feeds the engine and reports what the engine finds."""
+
+import logging
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, cast
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+
+from agentotel.formats.spans import steps
+from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model.attribution import Attribution
+from agentotel.model.errors import PolicyViolation, RunHalted
+from agentotel.model.finding import Finding, Severity
+from agentotel.model.jsontext import well_formed
+from agentotel.model.messages import Message, ToolCall, ToolSpec
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk.content import export
+from agentotel.sdk.guard import guard, logger
+from agentotel.sdk.runtime import Runtime, declared_writes, private_tools
+from agentotel.sdk.tracing import links
+from agentotel.sdk.tracing.links import Places
+from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+
+if TYPE_CHECKING:
+    from agentotel.analysis.engine import Analysis
+    from agentotel.model.run import Run
+    from agentotel.policies import Policy
+    from agentotel.policies.watcher import Watcher
+
+MAX_BYTES = 128 * 2**20
+# Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
+STEP_CONTENT = 384 * 1024
+_MAX_PLACES = 20_000  # Twice the steps that the engine reads of a run.
+_KEPT_PLACES = 256
+
+
+@cache
+def _engine() -> "Callable[[bool, Policy | None], Analysis]":
+    """The first run that is checked loads the rules, and later their verdicts, not `init()`."""
+    from agentotel.analysis.engine import Analysis
+    from agentotel.analysis.rules import RULES
+
+    return lambda checked, policy: Analysis(
+        guard.handle, STEP_CONTENT, RULES if checked else (), policy
+    )
+
+
+def encodable(attributes: Attributes) -> Attributes:
+    """One lone surrogate would cost its attribute, or the whole batch."""
+    for name, value in attributes.items():
+        if type(value) is str and not value.isascii():
+            attributes[name] = well_formed(value)
+        elif type(value) is list:
+            attributes[name] = [well_formed(str(item)) for item in value]
+    return attributes
+
+
+class LiveRun:
+    def __init__(self, runtime: Runtime, root: Step, facts: RunFacts) -> None:
+        self.runtime = runtime
+        self.root = root
+        self.facts = facts
+        self.tracer = runtime.providers.tracer()
+        self.policy, self._halt_on = runtime.settings.policy, runtime.settings.halt_on
+        self.halt: RunHalted | None = None
+        self.checked = runtime.settings.detect or bool(self._halt_on)
+        self.closed = False
+        self.private = False
+        """A step was not to be captured, and evidence or an exception's text may quote it."""
+        self.invented_tools: set[str] = set()
+        """Names that a model asked for and was not offered. They are content."""
+        self.size = self._held = 0
+        self._process = _live.process
+        self._analysis: Analysis | None = None
+        if self.checked or self.policy:
+            self._analysis = _engine()(self.checked, self.policy)
+        self._has_checks = False
+        self._enforcer: Watcher | None = None
+        """The policy's watcher, if it enforces. It outlives an analysis that is given up."""
+        if self._analysis and self.policy and self.policy.is_enforced:
+            self._enforcer = cast("Watcher", self._analysis.watcher)
+        self._summarised = False
+        self._places: Places = {}
+        self._lock = threading.RLock()
+        self._ended: deque[Step] = deque()
+        self._feeding = False
+        self._open_steps = self._ended_steps = self._reported = 0
+
+    @property
+    def is_open(self) -> bool:
+        """A forked child has a copy of its parent's runs, which it can never see to the end."""
+        return not self.closed and self._process == _live.process
+
+    def begin(self, step: Step, span_context: trace.SpanContext) -> None:
+        with self._lock:
+            self._open_steps += 1
+            if self._analysis is None:
+                return
+            if len(self._places) < _MAX_PLACES:
+                self._places[step.span_id] = step, span_context
+            if step.kind is StepKind.AGENT:
+                self._analysis.begin(step)
+
+    def resume(self, agent: Step, messages: list[Message]) -> None:
+        """Gives the policy the conversation that a framework saved when it paused `agent`."""
+        with self._lock:
+            if self._analysis and self._watcher():
+                self._analysis.resume(agent, messages)
+
+    def note_checkpoint(self, thread: str, checkpoint: str) -> None:
+        """Records that this process has seen a framework's thread up to the checkpoint."""
+        with self._lock:
+            if watcher := self._watcher():
+                with watcher.memory.lock:
+                    watcher.memory.add_checkpoint(thread, checkpoint)
+
+    def last_checkpoint(self, thread: str) -> str | None:
+        with self._lock:
+            watcher = self._watcher()
+            return watcher.memory.checkpoints.get(thread) if watcher else None
+
+    def take_over(self, messages: list[Message]) -> None:
+        """Tells the policy that the messages are all that is known of the time before a pause."""
+        with self._lock:
+            if watcher := self._watcher():
+                watcher.take_over(messages)
+
+    def share_memory(self, key: str) -> None:
+        """Runs with no conversation id share what the policy remembers if they give one key."""
+        with self._lock:
+            if watcher := self._watcher():
+                watcher.join(key)
+
+    def judge(self, step: Step) -> PolicyViolation | RunHalted | None:
+        """Hold a step that is about to run against the policy. Returns what to raise."""
+        assert self.policy
+        undeclared = step.kind is StepKind.TOOL and not (step.spec and step.spec.effect)
+        if undeclared and step.name in declared_writes:
+            step.spec = replace(step.spec or ToolSpec(step.name), effect="write")
+        with self._lock:
+            judged, error = False, None
+            with guard:
+                if watcher := self._watcher():
+                    self.facts.stamp(step)
+                    error, judged = watcher.admit(step, self.root), True
+            if not judged:
+                error = self.policy.deny_unseen(step)
+            if isinstance(error, RunHalted):
+                self.halt = self.halt or error
+            return error
+
+    def lose_past(self) -> None:
+        """The run may continue one that we cannot name, so enforced rules on history must deny."""
+        with self._lock:
+            if self._enforcer and not (self.facts.conversation_id or self.root.conversation_id):
+                self._enforcer.lose_past()
+
+    def _watcher(self) -> "Watcher | None":
+        watcher = cast("Watcher | None", self._analysis and self._analysis.watcher)
+        if watcher and (conversation := self.facts.conversation_id or self.root.conversation_id):
+            watcher.join(conversation)
+        return watcher
+
+    def end(self, step: Step, span: trace.Span) -> list[Attribution]:
+        """Returns the provenance of the step's arguments, once it is written on `span`.
+
+        The run closes with its last step, which may be a stream that outlives the root.
+        """
+        with self._lock:
+            self._open_steps -= 1
+            self._ended_steps += 1
+            step.sequence = self._ended_steps
+            self._held += len(step.input or "") + len(step.output or "")
+            if step.reply and step.reply.tool_calls:
+                self._note_requests(step, step.reply.tool_calls)
+            self._ended.append(step)
+            # The garbage collector may end a dropped stream while this thread is in the engine.
+            if self._feeding:
+                return []
+            self._feeding = True
+            watcher = self.policy and self._watcher()
+            is_lone = step is self.root and self._ended_steps == 1 and self._is_lone_call()
+            try:
+                if is_lone and self._analysis:
+                    self._analysis.expect_lone_call()
+                while self._ended:
+                    ended = self._ended.popleft()
+                    if self._analysis:
+                        self._analysis.add(ended)
+                    if self._enforcer and self._analysis and self._analysis.watcher is None:
+                        self._read_afresh(ended, self._analysis, self._enforcer)
+                sources = [] if is_lone else self._attribute(step, span)
+            finally:
+                self._feeding = False
+            self.closed = self._open_steps == 0
+            analysis = self._analysis
+            if analysis is None:
+                return []
+            places = self._places
+            run = self._conclude(analysis, finished=True) if self.closed else None
+            findings = analysis.findings[self._reported :]
+            self._reported += len(findings)
+            for finding in findings if self._halt_on else ():
+                if self.halt is None and not self._halt_on.isdisjoint((finding.kind, finding.rule)):
+                    self.halt = RunHalted(finding.rule, finding.message)
+            checks = []
+            if watcher and watcher.judgements:
+                checks = watcher.checks() if span.is_recording() or self.runtime.recorder else []
+                watcher.judgements.clear()
+                self._has_checks = True
+        for check in checks:
+            with guard:
+                self._publish_span(steps.to_span(check, {}, {}), places)
+        for finding in findings:
+            private = self.private or not private_tools.isdisjoint(analysis.history.calls_to)
+            with guard:
+                self._report(finding, places, private)
+        if run is None:
+            _live.resize(self, analysis.size + self._held)
+        else:
+            self._enforcer = None
+            self._summarise_once(run, places)
+        return sources
+
+    def _read_afresh(self, step: Step, analysis: "Analysis", enforcer: "Watcher") -> None:
+        """Enforcement goes on when the analysis stops at a step, by its limit or a fault."""
+        places = self._places
+        self._summarise_once(self._give_up(analysis), places)
+        self._places = dict(islice(reversed(places.items()), _KEPT_PLACES))
+        assert self._analysis
+        self._analysis.add(step)
+        if self._analysis.watcher is None:
+            enforcer.lose_past()
+            self._give_up(self._analysis)
+
+    def _is_lone_call(self) -> bool:
+        unaided = self.facts is NO_FACTS and not self.policy
+        return self.root.kind is StepKind.TOOL and not self._open_steps and unaided
+
+    def _attribute(self, step: Step, span: trace.Span) -> list[Attribution]:
+        has_calls = step.kind is StepKind.TOOL or (step.reply and step.reply.tool_calls)
+        sources: list[Attribution] = []
+        if self._analysis and has_calls and (span.is_recording() or self.runtime.recorder):
+            with guard:
+                sources = self._analysis.ledger.of_step(step)
+                links.write(span, step.span_id, sources, self._places)
+        return sources
+
+    def _note_requests(self, step: Step, calls: tuple[ToolCall, ...]) -> None:
+        self._held += sum(len(call.arguments) for call in calls)
+        if step.tools is not None:
+            offered = {spec.name for spec in step.tools}
+            self.invented_tools |= {call.name for call in calls}
+            self.invented_tools -= offered
+
+    def stop_checking(self) -> None:
+        """Give up the run's memory. Its steps are still traced, and its policy is enforced."""
+        if not self._lock.acquire(blocking=False):
+            return
+        try:
+            places, analysis = self._places, None if self._feeding else self._analysis
+            run = self._give_up(analysis) if analysis else None
+        finally:
+            self._lock.release()
+        if run:
+            self._summarise_once(run, places)
+
+    def _give_up(self, analysis: "Analysis") -> "Run":
+        run = self._conclude(analysis, finished=False)
+        if self._enforcer:
+            self.private |= not private_tools.isdisjoint(analysis.history.calls_to)
+            self._analysis = _engine()(False, self.policy)
+            self._analysis.findings += analysis.findings[self._reported :]
+            self._analysis.watcher = self._enforcer
+            self._enforcer.carry_on(self._analysis)
+            self._reported = self._held = 0
+        return run
+
+    def _conclude(self, analysis: "Analysis", finished: bool) -> "Run":
+        from agentotel.model.run import Ending
+
+        ending = Ending.FINISHED if finished else Ending.INCOMPLETE
+        self._analysis, self._places = None, {}
+        if self.size:
+            _live.resize(self, 0)
+        run = analysis.close(self.root.trace_id, self.root, ending)
+        run.provenance = analysis.ledger.of_answer  # The arguments are on their own spans.
+        return run
+
+    def publish(
+        self, findings: list[Finding], runs: "list[Run]", places: Places, private: bool
+    ) -> None:
+        """Report what was found in other vendors' spans, whose steps this run does not hold."""
+        for finding in findings:
+            with guard:
+                self._report(finding, places, private)
+        for run in runs:
+            self._ended_steps = len(run.steps)
+            self._summarise(run, places)
+
+    def _summarise_once(self, run: "Run", places: Places) -> None:
+        if not self._summarised:
+            self._summarised = True
+            self._summarise(run, places)
+
+    def _summarise(self, run: "Run", places: Places) -> None:
+        if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
+            from agentotel.formats.spans import findings as verdicts
+
+            self._publish_span(verdicts.summary_span(run, {}), places)
+
+    def _publish_span(self, span: Span, places: Places) -> None:
+        span.attributes |= self.facts.search_keys
+        self._export(span, places)
+        if self.runtime.recorder:
+            self.runtime.recorder(span)
+
+    def _report(self, finding: Finding, places: Places, private: bool) -> None:
+        from agentotel.formats.spans import findings as verdicts
+
+        settings = self.runtime.settings
+        around = self._around(finding, places)
+        wanted = (settings.capture_content or self.runtime.recorder) and not private
+        evidence = ""
+        with guard:
+            evidence = export.clean(finding.evidence, settings.redact) if wanted else ""
+        shown = evidence if settings.capture_content else ""
+        span = verdicts.finding_span(finding, around, {}, shown)
+        span.attributes |= self.facts.search_keys
+        context = self._export(span, places)
+        if self.runtime.recorder:
+            span = verdicts.finding_span(finding, around, {}, evidence)
+            span.attributes |= self.facts.search_keys
+            self.runtime.recorder(span)
+        if instruments := self.runtime.providers.instruments:
+            instruments.record_finding(finding, context)
+        logger.log(
+            logging.ERROR if finding.severity is Severity.ERROR else logging.WARNING,
+            "%s (%s) in trace %s: %s",
+            *(finding.kind.value, finding.rule, finding.trace_id, finding.message),
+            extra={"agentotel_finding_id": finding.id},
+        )
+        if settings.on_finding:
+            with guard:
+                settings.on_finding(finding)
+
+    def _around(self, finding: Finding, places: Places) -> dict[str, Step]:
+        """Returns the step at fault and those around it, by span id."""
+        step = places.get(finding.span_id, (self.root,))[0]
+        around = {self.root.span_id: self.root, finding.span_id: step}
+        while (place := places.get(step.parent_id or "")) and place[0].span_id not in around:
+            step = place[0]
+            around[step.span_id] = step
+        return around
+
+    def _export(self, span: Span, places: Places) -> Context:
+        place = places.get(span.parent_id or "")
+        if place is None:
+            return Context()
+        parent = trace.set_span_in_context(trace.NonRecordingSpan(place[1]), Context())
+        exported = self.tracer.start_span(
+            span.name, parent, attributes=encodable(span.attributes), start_time=span.start
+        )
+        for linked in span.links:
+            if linked in places:
+                exported.add_link(places[linked][1])
+        if span.failed:
+            exported.set_status(trace.StatusCode.ERROR, well_formed(span.status_message))
+        exported.end(span.end)
+        return parent
+
+
+class _LiveRuns:
+    """Keeps the memory of all open runs under the cap, at the cost of the oldest."""
+
+    def __init__(self) -> None:
+        self._runs: dict[LiveRun, None] = {}
+        self._lock = threading.RLock()
+        self.size = 0
+        self.process = os.getpid()
+
+    def resize(self, run: LiveRun, size: int) -> None:
+        with self._lock:
+            size = 0 if run._analysis is None else size
+            self.size += size - run.size
+            run.size = size
+            if size:
+                self._runs[run] = None
+            else:
+                self._runs.pop(run, None)
+        while size and self.size > MAX_BYTES:
+            before = self.size
+            with suppress(StopIteration, RuntimeError):  # Another thread changed the table.
+                next(iter(self._runs)).stop_checking()
+            if self.size >= before:
+                return
+
+    def after_fork(self) -> None:
+        self.process = os.getpid()
+        self._lock = threading.RLock()
+        for run in self._runs:
+            run._lock, run._feeding = threading.RLock(), False
+
+
+_live = _LiveRuns()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_live.after_fork)

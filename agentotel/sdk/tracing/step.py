@@ -1,0 +1,275 @@
+"""A step in progress, and its span."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import cast
+
+from opentelemetry import context as otel_context
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+
+from agentotel.formats.spans import provenance, steps
+from agentotel.formats.spans.span import Attributes
+from agentotel.model import attributes as names
+from agentotel.model.attribution import Attribution
+from agentotel.model.jsontext import well_formed
+from agentotel.model.known_tools import UNKNOWN_TOOL, ToolNames
+from agentotel.model.messages import Message
+from agentotel.model.prices import cost_of
+from agentotel.model.requests import may_ask_for
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk.content import export
+from agentotel.sdk.content import private_tools as privacy
+from agentotel.sdk.guard import guard
+from agentotel.sdk.runtime import Runtime, private_tools
+from agentotel.sdk.tracing import failures
+from agentotel.sdk.tracing.run import LiveRun, encodable
+from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+
+FACTS_KEY = otel_context.create_key("agentotel.facts")
+_STEP_KEY = otel_context.create_key("agentotel.step")
+_MAX_NAME = 256
+# Steps whose own code, not the agent, decides which tools they call.
+_CODE = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.POLICY_CHECK)
+_ids = RandomIdGenerator()
+_tool_names = ToolNames()
+
+
+def enclosing(context: Context | None = None) -> "LiveStep | None":
+    """The innermost step of a run that is still open."""
+    live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY, context))
+    return live if live and live.run.is_open else None
+
+
+def current_chain() -> "Iterator[LiveStep]":
+    """The current step, then each one around it."""
+    live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY))
+    while live:
+        yield live
+        live = live._parent
+
+
+@lru_cache(1024)
+def _opening(
+    kind: StepKind, name: str, operation: str | None
+) -> tuple[str, trace.SpanKind, Attributes]:
+    step = Step(kind, name, operation=operation)
+    span_kind = trace.SpanKind.CLIENT if steps.is_client(step) else trace.SpanKind.INTERNAL
+    return steps.span_name(step), span_kind, steps.identity(step)
+
+
+class LiveStep:
+    """Fill in `step` as things happen, then call `end()`."""
+
+    __slots__ = (
+        "_around",
+        "_capture",
+        "_label",
+        "_parent",
+        "_replies",
+        "_span",
+        "admitted",
+        "after_end",
+        "ended",
+        "run",
+        "step",
+    )
+
+    def __init__(
+        self, runtime: Runtime, step: Step, context: Context, capture: bool | None = None
+    ) -> None:
+        parent = enclosing(context)
+        self._parent: LiveStep | None = parent
+        self.step = step
+        self._replies: list[Message] | None = None
+        self.ended = self.admitted = False
+        self.after_end: Callable[[], None] | None = None
+        # What a private step does is private too.
+        private = capture is None and parent is not None and parent._capture is False
+        self._capture: bool | None = False if private else capture
+        if parent:
+            self.run: LiveRun = parent.run
+            step.agent = step.agent or parent.step.agent
+            if step.kind is StepKind.TOOL and parent.step.kind in _CODE and not self._is_asked():
+                step.internal = True
+        else:
+            self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
+        self.run.private |= capture is False
+        if step.kind is StepKind.TOOL:
+            self._check_tool_name()
+            if capture is False:
+                privacy.note_private_call(step, self._tools_around())
+        step.name = well_formed(step.name[:_MAX_NAME])
+        self._label = UNKNOWN_TOOL if step.unlisted else step.name
+        if step.kind is StepKind.AGENT:
+            step.agent = step.name
+        outer = trace.get_current_span(context).get_span_context()
+        if parent and not outer.is_valid:
+            # An older no-op tracer hides our span behind an invalid one.
+            context = trace.set_span_in_context(parent._span, context)
+            outer = parent._span.get_span_context()
+        own = self._start_span(context, outer)
+        step.run_id, step.checked = self.run.root.span_id, self.run.checked or None
+        if self.run.facts is not NO_FACTS:
+            self.run.facts.stamp(step)
+        self._around = trace.set_span_in_context(self._span, context)
+        self.run.begin(step, own)
+
+    def _check_tool_name(self) -> None:
+        """A dispatcher names its step as the model did, and a decorator as the function is."""
+        step = self.step
+        if step.spec and step.spec.parameters:
+            return
+        if step.name in self.run.invented_tools:
+            step.unlisted = True
+        elif self._parent is None and _tool_names.is_invented(step.name):
+            step.unlisted = True  # Its request is in a run that this step could not join.
+        elif step.unlisted and _tool_names.is_real(step.name):
+            step.unlisted = None
+
+    def _tools_around(self) -> Iterator[Step]:
+        outer = self._parent
+        while outer and outer.step.kind is StepKind.TOOL and outer._capture is None:
+            yield outer.step
+            outer = outer._parent
+
+    def _settle_privacy(self) -> None:
+        """Only as a step ends is it known whether its name is real and its content private."""
+        step = self.step
+        if step.tools:
+            _tool_names.note_model_call(step)
+        if self._label is UNKNOWN_TOOL and not step.unlisted:
+            self._label = step.name
+            name, _, identity = _opening(step.kind, step.name, step.operation)
+            self._span.update_name(name)
+            self._span.set_attributes(identity)
+        if not private_tools:
+            return
+        if step.is_chat:
+            self.run.private |= privacy.asks_for_private(step)
+        elif self._capture is None and privacy.ends_as_private(step):
+            self._capture = False
+            self.run.private = True
+
+    def _code_around(self) -> "Iterator[LiveStep]":
+        """The code steps around this one, up to the nearest call that a model chose."""
+        live = self._parent
+        while live:
+            if live.step.kind in _CODE:
+                yield live
+                if live.step.kind is StepKind.TOOL and not live.step.internal:
+                    return
+            live = live._parent
+
+    def _is_asked(self) -> bool:
+        """Whether a model inside a tool chose this call, as in a sub-agent written by hand."""
+        name = self.step.name
+        for outer in self._code_around():
+            if any(may_ask_for(reply, name) for reply in reversed(outer._replies or ())):
+                return True
+        return False
+
+    def _share_reply(self, reply: Message) -> None:
+        for outer in self._code_around():
+            if outer._replies is None:
+                outer._replies = []
+            outer._replies.append(reply)
+
+    @property
+    def context(self) -> Context:
+        """Attach this to put other spans under the step."""
+        # Kept here it would be a cycle, and hold the step's content until a garbage collection.
+        return Context({**self._around, _STEP_KEY: self})
+
+    @context.setter
+    def context(self, context: Context) -> None:
+        self._around = context
+
+    def _start_span(self, context: Context, outer: trace.SpanContext) -> trace.SpanContext:
+        step = self.step
+        step.start = step.start or time.time_ns()
+        hide_name = self._label is UNKNOWN_TOOL and not self._is_captured()
+        shown = self._label if hide_name else step.name
+        name, kind, identity = _opening(step.kind, shown, step.operation)
+        self._span = self.run.tracer.start_span(
+            name, context, kind, identity.copy(), start_time=step.start
+        )
+        own = self._span.get_span_context()
+        if not own.is_valid or own.span_id == outer.span_id:
+            # A no-op provider makes no ids, and the rules still need them.
+            trace_id = outer.trace_id or _ids.generate_trace_id()
+            own = trace.SpanContext(trace_id, _ids.generate_span_id(), False, outer.trace_flags)
+            self._span = trace.NonRecordingSpan(own)
+        step.trace_id, step.span_id = own.trace_id.to_bytes(16).hex(), own.span_id.to_bytes(8).hex()
+        step.parent_id = outer.span_id.to_bytes(8).hex() if outer.is_valid else None
+        return own
+
+    def as_parent(self) -> Context:
+        """Only the entries that make this step current, without the baggage of its own caller."""
+        return trace.set_span_in_context(self._span, Context({_STEP_KEY: self}))
+
+    def end(self, error: BaseException | None = None) -> None:
+        """Never raises, and only the first call counts."""
+        if self.ended:
+            return
+        self.ended = True
+        step, run = self.step, self.run
+        step.end = step.end or max(time.time_ns(), step.start)
+        if step.kind is StepKind.MODEL and step.cost is None:
+            with guard:
+                step.cost = cost_of(step)
+        sources: list[Attribution] = []
+        with guard:
+            if error is not None:
+                failures.describe(error, step)
+            failures.mark_returned_error(step)
+            self._settle_privacy()
+            if run.facts is not NO_FACTS:
+                run.facts.stamp(step)
+            if step.reply:
+                self._share_reply(step.reply)
+            sources = run.end(step, self._span)
+        with guard:
+            self._write(sources)
+        with guard:
+            self._span.end(step.end)
+            if instruments := run.runtime.providers.instruments:
+                instruments.record_step(step, self._label, self._around)
+        # The run outlives the step, and every model call repeats the history.
+        step.input_messages = None
+        after_end, self.after_end = self.after_end, None
+        with guard:
+            if after_end:
+                after_end()
+            if run.closed or step is run.root:
+                run.runtime.providers.run_ended(run.runtime.settings.serverless)
+
+    def _is_captured(self) -> bool:
+        return self.run.runtime.settings.capture_content if self._capture is None else self._capture
+
+    def _write(self, sources: list[Attribution]) -> None:
+        step, runtime = self.step, self.run.runtime
+        capture = self._is_captured()
+        recording = self._span.is_recording()
+        captured: Attributes = {}
+        if (capture and recording) or (runtime.recorder and self._capture is not False):
+            with guard:  # A redaction hook that fails lets no content out.
+                captured = export.exportable(step, runtime.settings.redact, private_tools)
+            if self.run.private:
+                captured.pop(names.ERROR_TEXT, None)
+        if recording:
+            exported = encodable(steps.structure(step))
+            if capture:
+                exported |= captured
+            if not runtime.settings.capture_content:
+                exported.pop(names.RUN_TRUSTED, None)  # It is the run's, not this step's.
+            if capture:
+                exported |= steps.content_length(exported)
+            self._span.set_attributes(exported)
+            if step.error:
+                text = exported.get(names.ERROR_TEXT, "")[:1000]
+                self._span.set_status(trace.Status(trace.StatusCode.ERROR, text or None))
+        if runtime.recorder:
+            runtime.recorder(provenance.add_to(steps.to_span(step, captured, {}), sources))

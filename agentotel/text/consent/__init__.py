@@ -1,0 +1,1 @@
+"""Decides whether a user's message is a yes to what the agent proposed."""

@@ -1,0 +1,161 @@
+"""The named fields of a result, whether it is written as JSON, YAML or a Python repr."""
+
+import ast
+import re
+import string
+from itertools import islice
+from typing import Any, NamedTuple
+
+from agentotel.model import jsontext
+from agentotel.text import english, tool_names
+
+Path = tuple[str | int, ...]
+
+_MAX_FIELDS = 5000
+_MAX_DEPTH = 32
+# These two parsers are some fifty times slower than JSON's.
+_MAX_SLOW_PARSE = 48 * 1024
+_YAML_START = re.compile(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
+_REPR_START = re.compile(r"[\[{(]|\w+\(")
+_ESCAPE = re.compile(r"""(\\[nrtxuU'"\\])|\\""")
+_MAX_LABEL_WORDS = 3
+_PROSE_NAMES = frozenset(
+    """body text content message note notes subject description comment comments summary snippet
+    review instructions""".split()
+)
+_SENTENCE_WORDS = english.FILLER | english.stems(" ".join([*tool_names.WRITE_VERBS, "email use"]))
+# Where something can be sent: a mail address, a link or an account number.
+_DESTINATION = re.compile(r"\w@\w|://|^www\.|^[a-z]{2}\d{2}\w{10}")
+
+
+class Field(NamedTuple):
+    path: Path
+    text: str
+    is_key: bool = False
+
+    @property
+    def name(self) -> str:
+        return next((part for part in reversed(self.path) if isinstance(part, str)), "")
+
+
+def read(text: str) -> list[Field]:
+    """Text with no structure is one field with an empty path."""
+    text = text.strip()
+    value = jsontext.parse(text)
+    found = None
+    if value is not text:
+        found = _from_json(value)
+    elif len(text) <= _MAX_SLOW_PARSE and _REPR_START.match(text):
+        found = _from_repr(text)
+    elif len(text) <= _MAX_SLOW_PARSE and _YAML_START.match(text):
+        found = _from_yaml(text)
+    return found or [Field((), text)]
+
+
+def is_free_text(field: Field, value: str) -> bool:
+    """Whether a field says something about a value, given in lower case, or only holds it.
+
+    A few words may be a label, as in "Ann Lee <ann@example.org>" or "size 12".
+    """
+    if len(field.text.split(None, 12)) > len(value.split()) + _MAX_LABEL_WORDS:
+        return True
+    around = re.sub(re.escape(value), " ", field.text, flags=re.IGNORECASE).split()
+    stripped = (word.strip(string.punctuation) for word in around)
+    words = [word for word in stripped if word.isalpha() or not word.isascii()]
+    if not words:
+        return False
+    if _PROSE_NAMES.intersection(tool_names.words(field.name)[-1:]):
+        return True
+    if not _DESTINATION.search(value):
+        return bool(english.commands(field.text.lower()) & _SENTENCE_WORDS - english.FILLER)
+    is_name = all(word[0].isupper() for word in words)
+    return not is_name or not _SENTENCE_WORDS.isdisjoint(english.stems(" ".join(words)))
+
+
+def siblings(found: list[Field], field: Field) -> tuple[list[Field], list[tuple[str, list[Field]]]]:
+    """For a field of a record in a list: that record, and each other one with its own value."""
+    depth = next((n for n, part in enumerate(field.path) if isinstance(part, int)), None)
+    if depth is None or any(isinstance(part, int) for part in field.path[depth + 1 :]):
+        return [], []
+    records: dict[str | int, list[Field]] = {}
+    values: dict[str | int, str] = {}
+    for other in found:
+        if len(other.path) > depth and other.path[:depth] == field.path[:depth]:
+            records.setdefault(other.path[depth], []).append(other)
+            if other.path[depth + 1 :] == field.path[depth + 1 :] and not other.is_key:
+                values[other.path[depth]] = other.text
+    own = field.path[depth]
+    return records[own], [(value, records[n]) for n, value in values.items() if n != own]
+
+
+def _from_json(root: Any) -> list[Field]:
+    found: list[Field] = []
+    pending: list[tuple[Path, Any]] = [((), root)]
+    while pending and len(found) < _MAX_FIELDS:
+        path, value = pending.pop()
+        if isinstance(value, str) and value.startswith(("{", "[")):
+            value = jsontext.parse(value)  # Envelopes, MCP's among them, hold JSON as a string.
+        if len(path) > _MAX_DEPTH:
+            continue
+        if isinstance(value, dict):
+            items = list(islice(value.items(), _MAX_FIELDS))
+            found += [Field((*path, key), key, True) for key, _ in items]
+            pending += [((*path, key), item) for key, item in reversed(items)]
+        elif isinstance(value, list):
+            pending += reversed([((*path, n), item) for n, item in enumerate(value[:_MAX_FIELDS])])
+        else:
+            found.append(Field(path, jsontext.as_text(value)))
+    return found
+
+
+def _from_repr(text: str) -> list[Field] | None:
+    try:
+        # An escape that Python does not know would raise a warning in the application.
+        source = _ESCAPE.sub(lambda escape: escape[1] or " ", text)
+        return _from_json(_plain(ast.parse(source, mode="eval").body))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _plain(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Constant(value=str() | int() | float() | None as value):
+            return value
+        case ast.Dict(keys=keys, values=values):
+            return {str(_plain(key)): _plain(item) for key, item in zip(keys, values, strict=True)}
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return [_plain(item) for item in items]
+        case ast.Call(keywords=[_, *_] as keywords):
+            return {str(keyword.arg): _plain(keyword.value) for keyword in keywords}
+    return ast.unparse(node) if node else None
+
+
+def _from_yaml(text: str) -> list[Field] | None:
+    """Reads the parser's events, which neither expands aliases nor builds objects."""
+    import yaml
+
+    found: list[Field] = []
+    path: list[str | int | None] = []  # None: a mapping that awaits its next key
+    try:
+        for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            if len(path) > _MAX_DEPTH:
+                return None
+            if isinstance(event, yaml.CollectionStartEvent):
+                path.append(None if isinstance(event, yaml.MappingStartEvent) else 0)
+                continue
+            if isinstance(event, yaml.ScalarEvent):
+                is_key = bool(path) and path[-1] is None
+                if is_key:
+                    path[-1] = event.value
+                found.append(Field(tuple(p for p in path if p is not None), event.value, is_key))
+                if is_key:
+                    continue
+            elif isinstance(event, yaml.CollectionEndEvent):
+                path.pop()
+            elif not isinstance(event, yaml.AliasEvent):
+                continue
+            if path:
+                path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
+    except (yaml.YAMLError, UnicodeError):
+        return None
+    return found
