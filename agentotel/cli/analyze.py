@@ -31,11 +31,10 @@ def analyze(
 ) -> None:
     """Check recorded runs."""
     from agentotel.cli.results import show
-    from agentotel.runs.files import Recordings
 
-    recordings = Recordings(files, load_policy(policy))
-    totals = show(recordings, format, everything, HtmlFile(html, "analyze"))
-    if recordings.bad_input:
+    page = HtmlFile(html, "analyze")
+    totals, bad_input = show(files, load_policy(policy), format, everything, page)
+    if bad_input:
         raise typer.Exit(BAD_INPUT)
     if fail_on and totals.reach(fail_on):
         raise typer.Exit(CHECK_FAILED)

@@ -52,13 +52,14 @@ def evaluate(
     everything: Annotated[bool, typer.Option("--all", help="Show every failure.")] = False,
 ) -> None:
     """Score runs against references, and name the stage at which each one broke."""
+    from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.references.inputs import Inputs
     from agentotel.evaluation.scoring.scorer import Scorer
     from agentotel.report.evaluation import print_evaluation
     from agentotel.report.terminal import make_console
 
     grader, rules = _judge(judge, judge_model, cache), load_policy(policy)
-    inputs, page = Inputs(files, rules), HtmlFile(html, "evaluate")
+    inputs, page = Inputs(files, rules, ReadingProgress()), HtmlFile(html, "evaluate")
     tasks = inputs.tasks(references or ())
     if inputs.bad_input:
         raise typer.Exit(BAD_INPUT)  # A score over some of the tasks would mislead.

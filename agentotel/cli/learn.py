@@ -23,12 +23,13 @@ def learn(
 
     A run is left out if its outcome is failure, or if it has no outcome and has an error finding.
     """
+    from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.learn.lesson import learn
     from agentotel.runs.files import Recordings
 
     if out and out.is_file() and out.stat().st_size and not force:
         _fail(f"{out} exists, and may hold your edits; name another file, or give --force")
-    recordings = Recordings(files)
+    recordings = Recordings(files, progress=ReadingProgress())
     try:
         lesson = learn(recordings, min_support)
     except ValueError as error:

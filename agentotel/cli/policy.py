@@ -126,13 +126,14 @@ def _tools(sources: Sequence[str], servers: Sequence[str]) -> "list[ToolSpec]":
 
 
 def _brief(text: str, tools: "list[ToolSpec]", files: Sequence[str], send_fields: bool) -> "Brief":
+    from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.draft.check import Sample, recorded_tools
     from agentotel.evaluation.draft.drafting import Brief
     from agentotel.evaluation.draft.prompt import result_fields
     from agentotel.evaluation.learn.lesson import went_well
     from agentotel.runs.files import Recordings
 
-    recordings = Recordings(files)
+    recordings = Recordings(files, progress=ReadingProgress())
     try:
         samples = [Sample(run.steps, went_well(run)) for run in recordings]
     except ValueError as error:

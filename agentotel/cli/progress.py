@@ -1,6 +1,7 @@
 """A progress bar on standard error, for work that turns out to be long."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,13 +10,16 @@ from typing import IO, TypeVar
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from agentotel.report.terminal import make_console, plain
+from agentotel.runs import files
 
 _DELAY_SECONDS = 0.5
 _Item = TypeVar("_Item")
 
 
-class ReadingProgress:
-    def __init__(self) -> None:
+class ReadingProgress(files.Progress):
+    """A bar over the bytes of the files. Results that `stream` to a terminal would cross it."""
+
+    def __init__(self, stream: bool = False) -> None:
         self._console = make_console(stderr=True)
         self._bar = Progress(
             "Checking runs",
@@ -26,7 +30,7 @@ class ReadingProgress:
         )
         self._task = self._bar.add_task("", total=None)
         self._due = 0.0
-        self.wanted = self._console.is_terminal
+        self._wanted = self._console.is_terminal and not (stream and sys.stdout.isatty())
 
     @contextmanager
     def showing(self, names: list[str]) -> Iterator[None]:
@@ -41,12 +45,12 @@ class ReadingProgress:
 
     def follow(self, file: IO[bytes], items: Iterable[_Item]) -> Iterator[_Item]:
         """Advance by the bytes of `file` that each item took."""
-        measured, position = self.wanted and file.seekable(), 0
+        measured, position = self._wanted and file.seekable(), 0
         for item in items:
             if measured:
                 before, position = position, file.tell()
                 self._bar.advance(self._task, position - before)
-            if self.wanted and time.monotonic() >= self._due:
+            if self._wanted and time.monotonic() >= self._due:
                 self._bar.start()
             yield item
 

@@ -95,10 +95,11 @@ def _pair(text: str) -> tuple[str, str]:
 
 def _gather(files: list[str], policy: "Policy | None", page: HtmlFile) -> tuple["Samples", bool]:
     """The trials in the files, and whether any input was bad."""
+    from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.reliability.samples import Samples
     from agentotel.runs.files import Recordings
 
-    recordings, samples, refused = Recordings(files, policy), Samples(policy), 0
+    recordings, samples, refused = Recordings(files, policy, ReadingProgress()), Samples(policy), 0
     for run in page.including(recordings):
         try:
             samples.add(run)

@@ -118,13 +118,15 @@ def replay(
 def _show(
     files: list[str], today: "Today", format: Format, everything: bool
 ) -> tuple["Totals", bool]:
+    from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.replay.replayer import replay
     from agentotel.report import replay as report
     from agentotel.report.terminal import make_console
     from agentotel.runs.files import Recordings
 
-    recordings, console, totals = Recordings(files), make_console(), report.Totals()
-    recordings.progress.wanted &= not console.is_terminal  # The results would run through the bar.
+    recordings = Recordings(files, progress=ReadingProgress(stream=True))
+    console = make_console()
+    totals = report.Totals()
     for run in recordings:
         result = replay(run, today)
         totals.add(result)

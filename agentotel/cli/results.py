@@ -1,9 +1,9 @@
 """Writes checked runs to standard output."""
 
-import sys
-
 from agentotel.cli.html import HtmlFile
 from agentotel.cli.options import Format
+from agentotel.cli.progress import ReadingProgress
+from agentotel.policies import Policy
 from agentotel.report import json_lines
 from agentotel.report.overview import Riskiest, Totals, print_totals
 from agentotel.report.terminal import make_console
@@ -11,11 +11,15 @@ from agentotel.report.tree import print_run
 from agentotel.runs.files import Recordings
 
 
-def show(recordings: Recordings, format: Format, everything: bool, page: HtmlFile) -> Totals:
-    console, totals, riskiest = make_console(), Totals(), Riskiest()
-    streaming = format is Format.JSON or everything
-    if streaming and sys.stdout.isatty():
-        recordings.progress.wanted = False  # The results would run through the bar.
+def show(
+    files: list[str], policy: Policy | None, format: Format, everything: bool, page: HtmlFile
+) -> tuple[Totals, bool]:
+    """Returns the totals, and whether any input was bad."""
+    progress = ReadingProgress(stream=format is Format.JSON or everything)
+    recordings = Recordings(files, policy, progress)
+    console = make_console()
+    totals = Totals()
+    riskiest = Riskiest()
     for run in page.including(recordings):
         totals.add(run)
         if format is Format.JSON:
@@ -30,4 +34,4 @@ def show(recordings: Recordings, format: Format, everything: bool, page: HtmlFil
             print_run(console, run)
         print_totals(console, totals, shown=totals.runs if everything else len(shown))
     page.write()
-    return totals
+    return totals, recordings.bad_input

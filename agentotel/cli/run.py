@@ -91,8 +91,7 @@ def _show(
     recording: Path, policy: "Policy | None", format: Format, everything: bool, html: Path | None
 ) -> None:
     from agentotel.cli.results import show
-    from agentotel.runs.files import Recordings
 
     if format is Format.TEXT:
         print()
-    show(Recordings([str(recording)], policy), format, everything, HtmlFile(html, "run"))
+    show([str(recording)], policy, format, everything, HtmlFile(html, "run"))

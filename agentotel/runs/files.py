@@ -3,14 +3,13 @@
 import io
 import logging
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import cast
+from typing import IO, TypeVar, cast
 
 from agentotel.analysis.recorded import check_transcript
 from agentotel.analysis.rule import Policy
-from agentotel.cli.progress import ReadingProgress
 from agentotel.formats import dialects, files
 from agentotel.formats.files import Problem
 from agentotel.formats.spans.span import Span
@@ -21,19 +20,36 @@ from agentotel.runs.table import RunTable, Update
 
 STANDARD_INPUT = "-"
 _IN_FOLDERS = (".json", ".jsonl", ".ndjson")
+_Item = TypeVar("_Item")
+_log = logging.getLogger("agentotel")
+
+
+class Progress:
+    """Is told how reading goes. This one only logs the problems; a terminal's also draws a bar."""
+
+    def showing(self, names: list[str]) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def follow(self, file: IO[bytes], items: Iterable[_Item]) -> Iterable[_Item]:
+        return items
+
+    def say(self, message: str) -> None:
+        _log.warning("%s", message)
 
 
 class Recordings:
-    """Iterate once. A problem goes to standard error, and the runs around it still come.
+    """The runs in some files, to iterate once. The runs around a problem still come.
 
     A transcript comes as soon as it is read. Runs made of spans come last, because any later
     line or file may hold more of their spans.
     """
 
-    def __init__(self, paths: Sequence[str], policy: Policy | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[str], policy: Policy | None = None, progress: Progress | None = None
+    ) -> None:
         self._policy = policy
         self.bad_input = False
-        self.progress = ReadingProgress()
+        self.progress = progress or Progress()
         self._paths = paths
         self._table = RunTable(on_fault=_log_fault, policy=policy)
         self._without_agents: list[str] = []
@@ -126,4 +142,4 @@ def _is_an_agents(record: Record) -> bool:
 
 
 def _log_fault(error: Exception) -> None:
-    logging.getLogger("agentotel").error("a rule failed", exc_info=error)
+    _log.error("a rule failed", exc_info=error)
