@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 
-from agentotel.collector.faults import Faults
 from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.metrics.runs import RunMetrics
@@ -20,6 +19,7 @@ from agentotel.formats import dialects
 from agentotel.formats.spans import findings as verdicts
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.formats.spans.steps import to_span
+from agentotel.model.faults import Guard
 from agentotel.model.finding import Finding
 from agentotel.model.step import Step
 from agentotel.runs.recently_closed import Closed
@@ -46,7 +46,7 @@ class Detector:
         outboxes: Sequence[Outbox],
         show: Show | None,
         metrics: Metrics,
-        faults: Faults,
+        guard: Guard,
     ) -> None:
         self._export_evidence = settings.export_evidence
         self._outboxes = outboxes
@@ -55,12 +55,12 @@ class Detector:
         self._run_metrics = RunMetrics(
             metrics, settings.policy.rule_names if settings.policy else ()
         )
-        self._faults = faults
+        self._guard = guard
         self._gaps = DeliveryGaps(settings.idle_seconds)
         self._table = RunTable(
             settings.idle_seconds,
             settings.max_run_bytes,
-            faults.handle,
+            guard.handle,
             settings.policy,
             self._gaps,
         )
@@ -99,10 +99,10 @@ class Detector:
         self._ticker.cancel()
         deadline = time.monotonic() + _CLOSING_SECONDS
         while len(self._table) and time.monotonic() < deadline:
-            with self._faults:
+            with self._guard:
                 self._report(self._table.close_all(cut_short=True, limit=_SLICE_RUNS), {})
             await asyncio.sleep(0)
-        with self._faults:
+        with self._guard:
             self._report(self._table.count_silent_runs(), {})
         if len(self._table):
             logger.warning("Stopping with no summary for %d open runs", len(self._table))
@@ -110,11 +110,11 @@ class Detector:
     def _add(self, spans: list[Span]) -> None:
         records, finding_spans = [], {}
         for span in spans:
-            with self._faults:
+            with self._guard:
                 records.append(record := dialects.read(span))
                 if isinstance(record.body, Finding):
                     finding_spans[record.body.id] = span
-        with self._faults:
+        with self._guard:
             update = self._table.add(records, self._now)
             self._metrics.evicted_runs.inc(len(update.closed))
             self._report(update, finding_spans)
@@ -125,7 +125,7 @@ class Detector:
             await asyncio.sleep(_TICK_SECONDS)
             if before >= self._retry_due:
                 self._now += min(time.monotonic() - before, _LONGEST_TICK_SECONDS)
-                with self._faults:
+                with self._guard:
                     await self._expire()
 
     async def _expire(self) -> None:
@@ -146,9 +146,9 @@ class Detector:
         for finding, _, resource in update.found:
             self._announce(finding, update.steps[finding.id], resource, "processor")
         for run, resource, counted in update.countable:
-            with self._faults:
+            with self._guard:
                 self._run_metrics.run(run, resource, counted)
-        with self._faults:
+        with self._guard:
             self._run_metrics.publish()
 
     def _send(self, update: Update, received: list[Span]) -> None:
@@ -176,10 +176,10 @@ class Detector:
     def _announce(
         self, finding: Finding, steps: Mapping[str, Step], resource: Attributes, found_by: str
     ) -> None:
-        with self._faults:
+        with self._guard:
             self._run_metrics.finding(finding, steps, resource, found_by)
         if self._show:
-            with self._faults:
+            with self._guard:
                 self._show(finding)
 
 

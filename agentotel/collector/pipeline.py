@@ -6,12 +6,12 @@ from http import HTTPStatus
 
 from agentotel.collector import budget
 from agentotel.collector.detector import Detector
-from agentotel.collector.faults import Faults
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.non_agent_spans import NonAgentSpans
 from agentotel.collector.otlp.request import Destination, Export, Refusal
 from agentotel.collector.otlp.signals import TRACES
 from agentotel.formats.spans.span import Span
+from agentotel.model.faults import Guard
 
 _SPAN_BYTES = 1024
 """What a decoded span costs beside its text."""
@@ -26,12 +26,12 @@ class Pipeline:
         destinations: Sequence[Destination],
         detector: Detector,
         metrics: Metrics,
-        faults: Faults,
+        guard: Guard,
     ) -> None:
         self._destinations = destinations
         self._detector = detector
         self._metrics = metrics
-        self._faults = faults
+        self._guard = guard
         self._budget = budget.Budget()
         self._decoding = asyncio.Lock()
         metrics.bytes_in_flight.set_function(lambda: self._budget.used)
@@ -52,7 +52,7 @@ class Pipeline:
             # A new one, since the traceback would keep the request's memory alive.
             refusal = Refusal(error.status, str(error), error.retry_after)
         except Exception as error:
-            self._faults.handle(error)
+            self._guard.handle(error)
             refusal = Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "the processor's log has the cause")
         else:
             self._metrics.requests.labels(signal, "accepted").inc()

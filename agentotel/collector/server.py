@@ -15,7 +15,6 @@ from contextlib import (
 )
 
 from agentotel.collector.detector import Detector, Show
-from agentotel.collector.faults import Faults
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.metrics.otlp import MetricsSender
 from agentotel.collector.otlp import grpc_receiver, http_receiver
@@ -29,6 +28,7 @@ from agentotel.collector.output.recording import Recording
 from agentotel.collector.pipeline import Pipeline
 from agentotel.collector.settings import Address, Settings, SetupError
 from agentotel.collector.stripping.stripper import Stripped
+from agentotel.model.faults import Guard
 
 logger = logging.getLogger("agentotel")
 
@@ -60,19 +60,19 @@ async def running(
     """Gives the bound addresses. Leaving finishes requests, closes runs and sends the rest."""
     async with AsyncExitStack() as stack:
         metrics = Metrics()
-        faults = Faults(metrics)
+        guard = Guard(metrics.faults.inc)
         hop = _next_hop(settings, metrics, stack)
         # The next hop is first, so that what it turns away is not recorded on every retry.
         destinations = [d for d in (hop, _recording(settings, stack)) if d]
-        outboxes = [Outbox(destination, TRACES, metrics, faults) for destination in destinations]
-        outboxes += [Outbox(hop, LOGS, metrics, faults)] if hop else []
+        outboxes = [Outbox(destination, TRACES, metrics, guard) for destination in destinations]
+        outboxes += [Outbox(hop, LOGS, metrics, guard)] if hop else []
         senders: list[Outbox | MetricsSender] = [*outboxes]
         if hop and settings.metrics_seconds:
-            senders.append(MetricsSender(hop, metrics, faults, settings.metrics_seconds))
+            senders.append(MetricsSender(hop, metrics, guard, settings.metrics_seconds))
         stack.push_async_callback(_drain, senders)
-        detector = Detector(settings, outboxes, show, metrics, faults)
+        detector = Detector(settings, outboxes, show, metrics, guard)
         stack.push_async_callback(detector.close)
-        pipeline = Pipeline(destinations, detector, metrics, faults)
+        pipeline = Pipeline(destinations, detector, metrics, guard)
 
         http = http_receiver.listen(settings, pipeline, metrics, DRAIN_SECONDS)
         bound = {"http": await _bind(stack, http, settings.http, "--http")}

@@ -19,8 +19,8 @@ from agentotel.integration.endpoints import Endpoint, pick
 from agentotel.integration.exchange import Exchange, unfinished
 from agentotel.integration.usage_watch import UsageWatch
 from agentotel.model import attributes as names
+from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.guard import guard
 from agentotel.sdk.patching import Patches
 from agentotel.sdk.tracing.starting import is_on, start
 from agentotel.sdk.tracing.step import LiveStep, enclosing

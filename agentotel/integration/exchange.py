@@ -10,7 +10,7 @@ import orjson
 
 from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick
 from agentotel.model import jsontext
-from agentotel.sdk.guard import guard
+from agentotel.model.faults import guard
 from agentotel.sdk.tracing import failures
 from agentotel.sdk.tracing.step import LiveStep
 from agentotel.sdk.tracing.tool_loops import loops

@@ -11,10 +11,10 @@ from opentelemetry.sdk.resources import Resource
 
 from agentotel.formats.otlp import otlp_json, otlp_proto
 from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model.faults import logger
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.api import lifecycle
 from agentotel.sdk.export import exporters
-from agentotel.sdk.guard import logger
 from agentotel.sdk.patching import instrument
 
 _usual_hook = sys.excepthook

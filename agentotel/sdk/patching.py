@@ -9,8 +9,8 @@ from typing import Any
 
 import wrapt
 
+from agentotel.model.faults import guard, logger
 from agentotel.sdk import threads
-from agentotel.sdk.guard import guard, logger
 
 GROUP = "agentotel.integrations"
 _THREADS = "threads"

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
+from agentotel.model.faults import logger
 from agentotel.model.finding import Finding, Kind
 from agentotel.sdk.content.masking import Redactor
-from agentotel.sdk.guard import logger
 
 if TYPE_CHECKING:
     from agentotel.policies import Policy

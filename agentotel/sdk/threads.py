@@ -5,7 +5,7 @@ from typing import Any
 
 from opentelemetry import context as otel_context
 
-from agentotel.sdk.guard import guard
+from agentotel.model.faults import guard
 from agentotel.sdk.tracing import callers
 from agentotel.sdk.tracing.step import enclosing
 

@@ -6,7 +6,6 @@ from aiohttp import web
 
 import agentotel
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
-from agentotel.collector.faults import Faults
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
 from agentotel.collector.otlp.http_hop import HttpHop
@@ -15,6 +14,7 @@ from agentotel.collector.settings import DEFAULT_HTTP, Settings
 from agentotel.formats import dialects
 from agentotel.formats.otlp import otlp_proto
 from agentotel.formats.spans.span import Span
+from agentotel.model.faults import Guard
 from agentotel.runs.table import RunTable
 from tests.collector.support import SECRET, agent_run, encode, until
 
@@ -86,7 +86,7 @@ async def test_findings_wait_for_a_next_hop_that_is_down(processor, hop):
 async def test_a_full_queue_drops_summaries_first_and_counts_them(hop):
     metrics = Metrics()
     destination = HttpHop(hop.url, Settings(DEFAULT_HTTP, None), metrics)
-    outbox = Outbox(destination, "traces", metrics, Faults(metrics), limit=3)
+    outbox = Outbox(destination, "traces", metrics, Guard(metrics.faults.inc), limit=3)
     findings, summaries = agent_run(1), agent_run(2)
     outbox.put(findings, summaries)
     await outbox.close(30)

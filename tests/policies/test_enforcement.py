@@ -16,9 +16,9 @@ from opentelemetry.sdk.trace import TracerProvider, sampling
 import agentotel
 from agentotel import PolicyViolation, RunHalted
 from agentotel.analysis import engine
+from agentotel.model.faults import guard
 from agentotel.policies import conversations
 from agentotel.policies.context import Situation
-from agentotel.sdk.guard import guard
 from tests.integrations import openai_wire as wire
 from tests.policies.support import one_rule, policy
 from tests.sdk import receivers

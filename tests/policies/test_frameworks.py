@@ -12,7 +12,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 
 import agentotel
 from agentotel import PolicyViolation, RunHalted
-from agentotel.sdk.guard import guard
+from agentotel.model.faults import guard
 from agentotel.sdk.tracing import starting
 from tests.integrations import anthropic_wire, mcp_shop
 from tests.integrations import openai_agents_drivers as sdk

@@ -14,11 +14,11 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 from prometheus_client.metrics_core import Metric
 from prometheus_client.samples import Sample
 
-from agentotel.collector.faults import Faults
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.otlp.request import Destination, Export, Refusal
 from agentotel.collector.otlp.signals import METRICS
 from agentotel.model.attributes import SCOPE
+from agentotel.model.faults import Guard
 
 _CUMULATIVE = metrics_pb2.AGGREGATION_TEMPORALITY_CUMULATIVE
 _UNITS = {"seconds": "s", "bytes": "By"}
@@ -27,10 +27,10 @@ _UNITS = {"seconds": "s", "bytes": "By"}
 class MetricsSender:
     """Totals are cumulative, so the next request makes up for one that was lost."""
 
-    def __init__(self, hop: Destination, metrics: Metrics, faults: Faults, seconds: float) -> None:
+    def __init__(self, hop: Destination, metrics: Metrics, guard: Guard, seconds: float) -> None:
         self._hop = hop
         self._metrics = metrics
-        self._faults = faults
+        self._guard = guard
         self._start = time.time_ns()
         self._resource = {"service.name": "agentotel", "service.instance.id": str(uuid4())}
         self._sender = asyncio.create_task(self._send_every(seconds))
@@ -46,7 +46,7 @@ class MetricsSender:
             await self._send()
 
     async def _send(self) -> None:
-        with self._faults, suppress(Refusal):
+        with self._guard, suppress(Refusal):
             for request in self._requests():
                 await self._hop.send(Export(METRICS, request.SerializeToString()))
 

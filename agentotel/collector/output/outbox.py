@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 
 from google.protobuf.message import DecodeError, Message
 
-from agentotel.collector.faults import Faults
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.otlp.request import Destination, Export, Refusal
 from agentotel.collector.otlp.signals import LOGS, SERVICES, TRACES
 from agentotel.collector.output import events
 from agentotel.formats.otlp import otlp_proto
 from agentotel.formats.spans.span import Span
+from agentotel.model.faults import Guard
 
 logger = logging.getLogger("agentotel")
 
@@ -34,7 +34,7 @@ class Outbox:
         destination: Destination,
         signal: str,
         metrics: Metrics,
-        faults: Faults,
+        guard: Guard,
         limit: int = MAX_SPANS,
     ) -> None:
         self.signal = signal
@@ -42,7 +42,7 @@ class Outbox:
         metrics.added.labels(signal, "dropped")  # Shown as 0, so that an alert sees the first.
         self._destination = destination
         self._metrics = metrics
-        self._faults = faults
+        self._guard = guard
         self._limit = limit
         self._findings: deque[Span] = deque()
         self._summaries: deque[Span] = deque()
@@ -79,7 +79,7 @@ class Outbox:
             while queue := self._findings or self._summaries:
                 batch = [queue.popleft() for _ in range(min(len(queue), _BATCH_SPANS))]
                 delivered = 0
-                with self._faults:
+                with self._guard:
                     delivered = await self._deliver(batch)
                 self._settle(delivered, delivered=True)
                 self._settle(len(batch) - delivered, delivered=False)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from agentotel.model import jsontext
+from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.guard import guard
 from agentotel.sdk.tracing.starting import is_on, start
 
 

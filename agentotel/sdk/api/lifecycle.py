@@ -12,12 +12,12 @@ from weakref import WeakSet
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
+from agentotel.model.faults import guard
 from agentotel.model.finding import Finding
 from agentotel.model.memo import clear_caches
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.export.providers import Providers
-from agentotel.sdk.guard import guard
 from agentotel.sdk.patching import instrument, uninstrument
 from agentotel.sdk.runtime import Runtime
 from agentotel.sdk.tracing.tool_loops import loops

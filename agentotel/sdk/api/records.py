@@ -8,6 +8,7 @@ from opentelemetry import context as otel_context
 
 from agentotel.formats.messages import openai_chat, parts
 from agentotel.formats.messages.parts import finish_reason as normal_finish_reason
+from agentotel.model.faults import guard, logger
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.recall import read_once
@@ -15,7 +16,6 @@ from agentotel.model.step import AttributeValue, Step, StepKind
 from agentotel.sdk.api.scopes import UNSET, Block
 from agentotel.sdk.content import capture
 from agentotel.sdk.content.snapshot import CUT, Copier
-from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.tracing.enforcement import admit
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.tracing.starting import is_on, start
@@ -136,7 +136,7 @@ class Declared:
         live = enclosing()
         self._used = live is not None or not is_on()
         if live:
-            live.run.facts = live.run.facts.merge(facts)
+            live.run.add_facts(facts)
 
     def __enter__(self) -> None:
         self._used = True

@@ -8,13 +8,13 @@ from typing import Any, TypeVar, cast
 
 from opentelemetry import context as otel_context
 
+from agentotel.model.faults import guard
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import runtime
 from agentotel.sdk.content import capture as outputs
 from agentotel.sdk.content import private_tools
 from agentotel.sdk.content.snapshot import Copier
-from agentotel.sdk.guard import guard
 from agentotel.sdk.tracing import wrappers
 from agentotel.sdk.tracing.enforcement import admit
 from agentotel.sdk.tracing.signatures import Signature

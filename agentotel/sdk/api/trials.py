@@ -10,11 +10,11 @@ from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
 from agentotel.formats.spans import steps
 from agentotel.model import trial as names
+from agentotel.model.faults import guard, logger
 from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import Labels
 from agentotel.sdk import runtime
 from agentotel.sdk.api.records import Declared, labelled
-from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.tracing.run_facts import RunFacts
 from agentotel.sdk.tracing.starting import start
 
@@ -80,7 +80,7 @@ class trial:
         if root is None:
             # No agent started, and that failure must be counted too.
             if live := start(Step(StepKind.AGENT, NO_AGENT)):
-                live.run.facts = live.run.facts.merge(RunFacts(attributes=attributes))
+                live.run.add_facts(RunFacts(attributes=attributes))
                 live.end()
             return
         step = Step(StepKind.OTHER, "trial outcome", root.trace_id, parent_id=root.span_id)

@@ -8,7 +8,7 @@ from typing import Any
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 
-from agentotel.sdk.guard import logger
+from agentotel.model.faults import logger
 
 MAX_QUEUED_BYTES = 64 * 2**20
 _SPAN_OVERHEAD = 1024

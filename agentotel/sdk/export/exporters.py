@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Literal
 
-from agentotel.sdk.guard import logger
+from agentotel.model.faults import logger
 
 Signal = Literal["traces", "metrics"]
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from opentelemetry import metrics, trace
 
 from agentotel.model.attributes import SCOPE
+from agentotel.model.faults import guard, logger
 from agentotel.sdk.export import exits
 from agentotel.sdk.export.delivery import Tally
 from agentotel.sdk.export.flusher import Flusher, all_succeed
 from agentotel.sdk.export.metrics import Instruments
 from agentotel.sdk.export.own_providers import Pipeline
-from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.settings import Settings
 from agentotel.version import __version__
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from agentotel.model.errors import PolicyViolation, RunHalted
+from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import runtime
 from agentotel.sdk.content import capture
-from agentotel.sdk.guard import guard
 from agentotel.sdk.tracing.starting import is_on, start
 from agentotel.sdk.tracing.step import LiveStep, current_chain
 

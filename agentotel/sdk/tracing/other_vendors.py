@@ -22,6 +22,7 @@ from agentotel.formats.dialects import adk
 from agentotel.formats.spans import steps
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
+from agentotel.model.faults import guard
 from agentotel.model.finding import Finding
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
@@ -29,11 +30,10 @@ from agentotel.runs.assembly import Assembly
 from agentotel.runs.reconcile import is_twin
 from agentotel.sdk import runtime
 from agentotel.sdk.content import export
-from agentotel.sdk.guard import guard
 from agentotel.sdk.runtime import Runtime, private_tools
 from agentotel.sdk.tracing.links import Places
+from agentotel.sdk.tracing.publisher import Publisher
 from agentotel.sdk.tracing.run import MAX_BYTES, STEP_CONTENT, LiveRun
-from agentotel.sdk.tracing.run_facts import NO_FACTS
 from agentotel.sdk.tracing.step import enclosing
 
 _MAX_TRACES = 10_000
@@ -212,9 +212,11 @@ def _publish(active: Runtime, state: _Trace, findings: list[Finding], runs: list
         return
     some_step = next(iter(state.places.values()))[0]
     used = {step.name for step, _ in list(state.places.values()) if step.kind is StepKind.TOOL}
-    reporter = LiveRun(active, some_step, NO_FACTS)
-    reporter.publish(findings, runs, state.places, private=not private_tools.isdisjoint(used))
+    publisher = Publisher(active, some_step)
+    publisher.findings(findings, state.places, private=not private_tools.isdisjoint(used))
     for run in runs:
+        if len(run.steps) > 1 or run.unchecked:
+            publisher.summary(run, state.places)
         _record(active, run.steps)
 
 

@@ -1,6 +1,5 @@
-"""A run in progress: it feeds the engine and reports what the engine finds."""
+"""A run in progress: it feeds the engine, and hands what the engine finds to a publisher."""
 
-import logging
 import os
 import threading
 from collections import deque
@@ -12,21 +11,17 @@ from itertools import islice
 from typing import TYPE_CHECKING, cast
 
 from opentelemetry import trace
-from opentelemetry.context import Context
 
 from agentotel.formats.spans import steps
-from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.attribution import Attribution
 from agentotel.model.errors import PolicyViolation, RunHalted
-from agentotel.model.finding import Finding, Severity
-from agentotel.model.jsontext import well_formed
+from agentotel.model.faults import guard
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.content import export
-from agentotel.sdk.guard import guard, logger
 from agentotel.sdk.runtime import Runtime, declared_writes, private_tools
 from agentotel.sdk.tracing import links
 from agentotel.sdk.tracing.links import Places
+from agentotel.sdk.tracing.publisher import Publisher
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
 
 if TYPE_CHECKING:
@@ -53,22 +48,12 @@ def _engine() -> "Callable[[bool, Policy | None], Analysis]":
     )
 
 
-def encodable(attributes: Attributes) -> Attributes:
-    """One lone surrogate would cost its attribute, or the whole batch."""
-    for name, value in attributes.items():
-        if type(value) is str and not value.isascii():
-            attributes[name] = well_formed(value)
-        elif type(value) is list:
-            attributes[name] = [well_formed(str(item)) for item in value]
-    return attributes
-
-
 class LiveRun:
     def __init__(self, runtime: Runtime, root: Step, facts: RunFacts) -> None:
         self.runtime = runtime
         self.root = root
         self.facts = facts
-        self.tracer = runtime.providers.tracer()
+        self.publisher = Publisher(runtime, root, facts)
         self.policy, self._halt_on = runtime.settings.policy, runtime.settings.halt_on
         self.halt: RunHalted | None = None
         self.checked = runtime.settings.detect or bool(self._halt_on)
@@ -98,6 +83,9 @@ class LiveRun:
     def is_open(self) -> bool:
         """A forked child has a copy of its parent's runs, which it can never see to the end."""
         return not self.closed and self._process == _live.process
+
+    def add_facts(self, facts: RunFacts) -> None:
+        self.facts = self.publisher.facts = self.facts.merge(facts)
 
     def begin(self, step: Step, span_context: trace.SpanContext) -> None:
         with self._lock:
@@ -218,11 +206,10 @@ class LiveRun:
                 self._has_checks = True
         for check in checks:
             with guard:
-                self._publish_span(steps.to_span(check, {}, {}), places)
-        for finding in findings:
+                self.publisher.span(steps.to_span(check, {}, {}), places)
+        if findings:
             private = self.private or not private_tools.isdisjoint(analysis.history.calls_to)
-            with guard:
-                self._report(finding, places, private)
+            self.publisher.findings(findings, places, private)
         if run is None:
             _live.resize(self, analysis.size + self._held)
         else:
@@ -295,87 +282,12 @@ class LiveRun:
         run.provenance = analysis.ledger.of_answer  # The arguments are on their own spans.
         return run
 
-    def publish(
-        self, findings: list[Finding], runs: "list[Run]", places: Places, private: bool
-    ) -> None:
-        """Report what was found in other vendors' spans, whose steps this run does not hold."""
-        for finding in findings:
-            with guard:
-                self._report(finding, places, private)
-        for run in runs:
-            self._ended_steps = len(run.steps)
-            self._summarise(run, places)
-
     def _summarise_once(self, run: "Run", places: Places) -> None:
-        if not self._summarised:
-            self._summarised = True
-            self._summarise(run, places)
-
-    def _summarise(self, run: "Run", places: Places) -> None:
+        if self._summarised:
+            return
+        self._summarised = True
         if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
-            from agentotel.formats.spans import findings as verdicts
-
-            self._publish_span(verdicts.summary_span(run, {}), places)
-
-    def _publish_span(self, span: Span, places: Places) -> None:
-        span.attributes |= self.facts.search_keys
-        self._export(span, places)
-        if self.runtime.recorder:
-            self.runtime.recorder(span)
-
-    def _report(self, finding: Finding, places: Places, private: bool) -> None:
-        from agentotel.formats.spans import findings as verdicts
-
-        settings = self.runtime.settings
-        around = self._around(finding, places)
-        wanted = (settings.capture_content or self.runtime.recorder) and not private
-        evidence = ""
-        with guard:
-            evidence = export.clean(finding.evidence, settings.redact) if wanted else ""
-        shown = evidence if settings.capture_content else ""
-        span = verdicts.finding_span(finding, around, {}, shown)
-        span.attributes |= self.facts.search_keys
-        context = self._export(span, places)
-        if self.runtime.recorder:
-            span = verdicts.finding_span(finding, around, {}, evidence)
-            span.attributes |= self.facts.search_keys
-            self.runtime.recorder(span)
-        if instruments := self.runtime.providers.instruments:
-            instruments.record_finding(finding, context)
-        logger.log(
-            logging.ERROR if finding.severity is Severity.ERROR else logging.WARNING,
-            "%s (%s) in trace %s: %s",
-            *(finding.kind.value, finding.rule, finding.trace_id, finding.message),
-            extra={"agentotel_finding_id": finding.id},
-        )
-        if settings.on_finding:
-            with guard:
-                settings.on_finding(finding)
-
-    def _around(self, finding: Finding, places: Places) -> dict[str, Step]:
-        """Returns the step at fault and those around it, by span id."""
-        step = places.get(finding.span_id, (self.root,))[0]
-        around = {self.root.span_id: self.root, finding.span_id: step}
-        while (place := places.get(step.parent_id or "")) and place[0].span_id not in around:
-            step = place[0]
-            around[step.span_id] = step
-        return around
-
-    def _export(self, span: Span, places: Places) -> Context:
-        place = places.get(span.parent_id or "")
-        if place is None:
-            return Context()
-        parent = trace.set_span_in_context(trace.NonRecordingSpan(place[1]), Context())
-        exported = self.tracer.start_span(
-            span.name, parent, attributes=encodable(span.attributes), start_time=span.start
-        )
-        for linked in span.links:
-            if linked in places:
-                exported.add_link(places[linked][1])
-        if span.failed:
-            exported.set_status(trace.StatusCode.ERROR, well_formed(span.status_message))
-        exported.end(span.end)
-        return parent
+            self.publisher.summary(run, places)
 
 
 class _LiveRuns:

@@ -7,8 +7,8 @@ from typing import Any, Protocol, Self
 
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
+from agentotel.model.faults import logger
 from agentotel.model.step import MAX_RUN_ATTRIBUTES, AttributeValue, Step
-from agentotel.sdk.guard import logger
 
 
 class OpenTrial(Protocol):

@@ -3,9 +3,9 @@
 from opentelemetry import context as otel_context
 from opentelemetry.context import Context
 
+from agentotel.model.faults import guard
 from agentotel.model.step import Step
 from agentotel.sdk import runtime
-from agentotel.sdk.guard import guard
 from agentotel.sdk.tracing.step import LiveStep, enclosing
 from agentotel.sdk.tracing.tool_loops import loops
 

@@ -14,6 +14,7 @@ from agentotel.formats.spans import provenance, steps
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model.attribution import Attribution
+from agentotel.model.faults import guard
 from agentotel.model.jsontext import well_formed
 from agentotel.model.known_tools import UNKNOWN_TOOL, ToolNames
 from agentotel.model.messages import Message
@@ -22,10 +23,10 @@ from agentotel.model.requests import may_ask_for
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.content import export
 from agentotel.sdk.content import private_tools as privacy
-from agentotel.sdk.guard import guard
 from agentotel.sdk.runtime import Runtime, private_tools
 from agentotel.sdk.tracing import failures
-from agentotel.sdk.tracing.run import LiveRun, encodable
+from agentotel.sdk.tracing.publisher import encodable
+from agentotel.sdk.tracing.run import LiveRun
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
 
 FACTS_KEY = otel_context.create_key("agentotel.facts")
@@ -193,7 +194,7 @@ class LiveStep:
         hide_name = self._label is UNKNOWN_TOOL and not self._is_captured()
         shown = self._label if hide_name else step.name
         name, kind, identity = _opening(step.kind, shown, step.operation)
-        self._span = self.run.tracer.start_span(
+        self._span = self.run.publisher.tracer.start_span(
             name, context, kind, identity.copy(), start_time=step.start
         )
         own = self._span.get_span_context()

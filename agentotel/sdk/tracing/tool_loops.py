@@ -10,10 +10,10 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from agentotel.model.errors import BLOCKED
+from agentotel.model.faults import guard
 from agentotel.model.messages import Message, reply_key
 from agentotel.model.requests import names_of
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.guard import guard
 from agentotel.sdk.runtime import Runtime
 from agentotel.sdk.tracing import callers, placing
 from agentotel.sdk.tracing.placing import Loop

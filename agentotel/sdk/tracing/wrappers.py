@@ -10,10 +10,10 @@ from typing import Any
 from opentelemetry import context as otel_context
 
 from agentotel.model.errors import PolicyViolation
+from agentotel.model.faults import guard
 from agentotel.model.step import Step
 from agentotel.sdk import runtime
 from agentotel.sdk.content.capture import Yields, record_output
-from agentotel.sdk.guard import guard
 from agentotel.sdk.tracing.enforcement import GATED, admit, tool_error
 from agentotel.sdk.tracing.step import LiveStep
 

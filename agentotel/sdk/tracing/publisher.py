@@ -1,0 +1,112 @@
+"""Publishes what the engine found: as spans, metrics, log lines and calls of `on_finding`."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+
+from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model.faults import guard, logger
+from agentotel.model.finding import Finding, Severity
+from agentotel.model.jsontext import well_formed
+from agentotel.model.step import Step
+from agentotel.sdk.content import export
+from agentotel.sdk.runtime import Runtime
+from agentotel.sdk.tracing.links import Places
+from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+
+if TYPE_CHECKING:
+    from agentotel.model.run import Run
+
+
+def encodable(attributes: Attributes) -> Attributes:
+    """Repairs lone surrogates, one of which would cost its attribute or the whole batch."""
+    for name, value in attributes.items():
+        if type(value) is str and not value.isascii():
+            attributes[name] = well_formed(value)
+        elif type(value) is list:
+            attributes[name] = [well_formed(str(item)) for item in value]
+    return attributes
+
+
+class Publisher:
+    """Publishes the findings, policy checks and summary of one run, under the run's own spans."""
+
+    def __init__(self, runtime: Runtime, root: Step, facts: RunFacts = NO_FACTS) -> None:
+        self.tracer = runtime.providers.tracer()
+        self._runtime = runtime
+        self._root = root
+        self.facts = facts
+
+    def span(self, span: Span, places: Places) -> None:
+        span.attributes |= self.facts.search_keys
+        self._export(span, places)
+        if self._runtime.recorder:
+            self._runtime.recorder(span)
+
+    def summary(self, run: "Run", places: Places) -> None:
+        from agentotel.formats.spans.findings import summary_span
+
+        self.span(summary_span(run, {}), places)
+
+    def findings(self, findings: list[Finding], places: Places, private: bool) -> None:
+        """Publishes the findings, without their evidence if the run is `private`."""
+        for finding in findings:
+            with guard:
+                self._report(finding, places, private)
+
+    def _report(self, finding: Finding, places: Places, private: bool) -> None:
+        from agentotel.formats.spans.findings import finding_span
+
+        settings = self._runtime.settings
+        recorder = self._runtime.recorder
+        ancestry = self._ancestry(finding, places)
+        evidence = ""
+        if (settings.capture_content or recorder) and not private:
+            with guard:
+                evidence = export.clean(finding.evidence, settings.redact)
+        shown = evidence if settings.capture_content else ""
+        span = finding_span(finding, ancestry, {}, shown)
+        span.attributes |= self.facts.search_keys
+        context = self._export(span, places)
+        if recorder:
+            span = finding_span(finding, ancestry, {}, evidence)
+            span.attributes |= self.facts.search_keys
+            recorder(span)
+        if instruments := self._runtime.providers.instruments:
+            instruments.record_finding(finding, context)
+        level = logging.ERROR if finding.severity is Severity.ERROR else logging.WARNING
+        logger.log(
+            level,
+            "%s (%s) in trace %s: %s",
+            *(finding.kind.value, finding.rule, finding.trace_id, finding.message),
+            extra={"agentotel_finding_id": finding.id},
+        )
+        if settings.on_finding:
+            settings.on_finding(finding)
+
+    def _ancestry(self, finding: Finding, places: Places) -> dict[str, Step]:
+        """Returns the step at fault and the steps that enclose it, by span id."""
+        step = places.get(finding.span_id, (self._root,))[0]
+        ancestry = {self._root.span_id: self._root, finding.span_id: step}
+        while (place := places.get(step.parent_id or "")) and place[0].span_id not in ancestry:
+            step = place[0]
+            ancestry[step.span_id] = step
+        return ancestry
+
+    def _export(self, span: Span, places: Places) -> Context:
+        place = places.get(span.parent_id or "")
+        if place is None:
+            return Context()
+        parent = trace.set_span_in_context(trace.NonRecordingSpan(place[1]), Context())
+        exported = self.tracer.start_span(
+            span.name, parent, attributes=encodable(span.attributes), start_time=span.start
+        )
+        for linked in span.links:
+            if linked in places:
+                exported.add_link(places[linked][1])
+        if span.failed:
+            exported.set_status(trace.StatusCode.ERROR, well_formed(span.status_message))
+        exported.end(span.end)
+        return parent
