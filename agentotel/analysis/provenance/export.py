@@ -9,7 +9,7 @@ from agentotel.model.attribution import Attribution, Basis
 from agentotel.model.memo import Memo
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step
-from agentotel.text import english, numbers, spellings, tool_names
+from agentotel.text import english, numbers, tool_names
 from agentotel.text.fields import Path
 
 _MAX_VALUES = 32
@@ -77,8 +77,8 @@ class ProvenanceExport:
     def _trace(self, call: Call, value: Value) -> Lineage:
         lineage = self._provenance.of(value.value, call.known_sources)
         text = str(value.value)
-        if lineage is NOWHERE and spellings.as_number(text) and not tool_names.is_id_key(value.key):
-            figure = numbers.Figure.of(text.lstrip("-"))
+        if lineage is NOWHERE and numbers.as_number(text) and not tool_names.is_id_key(value.key):
+            figure = numbers.Figure.parse(text.lstrip("-"))
             arguments = call.raw_arguments or ""
             return self._provenance.of_figures([figure], arguments, call.known_sources)[figure]
         return lineage

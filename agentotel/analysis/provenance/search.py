@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentotel.analysis.provenance.sources import Origin, Source, Sources, contains, fold
 from agentotel.model.attribution import Basis
-from agentotel.text import fields, numbers, spellings
+from agentotel.text import arithmetic, fields, numbers
 from agentotel.text.fields import Field
 from agentotel.text.numbers import Figure
 
@@ -73,7 +73,7 @@ class Provenance:
         spelled = f"{figure.value:.0f}" if figure.value.is_integer() else str(figure.value)
         for source in self._sources.holding(spelled, before):
             return source, spelled
-        for spelling in spellings.of(spelled)[1:]:
+        for spelling in numbers.spellings(spelled)[1:]:
             for source in self._sources.holding(spelling, before):
                 return source, spelling
         for source in reversed(self._recent(before)):
@@ -96,7 +96,7 @@ class Provenance:
             loose = [number for source in results for number in source.numbers.values[:20]]
             return [*columns, [number for number in loose if not numbers.is_year(number)]]
 
-        return numbers.unexplained(unknown, " ".join([*talk, text]), cache(table))
+        return arithmetic.unexplained(unknown, " ".join([*talk, text]), cache(table))
 
     def _recent(self, before: int) -> list[Source]:
         return self._sources.all[max(0, before - _MAX_SOURCES) : before]
@@ -110,7 +110,7 @@ class Provenance:
         folded = fold(str(identifier))
         if self._is_held(folded, before):
             return True
-        if any(self._is_held(spelling, before) for spelling in spellings.of(folded)[1:]):
+        if any(self._is_held(spelling, before) for spelling in numbers.spellings(folded)[1:]):
             return True
         if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
             return True
@@ -133,7 +133,7 @@ class Provenance:
         if first and first.origin is Origin.USER:
             return Lineage(Basis.USER, first)  # The usual case, and nothing is firmer.
         best = NOWHERE
-        for spelling in spellings.of(folded):
+        for spelling in numbers.spellings(folded):
             held = self._holding(spelling, before)
             for source in sorted(held, key=lambda source: source.origin not in _PLAIN):
                 if _RANK[best.basis] <= _RANK[Basis.FIELD] and source.origin not in _PLAIN:

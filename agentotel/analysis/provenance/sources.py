@@ -13,7 +13,7 @@ from agentotel.model.lazy import lazy
 from agentotel.model.messages import ToolSpec
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
-from agentotel.text import fields, numbers
+from agentotel.text import arithmetic, fields, numbers
 
 # Below this much text, scanning is cheaper than indexing.
 _SCAN_LIMIT = 64 * 1024
@@ -65,8 +65,8 @@ class Source:
         return fields.read(self.text)
 
     @lazy
-    def numbers(self) -> numbers.Pool:
-        return numbers.Pool(numbers.numbers(self.text))
+    def numbers(self) -> arithmetic.Pool:
+        return arithmetic.Pool(numbers.numbers(self.text))
 
     def echoes(self, folded: str) -> bool:
         """A result that repeats its own call's argument is no source for it."""

@@ -5,7 +5,7 @@ from agentotel.analysis.history.calls import Call
 from agentotel.analysis.provenance.sources import contains, fold
 from agentotel.evaluation.replay.result import Dependent, Replayed
 from agentotel.model.attribution import Basis
-from agentotel.text import spellings
+from agentotel.text import numbers
 
 _OF_RESULTS = (Basis.FIELD, Basis.FREE_TEXT)
 
@@ -42,4 +42,4 @@ def _stale_at(step: Replayed, value: str) -> str | None:
 
 def _holds(text: str | None, value: str) -> bool:
     folded = fold(text or "")
-    return any(contains(folded, spelling) for spelling in spellings.of(fold(value).strip()))
+    return any(contains(folded, spelling) for spelling in numbers.spellings(fold(value).strip()))

@@ -10,7 +10,7 @@ from typing import Any
 
 from agentotel.analysis.provenance import identifiers
 from agentotel.evaluation.scoring import dates
-from agentotel.text import english, spellings
+from agentotel.text import english, numbers
 from agentotel.text.numbers import Figure
 from agentotel.text.replies import Reply
 
@@ -92,7 +92,7 @@ class Statement:
             return self._has_answer(_ANSWERS[folded])
         if date := dates.PATTERN.fullmatch(folded):
             return self._has_date(dates.iso(date))
-        if any(map(self._has_phrase, spellings.of(folded))):
+        if any(map(self._has_phrase, numbers.spellings(folded))):
             return True
         return self._has_gist(fact, folded) if _is_sentence(folded) else False
 
@@ -110,7 +110,7 @@ class Statement:
 
     def _has_date(self, iso: str) -> bool:
         others = _tokens(self._undated)
-        return iso in self._dates or any(_tokens(form) in others for form in spellings.of(iso))
+        return iso in self._dates or any(_tokens(form) in others for form in numbers.spellings(iso))
 
     def _has_number(self, wanted: Figure) -> bool | None:
         """A whole number must be exact. Either side may round a fraction, by up to 1%."""
@@ -162,7 +162,7 @@ def _unnumbered(text: str) -> str:
 
 def _figures(folded: str) -> Iterator[Figure]:
     for match in _NUMBER.finditer(folded):
-        figure, sign = Figure.of(match[2]), -1 if match[1] else 1
+        figure, sign = Figure.parse(match[2]), -1 if match[1] else 1
         yield figure._replace(value=sign * figure.value)
         if scale := _SCALE.match(folded, match.end()):
             times = _SCALES[scale[1]]
@@ -170,4 +170,4 @@ def _figures(folded: str) -> Iterator[Figure]:
         if match[3]:
             yield Figure(figure.text, sign * figure.value / 100, figure.slack / 100)
         if "," in match[2] and not re.fullmatch(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?", match[2]):
-            yield from map(Figure.of, match[2].split(","))  # A list, as in compact JSON.
+            yield from map(Figure.parse, match[2].split(","))  # A list, as in compact JSON.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agentotel.analysis.history.calls import Call
 from agentotel.evaluation.references.tasks import ANY, ExpectedCall
-from agentotel.text import spellings, tool_names
+from agentotel.text import numbers, tool_names
 
 
 class Differences(NamedTuple):
@@ -55,7 +55,7 @@ def _scalar(value: Any) -> Hashable:
     text = unicodedata.normalize("NFC", str(value).strip())
     if isinstance(value, bool):
         return text.lower()
-    number = spellings.as_number(text)
+    number = numbers.as_number(text)
     return None if value is None else text if number is None else round(number, 9)
 
 
