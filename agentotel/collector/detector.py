@@ -11,9 +11,8 @@ from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.metrics.runs import RunMetrics
 from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
-from agentotel.collector.otlp.signals import TRACES
-from agentotel.collector.output import events
-from agentotel.collector.output.outbox import Outbox
+from agentotel.collector.otlp.request import TRACES
+from agentotel.collector.output.outbox import Outbox, evaluation_event
 from agentotel.collector.settings import Settings
 from agentotel.formats import dialects
 from agentotel.formats.spans import findings as verdicts
@@ -30,7 +29,7 @@ logger = logging.getLogger("agentotel")
 _TICK_SECONDS = 0.1
 _LONGEST_TICK_SECONDS = 1.0
 _CLOSING_SECONDS = 15.0
-_BYSTANDERS_SHARE = 0.05
+_NON_AGENT_SHARE = 0.05
 # Analysed at one go, before other requests get their turn.
 _SLICE_SPANS, _SLICE_RUNS = 500, 200
 
@@ -64,30 +63,30 @@ class Detector:
             settings.policy,
             self._gaps,
         )
-        self._bystanders = Recent(settings.max_run_bytes * _BYSTANDERS_SHARE)
+        self._non_agent = Recent(settings.max_run_bytes * _NON_AGENT_SHARE)
         self._now = self._retry_due = 0.0
         metrics.open_runs.set_function(lambda: len(self._table))
         metrics.open_run_bytes.set_function(lambda: self._table.size)
         metrics.max_run_bytes.set(settings.max_run_bytes)
         self._ticker = asyncio.create_task(self._tick())
 
-    def claim(self, bystanders: NonAgentSpans, beside: list[Span]) -> list[Span]:
+    def claim(self, non_agent: NonAgentSpans, beside: list[Span]) -> list[Span]:
         """Takes those that are in the trace of an open run, or of a span `beside` them."""
-        traces = {span.trace_id for span in beside} if bystanders.traces else set()
-        traces.update(filter(self._table.watches, map(bytes.hex, bystanders.traces)))
-        return bystanders.take(traces)
+        traces = {span.trace_id for span in beside} if non_agent.traces else set()
+        traces.update(filter(self._table.watches, map(bytes.hex, non_agent.traces)))
+        return non_agent.take(traces)
 
     def expect(self, spans: list[Span]) -> None:
         """These are on their way to the next hop, and will be sent again if it refuses them."""
         self._gaps.expect(spans)
 
-    async def add(self, spans: list[Span], bystanders: NonAgentSpans) -> None:
+    async def add(self, spans: list[Span], non_agent: NonAgentSpans) -> None:
         self._retry_due = 0.0
-        spans += self.claim(bystanders, [])  # A run may have opened while they were forwarded.
-        self._bystanders.add(bystanders)
+        spans += self.claim(non_agent, [])  # A run may have opened while they were forwarded.
+        self._non_agent.add(non_agent)
         for whole_traces in _slices(spans):
             self._gaps.arrived(whole_traces)
-            earlier = self._bystanders.take({span.trace_id for span in whole_traces})
+            earlier = self._non_agent.take({span.trace_id for span in whole_traces})
             self._add(earlier + whole_traces)
             await asyncio.sleep(0)
 
@@ -171,7 +170,7 @@ class Detector:
             if outbox.signal == TRACES:
                 outbox.put(findings, summaries)
             else:
-                outbox.put([events.of_finding(span) for span in received + findings])
+                outbox.put([evaluation_event(span) for span in received + findings])
 
     def _announce(
         self, finding: Finding, steps: Mapping[str, Step], resource: Attributes, found_by: str

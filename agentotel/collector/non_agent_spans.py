@@ -59,14 +59,14 @@ class NonAgentSpans:
 
 
 class Recent:
-    """The latest bystanders that fit in `max_bytes`. The older half is dropped at one go."""
+    """The latest non_agent that fit in `max_bytes`. The older half is dropped at one go."""
 
     def __init__(self, max_bytes: float) -> None:
         self._half = max_bytes / 2
         self._older, self._newer = NonAgentSpans(), NonAgentSpans()
 
-    def add(self, bystanders: NonAgentSpans) -> None:
-        self._newer.absorb(bystanders)
+    def add(self, non_agent: NonAgentSpans) -> None:
+        self._newer.absorb(non_agent)
         if self._newer.size > self._half:
             self._older, self._newer = self._newer, NonAgentSpans()
 

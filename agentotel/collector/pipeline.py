@@ -1,26 +1,54 @@
-"""The way of a request: read, checked, handed to each destination, and only then analysed."""
+"""Takes each request within a memory budget, hands it to each destination, then analyses it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 
-from agentotel.collector import budget
 from agentotel.collector.detector import Detector
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.non_agent_spans import NonAgentSpans
-from agentotel.collector.otlp.request import Destination, Export, Refusal
-from agentotel.collector.otlp.signals import TRACES
+from agentotel.collector.otlp.request import TRACES, Destination, Export, Refusal
 from agentotel.formats.spans.span import Span
 from agentotel.model.faults import Guard
 
+MAX_BYTES_IN_FLIGHT = 256 * 2**20
+READ_SECONDS = 30.0
+"""How long a client may take over sending one request."""
+
+Charge = Callable[[int], None]
 _SPAN_BYTES = 1024
 """What a decoded span costs beside its text."""
 _LARGE_BYTES = 4 * 2**20
+Read = Callable[[Charge], Awaitable[Export]]
 
-Read = Callable[[budget.Charge], Awaitable[Export]]
+
+class _Budget:
+    """Caps the memory of all requests that are being read, decoded or forwarded."""
+
+    def __init__(self) -> None:
+        self.used = 0
+
+    @contextmanager
+    def share(self) -> Iterator[Charge]:
+        """Gives a function that charges bytes to one request, or raises a retryable refusal."""
+        held = 0
+
+        def charge(size: int) -> None:
+            nonlocal held
+            # A request that is alone always fits, or its retries would never end.
+            if self.used > held and self.used + size > MAX_BYTES_IN_FLIGHT:
+                raise Refusal.for_now("too much data is in flight")
+            held += size
+            self.used += size
+
+        try:
+            yield charge
+        finally:
+            self.used -= held
 
 
-class Pipeline:
+class RequestPipeline:
     def __init__(
         self,
         destinations: Sequence[Destination],
@@ -32,7 +60,7 @@ class Pipeline:
         self._detector = detector
         self._metrics = metrics
         self._guard = guard
-        self._budget = budget.Budget()
+        self._budget = _Budget()
         self._decoding = asyncio.Lock()
         metrics.bytes_in_flight.set_function(lambda: self._budget.used)
 
@@ -62,35 +90,33 @@ class Pipeline:
             self._detector.await_retry()
         return refusal
 
-    async def _deliver(self, export: Export, charge: budget.Charge) -> bytes:
-        bystanders = NonAgentSpans()
-        spans = await self._decode(export, bystanders, charge)
-        count = len(spans) + bystanders.count
-        spans += self._detector.claim(bystanders, spans)
+    async def _deliver(self, export: Export, charge: Charge) -> bytes:
+        non_agent = NonAgentSpans()
+        spans = await self._decode(export, non_agent, charge)
+        count = len(spans) + non_agent.count
+        spans += self._detector.claim(non_agent, spans)
         self._detector.expect(spans)
-        charge(len(spans) * _SPAN_BYTES + bystanders.size)
+        charge(len(spans) * _SPAN_BYTES + non_agent.size)
         replies = [await destination.send(export) for destination in self._destinations]
         if export.signal == TRACES:
             self._metrics.spans.inc(count)
         if count:
-            await self._detector.add(spans, bystanders)
+            await self._detector.add(spans, non_agent)
         return next(filter(None, replies), b"")
 
-    async def _decode(
-        self, export: Export, bystanders: NonAgentSpans, charge: budget.Charge
-    ) -> list[Span]:
+    async def _decode(self, export: Export, non_agent: NonAgentSpans, charge: Charge) -> list[Span]:
         plain = export.plain()
         charge(len(plain))
         if len(plain) < _LARGE_BYTES:
-            return export.spans(plain, bystanders)
+            return export.spans(plain, non_agent)
         # One at a time, for memory's sake, and beside the loop, which has others to answer.
         async with self._decoding:
-            return await asyncio.to_thread(export.spans, plain, bystanders)
+            return await asyncio.to_thread(export.spans, plain, non_agent)
 
 
 async def _in_time(reading: Awaitable[Export]) -> Export:
     try:
-        async with asyncio.timeout(budget.READ_SECONDS):
+        async with asyncio.timeout(READ_SECONDS):
             return await reading
     except TimeoutError:
         raise Refusal.too_slow() from None

@@ -17,15 +17,13 @@ from contextlib import (
 from agentotel.collector.detector import Detector, Show
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.metrics.otlp import MetricsSender
-from agentotel.collector.otlp import grpc_receiver, http_receiver
-from agentotel.collector.otlp.grpc_hop import GrpcHop
-from agentotel.collector.otlp.http_hop import HttpHop
-from agentotel.collector.otlp.request import Destination
-from agentotel.collector.otlp.signals import LOGS, TRACES
+from agentotel.collector.otlp.next_hop import GrpcHop, HttpHop
+from agentotel.collector.otlp.receivers import listen_grpc, listen_http
+from agentotel.collector.otlp.request import LOGS, TRACES, Destination
 from agentotel.collector.output.outbox import Outbox
 from agentotel.collector.output.printer import Printer
 from agentotel.collector.output.recording import Recording
-from agentotel.collector.pipeline import Pipeline
+from agentotel.collector.pipeline import RequestPipeline
 from agentotel.collector.settings import Address, Settings, SetupError
 from agentotel.collector.stripping.stripper import Stripped
 from agentotel.model.faults import Guard
@@ -72,12 +70,12 @@ async def running(
         stack.push_async_callback(_drain, senders)
         detector = Detector(settings, outboxes, show, metrics, guard)
         stack.push_async_callback(detector.close)
-        pipeline = Pipeline(destinations, detector, metrics, guard)
+        pipeline = RequestPipeline(destinations, detector, metrics, guard)
 
-        http = http_receiver.listen(settings, pipeline, metrics, DRAIN_SECONDS)
+        http = listen_http(settings, pipeline, metrics, DRAIN_SECONDS)
         bound = {"http": await _bind(stack, http, settings.http, "--http")}
         if settings.grpc:
-            grpc = grpc_receiver.listen(settings.grpc, settings, pipeline, DRAIN_SECONDS)
+            grpc = listen_grpc(settings.grpc, settings, pipeline, DRAIN_SECONDS)
             bound["grpc"] = await _bind(stack, grpc, settings.grpc, "--grpc")
         secure = "s" if settings.tls_cert else ""
         urls = [f"{scheme}{secure}://{address}" for scheme, address in bound.items()]

@@ -11,7 +11,7 @@ import aiohttp
 import grpc
 from aiohttp import web
 
-from agentotel.collector.otlp.signals import SERVICES, TRACES
+from agentotel.collector.otlp.request import SERVICES, TRACES
 from agentotel.formats.otlp import otlp_json, otlp_proto
 from benchmarks.collector_rig import Backend, Processor
 from benchmarks.throughput import traffic

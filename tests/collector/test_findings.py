@@ -8,7 +8,7 @@ import agentotel
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
-from agentotel.collector.otlp.http_hop import HttpHop
+from agentotel.collector.otlp.next_hop import HttpHop
 from agentotel.collector.output.outbox import Outbox
 from agentotel.collector.settings import DEFAULT_HTTP, Settings
 from agentotel.formats import dialects

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from agentotel.collector import budget
+from agentotel.collector import pipeline
 from tests.collector.support import JSON, PROTOBUF, agent_run, encode, until
 
 ONE_EMPTY_RESOURCE = b"\n\x00"
@@ -81,7 +81,7 @@ async def test_a_next_hop_for_traces_only_fails_no_client(processor, hop, caplog
 
 async def test_a_slow_next_hop_gives_back_pressure(processor, hop, monkeypatch):
     body = encode(agent_run(failing=False))
-    monkeypatch.setattr(budget, "MAX_BYTES_IN_FLIGHT", len(body))
+    monkeypatch.setattr(pipeline, "MAX_BYTES_IN_FLIGHT", len(body))
     hop.gate.clear()
     first = asyncio.create_task(processor.post(body))
     await until(lambda: hop.attempts)

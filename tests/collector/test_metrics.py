@@ -2,7 +2,7 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
 import agentotel
-from agentotel.collector.metrics import labels
+from agentotel.collector.metrics import definitions
 from agentotel.formats.otlp.otlp_proto import read_attributes
 from tests.collector.support import SECRET, agent_run, encode, model_call, until
 
@@ -71,7 +71,7 @@ async def test_a_tool_that_the_model_made_up_is_no_label(processor, hop):
 
 @pytest.mark.parametrize("limit", ["MAX_VALUES", "MAX_SERIES"])
 async def test_labels_are_bounded_and_nothing_goes_uncounted(processor, hop, monkeypatch, limit):
-    monkeypatch.setattr(labels, limit, 3)
+    monkeypatch.setattr(definitions, limit, 3)
     run = agent_run(20, failing=False)
     for span in run[:-1]:
         span.attributes["gen_ai.tool.name"] = f'tool"\n{span.span_id}'

@@ -9,7 +9,7 @@ import grpc
 import pytest
 from google.rpc.status_pb2 import Status
 
-from agentotel.collector import budget
+from agentotel.collector import pipeline
 from agentotel.collector.otlp.request import MAX_REQUEST_BYTES
 from tests.collector.support import JSON, PROTOBUF, agent_run, encode
 
@@ -157,8 +157,8 @@ async def test_the_size_limit_holds_however_the_bytes_come(processor, hop):
 
 
 async def test_bodies_being_read_count_against_the_budget(processor, monkeypatch):
-    monkeypatch.setattr(budget, "MAX_BYTES_IN_FLIGHT", 1000)
-    monkeypatch.setattr(budget, "READ_SECONDS", 1)
+    monkeypatch.setattr(pipeline, "MAX_BYTES_IN_FLIGHT", 1000)
+    monkeypatch.setattr(pipeline, "READ_SECONDS", 1)
     reader, writer = await asyncio.open_connection(*processor.bound["http"])
     head = f"POST /v1/traces HTTP/1.1\r\nHost: a\r\nContent-Type: {PROTOBUF}\r\n"
     writer.write(f"{head}Content-Length: 2000\r\n\r\n".encode() + bytes(900))

@@ -9,8 +9,7 @@ from math import isfinite
 from prometheus_client import Counter
 
 from agentotel.analysis.rules import RULES
-from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.metrics.labels import OTHER, Labels
+from agentotel.collector.metrics.definitions import OTHER, Labels, Metrics
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import usage
 from agentotel.model.finding import Finding

@@ -6,25 +6,52 @@ import time
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from google.protobuf.message import DecodeError, Message
+from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
+from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
 from agentotel.collector.non_agent_spans import NonAgentSpans
 from agentotel.collector.otlp import compression
-from agentotel.collector.otlp.signals import LOGS, SERVICES, TRACES
 from agentotel.formats.otlp import logs, otlp_json, otlp_proto, transcoding
 from agentotel.formats.spans.span import FormatError, Span
 
+TRACES, METRICS, LOGS = SIGNALS = ("traces", "metrics", "logs")
 MAX_REQUEST_BYTES = 64 * 2**20
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
-
 _LONGEST_PAUSE_SECONDS = 60
 # More than real telemetry has in 64 MiB. Each costs about 100 bytes once it is parsed.
 _MAX_PARTS = 5_000_000
 # In protobuf, a tiny part starts with a Tag and a Length of at most 8. Text has no such bytes.
 _BYTE_ROLES = bytes(ord("L" if b <= 8 else "T" if b & 7 == 2 else ".") for b in range(256))
+
+
+class Service(NamedTuple):
+    name: str
+    request: type[Message]
+    reply: type[Message]
+
+
+SERVICES = {
+    TRACES: Service(
+        "opentelemetry.proto.collector.trace.v1.TraceService",
+        trace_service_pb2.ExportTraceServiceRequest,
+        trace_service_pb2.ExportTraceServiceResponse,
+    ),
+    METRICS: Service(
+        "opentelemetry.proto.collector.metrics.v1.MetricsService",
+        metrics_service_pb2.ExportMetricsServiceRequest,
+        metrics_service_pb2.ExportMetricsServiceResponse,
+    ),
+    LOGS: Service(
+        "opentelemetry.proto.collector.logs.v1.LogsService",
+        logs_service_pb2.ExportLogsServiceRequest,
+        logs_service_pb2.ExportLogsServiceResponse,
+    ),
+}
 
 
 class Refusal(Exception):
@@ -89,8 +116,8 @@ class Export:
     def gzipped(self) -> Self:
         return replace(self, body=gzip.compress(self.plain(), 1), encoding="gzip")
 
-    def spans(self, plain: bytes, bystanders: NonAgentSpans) -> list[Span]:
-        """The spans that `bystanders` does not keep, or the log records that complete spans.
+    def spans(self, plain: bytes, non_agent: NonAgentSpans) -> list[Span]:
+        """The spans that `non_agent` does not keep, or the log records that complete spans.
 
         Metrics are only checked.
         """
@@ -102,7 +129,7 @@ class Export:
                 reader = logs.read_json if self.signal == LOGS else otlp_json.read
                 return reader(_parse_json(plain))
             if self.signal == TRACES:
-                return bystanders.sort_out(otlp_proto.decode(plain))
+                return non_agent.sort_out(otlp_proto.decode(plain))
             request: Any = SERVICES[self.signal].request.FromString(plain)
             return logs.read_proto(request) if self.signal == LOGS else []
         except (FormatError, DecodeError) as error:

@@ -2,27 +2,68 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from google.protobuf.message import DecodeError, Message
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.logs.v1 import logs_pb2
 
 from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.otlp.request import Destination, Export, Refusal
-from agentotel.collector.otlp.signals import LOGS, SERVICES, TRACES
-from agentotel.collector.output import events
+from agentotel.collector.otlp.request import LOGS, SERVICES, TRACES, Destination, Export, Refusal
 from agentotel.formats.otlp import otlp_proto
 from agentotel.formats.spans.span import Span
+from agentotel.model import attributes as names
 from agentotel.model.faults import Guard
 
 logger = logging.getLogger("agentotel")
 
+EVENT = "gen_ai.evaluation.result"
+EXPLANATION = "gen_ai.evaluation.explanation"
+_SHARED = (names.FINDING_ID, names.FINDING_KIND, names.FINDING_SEVERITY, names.FINDING_REMEDY)
 MAX_SPANS = 100_000
 _BATCH_SPANS = 500
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 3.0
+
+
+def evaluation_event(span: Span) -> Span:
+    """Returns the finding's span with an evaluation event's attributes, which hold no evidence."""
+    attributes = {
+        "gen_ai.evaluation.name": span.attributes[names.FINDING_RULE],
+        "gen_ai.evaluation.score.label": span.attributes[names.FINDING_SEVERITY],
+        EXPLANATION: span.attributes[names.FINDING_MESSAGE],
+    }
+    attributes |= {name: span.attributes[name] for name in _SHARED}
+    return replace(span, attributes=attributes, scope=names.SCOPE, events=[], links=[])
+
+
+def _write_events(events: list[Span]) -> ExportLogsServiceRequest:
+    request, now = ExportLogsServiceRequest(), time.time_ns()
+    for resource_spans in otlp_proto.write(events).resource_spans:
+        resource_logs = request.resource_logs.add(resource=resource_spans.resource)
+        for scope_spans in resource_spans.scope_spans:
+            records = resource_logs.scope_logs.add(scope=scope_spans.scope).log_records
+            for span in scope_spans.spans:
+                failed = span.status.code == span.status.STATUS_CODE_ERROR
+                records.add(
+                    event_name=EVENT,
+                    time_unix_nano=now,
+                    observed_time_unix_nano=now,
+                    severity_number=(
+                        logs_pb2.SEVERITY_NUMBER_ERROR if failed else logs_pb2.SEVERITY_NUMBER_WARN
+                    ),
+                    trace_id=span.trace_id,
+                    span_id=span.parent_span_id,  # The step that is evaluated.
+                    attributes=span.attributes,
+                )
+    return request
+
+
 _WRITERS: dict[str, Callable[[list[Span]], Message]] = {
     TRACES: otlp_proto.write,
-    LOGS: events.write,
+    LOGS: _write_events,
 }
 
 

@@ -4,8 +4,7 @@ import os
 from codecs import BOM_UTF8
 from pathlib import Path
 
-from agentotel.collector.otlp.request import JSON, Destination, Export, Refusal
-from agentotel.collector.otlp.signals import TRACES
+from agentotel.collector.otlp.request import JSON, TRACES, Destination, Export, Refusal
 from agentotel.collector.settings import SetupError
 from agentotel.formats.otlp import otlp_json
 

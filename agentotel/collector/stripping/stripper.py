@@ -11,9 +11,8 @@ from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
-from agentotel.collector.otlp.request import Destination, Export
-from agentotel.collector.otlp.signals import LOGS, TRACES
-from agentotel.collector.output.events import EXPLANATION
+from agentotel.collector.otlp.request import LOGS, TRACES, Destination, Export
+from agentotel.collector.output.outbox import EXPLANATION
 from agentotel.collector.stripping.kept_names import STRIPPED, is_identifier, is_name, span_name
 from agentotel.collector.stripping.known_tools import KnownTools
 from agentotel.formats.spans.content import is_content
