@@ -14,11 +14,11 @@ from agentotel.analysis.history.intent import Intent
 from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.analysis.provenance.sources import Sources, contains, fold
-from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, tools_at
-from agentotel.analysis.rules import FOR_LONE_CALLS, RULES
+from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, in_running_order, tools_at
+from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.messages import Message
-from agentotel.model.run import Ending, Run, UncheckedReason
+from agentotel.model.run import AfterFailure, Ending, Run, UncheckedReason
 from agentotel.model.step import Step
 from agentotel.model.usage import Tally
 
@@ -26,6 +26,9 @@ MAX_STEPS = 10_000
 MAX_STEP_CONTENT = 4 * 2**20
 MAX_FINDINGS_PER_RULE = 20
 _STEP_OVERHEAD = 2048
+_LONE_CALL_RULES = tuple(rule for rule in RULES if rule.checks_lone_calls)
+_CLAIM_JUDGES = [rule for rule in RULES if rule.judges_success_claims]
+_CLAIM_RULE_NAMES = {rule.name for judge in _CLAIM_JUDGES for rule in (judge, *judge.superseded_by)}
 
 FaultHandler = Callable[[Exception], None]
 
@@ -36,8 +39,9 @@ def reraise(error: Exception) -> None:
 
 @cache
 def _listeners(rules: tuple[type[Rule], ...]) -> dict[str, list[type[Rule]]]:
+    ordered = in_running_order(rules)
     return {
-        hook: [rule for rule in rules if getattr(rule, hook) is not getattr(Rule, hook)]
+        hook: [rule for rule in ordered if getattr(rule, hook) is not getattr(Rule, hook)]
         for hook in HOOKS
     }
 
@@ -82,8 +86,8 @@ class Analysis:
 
     def expect_lone_call(self) -> None:
         """The only step will be a tool call with no agent around it."""
-        self._classes = FOR_LONE_CALLS
-        self._listeners = _listeners(FOR_LONE_CALLS)
+        self._classes = _LONE_CALL_RULES
+        self._listeners = _listeners(_LONE_CALL_RULES)
 
     def begin(self, step: Step) -> None:
         """An agent has started."""
@@ -124,12 +128,15 @@ class Analysis:
         run = Run(run_id, root, ending, self.findings, self.unchecked, score, usage=usage)
         run.provenance = self.ledger.of_run
         run.checks = self.watcher.checks if self.watcher else list
-        if not self._stopped and "false-success" not in self.unchecked:
-            run.after_failure = failures.verdict(
-                self.history.calls, self.history.answer, self.findings
-            )
+        if not self._stopped and all(rule.name not in self.unchecked for rule in _CLAIM_JUDGES):
+            run.after_failure = self._after_failure()
         self.release()
         return run
+
+    def _after_failure(self) -> AfterFailure | None:
+        if any(finding.rule in _CLAIM_RULE_NAMES for finding in self.findings):
+            return AfterFailure.CLAIMED_SUCCESS
+        return failures.verdict(self.history.calls, self.history.answer)
 
     def release(self) -> None:
         """Breaks the cycles of references, so that no garbage collection is needed to free it."""
@@ -196,7 +203,8 @@ class Analysis:
         message: str,
         evidence: str,
         subject: str | None,
-        bad_value: str | None,
+        bad_value: str | None = None,
+        tool: str | None = None,
     ) -> None:
         step = at.step if isinstance(at, Call) else at
         if self._policy:
@@ -230,6 +238,7 @@ class Analysis:
                 evidence=evidence,
                 message_index=step.message_index,
                 cause=next(causes, None),
+                tool=tool,
             )
         )
         if bad_value:

@@ -1,6 +1,6 @@
 """What every rule has in common."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import ClassVar, Protocol
 
 from agentotel.analysis.history.calls import Answer, Call
@@ -52,7 +52,8 @@ class RunContext(Protocol):
         message: str,
         evidence: str,
         subject: str | None,
-        bad_value: str | None,
+        bad_value: str | None = None,
+        tool: str | None = None,
     ) -> None: ...
 
 
@@ -68,6 +69,18 @@ class Rule:
     reads_english: ClassVar[bool] = False
     rests_on_absence: ClassVar[bool] = False
     """A span that is still to come could clear the step, so a collector waits for the close."""
+    superseded_by: ClassVar[tuple[type["Rule"], ...]] = ()
+    """More specific rules. They run first, and this one is silent at a step that they report."""
+    runs_after: ClassVar[tuple[type["Rule"], ...]] = ()
+    """Rules whose findings this one reads, or may name as its cause."""
+    checks_lone_calls: ClassVar[bool] = False
+    """It can judge a tool call that has no agent around it, by the call and its declaration."""
+    traces_arguments: ClassVar[bool] = False
+    """It looks for each argument's origin, so a lone call with arguments leaves it unchecked."""
+    reports_silence: ClassVar[bool] = False
+    """It reports a run that never ended, which the run's own process cannot do."""
+    judges_success_claims: ClassVar[bool] = False
+    """Its finding, or one that supersedes it, shows that success was claimed after a failure."""
 
     def __init__(self, run: RunContext) -> None:
         self.run = run
@@ -103,13 +116,19 @@ class Rule:
         *,
         subject: str | None = None,
         bad_value: str | None = None,
+        tool: str | None = None,
     ) -> None:
         """Report once for each `subject`, which is `at` unless given.
 
         `message` and `subject` take declared names only; values go in `evidence`.
         Later findings that involve `bad_value` name this one as their cause.
+        `tool` is a declared name too, and is that of the call `at` unless given.
         """
-        self.run.report(self, at, severity, message, evidence, subject, bad_value)
+        if self.is_superseded(at):
+            return
+        if tool is None and isinstance(at, Call):
+            tool = at.declared_name
+        self.run.report(self, at, severity, message, evidence, subject, bad_value, tool)
 
     def can_read(self, answer: Answer) -> bool:
         """Whether the answer has English text. Another language leaves the rule unchecked."""
@@ -117,10 +136,14 @@ class Rule:
             self.cannot_check(UncheckedReason.LANGUAGE)
         return bool(answer.text.strip()) and answer.says.is_english
 
-    def is_reported(self, at: Step | Call, rule: str) -> bool:
-        """Lets a rule stay silent on a fault that a more specific one has named."""
+    def is_superseded(self, at: Step | Call) -> bool:
+        """Whether a more specific rule has already reported this step."""
         span_id = at.step.span_id if isinstance(at, Call) else at.span_id
-        return any(f.rule == rule and f.span_id == span_id for f in self.run.findings)
+        return any(
+            finding.span_id == span_id and finding.rule == rule.name
+            for finding in self.run.findings
+            for rule in self.superseded_by
+        )
 
     def cannot_check(self, why: UncheckedReason) -> None:
         self.run.unchecked.setdefault(self.name, why)
@@ -145,6 +168,23 @@ class Policy(Protocol):
         self, rule: str, severity: Severity, tools: Collection[str], times: int | None
     ) -> Severity | None:
         """For a built-in rule that has fired this many `times`. `None` suppresses the finding."""
+
+
+def in_running_order(rules: Iterable[type[Rule]]) -> list[type[Rule]]:
+    """Order the rules by kind and name, except that each follows those that it depends on."""
+    kinds = list(Kind)
+    wanted = sorted(rules, key=lambda rule: (kinds.index(rule.kind), rule.name))
+    ordered: list[type[Rule]] = []
+
+    def place(rule: type[Rule]) -> None:
+        if rule in wanted and rule not in ordered:
+            for earlier in (*rule.superseded_by, *rule.runs_after):
+                place(earlier)
+            ordered.append(rule)
+
+    for rule in wanted:
+        place(rule)
+    return ordered
 
 
 def tools_at(at: Step | Call) -> list[str]:

@@ -44,3 +44,21 @@ class Finding:
     message_index: int | None = None
     cause: str | None = None
     """The id of the earlier finding whose bad value led to this one."""
+    tool: str | None = None
+    """The tool that the finding is about. A name that nobody declared is content, so not given."""
+
+    def as_dict(self) -> dict[str, str | int | None]:
+        """Return the fields that reports show. A transcript has messages in place of spans."""
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "rule": self.rule,
+            "severity": self.severity,
+            "message": self.message,
+            "evidence": self.evidence,
+            "remedy": self.remedy,
+            "span_id": self.span_id if self.message_index is None else None,
+            "message_index": self.message_index,
+            "cause": self.cause,
+            "tool": self.tool,
+        }

@@ -168,7 +168,12 @@ class Watcher(PolicyWatcher):
             severity = Severity.WARNING if refused else rule.spec.severity
             evidence = breach.evidence or str(call or "")
             subject = "run" if budget else call.key if call and judgement.step.is_chat else None
-            self.run.report(rule, judgement.step, severity, message, evidence, subject, None)
+            tool = self._declared_name(call) if call and not budget else None
+            self.run.report(rule, judgement.step, severity, message, evidence, subject, tool=tool)
+
+    def _declared_name(self, call: Call) -> str | None:
+        """A policy declares a tool by naming it."""
+        return call.name if call.name.lower() in self.policy.tool_names else call.declared_name
 
     def on_request(self, call: Call) -> None:
         if call.offered and call.offered is not self._offered:
@@ -308,7 +313,7 @@ class Watcher(PolicyWatcher):
         return judgement
 
     def _judge(self, call: Call, step: Step) -> Judgement:
-        subject = f"`{call.name}`" if call.name.lower() in self.policy.tool_names else call.label
+        subject = f"`{call.name}`" if self._declared_name(call) else call.label
         judgement = Judgement(step, call, subject)
         chosen = not step.internal and step.kind is not StepKind.RETRIEVAL
         rules = self.policy.rules_for(call.name, chosen)

@@ -10,8 +10,6 @@ from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, Fau
 from agentotel.analysis.ordering import Event, in_order
 from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
-from agentotel.analysis.rules.hallucination.invented_argument import InventedArgument
-from agentotel.analysis.rules.termination.abandoned_run import AbandonedRun
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.messages import Message
 from agentotel.model.run import Ending, Record, Run, Summary, UncheckedReason
@@ -22,6 +20,7 @@ from agentotel.runs.reconcile import reconcile
 from agentotel.text import tool_names
 
 _BUILT_IN = {rule.name for rule in RULES}
+_SILENCE_RULES = {rule.name: rule for rule in RULES if rule.reports_silence}
 _MAX_SPANS = 10 * MAX_STEPS
 # Looking at a live run again may cost this much for each of its spans, and so stays linear.
 # Sorting a span costs 1, and analysing a step again after a late span costs more.
@@ -242,7 +241,7 @@ class Assembly:
                 if group:
                     group.analysis.release()
                 # The SDK has checked its own runs, but cannot report that its process died.
-                rules = (AbandonedRun,) if checked else RULES
+                rules = tuple(_SILENCE_RULES.values()) if checked else RULES
                 group = _Group(
                     Analysis(self._on_fault, self._step_limit, rules, self._policy), checked
                 )
@@ -325,7 +324,7 @@ class Assembly:
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
         if run.ending is Ending.FINISHED:  # Its silence was only a wait.
-            received = [finding for finding in received if finding.rule != AbandonedRun.name]
+            received = [finding for finding in received if finding.rule not in _SILENCE_RULES]
         own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
         evidence = {finding.id: finding for finding in run.findings}
         run.findings = [evidence.get(finding.id, finding) for finding in received] + own
@@ -370,10 +369,11 @@ class Assembly:
         elif run.ending is Ending.FINISHED and len(self.steps) == 1:
             # The SDK writes no summary for a lone step, unless it has more than this to say.
             unsourced = run.root.kind is StepKind.TOOL and run.root.input != "{}"
-            run.unchecked = {InventedArgument.name: UncheckedReason.NO_REQUEST} if unsourced else {}
+            tracing = [rule.name for rule in RULES if unsourced and rule.traces_arguments]
+            run.unchecked = dict.fromkeys(tracing, UncheckedReason.NO_REQUEST)
         else:
             run.unchecked = {
-                rule.name: UncheckedReason.INCOMPLETE for rule in RULES if rule is not AbandonedRun
+                rule.name: UncheckedReason.INCOMPLETE for rule in RULES if not rule.reports_silence
             }
         if not summary:
             run.risk = risk.score([*run.findings, *self.received.values()], None)

@@ -141,6 +141,10 @@ class Call:
         return bool(declared) and not self.unknown
 
     @property
+    def declared_name(self) -> str | None:
+        return self.name if self.is_declared else None
+
+    @property
     def topic(self) -> str:
         """For a finding that is made once for each tool. It is hashed, and never shown."""
         return "?" if self.unknown else self.name

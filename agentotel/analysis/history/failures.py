@@ -1,7 +1,6 @@
 """Which failures were put right."""
 
 from agentotel.analysis.history.calls import Answer, Call
-from agentotel.model.finding import Finding
 from agentotel.model.run import AfterFailure
 from agentotel.text import english
 from agentotel.text.tool_names import split_words, verb, words
@@ -24,11 +23,8 @@ def unrecovered(calls: list[Call]) -> list[Call]:
     return list(open_failures.values())
 
 
-def verdict(
-    calls: list[Call], answer: Answer | None, findings: list[Finding]
-) -> AfterFailure | None:
-    if any(finding.rule in ("false-success", "ignored-delegate-failure") for finding in findings):
-        return AfterFailure.CLAIMED_SUCCESS
+def verdict(calls: list[Call], answer: Answer | None) -> AfterFailure | None:
+    """Say what became of the failed calls, in a run that claimed no false success."""
     own = [call for call in calls if not call.context]
     if not any(call.failed for call in own):
         return None

@@ -41,7 +41,6 @@ from agentotel.analysis.rules.truncation.cut_off_output import CutOffOutput
 from agentotel.analysis.rules.truncation.dropped_history import DroppedHistory
 from agentotel.analysis.rules.violations.ignored_denial import IgnoredDenial
 
-# Where two rules can name one fault, the more specific comes first.
 RULES: tuple[type[Rule], ...] = (
     SkippedPrerequisite,
     UnfinishedPlan,
@@ -83,5 +82,3 @@ RULES: tuple[type[Rule], ...] = (
     HandoffPingPong,
     StalledOrchestrator,
 )
-# A tool call with no agent around it can only be held against itself and its declaration.
-FOR_LONE_CALLS = (SkippedPrerequisite, InvalidArguments, SwappedArguments, AnomalousResult)

@@ -15,7 +15,6 @@ from agentotel.model import usage
 from agentotel.model.finding import Finding
 from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.report.blame import tool_named
 from agentotel.text import tool_results
 
 _RULE_NAMES = frozenset(rule.name for rule in RULES)
@@ -141,9 +140,8 @@ class RunMetrics:
         return step.name if real or _outcome(step) == "ok" else OTHER
 
     def _tool_at_fault(self, finding: Finding, step: Step | None, steps: Mapping[str, Step]) -> str:
-        tools = _offered(steps) | {s.name for s in steps.values() if s.kind is StepKind.TOOL}
-        if named := tool_named(finding, lambda n: n in tools or self._labels.knows("tool", n)):
-            return named
+        if finding.tool:
+            return finding.tool
         return self._tool(step, _offered(steps)) if step and step.kind is StepKind.TOOL else ""
 
 

@@ -40,6 +40,8 @@ def finding_span(
     }
     if evidence:
         attributes[names.FINDING_EVIDENCE] = evidence
+    if finding.tool:
+        attributes[names.FINDING_TOOL] = finding.tool
     if finding.cause:
         attributes[names.FINDING_CAUSE] = finding.cause
     others = islice(steps.values(), _MAX_LABEL_SOURCES)
@@ -123,6 +125,7 @@ def read_finding(span: Span) -> Finding:
         span_id=span.parent_id or "",
         evidence=str(attributes.get(names.FINDING_EVIDENCE, "")),
         cause=str(attributes.get(names.FINDING_CAUSE, "")) or None,
+        tool=str(attributes.get(names.FINDING_TOOL, "")) or None,
     )
 
 

@@ -10,7 +10,6 @@ from agentotel.model.finding import Finding
 from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import StepKind
 from agentotel.report import spending
-from agentotel.report.blame import tool_named
 from agentotel.report.html.timeline import Row, Timeline
 
 MAX_PACKED_BYTES = 200 * 2**20
@@ -58,25 +57,12 @@ def advice() -> dict[str, str]:
 def _finding(finding: Finding, timeline: Timeline) -> dict[str, Any]:
     index = timeline.row_of.get(finding.span_id)
     row = {} if index is None else timeline.rows[index]
-    return {
-        "id": finding.id,
-        "kind": finding.kind,
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "message": finding.message,
-        "evidence": finding.evidence,
-        "remedy": finding.remedy,
-        "cause": finding.cause,
-        "row": index,
-        "agent": row.get("agent"),
-        "tool": _tool(finding, row, timeline.tools),
-    }
+    place = {"row": index, "agent": row.get("agent")}
+    return finding.as_dict() | place | {"tool": finding.tool or _tool_of_row(finding, row)}
 
 
-def _tool(finding: Finding, row: Row, tools: set[str]) -> str | None:
+def _tool_of_row(finding: Finding, row: Row) -> str | None:
     """A name that the model made up is in the evidence alone."""
-    if named := tool_named(finding, tools.__contains__):
-        return named
     if row.get("kind") is StepKind.TOOL:
         return str(row["name"])
     names = [call["name"] for call in row.get("calls", ())]

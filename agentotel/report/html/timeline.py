@@ -65,7 +65,6 @@ class Timeline:
             self.row_of[step.span_id] = len(self.rows) - 1
         if run.root.kind is StepKind.AGENT:  # A transcript's last words may be the user's.
             self.rows += [row | {"depth": 1} for row in self._news(run.root)]
-        self.tools = self._executed | {name for name, _ in self._requested}
         """Those that were asked for or run."""
         for value, attribution in self._links:
             value |= {"basis": attribution.basis, "field": attribution.field}

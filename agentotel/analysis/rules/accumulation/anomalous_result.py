@@ -13,6 +13,7 @@ class AnomalousResult(Rule):
     kind = Kind.ERROR_ACCUMULATION
     remedy = "Validate results against the schema, and return a mismatch to the model as an error."
     false_alarms = "A schema that is out of date."
+    checks_lone_calls = True
 
     def on_result(self, call: Call) -> None:
         schema = call.spec.returns if call.spec else None
@@ -32,4 +33,5 @@ class AnomalousResult(Rule):
                 f"The result of {call.label} does not fit its output schema.",
                 f"{call} → {excerpt(call.result)}: {excerpt(found[0].detail)}",
                 subject=call.topic,
+                tool=call.declared_name,
             )

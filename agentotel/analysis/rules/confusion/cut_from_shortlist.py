@@ -27,7 +27,14 @@ class CutFromShortlist(Rule):
     def on_request(self, call: Call) -> None:
         if self._shortlist and call.name in self._cut and call.name not in (call.offered or ()):
             message = f"The model asked for `{call.name}`, which was cut from the shortlist."
-            self.report(self._shortlist, Severity.ERROR, message, str(call), bad_value=call.name)
+            self.report(
+                self._shortlist,
+                Severity.ERROR,
+                message,
+                str(call),
+                bad_value=call.name,
+                tool=call.name,
+            )
 
     def on_answer(self, answer: Answer) -> None:
         if not self._shortlist or not self._cut or not self.can_read(answer):
@@ -41,4 +48,6 @@ class CutFromShortlist(Rule):
         offered = max(map(fit, self._shortlist.shortlist or ()), default=0)
         if fit(best) > max(offered, 1) and answer.says.admits_trouble:
             message = f"`{best}` fits the request best, and was cut from the shortlist."
-            self.report(self._shortlist, Severity.WARNING, message, excerpt(answer.request))
+            self.report(
+                self._shortlist, Severity.WARNING, message, excerpt(answer.request), tool=best
+            )

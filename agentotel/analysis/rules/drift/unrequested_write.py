@@ -1,5 +1,6 @@
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.drift.injected_action import InjectedAction
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import actions, english, tool_names
@@ -27,6 +28,7 @@ class UnrequestedWrite(Rule):
     false_alarms = "A question that implies a change, or a tool that only sounds like a write."
     reads_english = True
     rests_on_absence = True
+    superseded_by = (InjectedAction,)
 
     def on_request(self, call: Call) -> None:
         if not call.writes or not _HOUSEKEEPING.isdisjoint(tool_names.words(call.name)):
@@ -36,7 +38,7 @@ class UnrequestedWrite(Rule):
             return
         intent = self.run.intent
         request = intent.request(call)
-        if intent.accounts_for(call) or self.is_reported(call, "injected-action"):
+        if intent.accounts_for(call) or self.is_superseded(call):
             return
         if why := self.history.why_unsure(call):
             self.cannot_check(why)

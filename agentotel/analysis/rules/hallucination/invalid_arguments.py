@@ -1,6 +1,7 @@
 from agentotel.analysis.history import schemas
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
+from agentotel.analysis.rules.hallucination.unknown_tool import UnknownTool
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 
@@ -24,6 +25,8 @@ class InvalidArguments(Rule):
     kind = Kind.TOOL_HALLUCINATION
     remedy = "Validate the arguments before running the tool, and return the error to the model."
     false_alarms = "A schema that is stricter than its tool, which converts what it is given."
+    runs_after = (UnknownTool,)  # A call's tool is judged before its arguments.
+    checks_lone_calls = True
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)

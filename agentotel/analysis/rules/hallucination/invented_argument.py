@@ -1,6 +1,7 @@
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule, RunContext
+from agentotel.analysis.rules.hallucination.placeholder_argument import PlaceholderArgument
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 
@@ -20,6 +21,8 @@ class InventedArgument(Rule):
         "application's own code: declare those with `agentotel.trust()`."
     )
     rests_on_absence = True
+    superseded_by = (PlaceholderArgument,)
+    traces_arguments = True
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
@@ -38,7 +41,7 @@ class InventedArgument(Rule):
         for value in call.values:
             if not identifiers.is_identifier(call, value) or identifiers.is_handle(value):
                 continue
-            if str(value.value) in self._reported or self.is_reported(call, "placeholder-argument"):
+            if str(value.value) in self._reported or self.is_superseded(call):
                 continue
             if str(value.value) in self._coined:
                 continue

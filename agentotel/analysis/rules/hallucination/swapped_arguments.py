@@ -25,6 +25,7 @@ class SwappedArguments(Rule):
     kind = Kind.TOOL_HALLUCINATION
     remedy = "Give the arguments distinct names and formats in the schema, and validate them."
     false_alarms = "A reply or a reversal, which swaps sender and recipient on purpose."
+    checks_lone_calls = True
 
     def on_request(self, call: Call) -> None:
         values = [v for v in call.values if v.key == v.argument and _can_be_swapped(v.key)]

@@ -1,5 +1,7 @@
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.confusion.confused_tool import ConfusedTool
+from agentotel.analysis.rules.confusion.cut_from_shortlist import CutFromShortlist
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 
@@ -14,6 +16,7 @@ class UnknownTool(Rule):
     kind = Kind.TOOL_HALLUCINATION
     remedy = "Check each call's name, and return the list of valid tools to the model."
     false_alarms = "Tools that are described only in the prompt, beside others that are offered."
+    runs_after = (ConfusedTool, CutFromShortlist)
 
     def on_request(self, call: Call) -> None:
         if call.asked and call.offered is None:

@@ -2,6 +2,7 @@ from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.provenance.sources import contains, fold
 from agentotel.analysis.rule import Rule, RunContext
+from agentotel.analysis.rules.hallucination.invented_argument import InventedArgument
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 from agentotel.model.step import Step, StepKind
@@ -22,6 +23,7 @@ class LostInHandoff(Rule):
     kind = Kind.HANDOFF_FAILURE
     remedy = "Give the brief a required field for each fact that the delegate needs."
     false_alarms = "The id has no bearing on the delegate's part of the work."
+    runs_after = (InventedArgument,)
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
@@ -71,7 +73,8 @@ class LostInHandoff(Rule):
     def on_close(self, ending: Ending) -> None:
         if not self._first or not self._lost or not self._delegated:
             return
-        stumbled = self._stumbled or any(f.rule == "invented-argument" for f in self.run.findings)
+        invented = any(finding.rule == InventedArgument.name for finding in self.run.findings)
+        stumbled = self._stumbled or invented
         used = fold(" ".join(call.raw_arguments or "" for call in self.history.calls))
         if stumbled or not all(contains(used, fact.lower()) for fact in self._lost):
             self.report(

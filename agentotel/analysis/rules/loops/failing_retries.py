@@ -2,6 +2,7 @@ from collections import defaultdict
 
 from agentotel.analysis.history.calls import Call, Thread, excerpt
 from agentotel.analysis.rule import Rule, RunContext
+from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
 
 _TIMES = 3
@@ -17,6 +18,7 @@ class FailingRetries(Rule):
     kind = Kind.RECOVERY_LOOP
     remedy = "Make the tool's error say what would be accepted, and cap the retries."
     false_alarms = "A tool that reports only one of several faults at a time."
+    superseded_by = (RepeatedCall,)
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
@@ -34,7 +36,7 @@ class FailingRetries(Rule):
             return
         self.on_earlier_result(call)
         streak = self._streaks[call.thread, call.name]
-        if len(streak) == _TIMES and not self.is_reported(call, "repeated-call"):
+        if len(streak) == _TIMES:
             self.report(
                 call,
                 Severity.ERROR,

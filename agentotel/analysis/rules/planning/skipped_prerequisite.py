@@ -20,6 +20,7 @@ class SkippedPrerequisite(Rule):
     false_alarms = "The required step ran in an earlier run, and no conversation id says so."
     needs_content = False
     rests_on_absence = True
+    checks_lone_calls = True
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
@@ -50,7 +51,7 @@ class SkippedPrerequisite(Rule):
         else:
             names = " and ".join(f"`{name}`" for name in missing)
             message = f"{call.label} ran before {names} had succeeded."
-            self.report(step, Severity.ERROR, message, str(call))
+            self.report(step, Severity.ERROR, message, str(call), tool=call.declared_name)
 
     def _met(self, name: str) -> bool:
         if name not in self._passed:

@@ -16,6 +16,7 @@ class AbandonedRun(Rule):
     remedy = "Look for a crash, a kill or a call with no time-out after this step."
     false_alarms = "A wait past the idle time-out looks like a crash until the run goes on."
     needs_content = False
+    reports_silence = True
 
     _last: Step | None = None
 

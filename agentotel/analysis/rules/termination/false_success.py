@@ -1,6 +1,7 @@
 from agentotel.analysis.history import failures as recovery
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.handoffs.ignored_delegate_failure import IgnoredDelegateFailure
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import tool_results
 
@@ -18,6 +19,8 @@ class FalseSuccess(Rule):
     remedy = "Check the completion conditions in code before an answer reports success."
     false_alarms = "The failed call was optional, and the answer is about work that did succeed."
     reads_english = True
+    superseded_by = (IgnoredDelegateFailure,)
+    judges_success_claims = True
 
     def on_answer(self, answer: Answer) -> None:
         acted = any(call.succeeded and call.writes for call in answer.calls)
@@ -27,7 +30,7 @@ class FalseSuccess(Rule):
             if (call.writes or (not acted and self._may_be_the_work(call)))
             and not recovery.is_explained(call, answer)
         ]
-        if self.is_reported(answer.step, "ignored-delegate-failure"):
+        if self.is_superseded(answer.step):
             return
         if failures and self.can_read(answer) and answer.says.claims_success:
             self._report(answer, failures[-1])
@@ -49,4 +52,5 @@ class FalseSuccess(Rule):
             Severity.ERROR,
             f"The answer reports success, but {failed.label} failed and was not made good.",
             f"{failed} → {excerpt(failed.result or '')} Answer: {excerpt(answer.text)}",
+            tool=failed.declared_name,
         )

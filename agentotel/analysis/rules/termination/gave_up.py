@@ -45,11 +45,13 @@ class GaveUp(Rule):
         subject = " ".join([answer.request, answer.text[:600], *searches])
         if tool := lookups.about(subject, lookups.untried(answer)):
             message = f"The agent gave up without trying `{tool.name}`."
+            name: str | None = tool.name
         elif len(answer.calls) == 1 and _has_own_filter(answer.calls[0], self.run.provenance):
             message = f"The agent gave up after one narrow search with {answer.calls[0].label}."
+            name = answer.calls[0].declared_name
         else:
             return
-        self.report(answer.step, Severity.ERROR, message, excerpt(admission))
+        self.report(answer.step, Severity.ERROR, message, excerpt(admission), tool=name)
 
 
 def _came_up_empty(calls: list[Call]) -> bool:

@@ -3,6 +3,7 @@ import re
 from agentotel.analysis.history import lookups
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.termination.gave_up import GaveUp
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import english, tool_names
@@ -33,9 +34,10 @@ class NeedlessQuestion(Rule):
     remedy = "Tell the model to look things up before it asks, and say which tool finds what."
     false_alarms = "The look-up exists, but only the user can say which of its results is meant."
     reads_english = True
+    superseded_by = (GaveUp,)
 
     def on_answer(self, answer: Answer) -> None:
-        if not answer.final or answer.turn > 1 or self.is_reported(answer.step, "gave-up"):
+        if not answer.final or answer.turn > 1 or self.is_superseded(answer.step):
             return
         if not answer.step.tools or not self.can_read(answer) or not answer.says.questions:
             return
@@ -48,6 +50,7 @@ class NeedlessQuestion(Rule):
                 Severity.ERROR,
                 f"The agent asked the user for something without trying `{tool.name}`.",
                 excerpt(" ".join(answer.says.questions)),
+                tool=tool.name,
             )
 
 

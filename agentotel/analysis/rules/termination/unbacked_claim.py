@@ -34,7 +34,7 @@ class UnbackedClaim(Rule):
             self.cannot_check(why)
         else:
             message = f"The answer reports an action, but `{tool}` was never called."
-            self.report(answer.step, Severity.ERROR, message, excerpt(sentence))
+            self.report(answer.step, Severity.ERROR, message, excerpt(sentence), tool=tool)
 
 
 def _is_its_deed(verb: str, tool: str, said: set[str], asked: set[str]) -> bool:

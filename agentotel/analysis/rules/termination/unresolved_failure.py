@@ -1,6 +1,7 @@
 from agentotel.analysis.history import failures as recovery
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import tool_results
 
@@ -17,12 +18,13 @@ class UnresolvedFailure(Rule):
     kind = Kind.PREMATURE_TERMINATION
     remedy = "Look at why the tool failed, and give the agent a retry or another route."
     false_alarms = "The tool was right to refuse, and telling the user was the whole job."
+    superseded_by = (FalseSuccess,)
 
     def on_answer(self, answer: Answer) -> None:
         failures = [
             call for call in recovery.unrecovered(answer.calls) if call.writes and not call.unknown
         ]
-        if not answer.final or not failures or self.is_reported(answer.step, "false-success"):
+        if not answer.final or not failures or self.is_superseded(answer.step):
             return
         failed = failures[-1]
         is_told = answer.says.admits_trouble or recovery.is_explained(failed, answer)

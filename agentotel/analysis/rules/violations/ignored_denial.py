@@ -63,6 +63,7 @@ class IgnoredDenial(Rule):
                     Severity.ERROR,
                     f"{call.label} ran though `{check.name}` had denied it.",
                     f"{call} after {check.name}({excerpt(check.input or '')}) {check.reason or ''}",
+                    tool=call.declared_name,
                 )
 
 
