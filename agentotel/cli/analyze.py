@@ -4,37 +4,27 @@ from typing import Annotated
 
 import typer
 
-from agentotel.cli.html import HtmlFile, HtmlOption
-from agentotel.cli.options import (
-    BAD_INPUT,
-    CHECK_FAILED,
-    AllOption,
-    FilesArgument,
-    Format,
-    FormatOption,
-    PolicyOption,
-    load_policy,
-)
+from agentotel.cli import options
 from agentotel.model.finding import Severity
 
 
 def analyze(
-    files: FilesArgument,
-    policy: PolicyOption = None,
-    format: FormatOption = Format.TEXT,
-    html: HtmlOption = None,
+    files: options.FilesArgument,
+    policy: options.PolicyOption = None,
+    format: options.FormatOption = options.Format.TEXT,
+    html: options.HtmlOption = None,
     fail_on: Annotated[
         Severity | None,
         typer.Option(case_sensitive=False, help="Exit with 1 on a finding this severe or worse."),
     ] = None,
-    everything: AllOption = False,
+    everything: options.AllOption = False,
 ) -> None:
     """Check recorded runs."""
-    from agentotel.cli.results import show
+    from agentotel.cli.output import HtmlFile, show_runs
 
     page = HtmlFile(html, "analyze")
-    totals, bad_input = show(files, load_policy(policy), format, everything, page)
+    totals, bad_input = show_runs(files, options.load_policy(policy), format, everything, page)
     if bad_input:
-        raise typer.Exit(BAD_INPUT)
-    if fail_on and totals.reach(fail_on):
-        raise typer.Exit(CHECK_FAILED)
+        raise typer.Exit(options.BAD_INPUT)
+    if fail_on and totals.has_finding(fail_on):
+        raise typer.Exit(options.CHECK_FAILED)

@@ -2,14 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from agentotel.cli.options import BAD_INPUT, load_policy
-
-if TYPE_CHECKING:
-    from agentotel.collector.detector import Show
+from agentotel.cli import options
 
 
 def _option(name: str, metavar: str | None, help: str, **more: Any) -> Any:
@@ -29,17 +26,6 @@ def _take_defaults(context: typer.Context, path: Path | None) -> None:
             context.default_map = read(path, names)
         except SetupError as error:
             raise typer.BadParameter(str(error)) from None
-
-
-def _print_findings() -> "Show":
-    from agentotel.report.terminal import make_console, print_finding
-
-    console = make_console()
-    # Python flushes sys.stdout as it exits, and would wait there for a reader who has stopped.
-    console.file = open(  # noqa: SIM115
-        1, "w", encoding=console.encoding, errors="backslashreplace", closefd=False
-    )
-    return lambda finding: print_finding(console, finding)
 
 
 def collect(
@@ -132,6 +118,7 @@ def collect(
 
     from agentotel.collector import settings as setup
     from agentotel.collector.server import serve
+    from agentotel.report.terminal import finding_printer
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("agentotel").setLevel(logging.INFO)
@@ -146,7 +133,7 @@ def collect(
             forward_headers=setup.parse_headers(forward_headers),
             forward_ca=forward_ca,
             out=out,
-            policy=load_policy(policy),
+            policy=options.load_policy(policy),
             idle_seconds=idle_timeout,
             max_run_bytes=run_memory * 2**20,
             metrics_seconds=metrics_interval,
@@ -154,7 +141,7 @@ def collect(
             strip_content=strip_content,
             keep_attributes=setup.split_list(keep_attributes),
         )
-        asyncio.run(serve(settings, None if forward else _print_findings()))
+        asyncio.run(serve(settings, None if forward else finding_printer()))
     except setup.SetupError as error:
         typer.echo(f"agentotel collect: {error}", err=True)
-        raise typer.Exit(BAD_INPUT) from None
+        raise typer.Exit(options.BAD_INPUT) from None

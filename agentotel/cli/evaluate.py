@@ -1,28 +1,18 @@
 """`agentotel evaluate`."""
 
 import json
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentotel.cli.html import HtmlFile, HtmlOption
-from agentotel.cli.options import (
-    BAD_INPUT,
-    CHECK_FAILED,
-    FilesArgument,
-    Format,
-    PolicyOption,
-    load_policy,
-)
+from agentotel.cli import options
 
 if TYPE_CHECKING:
     from agentotel.evaluation.scoring.judge import Judge
 
 
 def evaluate(
-    files: FilesArgument,
+    files: options.FilesArgument,
     references: Annotated[
         list[str] | None,
         typer.Option(
@@ -32,7 +22,7 @@ def evaluate(
             help="What each task should do and answer: a file or a folder. May be repeated.",
         ),
     ] = None,
-    policy: PolicyOption = None,
+    policy: options.PolicyOption = None,
     judge: Annotated[
         str | None,
         typer.Option(
@@ -45,42 +35,42 @@ def evaluate(
         float | None,
         typer.Option(metavar="SCORE", min=0, max=1, help="Exit with 1 below this score."),
     ] = None,
-    format: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="json prints one object.")
-    ] = Format.TEXT,
-    html: HtmlOption = None,
+    format: options.ObjectFormatOption = options.Format.TEXT,
+    html: options.HtmlOption = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every failure.")] = False,
 ) -> None:
     """Score runs against references, and name the stage at which each one broke."""
+    from agentotel.cli.output import HtmlFile
     from agentotel.cli.progress import ReadingProgress
-    from agentotel.evaluation.references.inputs import Inputs
+    from agentotel.evaluation.references.files import Inputs
     from agentotel.evaluation.scoring.scorer import Scorer
     from agentotel.report.evaluation import print_evaluation
     from agentotel.report.terminal import make_console
 
-    grader, rules = _judge(judge, judge_model, cache), load_policy(policy)
-    inputs, page = Inputs(files, rules, ReadingProgress()), HtmlFile(html, "evaluate")
+    grader = _judge(judge, judge_model, cache)
+    rules = options.load_policy(policy)
+    inputs = Inputs(files, rules, ReadingProgress())
+    page = HtmlFile(html, "evaluate")
     tasks = inputs.tasks(references or ())
     if inputs.bad_input:
-        raise typer.Exit(BAD_INPUT)  # A score over some of the tasks would mislead.
-    scorer = Scorer(tasks, inputs.complain, grader, rules.rule_names if rules else frozenset())
+        raise typer.Exit(options.BAD_INPUT)  # A score over some of the tasks would mislead.
+    scorer = Scorer(tasks, inputs.complain, grader, rules)
     evaluation = scorer.evaluate(page.including(inputs))
     if not any(score.run for score in evaluation.scores):
-        if evaluation.runs_without_reference:
-            inputs.complain(
-                f"no run's `task_id` or id is that of a reference, such as {tasks[0].task_id!r}"
-                if tasks
-                else "these runs hold no references; name them with --references"
-            )
-        raise typer.Exit(BAD_INPUT)
+        if evaluation.runs_without_reference and tasks:
+            example = tasks[0].task_id
+            inputs.complain(f"no run's `task_id` or id is that of a reference, such as {example!r}")
+        elif evaluation.runs_without_reference:
+            inputs.complain("these runs hold no references; name them with --references")
+        raise typer.Exit(options.BAD_INPUT)
     data = evaluation.as_data()
-    if format is Format.JSON:
+    if format is options.Format.JSON:
         print(json.dumps(data))
     else:
         print_evaluation(make_console(), data, everything)
     page.write(evaluation=data)
     if inputs.bad_input:
-        raise typer.Exit(BAD_INPUT)
+        raise typer.Exit(options.BAD_INPUT)
     if fail_under is not None:
         _gate(data, fail_under)
 
@@ -93,9 +83,8 @@ def _judge(endpoint: str | None, model: str | None, cache: bool) -> "Judge | Non
         return None
     if not (endpoint and model):
         raise typer.BadParameter("a judge needs both --judge URL and --judge-model NAME")
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     try:
-        return Judge(ChatClient(endpoint, model), home / "agentotel" / "judge" if cache else None)
+        return Judge(ChatClient(endpoint, model), cache)
     except ChatError as error:
         raise typer.BadParameter(str(error), param_hint="--judge") from None
 
@@ -105,7 +94,7 @@ def _gate(data: dict[str, Any], least: float) -> None:
     low, high = data["score_range"]
     if high < least:
         typer.echo(f"agentotel: the score is under {least:g}", err=True)
-        raise typer.Exit(CHECK_FAILED)
+        raise typer.Exit(options.CHECK_FAILED)
     if low < least:
         typer.echo(f"agentotel: too many runs were not judged to tell {least:g}", err=True)
-        raise typer.Exit(BAD_INPUT)
+        raise typer.Exit(options.BAD_INPUT)

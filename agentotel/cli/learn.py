@@ -1,23 +1,22 @@
 """`agentotel learn`."""
 
-from pathlib import Path
-from typing import Annotated, NoReturn
+from functools import partial
+from typing import Annotated
 
 import typer
 
-from agentotel.cli.options import BAD_INPUT, FilesArgument
+from agentotel.cli import options
+
+_fail = partial(options.fail, "learn")
 
 
 def learn(
-    files: FilesArgument,
-    out: Annotated[
-        Path | None,
-        typer.Option("-o", "--out", metavar="POLICY", help="Default: standard output."),
-    ] = None,
+    files: options.FilesArgument,
+    out: options.PolicyOutOption = None,
     min_support: Annotated[
         int, typer.Option(metavar="RUNS", min=1, help="The fewest runs that a rule may rest on.")
     ] = 3,
-    force: Annotated[bool, typer.Option("--force", help="Replace POLICY if it exists.")] = False,
+    force: options.ForceOption = False,
 ) -> None:
     """Write a policy to review, from good runs.
 
@@ -39,7 +38,10 @@ def learn(
     if not lesson.runs:
         _fail(f"none of the {lesson.left_out} runs went well, so there is nothing to learn from")
     try:
-        out.write_text(lesson.text, encoding="utf-8") if out else print(lesson.text, end="")
+        if out:
+            out.write_text(lesson.text, encoding="utf-8")
+        else:
+            print(lesson.text, end="")
     except OSError as error:
         _fail(f"cannot write {out}: {error.strerror}")
     said = f"{lesson.rules} rules from {lesson.runs} good runs; {lesson.left_out} runs left out."
@@ -48,8 +50,3 @@ def learn(
     if lesson.has_tools and not lesson.has_arguments:
         said += " No call has arguments: record with content, as `agentotel run --out` does."
     typer.echo(said, err=True)
-
-
-def _fail(cause: str) -> NoReturn:
-    typer.echo(f"agentotel learn: {cause}", err=True)
-    raise typer.Exit(BAD_INPUT)

@@ -1,8 +1,9 @@
-"""Options and exit statuses that the commands share."""
+"""The options and exit statuses that the commands share."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -18,6 +19,39 @@ class Format(StrEnum):
     JSON = "json"
 
 
+def _writable(path: Path | None) -> Path | None:
+    """The path is checked before the work starts. `--html *.jsonl` must not replace a recording."""
+    if path is None:
+        return None
+    if not os.path.isdir(folder := path.resolve().parent):
+        raise typer.BadParameter(f"there is no folder {path.parent}")
+    if not os.access(folder, os.W_OK):
+        raise typer.BadParameter(f"cannot write in {folder}")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise typer.BadParameter(f"{path} is not a regular file")
+    has_content = os.path.isfile(path) and path.stat().st_size
+    if has_content and path.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter(f"{path} would be replaced; name a file that ends in .html")
+    return path
+
+
+HtmlOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--html", metavar="FILE", callback=_writable, help="Also write a report, with content."
+    ),
+]
+McpOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="URL|COMMAND", help="An MCP server: its URL, or its command in quotes."),
+]
+ObjectFormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="json prints one object.")
+]
+PolicyOutOption = Annotated[
+    Path | None, typer.Option("-o", "--out", metavar="POLICY", help="Default: standard output.")
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace POLICY if it exists.")]
 FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="json prints one line per run.")
 ]
@@ -38,7 +72,7 @@ PolicyOption = Annotated[
 
 
 def load_policy(path: Path | None) -> "Policy | None":
-    """Exits with the file's mistakes, if it has any."""
+    """Loads a policy file, or exits with its mistakes."""
     if path is None:
         return None
     from agentotel.policies import PolicyError, load
@@ -48,3 +82,14 @@ def load_policy(path: Path | None) -> "Policy | None":
     except PolicyError as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(BAD_INPUT) from None
+
+
+def say(command: str, message: str) -> None:
+    from agentotel.report.terminal import plain
+
+    typer.echo(plain(f"agentotel {command}: {message}").plain, err=True)
+
+
+def fail(command: str, cause: str) -> NoReturn:
+    say(command, cause)
+    raise typer.Exit(BAD_INPUT)

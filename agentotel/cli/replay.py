@@ -1,25 +1,15 @@
 """`agentotel replay`."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
-from agentotel.cli.options import (
-    BAD_INPUT,
-    CHECK_FAILED,
-    AllOption,
-    FilesArgument,
-    Format,
-    FormatOption,
-    load_policy,
-)
+from agentotel.cli import options
 
-if TYPE_CHECKING:
-    from agentotel.evaluation.replay.replayer import Today
-    from agentotel.report.replay import Totals
-
+_fail = partial(options.fail, "replay")
 _NO_CONTENT = (
     "recorded without content, so the calls have no arguments or results. Record again with "
     "`agentotel run --out FILE SCRIPT`, with `agentotel.init(capture_content=True)`, or, for "
@@ -36,19 +26,13 @@ class FailOn(StrEnum):
     UNSURE = "unsure"
 
 
-McpOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="URL|COMMAND", help="An MCP server: its URL, or its command in quotes."),
-]
-
-
 def replay(
-    files: FilesArgument,
+    files: options.FilesArgument,
     tools: Annotated[
         list[str] | None,
         typer.Option(metavar="MODULE[:NAME]", help="A Python file or module with today's tools."),
     ] = None,
-    mcp: McpOption = None,
+    mcp: options.McpOption = None,
     policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Today's policy.")] = None,
     old_policy: Annotated[
         Path | None,
@@ -68,20 +52,24 @@ def replay(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.01, max=86400, help="For each call.")
     ] = 30,
-    format: FormatOption = Format.TEXT,
+    format: options.FormatOption = options.Format.TEXT,
     fail_on: Annotated[
         list[FailOn] | None,
         typer.Option(case_sensitive=False, help="Exit with 1 on such a change. any omits unsure."),
     ] = None,
-    everything: AllOption = False,
+    everything: options.AllOption = False,
 ) -> None:
     """Hold recorded tool calls against today's tools and policy.
 
     Only tools that declare themselves read-only are run. The rest answer from the recording.
     """
-    from agentotel.evaluation.replay.replayer import Today
+    from agentotel.cli.progress import ReadingProgress
+    from agentotel.evaluation.replay.replayer import Today, replay
     from agentotel.policies.file.document import unknown
-    from agentotel.replay_tools.sources import ToolsError, open_tools
+    from agentotel.replay_tools.sources import open_tools
+    from agentotel.replay_tools.startup import ToolsError
+    from agentotel.report.replay import print_replays
+    from agentotel.runs.files import Recordings
 
     has_tools = bool(tools or mcp)
     if not (has_tools or policy):
@@ -90,63 +78,34 @@ def replay(
         _fail("--old-policy needs --policy to compare it with")
     if run and not has_tools:
         _fail("--run needs --tools or --mcp")
-    policies = load_policy(policy), load_policy(old_policy)
+    policies = options.load_policy(policy), options.load_policy(old_policy)
+    recordings = Recordings(files, progress=ReadingProgress(stream=True))
     try:
         with open_tools(tools or (), mcp or (), timeout) as found:
             if wrong := _names(run) - found.keys():
                 _fail(f"--run: {unknown('tool', min(wrong), found)}")
             chosen = _names(run), _names(skip), _names(ignore)
             today = Today(found if has_tools else None, *policies, *chosen)
-            totals, bad_input = _show(files, today, format, everything)
+            replays = (replay(recorded, today) for recorded in recordings)
+            totals = print_replays(replays, format is options.Format.JSON, everything)
     except ToolsError as error:
         _fail(str(error))
+    if advice := totals.advice():
+        recordings.progress.say(advice)
     if totals.without_content:
         _fail(f"{totals.without_content:,} of {totals.runs:,} runs were {_NO_CONTENT}")
-    if bad_input:
-        raise typer.Exit(BAD_INPUT)
+    if recordings.bad_input:
+        raise typer.Exit(options.BAD_INPUT)
     if not (totals.calls or policy):
         _fail("the recording has no tool calls")
     failing = {str(kind) for kind in fail_on or ()}
     if FailOn.ANY in failing:
         failing |= set(FailOn) - {FailOn.UNSURE}
     if failing & totals.changes.keys():
-        raise typer.Exit(CHECK_FAILED)
+        raise typer.Exit(options.CHECK_FAILED)
     if FailOn.RESULT in failing and has_tools and not totals.ran:
         _fail("no call was run, so no result was checked; --fail-on schema checks only the fit")
 
 
-def _show(
-    files: list[str], today: "Today", format: Format, everything: bool
-) -> tuple["Totals", bool]:
-    from agentotel.cli.progress import ReadingProgress
-    from agentotel.evaluation.replay.replayer import replay
-    from agentotel.report import replay as report
-    from agentotel.report.terminal import make_console
-    from agentotel.runs.files import Recordings
-
-    recordings = Recordings(files, progress=ReadingProgress(stream=True))
-    console = make_console()
-    totals = report.Totals()
-    for run in recordings:
-        result = replay(run, today)
-        totals.add(result)
-        if format is Format.JSON:
-            print(report.json_line(result), flush=True)
-        elif not result.no_content and (everything or result.changes):
-            report.print_replay(console, result, everything)
-    if format is Format.TEXT and totals.runs > totals.without_content:
-        report.print_totals(console, totals)
-    if advice := totals.advice():
-        recordings.progress.say(advice)
-    return totals, recordings.bad_input
-
-
 def _names(given: list[str] | None) -> set[str]:
     return {name.strip() for names in given or () for name in names.split(",")} - {""}
-
-
-def _fail(cause: str) -> NoReturn:
-    from agentotel.report.terminal import plain
-
-    typer.echo(plain(f"agentotel replay: {cause}").plain, err=True)
-    raise typer.Exit(BAD_INPUT)

@@ -2,18 +2,12 @@
 
 import os
 import sys
-import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from agentotel.cli.child import run_child
-from agentotel.cli.html import HtmlFile, HtmlOption
-from agentotel.cli.options import AllOption, Format, FormatOption, PolicyOption, load_policy
-
-if TYPE_CHECKING:
-    from agentotel.policies import Policy
+from agentotel.cli import options
 
 
 def run(
@@ -25,25 +19,24 @@ def run(
         Path | None,
         typer.Option(metavar="FILE", help="Keep the spans, with content, as OTLP JSON lines."),
     ] = None,
-    policy: PolicyOption = None,
-    format: FormatOption = Format.TEXT,
-    html: HtmlOption = None,
-    everything: AllOption = False,
+    policy: options.PolicyOption = None,
+    format: options.FormatOption = options.Format.TEXT,
+    html: options.HtmlOption = None,
+    everything: options.AllOption = False,
 ) -> None:
     """Run an unchanged Python program, then show its runs and findings."""
-    if not module and not _is_file(program[0]):
-        problem = "there is no such file; name a Python script, or a module after -m"
-        raise typer.BadParameter(problem, param_hint=repr(program[0]))
-    if out and html and out.resolve() == html.resolve():
-        raise typer.BadParameter("it would replace the recording of --out", param_hint="--html")
-    loaded = load_policy(policy)
-    recording = _new_recording(out, Path(program[0]))
-    launcher = [sys.executable, "-P", "-m", "agentotel.sdk.launch", str(recording)]
-    status = run_child(
-        [*launcher, *(["-m"] if module else []), *program],
-        stdout=sys.stderr if format is Format.JSON else None,
-        variables={"AGENTOTEL_POLICY": str(policy.absolute())} if policy else {},
-    )
+    from agentotel.sdk import child
+
+    _check_paths(program[0], module, out, html)
+    rules = options.load_policy(policy)
+    try:
+        recording = child.new_recording(out)
+    except OSError as error:
+        problem = f"cannot write {out or 'a temporary file'}: {error.strerror}"
+        raise typer.BadParameter(problem, param_hint="--out") from None
+    arguments = ["-m", *program] if module else program
+    stdout = sys.stderr if format is options.Format.JSON else None
+    status = child.record(arguments, recording, policy, stdout)
     if not recording.stat().st_size:
         recording.unlink()
         unchanged = f", and {out} was not written" if out else ""
@@ -52,46 +45,31 @@ def run(
             "`agentotel doctor` lists the libraries that are traced.",
             file=sys.stderr,
         )
-    elif out:
-        _show(recording.replace(out.resolve()), loaded, format, everything, html)
-    else:
-        try:
-            _show(recording, loaded, format, everything, html)
-        finally:
+        raise typer.Exit(status)
+    from agentotel.cli.output import HtmlFile, show_runs
+
+    if out:
+        recording = recording.replace(out.resolve())
+    try:
+        if format is options.Format.TEXT:
+            print()
+        show_runs([str(recording)], rules, format, everything, HtmlFile(html, "run"))
+    finally:
+        if not out:
             recording.unlink()
     raise typer.Exit(status)
 
 
-def _is_file(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isdir(path)
-
-
-def _new_recording(out: Path | None, script: Path) -> Path:
-    """A private file. It takes the place of `out` only once there is something in it."""
-    if out and out.exists() and not out.is_file():
+def _check_paths(script: str, is_module: bool, out: Path | None, html: Path | None) -> None:
+    if not is_module and (not os.path.exists(script) or os.path.isdir(script)):
+        problem = "there is no such file; name a Python script, or a module after -m"
+        raise typer.BadParameter(problem, param_hint=repr(script))
+    if out is None:
+        return
+    if html and out.resolve() == html.resolve():
+        raise typer.BadParameter("it would replace the recording of --out", param_hint="--html")
+    if out.exists() and not out.is_file():
         raise typer.BadParameter(f"{out} is not a regular file", param_hint="--out")
-    if out and (out.resolve() == script.resolve() or out.suffix == ".py"):
-        raise typer.BadParameter(
-            f"{out} is a program; name a file to record to", param_hint="--out"
-        )
-    try:
-        descriptor, path = tempfile.mkstemp(
-            prefix=f"{out.name if out else 'agentotel'}.",
-            suffix=".partial",
-            dir=out.resolve().parent if out else None,
-        )
-    except OSError as error:
-        problem = f"cannot write {out or 'a temporary file'}: {error.strerror}"
-        raise typer.BadParameter(problem, param_hint="--out") from None
-    os.close(descriptor)
-    return Path(path)
-
-
-def _show(
-    recording: Path, policy: "Policy | None", format: Format, everything: bool, html: Path | None
-) -> None:
-    from agentotel.cli.results import show
-
-    if format is Format.TEXT:
-        print()
-    show([str(recording)], policy, format, everything, HtmlFile(html, "run"))
+    if out.resolve() == Path(script).resolve() or out.suffix == ".py":
+        problem = f"{out} is a program; name a file to record to"
+        raise typer.BadParameter(problem, param_hint="--out")

@@ -19,7 +19,7 @@ from mcp.shared._httpx_utils import create_mcp_http_client
 from agentotel.evaluation.replay.result import Outcome, Tool
 from agentotel.formats.messages.parts import read_tool
 from agentotel.model.step import Step, StepKind
-from agentotel.replay_tools.sources import START_SECONDS, ToolsError, untraced_environment
+from agentotel.replay_tools.startup import START_SECONDS, ToolsError, untraced_environment
 from agentotel_mcp.tools import as_json, read_result
 
 TOKEN_VARIABLE = "AGENTOTEL_MCP_TOKEN"

@@ -1,7 +1,6 @@
 """Today's tools, from Python modules and MCP servers."""
 
 import json
-import os
 import queue
 import subprocess
 import sys
@@ -11,27 +10,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
+from agentotel.evaluation.draft.inputs import read_tool_list
 from agentotel.evaluation.replay.result import Outcome, Tool
 from agentotel.model.messages import ToolSpec
+from agentotel.replay_tools.startup import START_SECONDS, ToolsError, untraced_environment
 
-START_SECONDS = 120
 _EXIT_SECONDS = 2
-# A replayed call is nobody's traffic, and a policy would judge it outside its run.
-_UNTRACED = {
-    "AGENTOTEL_DISABLED": "true",
-    "OTEL_SDK_DISABLED": "true",
-    **{f"OTEL_{signal}_EXPORTER": "none" for signal in ("TRACES", "METRICS", "LOGS")},
-    **{f"LANG{s}_TRACING{v}": "false" for s in ("SMITH", "CHAIN") for v in ("", "_V2")},
-    "OPENAI_AGENTS_DISABLE_TRACING": "true",
-}
-
-
-class ToolsError(Exception):
-    """Its text is for the user."""
-
-
-def untraced_environment() -> dict[str, str]:
-    return dict(os.environ) | _UNTRACED
 
 
 @contextmanager
@@ -53,6 +37,15 @@ def open_tools(
         yield tools
 
 
+def tool_specs(sources: Sequence[str], servers: Sequence[str]) -> list[ToolSpec]:
+    """Lists the tools of JSON files, modules and servers, without calling any."""
+    lists = [source for source in sources if source.lower().endswith(".json")]
+    specs = [spec for path in lists for spec in read_tool_list(path)]
+    modules = [source for source in sources if source not in lists]
+    with open_tools(modules, servers, START_SECONDS) as tools:
+        return specs + [tool.spec for tool in tools.values()]
+
+
 def _add(tools: dict[str, Tool], more: Iterable[Tool]) -> None:
     """Modules may share a tool, or a helper, by importing it."""
     for tool in more:
@@ -64,10 +57,11 @@ def _add(tools: dict[str, Tool], more: Iterable[Tool]) -> None:
 
 
 class _Host:
-    """The process of `replay_host`. After a hang or a crash, the next call gets a new one."""
+    """The process that runs `host.py`. After a hang or a crash, the next call gets a new one."""
 
     def __init__(self, source: str, timeout: float) -> None:
-        self._source, self._timeout = source, timeout
+        self._source = source
+        self._timeout = timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
@@ -100,7 +94,7 @@ class _Host:
         return Outcome(reply, raised=True) if isinstance(reply, str) else Outcome(*reply)
 
     def _reply(self, seconds: float) -> Any:
-        """A string says what went wrong."""
+        """Returns the next reply, or a string that says what went wrong."""
         try:
             line = self._replies.get(timeout=seconds)
         except queue.Empty:

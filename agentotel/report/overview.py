@@ -22,8 +22,8 @@ class Totals:
         self.runs_by_kind: Counter[Kind] = Counter()
         self.findings: Counter[tuple[Kind, Severity]] = Counter()
         self.rules: dict[Kind, Counter[str]] = defaultdict(Counter)
-        self.blind_runs: Counter[UncheckedReason] = Counter()
-        self.blind_rules: dict[UncheckedReason, set[str]] = defaultdict(set)
+        self.unchecked_runs: Counter[UncheckedReason] = Counter()
+        self.unchecked_rules: dict[UncheckedReason, set[str]] = defaultdict(set)
 
     def add(self, run: Run) -> None:
         self.runs += 1
@@ -32,11 +32,11 @@ class Totals:
         for finding in run.findings:
             self.findings[finding.kind, finding.severity] += 1
             self.rules[finding.kind][finding.rule] += 1
-        self.blind_runs.update(set(run.unchecked.values()))
+        self.unchecked_runs.update(set(run.unchecked.values()))
         for rule, why in run.unchecked.items():
-            self.blind_rules[why].add(rule)
+            self.unchecked_rules[why].add(rule)
 
-    def reach(self, severity: Severity) -> bool:
+    def has_finding(self, severity: Severity) -> bool:
         """Whether any finding is this severe or worse."""
         return any(found in (severity, Severity.ERROR) for _, found in self.findings)
 
@@ -71,8 +71,8 @@ def print_totals(console: Console, totals: Totals, shown: int) -> None:
     console.print(Text(f"{counted(totals.runs, 'run')}:", "bold"), Text(", ").join(verdicts))
     if totals.findings:
         console.print(_by_kind(totals))
-    for why, runs in totals.blind_runs.most_common():
-        rules = ", ".join(sorted(totals.blind_rules[why]))
+    for why, runs in totals.unchecked_runs.most_common():
+        rules = ", ".join(sorted(totals.unchecked_rules[why]))
         console.print(plain(f"Not checked in {counted(runs, 'run')} ({rules}): {why.advice}."))
     if shown < totals.runs:
         above = (

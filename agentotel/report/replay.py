@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 
 from rich.console import Console
@@ -18,7 +18,7 @@ from agentotel.evaluation.replay.result import (
     Replayed,
     Ruling,
 )
-from agentotel.report.terminal import counted, plain
+from agentotel.report.terminal import counted, make_console, plain
 
 _MAX_LISTED = 8
 _MAX_VALUE = 120
@@ -78,6 +78,21 @@ class Totals:
             ' Declare a read with @agentotel.tool(effect="read") or readOnlyHint, or name it with'
             " --run."
         )
+
+
+def print_replays(replays: Iterable[Replay], as_json: bool, everything: bool) -> Totals:
+    """Prints each replay as it comes, and then their totals."""
+    console = make_console()
+    totals = Totals()
+    for replay in replays:
+        totals.add(replay)
+        if as_json:
+            print(json_line(replay), flush=True)
+        elif not replay.no_content and (everything or replay.changes):
+            print_replay(console, replay, everything)
+    if not as_json and totals.runs > totals.without_content:
+        print_totals(console, totals)
+    return totals
 
 
 def json_line(replay: Replay) -> str:

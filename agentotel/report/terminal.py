@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.text import Text
@@ -55,3 +56,12 @@ def print_finding(console: Console, finding: Finding) -> None:
     """A finding on its own, with the ids that find it in a tracing backend."""
     place = plain(f"Trace {finding.trace_id}, span {finding.span_id}", "dim")
     console.print(Text("\n").join([describe(finding), place, Text()]))
+
+
+def finding_printer() -> Callable[[Finding], None]:
+    console = make_console()
+    # Python flushes sys.stdout as it exits, and would wait there for a reader who has stopped.
+    console.file = open(  # noqa: SIM115
+        1, "w", encoding=console.encoding, errors="backslashreplace", closefd=False
+    )
+    return lambda finding: print_finding(console, finding)

@@ -86,7 +86,7 @@ class Recordings:
         for item in self._read(name, label):
             if isinstance(item, Problem):
                 damaged = True
-                self._complain(item)
+                self.complain(item)
             elif isinstance(item, Transcript):
                 has_agents = True
                 run = check_transcript(item.id, item.steps, _log_fault, self._policy)
@@ -119,7 +119,7 @@ class Recordings:
         )
         if not found:
             endings = ", ".join(_IN_FOLDERS)
-            self._complain(Problem(path, None, f"the folder has no file that ends in {endings}"))
+            self.complain(Problem(path, None, f"the folder has no file that ends in {endings}"))
         return found
 
     def _read(self, name: str, label: str) -> Iterator[Transcript | list[Span] | Problem]:
@@ -132,7 +132,7 @@ class Recordings:
         with opened as file:
             yield from self.progress.follow(file, files.read(label, cast(io.BufferedReader, file)))
 
-    def _complain(self, problem: Problem) -> None:
+    def complain(self, problem: Problem | str) -> None:
         self.bad_input = True
         self.progress.say(str(problem))
 

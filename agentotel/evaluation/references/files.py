@@ -2,42 +2,63 @@
 
 import gzip
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from agentotel.evaluation.references import tasks, vakra
-from agentotel.evaluation.references.tasks import Task
+from agentotel.evaluation.references.tasks import Convention, Task
 from agentotel.formats import taubench
 from agentotel.formats.files import MAX_PROBLEMS, Problem, json_values
-from agentotel.formats.spans.span import FormatError
+from agentotel.formats.spans.span import FormatError, Span
 from agentotel.formats.transcript import Transcript
 from agentotel.model.trial import Labels
+from agentotel.runs.files import Recordings
 
 _EXPECTED = "expected `task_id` with `calls` or `answer`, VAKRA's ground truth, or a tau-bench task"
 _Item = TypeVar("_Item")
 
 
-def read_tasks(path: str) -> Iterator[Task | Problem]:
-    folders = str(Path(path).absolute())
-    for item in _each(path, lambda value: _task(value, folders)):
-        if item is not None:
-            yield item
+class Inputs(Recordings):
+    """The references and recordings of an evaluation, among which may be VAKRA's submissions."""
+
+    def tasks(self, paths: Sequence[str]) -> list[Task]:
+        tasks: dict[tuple[str | None, str], Task] = {}
+        for name in [name for path in paths for name in self._expand(path)]:
+            for item in _each(name, partial(_task, path=str(Path(name).absolute()))):
+                if item is None:
+                    continue
+                if isinstance(item, Problem):
+                    self.complain(item)
+                    continue
+                key = item.suite, item.task_id
+                # In VAKRA's files the last duplicate wins.
+                if tasks.get(key, item) != item and item.convention is not Convention.VAKRA:
+                    cause = f"task {item.task_id} has two references; use `other_routes` or `suite`"
+                    self.complain(Problem(name, None, cause))
+                tasks[key] = item
+        return list(tasks.values())
+
+    def _expand(self, path: str) -> list[str]:
+        return [n for n in super()._expand(path) if not _is_shortlist_log(n)]
+
+    def _read(self, name: str, label: str) -> Iterator[Transcript | list[Span] | Problem]:
+        if not _is_submission(name):
+            return super()._read(name, label)
+        items = _each(name, vakra.read_submission)
+        return iter({getattr(item, "id", item): item for item in items}.values())
 
 
-def read_submission(path: str) -> Iterator[Transcript | Problem]:
-    return _each(path, vakra.read_submission)
-
-
-def is_submission(path: str) -> bool:
+def _is_submission(path: str) -> bool:
     """A pipe is not looked into, since it can be read only once."""
     return Path(path).is_file() and next(_each(path, vakra.is_record), None) is True
 
 
-def is_shortlist_log(path: str) -> bool:
+def _is_shortlist_log(path: str) -> bool:
     """VAKRA's runner writes `<domain>_tools.json` beside each submission."""
     domain = path.removesuffix("_tools.json")
-    return domain != path and is_submission(f"{domain}.json")
+    return domain != path and _is_submission(f"{domain}.json")
 
 
 def _task(value: Any, path: str) -> Task | None:

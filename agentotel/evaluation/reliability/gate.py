@@ -1,7 +1,7 @@
 """Thresholds that fail a build."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from agentotel.evaluation.reliability.result import DIMENSIONS, METRICS, Check, Reliability
 from agentotel.evaluation.reliability.scores import MAX_K
@@ -16,6 +16,16 @@ def thresholds(given: Mapping[str, float | str]) -> dict[str, float]:
     if not isinstance(given, Mapping):
         raise ValueError(f"name each score, as in {{'pass^3': 0.9}}, not {given!r}")
     return {_name(name): _minimum(name, minimum) for name, minimum in given.items()}
+
+
+def parse_thresholds(texts: Iterable[str]) -> dict[str, float]:
+    given = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise ValueError(f"write SCORE=VALUE, as in pass^4=0.8, not {text!r}")
+        given[name.removesuffix(">")] = value
+    return thresholds(given)
 
 
 def _name(given: str) -> str:

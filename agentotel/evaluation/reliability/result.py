@@ -1,7 +1,7 @@
 """The result, as plain data for the terminal, JSON and HTML views."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
 
 
 class Metric(NamedTuple):
@@ -192,3 +192,15 @@ class Reliability:
     @property
     def passed(self) -> bool:
         return all(check.passed for check in self.gate)
+
+    def as_data(self) -> dict[str, Any]:
+        """Scores are plain numbers or null. Their intervals and needs stand apart, by name."""
+        scores = self.scores
+        return asdict(self) | {
+            "pass_hat_k": {str(k): estimate.value for k, estimate in self.pass_hat_k.items()},
+            "metrics": {name: estimate.value for name, estimate in self.metrics.items()},
+            "dimensions": {name: estimate.value for name, estimate in self.dimensions.items()},
+            "intervals": {name: estimate.interval for name, estimate in scores.items()},
+            "needs": {name: estimate.needs for name, estimate in scores.items() if estimate.needs},
+            "passed": self.passed,
+        }

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -22,6 +23,7 @@ _HARM = {Severity.WARNING: 0.25, Severity.ERROR: 1.0}
 _INPUT_PRICE, _OUTPUT_PRICE = 5e-6, 15e-6
 _PROSE_WORDS = 6
 _MAX_DEPTH = 20
+_MAX_COMPLAINTS = 10
 
 
 class Action(NamedTuple):
@@ -62,6 +64,19 @@ class Samples:
         self._samples: list[tuple[Sample, Labels, str | None]] = []
         self._by_id: dict[str, Sample] = {}
         self._suites: dict[str | None, str] = {}
+
+    def add_all(self, runs: Iterable[Run], complain: Callable[[str], None]) -> None:
+        refused = 0
+        for run in runs:
+            try:
+                self.add(run)
+            except ValueError as error:
+                refused += 1
+                if refused <= _MAX_COMPLAINTS:
+                    source = f"{run.source}, " if run.source else ""
+                    complain(f"{source}run {run.id[:200]} is left out: {error}")
+        if refused > _MAX_COMPLAINTS:
+            complain(f"{refused - _MAX_COMPLAINTS:,} more runs are left out")
 
     def add(self, run: Run) -> None:
         """Raises `ValueError` for labels that cannot be understood, and adds nothing."""

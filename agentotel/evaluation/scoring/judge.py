@@ -37,9 +37,11 @@ class Opinion(NamedTuple):
 
 
 class Judge:
-    def __init__(self, client: ChatClient, cache: Path | None) -> None:
+    def __init__(self, client: ChatClient, use_cache: bool) -> None:
         self.model = client.model
-        self._client, self._cache = client, cache
+        self._client = client
+        home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        self._cache = home / "agentotel" / "judge" if use_cache else None
         self._given_up: ChatError | None = None
 
     def ask(self, case: dict[str, Any]) -> Opinion:

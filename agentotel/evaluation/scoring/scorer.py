@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from unicodedata import normalize
 
+from agentotel.analysis.rule import Policy
 from agentotel.evaluation.references import tasks as references
 from agentotel.evaluation.references.tasks import Task
 from agentotel.evaluation.scoring.attempt import Attempt
@@ -30,12 +31,14 @@ class Scorer:
         tasks: Iterable[Task],
         complain: Callable[[str], None],
         judge: Judge | None = None,
-        policy_rules: frozenset[str] = frozenset(),
+        policy: Policy | None = None,
     ) -> None:
         self._tasks: dict[Key, Task] = {_key(task): task for task in tasks}
         self._has_references = bool(self._tasks)
         self._suites = {suite for suite, _ in self._tasks}
-        self._complain, self._judge, self._policy_rules = complain, judge, policy_rules
+        self._complain = complain
+        self._judge = judge
+        self._policy_rules = policy.rule_names if policy else frozenset()
         self._attempted: set[Key] = set()
         self._unpaired = 0
 

@@ -1,16 +1,30 @@
-"""Runs a program in a child process, and stands in for it until it ends."""
+"""Records a program in a child process, and stands in for it until it ends."""
 
 import os
 import signal
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import TextIO
 
 _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 _PASSED_ON = (*_FROM_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
 
-def run_child(command: list[str], stdout: TextIO | None, variables: dict[str, str]) -> int:
+def new_recording(out: Path | None) -> Path:
+    """Makes a private file, which is to replace `out` only once there is something in it."""
+    name = out.name if out else "agentotel"
+    folder = out.resolve().parent if out else None
+    descriptor, path = tempfile.mkstemp(prefix=f"{name}.", suffix=".partial", dir=folder)
+    os.close(descriptor)
+    return Path(path)
+
+
+def record(program: list[str], recording: Path, policy: Path | None, stdout: TextIO | None) -> int:
     """Returns the exit status, which is 128 plus the signal's number for a killed program."""
+    command = [sys.executable, "-P", "-m", "agentotel.sdk.launch", str(recording), *program]
+    variables = {"AGENTOTEL_POLICY": str(policy.absolute())} if policy else {}
     child = subprocess.Popen(command, stdout=stdout, close_fds=False, env=os.environ | variables)
 
     def pass_on(number: int, _: object) -> None:

@@ -1,0 +1,69 @@
+"""Writes checked runs to standard output, and to the file of `--html`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from agentotel.cli.options import BAD_INPUT, Format
+from agentotel.cli.progress import ReadingProgress
+from agentotel.model.run import Run
+from agentotel.policies import Policy
+from agentotel.report import json_lines
+from agentotel.report.html.page import Report
+from agentotel.report.overview import Riskiest, Totals, print_totals
+from agentotel.report.terminal import make_console
+from agentotel.report.tree import print_run
+from agentotel.runs.files import Recordings
+
+
+class HtmlFile:
+    """The HTML report of a command. It does nothing without a path."""
+
+    def __init__(self, path: Path | None, command: str) -> None:
+        self._path = path
+        self._report = Report(command)
+
+    def including(self, runs: Iterable[Run]) -> Iterator[Run]:
+        for run in runs:
+            if self._path:
+                self._report.add(run)
+            yield run
+
+    def write(self, **panels: Any) -> None:
+        if not self._path or self._report.is_empty:
+            return
+        try:
+            self._report.write(self._path, **panels)
+        except OSError as error:
+            print(f"agentotel: cannot write {self._path}: {error.strerror}", file=sys.stderr)
+            raise typer.Exit(BAD_INPUT) from None
+        print(f"agentotel: the report is in {self._path}", file=sys.stderr)
+
+
+def show_runs(
+    files: list[str], policy: Policy | None, format: Format, everything: bool, page: HtmlFile
+) -> tuple[Totals, bool]:
+    """Prints the runs in the files. Returns their totals, and whether any input was bad."""
+    progress = ReadingProgress(stream=format is Format.JSON or everything)
+    recordings = Recordings(files, policy, progress)
+    console = make_console()
+    totals = Totals()
+    riskiest = Riskiest()
+    for run in page.including(recordings):
+        totals.add(run)
+        if format is Format.JSON:
+            print(json_lines.line(run), flush=True)
+        elif everything:
+            print_run(console, run, fold=False)
+        else:
+            riskiest.add(run)
+    if format is Format.TEXT:
+        shown = riskiest.runs()
+        for run in shown:
+            print_run(console, run)
+        print_totals(console, totals, shown=totals.runs if everything else len(shown))
+    page.write()
+    return totals, recordings.bad_input
