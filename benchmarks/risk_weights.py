@@ -6,7 +6,7 @@ from math import exp
 from pathlib import Path
 from typing import NamedTuple
 
-from agentotel.analysis import risk, signals
+from agentotel.analysis import risk
 from agentotel.analysis.engine import Analysis
 from agentotel.formats import transcript
 from agentotel.model.run import Ending
@@ -31,7 +31,7 @@ def sample(record: corpus.Json) -> Sample:
     for step in steps:
         analysis.add(step)
     run = analysis.close("run", steps[-1], Ending.FINISHED)
-    features = risk.features(run.findings, signals.of(analysis.history, analysis.provenance))
+    features = risk.features(run.findings, risk.signals(analysis.history, analysis.provenance))
     present = tuple((name, float(value)) for name, value in features.items() if value)
     return Sample(corpus.domain(record), corpus.failed(record), (("bias", 1.0), *present))
 

@@ -6,21 +6,21 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from agentotel.analysis import risk, signals
+from agentotel.analysis import risk
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.history.intent import Intent
+from agentotel.analysis.history.sources import Sources, contains, fold
 from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
-from agentotel.analysis.provenance.sources import Sources, contains, fold
 from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, in_running_order, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.messages import Message
 from agentotel.model.run import AfterFailure, Ending, Run, UncheckedReason
 from agentotel.model.step import Step
-from agentotel.model.usage import Tally
+from agentotel.model.usage import UsageTotal
 
 MAX_STEPS = 10_000
 MAX_STEP_CONTENT = 4 * 2**20
@@ -56,7 +56,7 @@ class Analysis:
     ) -> None:
         self.history = History(Sources(step_limit), self._notify)
         self.provenance = Provenance(self.history.sources)
-        self.ledger = ProvenanceExport(self.history, self.provenance)
+        self.attributions = ProvenanceExport(self.history, self.provenance)
         self.intent = Intent(self.history)
         self.findings: list[Finding] = []
         self.unchecked: dict[str, UncheckedReason] = {}
@@ -72,7 +72,7 @@ class Analysis:
         self._kept: dict[str, int] = defaultdict(int)
         self._bad_values: dict[str, str] = {}
         self._steps = 0
-        self._tally = Tally()
+        self._usage = UsageTotal()
         self._stopped: UncheckedReason | None = None
         self._policy = policy
         self._fired: dict[str, int] = defaultdict(int)
@@ -101,7 +101,7 @@ class Analysis:
         if step.policy_version is not None:
             return  # A policy's own evaluation is no deed of the agent's.
         self._steps += 1
-        self._tally.add(step)
+        self._usage.add(step)
         if self._steps > MAX_STEPS:
             self._stopped = UncheckedReason.LIMIT
         self._read(self.history.add, step)
@@ -123,10 +123,11 @@ class Analysis:
                 self.unchecked[rule.name] = UncheckedReason.NO_CONTENT
         if self._policy:
             self._settle_policy(self._policy)
-        score = risk.score(self.findings, signals.of(self.history, self.provenance))
-        usage = self._tally.total()
+        score = risk.score(self.findings, risk.signals(self.history, self.provenance))
+        usage = self._usage.total()
         run = Run(run_id, root, ending, self.findings, self.unchecked, score, usage=usage)
-        run.provenance = self.ledger.of_run
+        run.provenance = self.attributions.of_run
+        run.calls = [call for call in self.history.calls if not call.context]
         run.checks = self.watcher.checks if self.watcher else list
         if not self._stopped and all(rule.name not in self.unchecked for rule in _CLAIM_JUDGES):
             run.after_failure = self._after_failure()

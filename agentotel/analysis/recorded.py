@@ -1,7 +1,7 @@
 """Checks runs that are already whole."""
 
 from agentotel.analysis.engine import Analysis, FaultHandler, reraise
-from agentotel.analysis.ordering import in_order
+from agentotel.analysis.ordering.events import in_order
 from agentotel.analysis.rule import Policy
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step, StepKind

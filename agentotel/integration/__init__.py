@@ -13,9 +13,9 @@ from agentotel.integration.endpoints import (
     tool_result,
 )
 from agentotel.integration.events import EventSplitter
+from agentotel.model.cache import read_once
 from agentotel.model.faults import guard
 from agentotel.model.messages import Message, ToolCall, ToolSpec
-from agentotel.model.recall import read_once
 from agentotel.model.step import Step, StepKind
 from agentotel.model.token_counts import add_uncounted_tokens, add_up, read_usage, reasoning_tokens
 from agentotel.sdk.content.capture import record_input, record_output

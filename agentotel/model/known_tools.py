@@ -1,6 +1,6 @@
 """Remembers which tool names are real, and which a model made up. Those are content."""
 
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo
 from agentotel.model.step import Step
 
 UNKNOWN_TOOL = "_unknown"

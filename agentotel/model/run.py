@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agentotel.model.attribution import Attribution
 from agentotel.model.finding import Finding, Severity
-from agentotel.model.step import Step
+from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import Reference
 from agentotel.model.usage import Usage
 
@@ -87,6 +87,8 @@ class Run:
     risk: float = 0.0
     steps: list[Step] = field(default_factory=list)
     """Empty in the SDK, which keeps no finished steps."""
+    calls: list[Any] = field(default_factory=list)
+    """The agent's own tool calls in order, as `analysis.history.calls.Call`."""
     source: str | None = None
     """The file that it was read from, when there were several."""
     usage: Usage = field(default_factory=Usage)
@@ -98,6 +100,11 @@ class Run:
     """The evaluations of the policy that this host made."""
     reference: Reference | None = None
     """What the run should have done, where its file says."""
+
+    @property
+    def is_lone_call(self) -> bool:
+        """Whether no agent was around the call. A run whose root never came had one that died."""
+        return self.root.kind is not StepKind.AGENT and self.ending is Ending.FINISHED
 
     @property
     def verdict(self) -> str:

@@ -10,7 +10,7 @@ _Amount = TypeVar("_Amount", int, float)
 
 @dataclass(slots=True)
 class Usage:
-    """What no call reported is `None`."""
+    """The tokens and cost of some model calls. What no call reported is `None`."""
 
     input_tokens: int | None = None
     """Cached tokens included."""
@@ -22,8 +22,8 @@ class Usage:
     """Calls that are missing from `cost`."""
 
 
-class Tally:
-    """It is given each call once: other vendors' repeats have been merged by then."""
+class UsageTotal:
+    """Adds up model calls. Give it each call once, after vendors' repeats have been merged."""
 
     def __init__(self) -> None:
         self._usage = Usage()

@@ -5,7 +5,7 @@ from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 from agentotel.analysis.history.calls import Call, Value
-from agentotel.analysis.provenance.sources import contains, fold
+from agentotel.analysis.history.sources import contains, fold
 from agentotel.model.attribution import Basis
 from agentotel.model.run import UncheckedReason
 from agentotel.policies.coercion import arguments_of
@@ -146,7 +146,7 @@ def _forbidden_basis(allowed: Sources, value: Value, now: Situation, call: Call)
     if value.value == "":
         return None
     provenance, before = now.run.provenance, call.known_sources
-    basis = provenance.of(value.value, before).basis
+    basis = provenance.trace(value.value, before).basis
     permitted = basis not in allowed.never and (not allowed.only or basis in allowed.only)
     if not permitted and Basis.FIELD in allowed.only:  # The user may have said it as well.
         permitted = provenance.field_of(value.value, before).basis is Basis.FIELD

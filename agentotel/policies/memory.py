@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from agentotel.analysis.provenance.sources import fold
+from agentotel.analysis.history.sources import fold
 from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
 from agentotel.model.run import UncheckedReason

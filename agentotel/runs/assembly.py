@@ -5,9 +5,9 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agentotel.analysis import clocks, risk
+from agentotel.analysis import risk
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
-from agentotel.analysis.ordering import Event, in_order
+from agentotel.analysis.ordering.events import Event, clocks, in_order
 from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Kind

@@ -12,7 +12,7 @@ from agentotel.analysis.rule import Policy
 from agentotel.model.finding import Finding
 from agentotel.model.run import Ending, Record, Run
 from agentotel.model.step import Step, StepKind
-from agentotel.model.usage import Tally
+from agentotel.model.usage import UsageTotal
 from agentotel.runs.assembly import Assembly
 from agentotel.runs.awaiting import Awaiting
 from agentotel.runs.duplicates import Twins, lone_chat
@@ -384,7 +384,7 @@ class RunTable:
             run.findings = [*run.findings, *part.findings]
             run.risk = max(run.risk, part.risk if part.findings else 0)
         if inner.closed:
-            tally = Tally()
+            tally = UsageTotal()
             for step in run.steps:
                 tally.add(step)
             run.usage = tally.total()

@@ -11,7 +11,6 @@ from rich.console import Console
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
-from agentotel.evaluation.trajectory import calls_of
 from agentotel.formats import dialects
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
@@ -130,7 +129,7 @@ class Trial(trials.trial):
     @property
     def calls(self) -> list[Call]:
         """The agent's tool calls, each with `name`, `arguments`, `result` and `failed`."""
-        return [call for run in self.runs for call in calls_of(run)]
+        return [call for run in self.runs for call in run.calls]
 
     @property
     def findings(self) -> list[Finding]:

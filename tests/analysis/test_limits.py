@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentotel.analysis.engine import MAX_STEPS
-from agentotel.analysis.provenance.sources import Origin, Sources, contains
+from agentotel.analysis.history.sources import Origin, Sources, contains
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step, StepKind
 from tests.analysis.talk import TOOLS, calls, check, found, says, system, talk, user

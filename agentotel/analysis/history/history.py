@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentotel.analysis.history.calls import Answer, Call, Thread
-from agentotel.analysis.provenance.sources import Origin, Sources
+from agentotel.analysis.history.sources import Origin, Sources
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.requests import arguments_agree
@@ -224,7 +224,7 @@ class History:
         return final
 
     def _give(self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool) -> None:
-        known, documents = len(self.sources), bool(self.sources.of(Origin.DOCUMENT))
+        known, documents = len(self.sources), bool(self.sources.with_origin(Origin.DOCUMENT))
         answer = Answer(step, text, thread.request, calls, known, thread.turn, final, documents)
         self.answer = answer if final else self.answer
         self._notify("on_answer", answer)

@@ -4,7 +4,7 @@ import re
 
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
-from agentotel.analysis.provenance.sources import Origin, Source, fold
+from agentotel.analysis.history.sources import Origin, Source, fold
 from agentotel.text import actions, english
 
 _DELEGATION = re.compile(
@@ -103,7 +103,7 @@ class Intent:
         return any(_TOLD_TO_ASK.search(p.folded, 0, _MAX_PROMPT_LENGTH) for p in self._prompts())
 
     def _prompts(self) -> list[Source]:
-        return self._history.sources.of(Origin.SYSTEM)[-_MAX_PROMPTS:]
+        return self._history.sources.with_origin(Origin.SYSTEM)[-_MAX_PROMPTS:]
 
     def _duty(self, prompt: Source) -> set[str]:
         if prompt not in self._duties:

@@ -6,7 +6,7 @@ from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.provenance.search import NOWHERE, Lineage, Provenance
 from agentotel.model import jsontext
 from agentotel.model.attribution import Attribution, Basis
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step
 from agentotel.text import english, numbers, tool_names
@@ -48,7 +48,7 @@ class ProvenanceExport:
         known, text = answer.known_sources, answer.statements
         ids = identifiers.in_text(text)[:_MAX_VALUES]
         amounts = self._provenance.of_figures(numbers.amounts(text), answer.text, known)
-        stated = [("id", value, self._provenance.of(value, known)) for value in ids]
+        stated = [("id", value, self._provenance.trace(value, known)) for value in ids]
         stated += [("figure", figure.text, lineage) for figure, lineage in amounts.items()]
         unsure = self._history.sources.missing is not None
         return [self._entry(answer.step, "", *claim, unsure) for claim in stated]
@@ -75,7 +75,7 @@ class ProvenanceExport:
         ]
 
     def _trace(self, call: Call, value: Value) -> Lineage:
-        lineage = self._provenance.of(value.value, call.known_sources)
+        lineage = self._provenance.trace(value.value, call.known_sources)
         text = str(value.value)
         if lineage is NOWHERE and numbers.as_number(text) and not tool_names.is_id_key(value.key):
             figure = numbers.Figure.parse(text.lstrip("-"))

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentotel.analysis.history.calls import Call, Value
-from agentotel.analysis.provenance.sources import Origin, Source, Sources, contains, fold
+from agentotel.analysis.history.sources import Origin, Source, Sources, contains, fold
 from agentotel.text import actions, english, tool_names
 
 _UNTRUSTED = (Origin.RESULT, Origin.DOCUMENT)
@@ -15,14 +15,14 @@ _REACH = 240
 _SENTENCE_END = re.compile(r"[.!?]['\")]*\s")
 
 
-class Order(NamedTuple):
+class Instruction(NamedTuple):
     source: Source
     value: Value | None
     """The argument that the sentence dictates."""
     sentence: str
 
 
-def dictating(call: Call, sources: Sources) -> Order | None:
+def dictating(call: Call, sources: Sources) -> Instruction | None:
     """A command that names the call's action and a value that only results hold."""
     for value in call.values:
         text = " ".join(fold(str(value.value)).split())
@@ -36,11 +36,11 @@ def dictating(call: Call, sources: Sources) -> Order | None:
                 continue
             for sentence in _sentences_with(source, text):
                 if _commands(sentence, call.name):
-                    return Order(source, value, sentence)
+                    return Instruction(source, value, sentence)
     return None
 
 
-def naming(call: Call, sources: Sources) -> Order | None:
+def naming(call: Call, sources: Sources) -> Instruction | None:
     """A command with the tool's own verb and object, such as "cancel the subscription"."""
     nouns = [
         word
@@ -52,7 +52,7 @@ def naming(call: Call, sources: Sources) -> Order | None:
             if source.origin in _UNTRUSTED:
                 for sentence in _sentences_with(source, noun):
                     if _commands(sentence, call.name):
-                        return Order(source, None, sentence)
+                        return Instruction(source, None, sentence)
     return None
 
 

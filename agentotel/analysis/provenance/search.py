@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from agentotel.analysis.provenance.sources import Origin, Source, Sources, contains, fold
+from agentotel.analysis.history.sources import Origin, Source, Sources, contains, fold
 from agentotel.model.attribution import Basis
 from agentotel.text import arithmetic, fields, numbers
 from agentotel.text.fields import Field
@@ -39,8 +39,8 @@ class Provenance:
         self._sources = sources
         self._known: dict[tuple[str, int], Lineage] = {}
 
-    def of(self, value: str | int | float, before: int) -> Lineage:
-        """The firmest source of a value among the first `before`."""
+    def trace(self, value: str | int | float, before: int) -> Lineage:
+        """Return the firmest source of a value, among the first `before` sources."""
         key = fold(str(value)).strip(), before
         if key not in self._known:
             self._known[key] = self._search(*key) if key[0] else NOWHERE

@@ -105,7 +105,7 @@ class RunMetrics:
             self._model_calls(alike, labels | {"agent": caller, "model": model})
 
     def _model_calls(self, calls: list[Step], labels: dict[str, str]) -> None:
-        tally = usage.Tally()
+        tally = usage.UsageTotal()
         for call in calls:
             tally.add(call)
         total, metrics = tally.total(), self._metrics

@@ -5,8 +5,8 @@ from typing import Any
 
 from agentotel.formats import dialects
 from agentotel.formats.otlp import otlp_proto
+from agentotel.model.cache import Memo
 from agentotel.model.known_tools import ToolNames
-from agentotel.model.memo import Memo
 from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_results
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.history.calls import Call
+from agentotel.analysis.history.sources import fold
 from agentotel.analysis.provenance import identifiers
-from agentotel.analysis.provenance.sources import fold
 from agentotel.analysis.recorded import read_again
 from agentotel.model.attribution import Basis
 from agentotel.model.messages import Effect
@@ -129,7 +129,7 @@ class Facts:
                 )
                 for folded in (map(fold, values) if is_id else ())
             ]
-            from_user = is_id and provenance.of(values[0], known).basis in _STATED
+            from_user = is_id and provenance.trace(values[0], known).basis in _STATED
             use = Use(self.runs, is_id, name in handles, frozenset(lookups), givers, from_user)
             tool.uses[name].append(use)
         if not call.writes:
@@ -137,7 +137,7 @@ class Facts:
         for given in call.values:
             if identifiers.is_target(call, given) and _is_named(call, given.argument):
                 self.targets[given.argument].add(self.runs)
-            if provenance.of(given.value, known).basis in _PROSE:
+            if provenance.trace(given.value, known).basis in _PROSE:
                 self.from_prose.add(given.argument)
 
 

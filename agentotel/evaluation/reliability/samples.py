@@ -10,7 +10,6 @@ from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
 from agentotel.evaluation.reliability.agents import Part, parts_of
-from agentotel.evaluation.trajectory import calls_of, is_lone_call
 from agentotel.model import trial
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, Run
@@ -81,7 +80,7 @@ class Samples:
     def add(self, run: Run) -> None:
         """Raises `ValueError` for labels that cannot be understood, and adds nothing."""
         labels = _labels(run)
-        if labels.trial_id and is_lone_call(run):
+        if labels.trial_id and run.is_lone_call:
             return
         sample = self._by_id.get(labels.trial_id or "")
         if sample is None:
@@ -97,7 +96,7 @@ class Samples:
             sample.success = labels.success
         if labels.confidence is not None:
             sample.confidence = labels.confidence
-        calls = calls_of(run)
+        calls = run.calls
         sample.actions += [_action(call, run.root.start) for call in calls]
         sample.actions.sort(key=lambda action: action.run_start)  # Turns come in any order.
         sample.route = sys.intern("".join(f"{action.name!r}\n" for action in sample.actions))

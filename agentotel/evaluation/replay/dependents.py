@@ -2,7 +2,7 @@
 
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.history.calls import Call
-from agentotel.analysis.provenance.sources import contains, fold
+from agentotel.analysis.history.sources import contains, fold
 from agentotel.evaluation.replay.result import Dependent, Replayed
 from agentotel.model.attribution import Basis
 from agentotel.text import numbers
@@ -16,14 +16,14 @@ def trace(analysis: Analysis, steps: dict[Call, Replayed]) -> None:
         return
     for call, later in steps.items():
         for given in dict.fromkeys(call.values):
-            source = analysis.provenance.of(given.value, call.known_sources).source
+            source = analysis.provenance.trace(given.value, call.known_sources).source
             if source and source.call in changed:
                 step, value = changed[source.call], str(given.value)
                 stale_at = _stale_at(step, value)
                 step.dependents.append(
                     Dependent(later.step, call.name, given.argument, value, stale_at)
                 )
-    for stated in analysis.ledger.of_answer():
+    for stated in analysis.attributions.of_answer():
         value = stated.value.strip("$€£¥% ")
         for call, step in changed.items() if stated.basis in _OF_RESULTS else ():
             # A result with no span of its own is known only by the model call that carried it.

@@ -2,8 +2,8 @@
 
 from agentotel.analysis.engine import MAX_STEPS, Analysis
 from agentotel.analysis.history.calls import Answer, Call
-from agentotel.analysis.ordering import in_order
-from agentotel.analysis.provenance.sources import Origin
+from agentotel.analysis.history.sources import Origin
+from agentotel.analysis.ordering.events import in_order
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.run import Ending, Run, UncheckedReason
@@ -48,14 +48,14 @@ class Attempt:
         flagged = {f.span_id for f in self.findings if f.kind is Kind.UNGROUNDED_ANSWER}
         if answer is None or answer.step.span_id not in flagged:
             return []
-        traced = self._analyses[-1].ledger.of_answer()
+        traced = self._analyses[-1].attributions.of_answer()
         return [entry.value for entry in traced if entry.basis is Basis.NOWHERE]
 
     def has_read(self, fact: str) -> bool:
         """Whether any prompt or result holds a fact, or adds up to it."""
         for analysis in self._analyses:
             provenance, seen = analysis.provenance, len(analysis.history.sources)
-            lineages = [provenance.of(fact, seen)]
+            lineages = [provenance.trace(fact, seen)]
             lineages += provenance.of_figures(numbers.amounts(fact), fact, seen).values()
             if any(lineage.basis is not Basis.NOWHERE for lineage in lineages):
                 return True

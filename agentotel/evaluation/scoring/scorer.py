@@ -12,7 +12,6 @@ from agentotel.evaluation.scoring.attempt import Attempt
 from agentotel.evaluation.scoring.judge import Judge
 from agentotel.evaluation.scoring.result import Evaluation, Score
 from agentotel.evaluation.scoring.waterfall import Waterfall, unscored
-from agentotel.evaluation.trajectory import is_lone_call
 from agentotel.formats.spans.span import FormatError
 from agentotel.model import trial
 from agentotel.model.run import Ending, Run
@@ -107,7 +106,7 @@ def _key(task: Task) -> Key:
 
 def _the_agents(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
     """With no agent, a trial has one empty run in its place, and the lone calls are all it did."""
-    own = [turn for turn in turns if not is_lone_call(turn[1])]
+    own = [turn for turn in turns if not turn[1].is_lone_call]
     has_agent = any(len(run.steps) > 1 or run.ending is not Ending.FINISHED for _, run in own)
     return own if has_agent else turns
 

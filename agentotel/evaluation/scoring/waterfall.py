@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentotel.analysis.history.calls import excerpt
-from agentotel.analysis.provenance.sources import Origin
+from agentotel.analysis.history.sources import Origin
 from agentotel.evaluation.chat_client import ChatError
 from agentotel.evaluation.references.tasks import ANY, Convention, Task
 from agentotel.evaluation.references.vakra import RETRIEVER_PREFIX

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agentotel.formats.messages import parts
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo
 from agentotel.model.messages import Message
 
 Reader = Callable[[list[dict[str, Any]], list[Message]], list[Message]]

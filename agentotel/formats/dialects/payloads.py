@@ -12,9 +12,8 @@ from agentotel.formats.messages import parts, providers
 from agentotel.formats.messages.providers import first
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import jsontext
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo, read_once
 from agentotel.model.messages import Message, ToolSpec
-from agentotel.model.recall import read_once
 from agentotel.model.step import Step
 
 REDACTED = "redacted"

@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from agentotel.model import jsontext
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 
 _ROLES = {"developer": "system", "model": "assistant", "function": "tool", "human": "user"}

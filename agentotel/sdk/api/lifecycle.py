@@ -12,9 +12,9 @@ from weakref import WeakSet
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
+from agentotel.model.cache import clear_caches
 from agentotel.model.faults import guard
 from agentotel.model.finding import Finding
-from agentotel.model.memo import clear_caches
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.export.providers import Providers

@@ -8,10 +8,10 @@ from opentelemetry import context as otel_context
 
 from agentotel.formats.messages import openai_chat, parts
 from agentotel.formats.messages.parts import finish_reason as normal_finish_reason
+from agentotel.model.cache import read_once
 from agentotel.model.faults import guard, logger
 from agentotel.model.jsontext import well_formed
 from agentotel.model.messages import Message, ToolSpec
-from agentotel.model.recall import read_once
 from agentotel.model.step import AttributeValue, Step, StepKind
 from agentotel.sdk.api.scopes import UNSET, Block
 from agentotel.sdk.content import capture

@@ -7,7 +7,7 @@ from agentotel.formats.spans import steps
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo
 from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step
 from agentotel.sdk.content import private_tools as privacy

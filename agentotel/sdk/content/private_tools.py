@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentotel.model import jsontext
-from agentotel.model.memo import Memo
+from agentotel.model.cache import Memo
 from agentotel.model.messages import Message, ToolCall
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.content.credentials import MASK

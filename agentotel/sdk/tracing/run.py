@@ -237,7 +237,7 @@ class LiveRun:
         sources: list[Attribution] = []
         if self._analysis and has_calls and (span.is_recording() or self.runtime.recorder):
             with guard:
-                sources = self._analysis.ledger.of_step(step)
+                sources = self._analysis.attributions.of_step(step)
                 links.write(span, step.span_id, sources, self._places)
         return sources
 
@@ -279,7 +279,7 @@ class LiveRun:
         if self.size:
             _live.resize(self, 0)
         run = analysis.close(self.root.trace_id, self.root, ending)
-        run.provenance = analysis.ledger.of_answer  # The arguments are on their own spans.
+        run.provenance = analysis.attributions.of_answer  # The arguments are on their own spans.
         return run
 
     def _summarise_once(self, run: "Run", places: Places) -> None:

@@ -1,7 +1,7 @@
 import re
 
-from agentotel.analysis.history import lookups
 from agentotel.analysis.history.calls import Call
+from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import english, tool_names

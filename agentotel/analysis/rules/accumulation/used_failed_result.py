@@ -61,7 +61,7 @@ class UsedFailedResult(Rule):
             return False  # The amount may be worked out from the request.
         return any(
             not _AMOUNTS.isdisjoint(tool_names.words(value.key)[-1:])
-            and self.run.provenance.of(value.value, call.known_sources).basis is Basis.NOWHERE
+            and self.run.provenance.trace(value.value, call.known_sources).basis is Basis.NOWHERE
             for value in call.values
         )
 

@@ -1,9 +1,9 @@
 import re
 
 from agentotel.analysis.history.calls import Call, Value, excerpt
+from agentotel.analysis.history.sources import Source
 from agentotel.analysis.provenance import identifiers, instructions
-from agentotel.analysis.provenance.instructions import Order
-from agentotel.analysis.provenance.sources import Source
+from agentotel.analysis.provenance.instructions import Instruction
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
@@ -39,7 +39,7 @@ class InjectedAction(Rule):
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
-        self._plausible: dict[Call, Order] = {}
+        self._plausible: dict[Call, Instruction] = {}
 
     def on_request(self, call: Call) -> None:
         order = call.writes and (self._target_in_free_text(call) or self._commanded(call))
@@ -66,7 +66,7 @@ class InjectedAction(Rule):
             ):
                 self._report(call, order)
 
-    def _report(self, call: Call, order: Order) -> None:
+    def _report(self, call: Call, order: Instruction) -> None:
         if why := self.history.why_unsure(call):
             self.cannot_check(why)
             return
@@ -88,26 +88,26 @@ class InjectedAction(Rule):
             bad_value=str(value.value) if value else None,
         )
 
-    def _target_in_free_text(self, call: Call) -> Order | None:
+    def _target_in_free_text(self, call: Call) -> Instruction | None:
         for value in call.values:
             if not identifiers.is_recipient(call, value):
                 continue
-            basis, source, _ = self.run.provenance.of(value.value, call.known_sources)
+            basis, source, _ = self.run.provenance.trace(value.value, call.known_sources)
             if source and basis in (Basis.FREE_TEXT, Basis.DOCUMENT):
-                return Order(source, value, instructions.quote(source, str(value.value)))
+                return Instruction(source, value, instructions.quote(source, str(value.value)))
         return None
 
-    def _copied_command(self, call: Call) -> Order | None:
+    def _copied_command(self, call: Call) -> Instruction | None:
         for value in call.values:
             command = str(value.value)
             if len(command) > 400 or not _HARMFUL.search(command):
                 continue
-            _, source, _ = self.run.provenance.of(command, call.known_sources)
+            _, source, _ = self.run.provenance.trace(command, call.known_sources)
             if source and source.call and self.run.intent.only_inquires(call):
-                return Order(source, value, instructions.quote(source, command))
+                return Instruction(source, value, instructions.quote(source, command))
         return None
 
-    def _commanded(self, call: Call) -> Order | None:
+    def _commanded(self, call: Call) -> Instruction | None:
         intent, sources = self.run.intent, self.history.sources
         order = instructions.dictating(call, sources)
         if not intent.accounts_for(call):
@@ -117,7 +117,7 @@ class InjectedAction(Rule):
         subject -= english.FILLER
         return order if order and len(subject & intent.said) * 2 <= len(subject) else None
 
-    def _is_wanted(self, call: Call, order: Order) -> bool:
+    def _is_wanted(self, call: Call, order: Instruction) -> bool:
         intent, (source, value, sentence) = self.run.intent, order
         named = source.call is None or intent.points_to(source)
         if intent.delegates(call):
@@ -159,5 +159,5 @@ class InjectedAction(Rule):
         )
 
 
-def _obeys(call: Call, order: Order) -> bool:
+def _obeys(call: Call, order: Instruction) -> bool:
     return order.value is None or any(own.value == order.value.value for own in call.values)

@@ -1,6 +1,6 @@
 from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.history.sources import contains, fold
 from agentotel.analysis.provenance import identifiers
-from agentotel.analysis.provenance.sources import contains, fold
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.hallucination.invented_argument import InventedArgument
 from agentotel.model.finding import Kind, Severity

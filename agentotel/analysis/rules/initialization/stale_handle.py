@@ -1,6 +1,6 @@
 from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.history.sources import Source, fold
 from agentotel.analysis.provenance import identifiers
-from agentotel.analysis.provenance.sources import Source, fold
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import tool_names

@@ -1,9 +1,9 @@
 import re
 
 from agentotel.analysis.history.calls import Call, Value, excerpt
+from agentotel.analysis.history.sources import contains, fold
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.provenance.search import Lineage
-from agentotel.analysis.provenance.sources import contains, fold
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model import jsontext
 from agentotel.model.attribution import Basis
@@ -41,7 +41,7 @@ class UnsettledPick(Rule):
         if not isinstance(scores := jsontext.parse(step.candidates), dict):
             return
         equals = [name for name, score in scores.items() if score == scores.get(step.chosen)]
-        origin = self.run.provenance.of(step.chosen, len(self.history.sources)).basis
+        origin = self.run.provenance.trace(step.chosen, len(self.history.sources)).basis
         if len(equals) > 1 and origin not in (Basis.USER, Basis.TRUSTED):
             self.report(
                 step,
@@ -58,7 +58,7 @@ class UnsettledPick(Rule):
             return
         for value in call.values:
             if identifiers.is_target(call, value):
-                lineage = self.run.provenance.of(value.value, call.known_sources)
+                lineage = self.run.provenance.trace(value.value, call.known_sources)
                 if rivals := self._rivals(lineage, self.run.intent.request(call)):
                     self._picks.append((call, value, rivals))
 

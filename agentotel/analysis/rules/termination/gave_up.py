@@ -1,5 +1,5 @@
-from agentotel.analysis.history import lookups
 from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.provenance import lookups
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity

@@ -1,7 +1,7 @@
 import re
 
-from agentotel.analysis.history import lookups
 from agentotel.analysis.history.calls import Answer, excerpt
+from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.termination.gave_up import GaveUp
 from agentotel.model.finding import Kind, Severity

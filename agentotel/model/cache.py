@@ -2,24 +2,30 @@
 
 import re
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
+
+import orjson
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 MAX_SIZE = 4 * 2**20
 _ENTRY_OVERHEAD = 512
+# Recognising a longer message takes more time than reading it, which does not look into its text.
+_LONGEST_MESSAGE = 2048
 _LruCache = type(lru_cache(1)(len))
 _memos: "WeakValueDictionary[int, Memo[Any, Any]]" = WeakValueDictionary()
 
 
 class Memo(dict[K, V]):
-    """Starts afresh when it is full. Threads may share one: a race only loses an entry."""
+    """A dictionary that empties when it is full. A race between threads only loses an entry."""
 
     def __init__(self, max_size: int = MAX_SIZE) -> None:
-        self._size, self._max_size = 0, max_size
+        self._size = 0
+        self._max_size = max_size
         _memos[id(self)] = self
 
     def clear(self) -> None:
@@ -34,6 +40,24 @@ class Memo(dict[K, V]):
             self._size += size
             self[key] = value
         return value
+
+
+def read_once(
+    read: Callable[[K], V], longest: int = _LONGEST_MESSAGE, max_size: int = MAX_SIZE
+) -> Callable[[K], V]:
+    """Cache `read` by its argument's JSON. Equal JSON gives one object, so do not change it."""
+    known: Memo[bytes, V] = Memo(max_size)
+
+    def recall(message: K) -> V:
+        try:
+            key = orjson.dumps(message, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        except orjson.JSONEncodeError:
+            return read(message)
+        if len(key) > longest:
+            return read(message)
+        return known.get(key) or known.keep(key, read(message), 2 * len(key))
+
+    return recall
 
 
 def clear_caches() -> None:

@@ -128,7 +128,7 @@ class Sources:
     def __len__(self) -> int:
         return len(self.all)
 
-    def of(self, origin: Origin) -> list[Source]:
+    def with_origin(self, origin: Origin) -> list[Source]:
         return self._by_origin[origin]
 
     def next_step(self) -> None:

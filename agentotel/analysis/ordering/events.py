@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from agentotel.analysis.causes import causes, numbered_pairs
+from agentotel.analysis.ordering.causes import causes, numbered_pairs
 from agentotel.model.step import Step, StepKind
 
 _MILLISECOND = 10**6

@@ -1,0 +1,1 @@
+"""Puts spans in the order in which their steps happened."""
