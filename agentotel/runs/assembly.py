@@ -7,7 +7,8 @@ from typing import Any
 
 from agentotel.analysis import risk
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
-from agentotel.analysis.ordering.events import Event, clocks, in_order
+from agentotel.analysis.ordering import clocks
+from agentotel.analysis.ordering.events import Event, in_order
 from agentotel.analysis.rule import Policy, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Kind
