@@ -8,10 +8,17 @@ from agentotel.version import __version__
 if TYPE_CHECKING:
     from agentotel.model.errors import PolicyViolation, RunHalted
     from agentotel.model.finding import Finding, Kind, Severity
-    from agentotel.sdk.api.choices import entity_mapping, tool_shortlist
     from agentotel.sdk.api.decorators import agent, policy_check, reasoning, retrieval, tool
     from agentotel.sdk.api.lifecycle import flush, init, shutdown
-    from agentotel.sdk.api.records import ModelCall, handoff, model_call, run_attributes, trust
+    from agentotel.sdk.api.records import (
+        ModelCall,
+        entity_mapping,
+        handoff,
+        model_call,
+        run_attributes,
+        tool_shortlist,
+        trust,
+    )
     from agentotel.sdk.api.scopes import StepHandle, current_step
     from agentotel.sdk.api.trials import trial
     from agentotel.sdk.content.capture import Decision
@@ -55,7 +62,6 @@ _HOMES = (
     "model.finding",
     "sdk.api.lifecycle",
     "sdk.api.decorators",
-    "sdk.api.choices",
     "sdk.tracing.enforcement",
     "sdk.patching",
     "sdk.content.capture",
@@ -67,9 +73,10 @@ _HOMES = (
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
     def __getattr__(name):
-        for home in _HOMES if name in __all__ else ():
-            if value := getattr(_import_module(f"agentotel.{home}"), name, None):
-                return globals().setdefault(name, value)
+        if name in __all__:
+            for home in _HOMES:
+                if value := getattr(_import_module(f"agentotel.{home}"), name, None):
+                    return globals().setdefault(name, value)
         raise AttributeError(f"module 'agentotel' has no attribute {name!r}")
 
     def __dir__():

@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import agentotel
-from agentotel.sdk.runtime import private_tools
+from agentotel.sdk.declared import private_tools
 
 
 @pytest.fixture(autouse=True)

@@ -19,12 +19,11 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.model.token_counts import add_uncounted_tokens, add_up, read_usage, reasoning_tokens
 from agentotel.sdk.content.capture import record_input, record_output
+from agentotel.sdk.declared import pauses
 from agentotel.sdk.patching import Integration, Patches
+from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.enforcement import admit, is_enforced, tool_error
-from agentotel.sdk.tracing.failures import describe as describe_failure
-from agentotel.sdk.tracing.failures import pauses
-from agentotel.sdk.tracing.starting import is_on, start
-from agentotel.sdk.tracing.step import LiveStep, enclosing
+from agentotel.sdk.tracing.step import LiveStep, describe_failure, enclosing
 from agentotel.sdk.tracing.wrappers import Inside, first_resumption
 
 __all__ = [

@@ -22,7 +22,7 @@ from agentotel.model import attributes as names
 from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.patching import Patches
-from agentotel.sdk.tracing.starting import is_on, start
+from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.step import LiveStep, enclosing
 from agentotel.sdk.tracing.wrappers import Inside
 

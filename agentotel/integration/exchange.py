@@ -11,9 +11,8 @@ import orjson
 from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick
 from agentotel.model import jsontext
 from agentotel.model.faults import guard
-from agentotel.sdk.tracing import failures
-from agentotel.sdk.tracing.step import LiveStep
-from agentotel.sdk.tracing.tool_loops import loops
+from agentotel.sdk.tracing.step import LiveStep, describe_failure
+from agentotel.sdk.tracing.tool_loops import ToolLoops
 
 PROVIDER_ERROR = "provider_error"
 _MAX_WAITING_CHUNKS = 256
@@ -115,7 +114,7 @@ class Exchange:
         self._chunks, self._assembler, self.whole_body = [], None, None
         if error is not None:
             with guard:
-                failures.describe(error, step)
+                describe_failure(error, step)
                 # The reply's error code is the surest sign of the cause, and the text may lack it.
                 if code := pick(str, getattr(error, "body", None), "code"):
                     step.error_text = jsontext.well_formed(f"{code}: {step.error_text}")
@@ -155,7 +154,7 @@ def _read_so_far(live: LiveStep) -> None:
         exchange.has_replied()
 
 
-loops.before_exit.append(_leave_all)
-loops.read_so_far = _read_so_far
+ToolLoops.before_exit.append(_leave_all)
+ToolLoops.stream_readers.append(_read_so_far)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=unfinished.clear)  # They are the parent's to end.

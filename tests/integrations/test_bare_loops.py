@@ -180,7 +180,6 @@ def test_a_retried_call_stays_in_its_run(traced):
 
 def test_an_idle_loop_is_closed_as_abandoned(traced, monkeypatch):
     monkeypatch.setattr(tool_loops, "IDLE_SECONDS", 0.5)
-    monkeypatch.setattr("agentotel.sdk.tracing.starting.loops", tool_loops.BareLoops())
     server = script()
     server.replies.insert(0, wire.completion(None, call(id="call_0")))
     loop(server.client(), turns=3)

@@ -13,7 +13,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 import agentotel
 from agentotel import PolicyViolation, RunHalted
 from agentotel.model.faults import guard
-from agentotel.sdk.tracing import starting
+from agentotel.sdk import runtime
 from tests.integrations import anthropic_wire, mcp_shop
 from tests.integrations import openai_agents_drivers as sdk
 from tests.integrations.langchain_parts import ask, calling, chat
@@ -200,7 +200,7 @@ async def test_an_mcp_server_refuses_for_any_client(server, paid):
 async def test_a_fault_of_ours_denies_in_every_framework(refund, server, paid, monkeypatch):
     enforce("raise", strict=False)
     monkeypatch.setattr(guard, "handle", lambda error: None)
-    monkeypatch.setattr(starting, "enclosing", lambda context: 1 / 0)
+    monkeypatch.setattr(runtime, "enclosing", lambda context: 1 / 0)
     with pytest.raises(PolicyViolation):
         tool(refund).invoke({"amount": 50})
     with pytest.raises(agents.UserError, match="denied"):

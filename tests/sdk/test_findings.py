@@ -8,6 +8,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 from opentelemetry.trace import NoOpTracerProvider, StatusCode
 
 import agentotel
+from agentotel.sdk import runtime
 from agentotel.sdk.tracing import run
 from tests.sdk.chats import ask, looping_run
 
@@ -87,7 +88,7 @@ def test_metrics_follow_the_conventions(traced):
 
 @pytest.mark.parametrize("bulk", ["input", "output"])
 def test_past_the_memory_cap_the_oldest_run_is_traced_but_not_checked(traced, monkeypatch, bulk):
-    monkeypatch.setattr(run, "MAX_BYTES", run._live.size + 300_000)
+    monkeypatch.setattr(run, "MAX_BYTES", 300_000)
     size = {"input": 200_000, "output": 35_000}[bulk]
 
     @agentotel.agent
@@ -98,7 +99,6 @@ def test_past_the_memory_cap_the_oldest_run_is_traced_but_not_checked(traced, mo
         yield
         looping_run()
 
-    held = run._live.size
     oldest, newest = waiting(), waiting()
     next(oldest), next(newest)
     assert traced.span("run summary").attributes["agentotel.run.verdict"] == "incomplete"
@@ -106,4 +106,4 @@ def test_past_the_memory_cap_the_oldest_run_is_traced_but_not_checked(traced, mo
     assert (len(traced.steps), traced.rules) == (7, [])
     list(newest)
     assert "repeated-call" in traced.rules
-    assert run._live.size == held
+    assert runtime.active.open_runs.size == 0

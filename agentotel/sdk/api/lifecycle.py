@@ -7,12 +7,10 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-from weakref import WeakSet
 
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
 
-from agentotel.model.cache import clear_caches
 from agentotel.model.faults import guard
 from agentotel.model.finding import Finding
 from agentotel.sdk import runtime, settings
@@ -20,7 +18,6 @@ from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.export.providers import Providers
 from agentotel.sdk.patching import instrument, uninstrument
 from agentotel.sdk.runtime import Runtime
-from agentotel.sdk.tracing.tool_loops import loops
 
 if TYPE_CHECKING:
     from agentotel.policies import Policy
@@ -28,8 +25,6 @@ if TYPE_CHECKING:
 # With the interpreter's own exit, this keeps the delay under two seconds.
 _EXIT_SECONDS = 1.5
 _lock = threading.RLock()
-_policies: "WeakSet[Policy]" = WeakSet()
-"""Those that were in force. The application may hold on to them."""
 
 
 def init(
@@ -86,20 +81,21 @@ def init(
 
 
 def configure(**changes: Any) -> Runtime:
-    old = runtime.active
-    new = replace(old.settings if old else settings.from_environment(), **changes)
+    """Starts the runtime, or changes its settings."""
+    active = runtime.active
+    current = active.settings if active else settings.from_environment()
+    new = replace(current, **changes)
     guard.strict = new.strict
-    if new.policy:
-        _policies.add(new.policy)
-    if old is None:
-        runtime.active = Runtime(new, Providers(new, _check_foreign_spans))
+    if active is None:
+        active = runtime.active = Runtime(new, Providers(new, _check_foreign_spans))
         atexit.register(_at_exit)
-        _drain_when_workers_exit(runtime.active.providers)
-        return runtime.active
-    if new.destination != old.settings.destination:
-        old.providers.choose(new)
-    old.settings = new
-    return old
+        _drain_when_workers_exit(active.providers)
+    elif new.destination != active.settings.destination:
+        active.providers.choose(new)
+    active.settings = new
+    if new.policy:
+        active.policies.add(new.policy)
+    return active
 
 
 def _check_foreign_spans(provider: TracerProvider) -> None:
@@ -126,17 +122,17 @@ def shutdown() -> None:
             uninstrument()
             atexit.unregister(_at_exit)
             active.providers.stop()
-            runtime.active, guard.strict = None, False
-            _forget_content()
+            runtime.active = None
+            guard.strict = False
+            _forget_foreign_spans()
+            active.forget_content()
 
 
-def _forget_content() -> None:
-    from agentotel.sdk.tracing.other_vendors import foreign_spans
-
-    foreign_spans.forget_all()
-    while _policies:
-        _policies.pop().forget_content()
-    clear_caches()
+def _forget_foreign_spans() -> None:
+    """A span processor cannot be removed from its provider, so ours outlives the runtime."""
+    module = sys.modules.get("agentotel.sdk.tracing.other_vendors")
+    if processor := getattr(module, "foreign_spans", None):
+        processor.forget_all()
 
 
 def _at_exit() -> None:
@@ -145,11 +141,11 @@ def _at_exit() -> None:
 
 
 def _drain(crash: BaseException | None, theirs: bool) -> None:
-    with guard:
-        loops.close_idle(0, crash)
-    with guard:
-        if runtime.active:
-            runtime.active.providers.drain(_EXIT_SECONDS, theirs)
+    if active := runtime.active:
+        with guard:
+            active.loops.close_idle(0, crash)
+        with guard:
+            active.providers.drain(_EXIT_SECONDS, theirs)
 
 
 def _drain_when_workers_exit(providers: Providers) -> None:
@@ -167,9 +163,10 @@ def _drain_when_workers_exit(providers: Providers) -> None:
 def _after_fork() -> None:
     global _lock
     _lock = threading.RLock()
-    if runtime.active:
-        with guard:
-            runtime.active.providers.after_fork()
+    with guard:
+        _forget_foreign_spans()
+        if runtime.active:
+            runtime.active.after_fork()
 
 
 if hasattr(os, "register_at_fork"):

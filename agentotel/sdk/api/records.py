@@ -1,6 +1,6 @@
-"""What an application records by hand: model calls, handoffs and facts about the run."""
+"""What an application records by hand: model calls, handoffs, choices and facts about the run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +8,7 @@ from opentelemetry import context as otel_context
 
 from agentotel.formats.messages import openai_chat, parts
 from agentotel.formats.messages.parts import finish_reason as normal_finish_reason
+from agentotel.model import jsontext
 from agentotel.model.cache import read_once
 from agentotel.model.faults import guard, logger
 from agentotel.model.jsontext import well_formed
@@ -16,9 +17,9 @@ from agentotel.model.step import AttributeValue, Step, StepKind
 from agentotel.sdk.api.scopes import UNSET, Block
 from agentotel.sdk.content import capture
 from agentotel.sdk.content.snapshot import CUT, Copier
+from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.enforcement import admit
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
-from agentotel.sdk.tracing.starting import is_on, start
 from agentotel.sdk.tracing.step import FACTS_KEY, LiveStep, enclosing
 
 _MAX_LABEL = 1024
@@ -123,8 +124,46 @@ def handoff(to: str, brief: Any = UNSET, *, returns: bool = False) -> None:
         step = Step(StepKind.HANDOFF, str(to), transfer_mode=mode)
         if brief is not UNSET:
             capture.record_input(step, brief)
-        if live := start(step):
-            live.end()
+        _record(step)
+
+
+def entity_mapping(
+    mention: str,
+    chosen: str | int,
+    candidates: Iterable[str | int] | Mapping[str, float] = (),
+    *,
+    source: str | None = None,
+    reason: str | None = None,
+) -> None:
+    """Records which id a mention, such as "Sam", was taken to mean.
+
+    `candidates` are the ids that it could mean, with scores if there are any, and `source` is the
+    look-up that gave them. Give a `reason` when something settled a tie. All of this is content.
+    """
+    if not is_on():
+        return
+    with guard:
+        step = Step(StepKind.REASONING, "entity_mapping", mention=str(mention), chosen=str(chosen))
+        scores = candidates if isinstance(candidates, Mapping) else {}
+        listed = {str(id): float(scores[id]) if id in scores else None for id in candidates}  # type: ignore[index]
+        step.candidates, step.candidate_source = jsontext.dump(listed), source and str(source)
+        step.decision = reason and str(reason)
+        _record(step)
+
+
+def tool_shortlist(offered: Iterable[str], catalogue: Iterable[str]) -> None:
+    """Records the names of the tools that the model is offered, out of all that there are."""
+    if not is_on():
+        return
+    with guard:
+        step = Step(StepKind.REASONING, "tool_shortlist")
+        step.shortlist, step.catalogue = list(map(str, offered)), list(map(str, catalogue))
+        _record(step)
+
+
+def _record(step: Step) -> None:
+    if live := start(step):
+        live.end()
 
 
 class Declared:

@@ -11,14 +11,14 @@ from opentelemetry import context as otel_context
 from agentotel.model.faults import guard
 from agentotel.model.messages import ToolSpec
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk import runtime
-from agentotel.sdk.content import capture as outputs
+from agentotel.sdk import declared, runtime
 from agentotel.sdk.content import private_tools
+from agentotel.sdk.content.capture import record_input, record_output
 from agentotel.sdk.content.snapshot import Copier
+from agentotel.sdk.runtime import start
 from agentotel.sdk.tracing import wrappers
 from agentotel.sdk.tracing.enforcement import admit
 from agentotel.sdk.tracing.signatures import Signature
-from agentotel.sdk.tracing.starting import start
 from agentotel.sdk.tracing.step import LiveStep, current_chain, enclosing
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,7 +47,7 @@ class StepHandle:
         with guard:
             if output is not UNSET:
                 step.output = None
-                outputs.record_output(step, output)
+                record_output(step, output)
             _record_reasoning(step, goal, plan, decision, confidence)
 
 
@@ -144,7 +144,7 @@ class Scope(Block):
             return live
 
         if self._spec and self._spec.effect == "write":
-            runtime.declared_writes.add(name)
+            declared.writes.add(name)
         wrapper = wrappers.wrap(function, begin)
         vars(wrapper).update(__agentotel_name__=name, __agentotel_spec__=self._spec)
         return cast(F, wrapper)
@@ -155,14 +155,14 @@ class Scope(Block):
         if self._capture is False:
             private_tools.declare_private(name, function)
         elif function:
-            private_tools.declare_public(name)
+            declared.public_tools.add(name)
 
     def _start(self, name: str, input: Any, spec: ToolSpec | None) -> LiveStep | None:
         step = Step(self._kind, name, spec=spec)
         if self._goal is not None:
             _record_reasoning(step, self._goal, None, None, None)
         if input is not UNSET:
-            outputs.record_input(step, input)
+            record_input(step, input)
         return start(step, capture=self._capture)
 
     def __enter__(self) -> StepHandle:

@@ -15,8 +15,8 @@ from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import Labels
 from agentotel.sdk import runtime
 from agentotel.sdk.api.records import Declared, labelled
+from agentotel.sdk.runtime import start
 from agentotel.sdk.tracing.run_facts import RunFacts
-from agentotel.sdk.tracing.starting import start
 
 NO_AGENT = "trial with no agent"
 _ids = RandomIdGenerator()

@@ -17,11 +17,8 @@ from agentotel.model.cache import Memo
 from agentotel.model.messages import Message, ToolCall
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.content.credentials import MASK
-from agentotel.sdk.runtime import private_tools
+from agentotel.sdk.declared import private_parameters, private_tools, public_tools
 
-_parameters: dict[str, set[str]] = {}
-"""Of each private tool, by its own name. `private_tools` also has the names that we learned."""
-_declared_public: set[str] = set()
 _proved_public: Memo[str, bool] = Memo()
 # Calls that a model asked for, and that no private tool can have answered so far.
 _waiting: Memo[tuple[str, str], ToolCall] = Memo(2**20)
@@ -29,18 +26,14 @@ _waiting: Memo[tuple[str, str], ToolCall] = Memo(2**20)
 
 def declare_private(name: str, function: Callable[..., Any] | None = None) -> None:
     private_tools.add(name)
-    parameters = _parameters.setdefault(name, set())
+    parameters = private_parameters.setdefault(name, set())
     if function:
         with suppress(TypeError, ValueError):  # A built-in may have no signature.
             parameters.update(inspect.signature(function).parameters)
 
 
-def declare_public(name: str) -> None:
-    _declared_public.add(name)
-
-
 def _is_public(name: str) -> bool:
-    return name not in private_tools and (name in _declared_public or name in _proved_public)
+    return name not in private_tools and (name in public_tools or name in _proved_public)
 
 
 def _note_public(name: str) -> None:
@@ -49,12 +42,12 @@ def _note_public(name: str) -> None:
 
 
 def _own_names() -> set[str]:
-    return private_tools.intersection(_parameters.copy())
+    return private_tools.intersection(private_parameters.copy())
 
 
 def note_private_call(step: Step, wrappers: Iterable[Step]) -> None:
     """Learns other names of a private tool as it starts: from the tools around it, or a request."""
-    names = [outer.name for outer in wrappers if outer.name not in _declared_public]
+    names = [outer.name for outer in wrappers if outer.name not in public_tools]
     given = _values(step.input)
     requests = {
         key: call
@@ -87,7 +80,7 @@ def _may_be_private(name: str, arguments: str | None) -> bool:
         return False
     parsed = jsontext.parse(arguments)
     keys = parsed if isinstance(parsed, dict) else ()
-    return any(not _parameters[own].isdisjoint(keys) for own in _own_names())
+    return any(not private_parameters[own].isdisjoint(keys) for own in _own_names())
 
 
 def _fits_private(call: ToolCall) -> bool:
@@ -97,7 +90,7 @@ def _fits_private(call: ToolCall) -> bool:
     parsed = jsontext.parse(call.arguments)
     if not parsed or not isinstance(parsed, dict):
         return False
-    return any(_parameters[own].issuperset(parsed) for own in _own_names())
+    return any(private_parameters[own].issuperset(parsed) for own in _own_names())
 
 
 def ends_as_private(step: Step) -> bool:

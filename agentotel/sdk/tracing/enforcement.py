@@ -7,7 +7,7 @@ from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import runtime
 from agentotel.sdk.content import capture
-from agentotel.sdk.tracing.starting import is_on, start
+from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.step import LiveStep, current_chain
 
 GATED = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.MODEL)

@@ -30,9 +30,9 @@ from agentotel.runs.assembly import Assembly
 from agentotel.runs.reconcile import is_twin
 from agentotel.sdk import runtime
 from agentotel.sdk.content import export
-from agentotel.sdk.runtime import Runtime, private_tools
-from agentotel.sdk.tracing.links import Places
-from agentotel.sdk.tracing.publisher import Publisher
+from agentotel.sdk.declared import private_tools
+from agentotel.sdk.runtime import Runtime
+from agentotel.sdk.tracing.publisher import Places, Publisher
 from agentotel.sdk.tracing.run import MAX_BYTES, STEP_CONTENT, LiveRun
 from agentotel.sdk.tracing.step import enclosing
 

@@ -6,18 +6,44 @@ from typing import TYPE_CHECKING
 from opentelemetry import trace
 from opentelemetry.context import Context
 
+from agentotel.formats.spans import provenance
 from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model import attributes as names
+from agentotel.model import jsontext
+from agentotel.model.attribution import Attribution
 from agentotel.model.faults import guard, logger
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.jsontext import well_formed
 from agentotel.model.step import Step
 from agentotel.sdk.content import export
-from agentotel.sdk.runtime import Runtime
-from agentotel.sdk.tracing.links import Places
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.tracing.services import Services
 
 if TYPE_CHECKING:
     from agentotel.model.run import Run
+
+
+Places = dict[str, tuple[Step, trace.SpanContext]]
+"""The steps of a run, by span id."""
+
+
+def write_provenance(
+    span: trace.Span, span_id: str, sources: list[Attribution], places: Places
+) -> None:
+    """Writes on a call's live span where its arguments came from."""
+    entries = provenance.entries(sources, span_id)
+    if entries:
+        span.set_attribute(names.PROVENANCE, jsontext.dump(entries))
+    for entry in entries:
+        source = entry.get("source")
+        if source != span_id and source in places:
+            link = {
+                names.PROVENANCE_ARGUMENT: entry["argument"],
+                names.PROVENANCE_BASIS: entry["basis"],
+            }
+            if "field" in entry:
+                link[names.PROVENANCE_FIELD] = entry["field"]
+            span.add_link(places[source][1], link)
 
 
 def encodable(attributes: Attributes) -> Attributes:
@@ -33,7 +59,7 @@ def encodable(attributes: Attributes) -> Attributes:
 class Publisher:
     """Publishes the findings, policy checks and summary of one run, under the run's own spans."""
 
-    def __init__(self, runtime: Runtime, root: Step, facts: RunFacts = NO_FACTS) -> None:
+    def __init__(self, runtime: Services, root: Step, facts: RunFacts = NO_FACTS) -> None:
         self.tracer = runtime.providers.tracer()
         self._runtime = runtime
         self._root = root

@@ -1,10 +1,8 @@
 """A run in progress: it feeds the engine, and hands what the engine finds to a publisher."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -18,11 +16,11 @@ from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.faults import guard
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.runtime import Runtime, declared_writes, private_tools
-from agentotel.sdk.tracing import links
-from agentotel.sdk.tracing.links import Places
-from agentotel.sdk.tracing.publisher import Publisher
+from agentotel.sdk import declared
+from agentotel.sdk.declared import private_tools
+from agentotel.sdk.tracing.publisher import Places, Publisher, write_provenance
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.tracing.services import Services
 
 if TYPE_CHECKING:
     from agentotel.analysis.engine import Analysis
@@ -49,7 +47,7 @@ def _engine() -> "Callable[[bool, Policy | None], Analysis]":
 
 
 class LiveRun:
-    def __init__(self, runtime: Runtime, root: Step, facts: RunFacts) -> None:
+    def __init__(self, runtime: Services, root: Step, facts: RunFacts) -> None:
         self.runtime = runtime
         self.root = root
         self.facts = facts
@@ -63,7 +61,7 @@ class LiveRun:
         self.invented_tools: set[str] = set()
         """Names that a model asked for and was not offered. They are content."""
         self.size = self._held = 0
-        self._process = _live.process
+        self._process = runtime.open_runs.process
         self._analysis: Analysis | None = None
         if self.checked or self.policy:
             self._analysis = _engine()(self.checked, self.policy)
@@ -82,7 +80,7 @@ class LiveRun:
     @property
     def is_open(self) -> bool:
         """A forked child has a copy of its parent's runs, which it can never see to the end."""
-        return not self.closed and self._process == _live.process
+        return not self.closed and self._process == self.runtime.open_runs.process
 
     def add_facts(self, facts: RunFacts) -> None:
         self.facts = self.publisher.facts = self.facts.merge(facts)
@@ -131,7 +129,7 @@ class LiveRun:
         """Hold a step that is about to run against the policy. Returns what to raise."""
         assert self.policy
         undeclared = step.kind is StepKind.TOOL and not (step.spec and step.spec.effect)
-        if undeclared and step.name in declared_writes:
+        if undeclared and step.name in declared.writes:
             step.spec = replace(step.spec or ToolSpec(step.name), effect="write")
         with self._lock:
             judged, error = False, None
@@ -211,7 +209,7 @@ class LiveRun:
             private = self.private or not private_tools.isdisjoint(analysis.history.calls_to)
             self.publisher.findings(findings, places, private)
         if run is None:
-            _live.resize(self, analysis.size + self._held)
+            self._resize(analysis.size + self._held)
         else:
             self._enforcer = None
             self._summarise_once(run, places)
@@ -238,7 +236,7 @@ class LiveRun:
         if self._analysis and has_calls and (span.is_recording() or self.runtime.recorder):
             with guard:
                 sources = self._analysis.attributions.of_step(step)
-                links.write(span, step.span_id, sources, self._places)
+                write_provenance(span, step.span_id, sources, self._places)
         return sources
 
     def _note_requests(self, step: Step, calls: tuple[ToolCall, ...]) -> None:
@@ -277,7 +275,7 @@ class LiveRun:
         ending = Ending.FINISHED if finished else Ending.INCOMPLETE
         self._analysis, self._places = None, {}
         if self.size:
-            _live.resize(self, 0)
+            self._resize(0)
         run = analysis.close(self.root.trace_id, self.root, ending)
         run.provenance = analysis.attributions.of_answer  # The arguments are on their own spans.
         return run
@@ -289,39 +287,15 @@ class LiveRun:
         if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
             self.publisher.summary(run, places)
 
-
-class _LiveRuns:
-    """Keeps the memory of all open runs under the cap, at the cost of the oldest."""
-
-    def __init__(self) -> None:
-        self._runs: dict[LiveRun, None] = {}
-        self._lock = threading.RLock()
-        self.size = 0
-        self.process = os.getpid()
-
-    def resize(self, run: LiveRun, size: int) -> None:
-        with self._lock:
-            size = 0 if run._analysis is None else size
-            self.size += size - run.size
-            run.size = size
-            if size:
-                self._runs[run] = None
-            else:
-                self._runs.pop(run, None)
-        while size and self.size > MAX_BYTES:
-            before = self.size
-            with suppress(StopIteration, RuntimeError):  # Another thread changed the table.
-                next(iter(self._runs)).stop_checking()
-            if self.size >= before:
-                return
+    def _resize(self, size: int) -> None:
+        open_runs = self.runtime.open_runs
+        with open_runs.lock:
+            # Another thread may just have stopped this run's analysis.
+            self.size = 0 if self._analysis is None else size
+            open_runs.resize(self, self.size)
+        if self.size and open_runs.size > MAX_BYTES:
+            open_runs.shrink_to(MAX_BYTES)
 
     def after_fork(self) -> None:
-        self.process = os.getpid()
         self._lock = threading.RLock()
-        for run in self._runs:
-            run._lock, run._feeding = threading.RLock(), False
-
-
-_live = _LiveRuns()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_live.after_fork)
+        self._feeding = False

@@ -1,40 +1,41 @@
 """A step in progress, and its span."""
 
-import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import cast
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
 from agentotel.formats.spans import provenance, steps
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model.attribution import Attribution
+from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.faults import guard
 from agentotel.model.jsontext import well_formed
 from agentotel.model.known_tools import UNKNOWN_TOOL, ToolNames
 from agentotel.model.messages import Message
 from agentotel.model.prices import cost_of
 from agentotel.model.requests import may_ask_for
-from agentotel.model.step import Step, StepKind
+from agentotel.model.step import RETURNED_ERROR, Step, StepKind
 from agentotel.sdk.content import export
 from agentotel.sdk.content import private_tools as privacy
-from agentotel.sdk.runtime import Runtime, private_tools
-from agentotel.sdk.tracing import failures
+from agentotel.sdk.declared import pauses, private_tools
 from agentotel.sdk.tracing.publisher import encodable
 from agentotel.sdk.tracing.run import LiveRun
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.tracing.services import Services
+from agentotel.text.tool_results import is_failure
 
 FACTS_KEY = otel_context.create_key("agentotel.facts")
 _STEP_KEY = otel_context.create_key("agentotel.step")
 _MAX_NAME = 256
+_MAX_ERROR_TEXT = 16 * 1024
 # Steps whose own code, not the agent, decides which tools they call.
 _CODE = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.POLICY_CHECK)
-_ids = RandomIdGenerator()
 _tool_names = ToolNames()
 
 
@@ -79,7 +80,7 @@ class LiveStep:
     )
 
     def __init__(
-        self, runtime: Runtime, step: Step, context: Context, capture: bool | None = None
+        self, runtime: Services, step: Step, context: Context, capture: bool | None = None
     ) -> None:
         parent = enclosing(context)
         self._parent: LiveStep | None = parent
@@ -190,7 +191,7 @@ class LiveStep:
 
     def _start_span(self, context: Context, outer: trace.SpanContext) -> trace.SpanContext:
         step = self.step
-        step.start = step.start or time.time_ns()
+        step.start = step.start or self.run.runtime.clock()
         hide_name = self._label is UNKNOWN_TOOL and not self._is_captured()
         shown = self._label if hide_name else step.name
         name, kind, identity = _opening(step.kind, shown, step.operation)
@@ -200,8 +201,9 @@ class LiveStep:
         own = self._span.get_span_context()
         if not own.is_valid or own.span_id == outer.span_id:
             # A no-op provider makes no ids, and the rules still need them.
-            trace_id = outer.trace_id or _ids.generate_trace_id()
-            own = trace.SpanContext(trace_id, _ids.generate_span_id(), False, outer.trace_flags)
+            ids = self.run.runtime.ids
+            trace_id = outer.trace_id or ids.generate_trace_id()
+            own = trace.SpanContext(trace_id, ids.generate_span_id(), False, outer.trace_flags)
             self._span = trace.NonRecordingSpan(own)
         step.trace_id, step.span_id = own.trace_id.to_bytes(16).hex(), own.span_id.to_bytes(8).hex()
         step.parent_id = outer.span_id.to_bytes(8).hex() if outer.is_valid else None
@@ -217,15 +219,15 @@ class LiveStep:
             return
         self.ended = True
         step, run = self.step, self.run
-        step.end = step.end or max(time.time_ns(), step.start)
+        step.end = step.end or max(run.runtime.clock(), step.start)
         if step.kind is StepKind.MODEL and step.cost is None:
             with guard:
                 step.cost = cost_of(step)
         sources: list[Attribution] = []
         with guard:
             if error is not None:
-                failures.describe(error, step)
-            failures.mark_returned_error(step)
+                describe_failure(error, step)
+            _mark_returned_error(step)
             self._settle_privacy()
             if run.facts is not NO_FACTS:
                 run.facts.stamp(step)
@@ -274,3 +276,32 @@ class LiveStep:
                 self._span.set_status(trace.Status(trace.StatusCode.ERROR, text or None))
         if runtime.recorder:
             runtime.recorder(provenance.add_to(steps.to_span(step, captured, {}), sources))
+
+
+def describe_failure(error: BaseException, step: Step) -> None:
+    """Records what an exception means for the step that it ends."""
+    # A task group, such as an MCP client's, wraps what we raised to stop the run.
+    inner = error
+    while isinstance(inner, BaseExceptionGroup) and len(inner.exceptions) == 1:
+        inner = inner.exceptions[0]
+    error = inner if isinstance(inner, PolicyViolation | RunHalted) else error
+    if isinstance(error, tuple(pauses)):
+        step.interruption = "paused"
+    elif isinstance(error, SystemExit) and not error.code:
+        return
+    elif not isinstance(error, Exception | SystemExit):
+        step.interruption = "cancelled"
+    else:
+        kind = type(error)
+        step.error = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
+        step.error_text = ""
+        with suppress(Exception):  # Its `__str__` is the application's code.
+            step.error_text = well_formed(str(error)[:_MAX_ERROR_TEXT])
+
+
+def _mark_returned_error(step: Step) -> None:
+    """A tool's result stays in the process, so only its span can show that the call failed."""
+    if step.kind is not StepKind.TOOL or step.error or step.interruption:
+        return
+    if step.output and is_failure(step.output):
+        step.error = RETURNED_ERROR

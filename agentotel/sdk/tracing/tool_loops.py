@@ -1,10 +1,9 @@
 """Makes one run of a hand-written tool loop, whose model calls have no agent around them."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Hashable
-from typing import cast
+from typing import ClassVar, cast
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -14,10 +13,10 @@ from agentotel.model.faults import guard
 from agentotel.model.messages import Message, reply_key
 from agentotel.model.requests import names_of
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.runtime import Runtime
 from agentotel.sdk.tracing import callers, placing
 from agentotel.sdk.tracing.placing import Loop
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.tracing.services import Services
 from agentotel.sdk.tracing.step import FACTS_KEY, LiveStep
 from agentotel.text.tool_names import ends_the_work
 
@@ -26,23 +25,25 @@ IDLE_SECONDS = 600.0
 _MAX_WAITING = 10_000
 
 
-class BareLoops:
-    def __init__(self) -> None:
-        self.before_exit: list[Callable[[], None]] = []
-        """These end model calls that are still open, whose loops can then close."""
-        self.read_so_far: Callable[[LiveStep], None] = lambda _: None
-        """This puts what has arrived of a streamed reply on its step."""
-        self._forget_all()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget_all)
+class ToolLoops:
+    """The tool loops that wait for their next step."""
 
-    def _forget_all(self) -> None:
+    before_exit: ClassVar[list[Callable[[], None]]] = []
+    """These end model calls that are still open, whose loops can then close."""
+    stream_readers: ClassVar[list[Callable[[LiveStep], None]]] = []
+    """These put what has arrived of a streamed reply on its step."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.forget_all()
+
+    def forget_all(self) -> None:
         self._lock = threading.RLock()
         self._waiting: dict[Loop, float] = {}
         self._by_key: dict[Hashable, dict[Loop, None]] = {}
         self._sweeper: threading.Timer | None = None
 
-    def start_chat(self, runtime: Runtime, step: Step, context: Context) -> LiveStep:
+    def start_chat(self, step: Step, context: Context) -> LiveStep:
         outer_trace = trace.get_current_span(context).get_span_context().trace_id
         loop = self._claim(step, _facts(context)) if self._waiting else None
         if loop and loop.outer_trace != outer_trace:
@@ -51,24 +52,22 @@ class BareLoops:
             loop = None
         if loop is None:
             if not step.tools and not _answers_tools(step):
-                return LiveStep(runtime, step, context)
-            root = LiveStep(runtime, Step(StepKind.AGENT, ROOT_NAME), context)
+                return LiveStep(self._services, step, context)
+            root = LiveStep(self._services, Step(StepKind.AGENT, ROOT_NAME), context)
             loop = Loop(root, outer_trace, _request(step), callers.own())
         with self._lock:
             loop.caller.loops.pop(loop, None)
             loop.caller = callers.own()
             loop.caller.loops[loop] = None
-        chat = loop.open_chat = self._join(loop, runtime, step, context)
+        chat = loop.open_chat = self._join(loop, step, context)
         return chat
 
-    def start_call(
-        self, runtime: Runtime, step: Step, context: Context, capture: bool | None
-    ) -> LiveStep:
+    def start_call(self, step: Step, context: Context, capture: bool | None) -> LiveStep:
         """A decorated tool joins the loop that asked for it, and a check the one that it guards."""
         caller = callers.inherited()
         if not self._waiting and not (caller and caller.loops):
-            return LiveStep(runtime, step, context, capture)
-        policy = runtime.settings.policy
+            return LiveStep(self._services, step, context, capture)
+        policy = self._services.settings.policy
         enforcing = bool(policy and policy.is_enforced)
         facts = _facts(context)
         in_doubt = False
@@ -81,8 +80,8 @@ class BareLoops:
             else:
                 loop = None
             if loop:
-                return self._join(loop, runtime, step, context, capture)
-        live = LiveStep(runtime, step, context, capture)
+                return self._join(loop, step, context, capture)
+        live = LiveStep(self._services, step, context, capture)
         if in_doubt:
             live.run.lose_past()
         return live
@@ -98,25 +97,24 @@ class BareLoops:
         if not any(call.name in names_of(spec.name) for spec in loop.open_chat.step.tools or ()):
             return []
         if caller.is_running_here:
-            self.read_so_far(loop.open_chat)
+            for read_so_far in self.stream_readers:
+                read_so_far(loop.open_chat)
             loop.expect(loop.open_chat.step)
         return [loop]
 
     def _join(
-        self,
-        loop: Loop,
-        runtime: Runtime,
-        step: Step,
-        context: Context,
-        capture: bool | None = None,
+        self, loop: Loop, step: Step, context: Context, capture: bool | None = None
     ) -> LiveStep:
-        live = LiveStep(runtime, step, Context({**context, **loop.root.as_parent()}), capture)
+        live = LiveStep(
+            self._services, step, Context({**context, **loop.root.as_parent()}), capture
+        )
         history = step.input_messages or []  # The step lets go of it as it ends.
         live.after_end = lambda: self._step_ended(loop, step, history)
         return live
 
     def _step_ended(self, loop: Loop, step: Step, history: list[Message]) -> None:
-        loop.steps, loop.last_end = loop.steps + 1, max(loop.last_end, step.end)
+        loop.steps += 1
+        loop.last_end = max(loop.last_end, step.end)
         if not step.is_chat:
             return
         loop.open_chat = None
@@ -179,7 +177,8 @@ class BareLoops:
         with self._lock:
             loop.caller.loops.pop(loop, None)
             loop.requests = []  # They point back at the loop, and would keep its content alive.
-        loop.root.step.end, loop.root.step.interruption = loop.last_end, interruption
+        loop.root.step.end = loop.last_end
+        loop.root.step.interruption = interruption
         loop.root.end(error)
 
     def _schedule_sweep(self) -> None:
@@ -227,6 +226,3 @@ def _answers_tools(step: Step) -> bool:
 
 def _request(step: Step) -> str | None:
     return next((m.text for m in reversed(step.input_messages or ()) if m.role == "user"), None)
-
-
-loops = BareLoops()
