@@ -65,11 +65,11 @@ def replay(
     """
     from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.replay.replayer import Today, replay
-    from agentotel.policies.file.document import unknown
     from agentotel.replay_tools.sources import open_tools
     from agentotel.replay_tools.startup import ToolsError
     from agentotel.report.replay import print_replays
     from agentotel.runs.files import Recordings
+    from agentotel.text.suggestions import unknown
 
     has_tools = bool(tools or mcp)
     if not (has_tools or policy):

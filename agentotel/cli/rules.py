@@ -1,6 +1,5 @@
 """`agentotel rules`."""
 
-import difflib
 import json
 from enum import StrEnum
 from typing import Annotated
@@ -25,14 +24,15 @@ def rules(
     """List the rules, or explain one."""
     from agentotel.report import catalogue
     from agentotel.report.terminal import make_console
+    from agentotel.text.suggestions import nearest
 
     entries = catalogue.entries()
     if name is not None:
         names = [known for entry in entries for known in (entry.name, entry.kind)]
         entries = [e for e in entries if _spelling(name) in (e.name, _spelling(e.kind))]
         if not entries:
-            nearest = difflib.get_close_matches(name.lower(), names, n=1)
-            hint = f"did you mean {nearest[0]}?" if nearest else "`agentotel rules` lists them"
+            near = nearest(name, names)
+            hint = f"did you mean {near}?" if near else "`agentotel rules` lists them"
             raise typer.BadParameter(f"there is no rule {name!r}; {hint}", param_hint="NAME")
     if format is RulesFormat.JSON:
         print("\n".join(json.dumps(entry._asdict()) for entry in entries), flush=True)

@@ -1,13 +1,13 @@
 """The --config file: YAML whose keys are the command's options."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import quote
 
 import yaml
 
 from agentotel.collector.settings import SetupError
+from agentotel.text.suggestions import nearest
 
 
 def read(path: Path, options: Collection[str]) -> dict[str, str]:
@@ -29,8 +29,8 @@ def read(path: Path, options: Collection[str]) -> dict[str, str]:
     for key, value in document.items():
         name = key.lower().lstrip("-").replace("-", "_")
         if name not in options:
-            near = get_close_matches(name, options, 1)
-            hint = f"; did you mean {near[0].replace('_', '-')}?" if near else ""
+            near = nearest(name, options)
+            hint = f"; did you mean {near.replace('_', '-')}?" if near else ""
             raise SetupError(f"{path}: {key!r} is no option{hint}")
         if text := _as_typed(value):
             values[name] = text

@@ -2,8 +2,9 @@
 
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
-from agentotel.policies.decisions import Unknown
-from agentotel.policies.file.schema import Budget
+from agentotel.policies.compiled import PolicyRule
+from agentotel.policies.context import RuleContext
+from agentotel.policies.file.conditions import Unknown
 
 
 class Spending:
@@ -38,8 +39,10 @@ class Spending:
     def note_start(self, step: Step) -> None:
         self._start = min(self._start or step.start, step.start)
 
-    def excess(self, budget: Budget, at: Step, starting: bool) -> str | None:
+    def excess(self, rule: PolicyRule, context: RuleContext, starting: bool) -> str | None:
         """`starting` counts a step that is about to run, and the model calls in progress."""
+        budget = rule.spec.budget
+        at = context.step
         seconds = (max(at.start, at.end) - (self._start or at.start)) / 1e9
         steps = self.steps
         if starting:

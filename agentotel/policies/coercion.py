@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from agentotel.analysis.history.calls import Call
 from agentotel.model import jsontext
-from agentotel.policies.memory import items
+from agentotel.policies.file.schema import as_list
 
 _MAX_DEPTH = 32
 _SCALARS = {"integer": int, "number": float, "boolean": bool}
@@ -47,7 +47,7 @@ def _read(value: Any, schema: Any, root: dict[str, Any], depth: int) -> Any:
     if schema.get("type") in fitting:
         return value
     forms = _forms(schema, root)
-    types = [kind for form in forms for kind in items(form.get("type")) if type(kind) is str]
+    types = [kind for form in forms for kind in as_list(form.get("type")) if type(kind) is str]
     if fitting and not any(kind in fitting for kind in types):
         value = _converted(value, types)
     if type(value) is dict:
@@ -73,7 +73,7 @@ def _forms(schema: dict[str, Any], root: dict[str, Any]) -> list[dict[str, Any]]
     """The schema, its alternatives, and the definitions of its own that they refer to."""
     forms = [schema]
     for form in forms:
-        more = [each for key in ("anyOf", "oneOf", "allOf") for each in items(form.get(key))]
+        more = [each for key in ("anyOf", "oneOf", "allOf") for each in as_list(form.get(key))]
         section, _, name = str(form.get("$ref")).removeprefix("#/").partition("/")
         if type(definitions := root.get(section)) is dict:
             more.append(definitions.get(name))

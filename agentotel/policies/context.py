@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import cel
 
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import RunContext
@@ -12,15 +14,12 @@ from agentotel.model.run import UncheckedReason
 from agentotel.model.step import MAX_RUN_ATTRIBUTES, Step
 from agentotel.policies import gaps
 from agentotel.policies.coercion import arguments_of
-from agentotel.policies.decisions import Unknown
-from agentotel.policies.file.conditions import Condition, plain_context
+from agentotel.policies.compiled import CompiledPolicy, PolicyRule
+from agentotel.policies.file.conditions import Condition, Unknown
 from agentotel.policies.file.tools import ToolSet, is_among, spelled
 from agentotel.policies.memory import Memory, PastCall
 from agentotel.text import tool_names
 from agentotel.text.consent import reading
-
-if TYPE_CHECKING:
-    from agentotel.policies.policy import Policy, PolicyRule
 
 _UNSEEN = (
     UncheckedReason.REMOTE_HISTORY,
@@ -32,18 +31,24 @@ _MAX_SAID = 50
 _MAX_COMBINED = 6
 
 
-class Situation:
+class RuleContext:
+    """What a rule can read while one step is judged."""
+
     def __init__(
         self,
-        policy: "Policy",
+        policy: CompiledPolicy,
         run: RunContext,
         memory: Memory,
         step: Step,
         call: Call | None = None,
         answer: str = "",
     ) -> None:
-        self.policy, self.run, self.memory = policy, run, memory
-        self.step, self.call, self.answer = step, call, answer
+        self.policy = policy
+        self.run = run
+        self.memory = memory
+        self.step = step
+        self.call = call
+        self.answer = answer
         self.is_echo = False
         """The call is the inner record of one that is in progress already."""
         self.looked_back = False
@@ -138,14 +143,14 @@ class Situation:
         if thread and thread.request and said[-1:] != [thread.request]:
             said.append(thread.request)
         if not said:
-            raise Unknown(
-                UncheckedReason.NO_CONTENT if history.no_content else UncheckedReason.NO_REQUEST
-            )
+            if history.no_content:
+                raise Unknown(UncheckedReason.NO_CONTENT)
+            raise Unknown(UncheckedReason.NO_REQUEST)
         return said
 
     @lazy
     def topics(self) -> set[str]:
-        """A yes stays on the topic of the request before it."""
+        """The topics of the latest request. A mere yes has those of the request that it follows."""
         if declared := (self.step.attributes or {}).get("topic"):
             return {str(declared)}
         for request in reversed(self.said):
@@ -191,7 +196,7 @@ class Situation:
             return UncheckedReason.NO_REQUEST
         return UncheckedReason.NO_CONTENT if history.no_content and history.chats else None
 
-    def is_in_scope(self, rule: "PolicyRule") -> bool:
+    def is_in_scope(self, rule: PolicyRule) -> bool:
         """Raises `Unknown` only when nothing else rules it out."""
         spec = rule.spec
         if spec.agent and self.step.agent is not None and not is_among(self.step.agent, spec.agent):
@@ -219,7 +224,7 @@ class Situation:
             self._values.clear()
         try:
             if condition.is_plain and not self.step.marks_gaps:
-                self._plain = self._plain or plain_context(self.arguments)
+                self._plain = self._plain or cel.Context({"args": self.arguments})
                 value = condition.program.execute(self._plain)
             else:
                 value = self.policy.evaluator.value(condition, self)
@@ -240,7 +245,7 @@ class Situation:
                 return self.arguments
             if name not in self._values:
                 before, self.looked_back = self.looked_back, False
-                self._values[name] = self._work_out(name), self.looked_back
+                self._values[name] = self._compute(name), self.looked_back
                 self.looked_back = before
         except Unknown as unknown:
             self._missing = self._missing or unknown.why
@@ -249,7 +254,7 @@ class Situation:
         self.looked_back |= looked_back
         return value
 
-    def _work_out(self, name: str) -> Any:
+    def _compute(self, name: str) -> Any:
         match name:
             case "tool":
                 return self.call.name if self.call else ""

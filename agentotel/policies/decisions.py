@@ -2,30 +2,23 @@
 
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from agentotel.analysis.history.calls import Call
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step, StepKind
+from agentotel.policies.compiled import PolicyRule
 
-if TYPE_CHECKING:
-    from agentotel.policies.policy import PolicyRule
-
-
-class Unknown(Exception):
-    """A rule lacks what it needs to decide."""
-
-    def __init__(self, why: UncheckedReason) -> None:
-        self.why = why
+THE_RUN = "The run"
 
 
 class Breach(NamedTuple):
     """A rule that was broken, or that could not be evaluated."""
 
-    rule: "PolicyRule"
+    rule: PolicyRule
     problem: str
-    """Declared names only. It goes on from a subject: "`refund` ..."."""
+    """The rest of a sentence that starts with what was judged. It holds only declared names."""
     evidence: str = ""
     unknown: UncheckedReason | None = None
     """Why the rule could not be evaluated."""
@@ -36,11 +29,13 @@ class Breach(NamedTuple):
 
 @dataclass(slots=True)
 class Judgement:
+    """The rules that one step passed, and those that it breached."""
+
     step: Step
-    call: Call | None
-    subject: str
+    call: Call | None = None
+    subject: str = THE_RUN
     """What was judged, as a message may name it."""
-    kept: list[str] = field(default_factory=list)
+    passed: list[str] = field(default_factory=list)
     """The names of the rules that applied and held."""
     breaches: list[Breach] = field(default_factory=list)
     is_echo: bool = False
@@ -51,27 +46,25 @@ class Judgement:
         return [breach for breach in self.breaches if breach.rule.enforced]
 
     def error(self) -> PolicyViolation | RunHalted | None:
-        """Of several enforced rules, the one that stops most decides."""
+        """Returns what to raise. Of several enforced rules, the one that stops most decides."""
         blocking = self.blocking
         for breach in blocking:
-            if breach.rule.demand == "budget":
-                return RunHalted(breach.rule.name, breach.message("The run"))
+            if breach.rule.check == "budget":
+                return RunHalted(breach.rule.name, breach.message(THE_RUN))
         if not blocking:
             return None
         first = min(blocking, key=lambda breach: breach.rule.spec.enforce == "tool_error")
         # No model reads what a tool's own code is given.
         for_model = first.rule.spec.enforce == "tool_error" and self.step.kind is StepKind.TOOL
-        reason, rule = first.message(self.subject), first.rule
+        reason = first.message(self.subject)
+        rule = first.rule
         return PolicyViolation(rule.name, reason, rule.remedy, for_model and not self.step.internal)
 
-    def checks(self, name: str, version: str, kept_too: bool) -> list[Step]:
-        """One policy check for each rule that did not hold, or else one for all that did."""
-        kept_too = kept_too and not self.breaches
-        checks = (
-            [self._check(name, ",".join(self.kept), True, version)]
-            if self.kept and kept_too
-            else []
-        )
+    def checks(self, name: str, version: str, passed_too: bool) -> list[Step]:
+        """Returns one policy check for each rule that did not hold, or one for all that did."""
+        if passed_too and self.passed and not self.breaches:
+            return [self._check(name, ",".join(self.passed), True, version)]
+        checks = []
         for breach in self.breaches:
             allowed = None if breach.unknown else False
             checks.append(self._check(breach.rule.name, breach.rule.name, allowed, version))
@@ -84,6 +77,9 @@ class Judgement:
         check = Step(
             StepKind.POLICY_CHECK, name, at.trace_id, span_id, at.span_id, at.start, at.start
         )
-        check.run_id, check.agent, check.allowed = at.run_id, at.agent, allowed
-        check.policy_rule, check.policy_version = rule, version
+        check.run_id = at.run_id
+        check.agent = at.agent
+        check.allowed = allowed
+        check.policy_rule = rule
+        check.policy_version = version
         return check

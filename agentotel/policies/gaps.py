@@ -7,7 +7,7 @@ from typing import Any
 
 from agentotel.model import jsontext
 from agentotel.model.run import UncheckedReason
-from agentotel.policies.decisions import Unknown
+from agentotel.policies.file.conditions import BINDING, MACRO, Unknown
 
 CUT = "…"
 """Ends a string, a list or a map that was cut, and stands for a value that is not known."""
@@ -16,16 +16,14 @@ _SMALL_VALUE = 256
 _SMALL_MAP = 32
 
 _ITEM = "[item]"
-_MACRO = "all|exists|exists_one|existsOne|map|filter"
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _KEY = re.compile(r"""(?<=[\w)\]])\[\s*["']([A-Za-z_]\w*)["']\s*\]""")
 _VARIABLE = re.compile(r"(?<![\w.])[A-Za-z_]\w*\b(?!\s*\()")
 _HISTORY_CALL = re.compile(r"\b(calls|results?)\s*\(")
-_BINDING = re.compile(rf"(\.\s*(?:{_MACRO})\s*\()\s*(\w+)\s*,")
 _SIZE = re.compile(r"(?<![\w.])size\s*\(\s*([\w.]+)\s*\)")
 _NAME = re.compile(r"\b[A-Za-z_]\w*\b(?!\s*\()")
 _THEN_FIELD = re.compile(r"\s*\.\s*\w+\b(?!\s*\()")
-_THEN_ITERATION = re.compile(rf"\s*\.\s*(?:{_MACRO}|size)\s*\(")
+_THEN_ITERATION = re.compile(rf"\s*\.\s*(?:{MACRO}|size)\s*\(")
 _PRESENCE = re.compile(r"\.\s*(\w+)\s*\)")
 
 
@@ -70,8 +68,8 @@ class Needs:
         for name, definition in reversed(list(definitions.items())):
             text = _written_out(text, name, _plain(definition))
         text = _SIZE.sub(r"\1.size()", _without_history_arguments(text))
-        items = {name for _, name in _BINDING.findall(text)}
-        text = _BINDING.sub(r"\1", text)
+        items = {name for _, name in BINDING.findall(text)}
+        text = BINDING.sub(r"\1", text)
         self._whole: set[str] = set()
         self._iterated: set[str] = set()
         self._tested = set(_PRESENCE.findall(text)) if re.search(r"\bhas\b", text) else set()

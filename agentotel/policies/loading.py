@@ -14,13 +14,13 @@ from agentotel.analysis.rules import RULES
 from agentotel.model.messages import ToolSpec
 from agentotel.policies.file import schema
 from agentotel.policies.file.conditions import VARIABLES, Condition
-from agentotel.policies.file.document import Document, Mistake, Path, PolicyError, unknown
+from agentotel.policies.file.document import Document, Mistake, Path, PolicyError
 from agentotel.policies.file.tools import ToolSet, is_among
 from agentotel.policies.policy import Policy
+from agentotel.text.suggestions import unknown
 
 MAX_BYTES = 2**20
 _BUILT_IN = [rule.name for rule in RULES]
-_ABOUT_THE_RUN = ("budget", "before_finish")
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
@@ -134,14 +134,14 @@ class _References:
             self._rule(at, rule)
 
     def _shape(self, at: Path, rule: schema.Rule) -> None:
-        made = schema.demands_of(rule)
+        made = schema.checks_of(rule)
         if len(made) != 1:
             has = " and ".join(made) or "none"
             self._complain(
-                at, f"a rule makes one of the demands {', '.join(schema.DEMANDS)}; it has {has}"
+                at, f"a rule makes one of the demands {', '.join(schema.CHECKS)}; it has {has}"
             )
         for key in ("tools", "except_tools", "effect"):
-            if getattr(rule, key) and set(made) & set(_ABOUT_THE_RUN):
+            if getattr(rule, key) and set(made) & set(schema.CHECKS_OF_RUNS):
                 self._complain(
                     (*at, key), f"`{made[0]}` is about the whole run, so takes no `{key}`"
                 )

@@ -25,13 +25,9 @@ def identity(value: Any) -> str:
     """The same for 7, 7.0 and "7", since tools and models disagree on the type of an id."""
     if type(value) is str:
         return value
-    return jsontext.as_text(
-        int(value) if isinstance(value, float) and value.is_integer() else value
-    )
-
-
-def items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return jsontext.as_text(value)
 
 
 @dataclass(eq=False)
@@ -86,7 +82,7 @@ class PastCall:
 
 
 class Memory:
-    """Hold `lock` to read or change it, since runs of one conversation may overlap."""
+    """The facts of one conversation. Its runs may overlap, so hold `lock` to use them."""
 
     def __init__(self) -> None:
         self.phase: str | None = None
@@ -126,21 +122,18 @@ class Memory:
         return {*self._by_name, *self.forgotten}
 
     def add(self, past: PastCall) -> None:
-        if self.size > MAX_BYTES:
-            self._make_room()
+        self._make_room()
         self.count = past.number = self.count + 1
         self._by_name.setdefault(past.name.lower(), []).append(past)
         self._weigh(past, _ENTRY_BYTES, past.characters)
         self._note_gaps(past)
 
     def add_known(self, key: int) -> None:
-        if self.size > MAX_BYTES:
-            self._make_room()
+        self._make_room()
         self.known.add(key)
 
     def add_checkpoint(self, thread: str, checkpoint: str) -> None:
-        if self.size > MAX_BYTES:
-            self._make_room()
+        self._make_room()
         self.checkpoints[thread] = checkpoint
 
     def lose_past(self) -> None:
@@ -181,7 +174,9 @@ class Memory:
         self._indexes.clear()
 
     def _make_room(self) -> None:
-        """Frees half of the memory, so that the work is seldom needed."""
+        """Frees half of a full memory, so that the work is seldom needed."""
+        if self.size <= MAX_BYTES:
+            return
         self.drop_bulk()
         while self.size > MAX_BYTES // 2 and self._by_name:
             busiest = max(self._by_name, key=lambda name: len(self._by_name[name]))
@@ -217,9 +212,10 @@ class Memory:
         """Why `find` may miss a call of these tools, when it goes by these arguments."""
         if self.forgotten and (ANY in self.forgotten or tools.among(self.forgotten)):
             return UncheckedReason.LIMIT
-        for name in tools.among(self._lacking) if arguments and self._lacking else ():
-            if not self._lacking[name].isdisjoint((ANY, *arguments)):
-                return UncheckedReason.PARTIAL
+        if arguments and self._lacking:
+            for name in tools.among(self._lacking):
+                if not self._lacking[name].isdisjoint((ANY, *arguments)):
+                    return UncheckedReason.PARTIAL
         return None
 
     def _find(self, name: str, wanted: Mapping[str, Any]) -> list[PastCall]:

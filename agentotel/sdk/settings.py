@@ -90,7 +90,7 @@ def enforcement(
         active = given.get("policy") or (current and current.policy)
         valid = [*Kind, *(rule.name for rule in RULES), *(active.rule_names if active else ())]
         if wrong := given["halt_on"].difference(valid):
-            from agentotel.policies.file.document import unknown
+            from agentotel.text.suggestions import unknown
 
             raise ValueError(f"halt_on: {unknown('kind or rule', min(wrong), map(str, valid))}")
     return given

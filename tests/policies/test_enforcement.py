@@ -18,7 +18,7 @@ from agentotel import PolicyViolation, RunHalted
 from agentotel.analysis import engine
 from agentotel.model.faults import guard
 from agentotel.policies import conversations
-from agentotel.policies.context import Situation
+from agentotel.policies.context import RuleContext
 from tests.integrations import openai_wire as wire
 from tests.policies.support import one_rule, policy
 from tests.sdk import receivers
@@ -144,7 +144,7 @@ def test_a_rule_that_cannot_be_evaluated_denies(traced, amount):
 def test_a_fault_of_ours_denies_but_spares_other_tools(monkeypatch):
     enforce(LIMIT, strict=False)
     monkeypatch.setattr(guard, "handle", lambda error: None)
-    monkeypatch.setattr(Situation, "holds", lambda *_: 1 / 0)
+    monkeypatch.setattr(RuleContext, "holds", lambda *_: 1 / 0)
     with run():
         assert is_denied(50)
         assert get_order()

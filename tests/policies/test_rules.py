@@ -218,7 +218,7 @@ def test_a_policy_changes_built_in_rules(override, severities):
 def test_judge_gives_the_decision_on_each_call():
     run = check(None, ASK, REFUND, ORDER, REFUND)
     judged = policies.judge(LOOK_FIRST, run.steps)
-    assert [(j.kept, [b.rule.name for b in j.breaches]) for j in judged] == [
+    assert [(j.passed, [b.rule.name for b in j.breaches]) for j in judged] == [
         ([], ["mine"]),
         (["mine"], []),
     ]

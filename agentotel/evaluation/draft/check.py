@@ -36,7 +36,7 @@ class Record:
     bad_flagged: int = 0
     unreadable: int = 0
     """Good runs in which its condition read something that was not there."""
-    blind: int = 0
+    unchecked: int = 0
     """Any other run in which it could not be checked."""
 
     @property
@@ -55,8 +55,8 @@ class Record:
     def __str__(self) -> str:
         said = [f"flags {self.good_flagged} of {self.good} good runs"] if self.good else []
         said += [f"flags {self.bad_flagged} of {self.bad} failed runs"] if self.bad else []
-        if unchecked := self.unreadable + self.blind:
-            said.append(f"could not be checked in {unchecked}")
+        if runs := self.unreadable + self.unchecked:
+            said.append(f"could not be checked in {runs}")
         return "; ".join(said) or "applies to no recorded run, so is untested"
 
 
@@ -65,17 +65,17 @@ def check(policy: Policy, samples: Sequence[Sample]) -> dict[str, Record]:
     for steps, good in samples:
         judgements = judge(policy, steps)
         breaches = [breach for judgement in judgements for breach in judgement.breaches]
-        kept = {rule for judgement in judgements for rule in judgement.kept}
+        passed = {rule for judgement in judgements for rule in judgement.passed}
         broken = {breach.rule.name for breach in breaches if not breach.unknown}
         unreadable = {
             breach.rule.name for breach in breaches if breach.unknown is UncheckedReason.CONDITION
         }
-        for name in kept | {breach.rule.name for breach in breaches}:
+        for name in passed | {breach.rule.name for breach in breaches}:
             record = records[name]
             if good and name in unreadable - broken:
                 record.unreadable += 1
-            elif name not in kept | broken:
-                record.blind += 1
+            elif name not in passed | broken:
+                record.unchecked += 1
             elif good:
                 record.good += 1
                 record.good_flagged += name in broken

@@ -17,7 +17,8 @@ from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import StepKind
 from agentotel.model.trial import TASK
 from agentotel.policies import parse
-from agentotel.policies.memory import identity, items
+from agentotel.policies.file.schema import as_list
+from agentotel.policies.memory import identity
 from agentotel.policies.watcher import Watcher
 from agentotel.text import tool_names
 
@@ -153,7 +154,7 @@ def _arguments(call: Call) -> list[tuple[str, list[str]]]:
         (name, [identity(item) for item in listed])
         for name, value in (call.arguments or {}).items()
         if _is_named(call, name)
-        and (listed := items(value)[:_MAX_ITEMS])
+        and (listed := as_list(value)[:_MAX_ITEMS])
         and all(map(_could_name, listed))
     ]
 

@@ -70,7 +70,7 @@ def _count_breakers(policy_file: str, runs: list[list[Step]]) -> Counter[str]:
     for steps in runs:
         breaches = (breach for judged in judge(policy, steps) for breach in judged.breaches)
         # A recording may lack what the live run had, but a doubtful yes is as doubtful live.
-        sure = (b for b in breaches if b.unknown is None or b.rule.demand == "confirmed")
+        sure = (b for b in breaches if b.unknown is None or b.rule.check == "confirmed")
         breakers.update({breach.rule.name for breach in sure})
     return breakers
 

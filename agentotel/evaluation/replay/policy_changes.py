@@ -19,11 +19,11 @@ class Rulings:
     def __init__(self, policy: Policy, steps: list[Step]) -> None:
         self.subjects: dict[str, str] = {}
         self._breaches: dict[str, list[tuple[Judgement, Breach]]] = defaultdict(list)
-        self._kept: dict[str, list[str]] = defaultdict(list)
+        self._passed: dict[str, list[str]] = defaultdict(list)
         for judgement in judge(policy, steps):
             key = judgement.call.key if judgement.call else judgement.step.span_id
             self.subjects[key] = judgement.subject
-            self._kept[key] += judgement.kept
+            self._passed[key] += judgement.passed
             self._breaches[key] += [(judgement, breach) for breach in judgement.breaches]
 
     def decision(self, key: str) -> Decision:
@@ -41,7 +41,7 @@ class Rulings:
 
     def concern(self, key: str, rule: str) -> tuple[bool, bool]:
         """Whether a rule is broken here, and whether it applies here."""
-        return rule in self.decision(key).rules, rule in self._kept[key]
+        return rule in self.decision(key).rules, rule in self._passed[key]
 
 
 def _denies(breach: Breach) -> bool:

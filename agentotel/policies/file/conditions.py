@@ -11,14 +11,12 @@ import cel
 from cel.stdlib import STDLIB_FUNCTIONS
 
 from agentotel.model.run import UncheckedReason
-from agentotel.policies.decisions import Unknown
 from agentotel.policies.file import cel_repairs
-from agentotel.policies.file.document import unknown
+from agentotel.text.suggestions import unknown
 
 VARIABLES = ("args", "tool", "agent", "phase", "request", "said", "attributes", "trusted", "answer")
 HISTORY_FUNCTIONS = ("called", "calls", "result", "results")
-_OWN_FUNCTIONS: dict[str, Callable[..., Any]] = {"sum": sum}
-_LIBRARY = STDLIB_FUNCTIONS | _OWN_FUNCTIONS
+_LIBRARY: dict[str, Callable[..., Any]] = {**STDLIB_FUNCTIONS, "sum": sum}
 _NATIVE_FUNCTIONS = """size contains startsWith endsWith matches string int uint double bytes dyn
     type duration timestamp getFullYear getMonth getDate getDayOfMonth getDayOfWeek getDayOfYear
     getHours getMinutes getSeconds getMilliseconds has all exists exists_one existsOne map filter
@@ -26,13 +24,21 @@ _NATIVE_FUNCTIONS = """size contains startsWith endsWith matches string int uint
 _TYPES = "int uint double bool string bytes list map null_type".split()
 _NAMESPACES = {name.partition(".")[0] for name in _LIBRARY if "." in name}
 _FUNCTIONS = [*HISTORY_FUNCTIONS, *_NATIVE_FUNCTIONS, *(n.rpartition(".")[2] for n in _LIBRARY)]
-_BINDING = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)\s*,")
+MACRO = "all|exists|exists_one|existsOne|map|filter"
+BINDING = re.compile(rf"(\.\s*(?:{MACRO})\s*\()\s*(\w+)\s*,")
 _STRING = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')"""
 _HISTORY_CALL = re.compile(rf"\b(?:{'|'.join(HISTORY_FUNCTIONS)})\s*\(")
 _TOOL = re.compile(rf"{_HISTORY_CALL.pattern}\s*{_STRING}\s*[,)]")
 _ARGUMENT = re.compile(r"(?<![\w.])args\.(\w+)\b(?!\s*\()")
 _PATTERN = re.compile(rf"\.matches\(\s*r?{_STRING}\s*\)")
 _SYNTAX = re.compile(r"ERROR: <input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.M)
+
+
+class Unknown(Exception):
+    """A rule lacks what it needs to decide."""
+
+    def __init__(self, why: UncheckedReason) -> None:
+        self.why = why
 
 
 class Scope(Protocol):
@@ -53,23 +59,14 @@ class Condition:
             words = re.search(r"\b(?:and|or|not)\b|(?<![=!<>])=(?!=)", re.sub(_STRING, "", text))
             hint = "; CEL writes `&&`, `||`, `!` and `==`" if words else ""
             raise ValueError(f"not CEL: {cause}{hint}") from None
-        self.variables = set(self.program.variables()) - set(_BINDING.findall(text))
+        self.variables = set(self.program.variables()) - {name for _, name in BINDING.findall(text)}
         self.functions = {name for name in self.program.functions() if name[0].isalpha()}
         self.is_plain = self.variables <= {"args"} and self.functions <= set(_NATIVE_FUNCTIONS)
         """It needs only the arguments, and so runs without a call back into Python."""
-
-    @property
-    def tools(self) -> list[str]:
-        return [double or single for double, single in _TOOL.findall(self.text)]
-
-    @property
-    def names_its_tools(self) -> bool:
-        """Whether `tools` is all that it can ask about."""
-        return len(self.tools) == len(_HISTORY_CALL.findall(self.text))
-
-    @property
-    def arguments(self) -> list[str]:
-        return _ARGUMENT.findall(self.text)
+        self.arguments: list[str] = _ARGUMENT.findall(text)
+        self.tools: list[str] = [double or single for double, single in _TOOL.findall(text)]
+        """The tools whose calls it asks about."""
+        self.names_its_tools = len(self.tools) == len(_HISTORY_CALL.findall(text))
 
     def mistakes(self, defined: Collection[str]) -> Iterator[str]:
         for name in self.variables - {*VARIABLES, *defined, *_TYPES, *_NAMESPACES}:
@@ -99,10 +96,6 @@ def _variable(name: str) -> Any:
 
 def _function(name: str, *arguments: Any) -> Any:
     return _current.scope.function(name, *arguments) if _current.scope else None
-
-
-def plain_context(arguments: dict[str, Any]) -> cel.Context:
-    return cel.Context({"args": arguments})
 
 
 class Evaluator(threading.local):

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import yaml
-from rapidfuzz import fuzz, process, utils
 
 Path = tuple[str | int, ...]
 
@@ -35,16 +34,6 @@ class PolicyError(ValueError):
         more = len(self.mistakes) - len(lines)
         lines += [f"and {more} more"] if more else []
         return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
-
-
-def unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    """Says that there is no such thing, and names the nearest that there is."""
-    typed = str(name)[:80]
-    best = process.extractOne(
-        typed, list(valid), scorer=fuzz.ratio, processor=utils.default_process
-    )
-    nearest = f"the nearest is `{best[0]}`" if best else "none is defined"
-    return f"there is no {what} `{typed}`; {nearest}"
 
 
 class Document:

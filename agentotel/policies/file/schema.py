@@ -14,7 +14,7 @@ T = TypeVar("T")
 _ENFORCE = {"true": "raise", "yes": "raise", "on": "raise", "false": "off", "no": "off"}
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
@@ -28,9 +28,9 @@ def _enforcement(value: Any) -> Any:
 
 
 def _paired(value: Any) -> Any:
-    if isinstance(value, dict) or not all(isinstance(name, str) for name in _listed(value)):
+    if isinstance(value, dict) or not all(isinstance(name, str) for name in as_list(value)):
         return value
-    return {name: name for name in _listed(value)}
+    return {name: name for name in as_list(value)}
 
 
 def _prerequisite(value: Any) -> Any:
@@ -39,7 +39,7 @@ def _prerequisite(value: Any) -> Any:
 
 Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,79}$")]
-Many = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
+Many = Annotated[list[T], Field(min_length=1), BeforeValidator(as_list)]
 Choice = Annotated[T, BeforeValidator(_lowered)]
 Names = Many[Text]
 Expression = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -75,9 +75,9 @@ class Budget(Section):
 
 
 class Phase(Section):
-    tools: Annotated[list[Text], BeforeValidator(_listed)] | None = None
+    tools: Annotated[list[Text], BeforeValidator(as_list)] | None = None
     """The only tools allowed in this phase. Default: all."""
-    next: Annotated[list[Text], BeforeValidator(_listed)] | None = None
+    next: Annotated[list[Text], BeforeValidator(as_list)] | None = None
     """The phases that may follow. Default: the next in the file."""
     starts_after: Names = []
     """Tools whose success starts this phase. `agentotel.phase()` starts one too."""
@@ -135,14 +135,15 @@ class Rule(Section):
     """Demand: this CEL is true when the run finishes. It cannot be enforced."""
 
 
-DEMANDS = (
+CHECKS = (
     *("deny", "allow_only", "require", "after", "confirmed", "approved", "sources"),
     *("at_most", "budget", "refuse", "phases", "before_finish"),
 )
+CHECKS_OF_RUNS = ("budget", "before_finish")
 
 
-def demands_of(rule: Rule) -> list[str]:
-    return [n for n in DEMANDS if getattr(rule, n) or (n == "at_most" and rule.at_most == 0)]
+def checks_of(rule: Rule) -> list[str]:
+    return [n for n in CHECKS if getattr(rule, n) or (n == "at_most" and rule.at_most == 0)]
 
 
 class Override(Section):
@@ -190,7 +191,7 @@ class _AsTyped(GenerateJsonSchema):
         full = super().function_before_schema(schema)
         text = {"type": "string"}
         short: dict[Any, list[Any]] = {
-            _listed: [full.get("items")],
+            as_list: [full.get("items")],
             _enforcement: [{"type": "boolean"}],
             _paired: [text, {"type": "array", "items": text}],
             _prerequisite: [text],
