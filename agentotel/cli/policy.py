@@ -43,7 +43,7 @@ def draft(
     ] = 300,
     force: options.ForceOption = False,
 ) -> None:
-    """Have a model turn a written policy into a policy file to review."""
+    """Experimental: have a model turn a written policy into a policy file to review."""
     from agentotel.cli.progress import ReadingProgress
     from agentotel.evaluation.chat_client import ChatClient, ChatError
     from agentotel.evaluation.draft import drafting, inputs

@@ -83,12 +83,11 @@ class ChatClient:
         headers = {"Content-Type": "application/json"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
+        body = {"model": self.model, "messages": messages, **self._options}
         try:
             return self._session.post(
                 self._url,
-                data=jsontext.dump(
-                    {"model": self.model, "messages": messages, **self._options}
-                ).encode(),
+                data=jsontext.dump(body).encode(),
                 headers=headers,
                 timeout=(_CONNECT_SECONDS, self._timeout),
                 # A redirect would take the content to a place that the user did not name.

@@ -11,12 +11,12 @@ from rich.text import Text
 from agentotel.evaluation.replay.differences import around_the_change
 from agentotel.evaluation.replay.result import (
     Change,
+    Comparison,
     Dependent,
     Difference,
     NotRun,
     Replay,
     Replayed,
-    Ruling,
 )
 from agentotel.report.terminal import counted, make_console, plain
 
@@ -104,8 +104,8 @@ def json_line(replay: Replay) -> str:
             "no_content": replay.no_content,
             "steps": [asdict(step) | {"changes": step.changes} for step in replay.steps],
             "other_rulings": [
-                {"subject": subject, "change": ruling.change, **asdict(ruling)}
-                for subject, ruling in replay.other_rulings
+                {"subject": subject, "change": comparison.change, **asdict(comparison)}
+                for subject, comparison in replay.other_decisions
             ],
         }
     )
@@ -122,9 +122,9 @@ def print_replay(console: Console, replay: Replay, everything: bool) -> None:
         note = "" if step.differences else f"  {state}"
         lines.append(Text.assemble(f"{step.step:>3} ", call, (note, "dim")))
         lines += [Text("      ") + line for line in _details(step, everything)]
-    for subject, ruling in replay.other_rulings:
+    for subject, comparison in replay.other_decisions:
         lines.append(Text("    ") + plain(subject))
-        lines += [Text("      ") + line for line in _ruling(ruling)]
+        lines += [Text("      ") + line for line in _comparison(comparison)]
     if hidden := len(replay.steps) - len(shown):
         lines.append(Text(f"    and {counted(hidden, 'call')} with no change (--all)", "dim"))
     console.print(Text("\n").join([*lines, Text()]))
@@ -164,7 +164,7 @@ def _details(step: Replayed, everything: bool) -> Iterator[Text]:
     if more := len(dependents[limit:] if limit else ()):
         yield Text(f"and {counted(more, 'more use')} (--all)", "dim")
     if step.policy:
-        yield from _ruling(step.policy)
+        yield from _comparison(step.policy)
 
 
 def _difference(difference: Difference) -> str:
@@ -183,10 +183,10 @@ def _dependent(dependent: Dependent) -> Text:
     return plain(f"{use}, which {holder} no longer holds", "yellow")
 
 
-def _ruling(ruling: Ruling) -> Iterator[Text]:
-    now, change = ruling.now, ruling.change
+def _comparison(comparison: Comparison) -> Iterator[Text]:
+    now, change = comparison.now, comparison.change
     if change is Change.ALLOWED:
-        yield _labelled(change, f"it was denied by {', '.join(ruling.was.rules)}")
+        yield _labelled(change, f"it was denied by {', '.join(comparison.was.rules)}")
     for rule, reason in zip(now.rules, now.reasons, strict=True):
         state = "still denied" if now.verdict == "denied" else "unchecked"
         said = f"{rule}: {reason}"

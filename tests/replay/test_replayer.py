@@ -131,7 +131,7 @@ def test_policies_are_compared_both_ways():
 
 def test_a_rule_about_the_whole_run_is_compared_too():
     result = Library().replay(policy=policy({"before_finish": "called('send_email')"}))
-    assert (result.changes, result.other_rulings[0][0]) == (["denied"], "The run")
+    assert (result.changes, result.other_decisions[0][0]) == (["denied"], "The run")
 
 
 @pytest.mark.parametrize("loan", [LOAN | {"status": "closed"}, {"state": "open"}])

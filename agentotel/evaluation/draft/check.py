@@ -19,7 +19,7 @@ class Sample(NamedTuple):
 
 
 def recorded_tools(samples: Sequence[Sample]) -> list[ToolSpec]:
-    """As the model was offered them, or else as they declared themselves."""
+    """Returns the tools as the model was offered them, or else as they declared themselves."""
     steps = [step for sample in samples for step in sample.steps]
     declared = {step.name: step.spec for step in steps if step.spec}
     offered = {spec.name: spec for step in steps for spec in step.tools or ()}
@@ -41,7 +41,7 @@ class Record:
 
     @property
     def doubt(self) -> str | None:
-        """Counts only, since this is sent to the model."""
+        """Why the rule looks wrong. It holds only counts, since it is sent to the model."""
         applied = self.good + self.unreadable
         if self.unreadable > _TOLERATED * applied:
             return (
@@ -67,9 +67,7 @@ def check(policy: Policy, samples: Sequence[Sample]) -> dict[str, Record]:
         breaches = [breach for judgement in judgements for breach in judgement.breaches]
         passed = {rule for judgement in judgements for rule in judgement.passed}
         broken = {breach.rule.name for breach in breaches if not breach.unknown}
-        unreadable = {
-            breach.rule.name for breach in breaches if breach.unknown is UncheckedReason.CONDITION
-        }
+        unreadable = {b.rule.name for b in breaches if b.unknown is UncheckedReason.CONDITION}
         for name in passed | {breach.rule.name for breach in breaches}:
             record = records[name]
             if good and name in unreadable - broken:

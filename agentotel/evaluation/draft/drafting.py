@@ -51,10 +51,13 @@ class Brief:
 
 
 def draft(client: ChatClient, brief: Brief, attempts: int, say: Callable[[str], None]) -> Draft:
-    """The last valid draft. Raises `NoDraft` or `ChatError` if there is none."""
+    """Returns the last valid draft. Raises `NoDraft` or `ChatError` if there is none."""
     asked = prompt.request(brief.written, brief.tools, brief.result_fields)
-    opening = [_message("system", prompt.INSTRUCTIONS), _message("user", asked)]
-    messages, best, mistakes = opening, None, ""
+    system = {"role": "system", "content": prompt.INSTRUCTIONS}
+    opening = [system, {"role": "user", "content": asked}]
+    messages = opening
+    best = None
+    mistakes = ""
     for attempt in range(1, attempts + 1):
         say(f"asking {client.model}, attempt {attempt} of {attempts}")
         try:
@@ -79,17 +82,13 @@ def draft(client: ChatClient, brief: Brief, attempts: int, say: Callable[[str], 
             feedback = _RECONSIDER + "\n".join(f"`{n}` {why}" for n, why in best.doubts.items())
             say(f"the recorded runs put in doubt: {', '.join(best.doubts)}")
         # Only the latest exchange, so that a small model's context does not fill.
-        following = [*opening, _message("assistant", reply), _message("user", feedback)]
-        if following == messages:
+        exchange = [{"role": "assistant", "content": reply}, {"role": "user", "content": feedback}]
+        if opening + exchange == messages:
             break  # The same question would get the same reply.
-        messages = following
+        messages = opening + exchange
     if best is None:
         raise NoDraft(mistakes)
     return best
-
-
-def _message(role: str, content: str) -> dict[str, str]:
-    return {"role": role, "content": content}
 
 
 def _file_in(reply: str) -> str:
@@ -114,7 +113,7 @@ def _read(text: str, brief: Brief, earlier: Draft | None) -> Draft:
 
 
 def _quoting_lines(error: PolicyError, text: str) -> str:
-    """Models count lines badly."""
+    """Lists the mistakes with the text of their lines, since models count lines badly."""
     lines = dict(enumerate(text.split("\n"), 1))
     return "\n".join(
         f"line {line}, `{lines.get(line, '').strip()[:120]}`: {cause}" if line else cause

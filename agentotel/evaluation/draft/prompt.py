@@ -94,7 +94,8 @@ def result_fields(samples: Iterable[Sample]) -> dict[str, list[str]]:
     for call in (call for history in histories for call in history.calls):
         if call.succeeded and call.result:
             results[call.name] += 1
-            found = (_path(f.path) for f in fields.read(call.result) if f.path and not f.is_key)
+            leaves = (f.path for f in fields.read(call.result) if f.path and not f.is_key)
+            found = ("".join(map(_path_part, path)).lstrip(".") for path in leaves)
             paths[call.name].update(list(dict.fromkeys(found)))
     return {
         tool: [path for path, n in seen.most_common(_MAX_FIELDS) if 2 * n >= results[tool]]
@@ -102,9 +103,7 @@ def result_fields(samples: Iterable[Sample]) -> dict[str, list[str]]:
     }
 
 
-def _path(path: fields.Path) -> str:
-    parts = (
-        "[]" if isinstance(part, int) else f".{part}" if _FIELD_NAME.fullmatch(part) else ".*"
-        for part in path
-    )
-    return "".join(parts).lstrip(".")
+def _path_part(part: str | int) -> str:
+    if isinstance(part, int):
+        return "[]"
+    return f".{part}" if _FIELD_NAME.fullmatch(part) else ".*"

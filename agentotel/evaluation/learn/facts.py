@@ -45,7 +45,7 @@ class Use:
     is_handle: bool
     looked_up: frozenset[Lookup]
     """The earlier calls that had the same value."""
-    givers: list[frozenset[str]]
+    suppliers: list[frozenset[str]]
     """For each of its items, the tools whose results held it."""
     from_user: bool
 
@@ -95,9 +95,7 @@ class Facts:
                 for value in values:
                     before.values[value].add(Lookup(call.name, name))
         for judged in analysis.watcher.judgements:
-            is_broken = any(
-                breach.unknown is not UncheckedReason.CONDITION for breach in judged.breaches
-            )
+            is_broken = any(b.unknown is not UncheckedReason.CONDITION for b in judged.breaches)
             if is_broken and judged.call and judged.call.name in self.tools:
                 self.tools[judged.call.name].unconfirmed.add(self.runs)
         spent = _spent(run)
@@ -112,26 +110,25 @@ class Facts:
         if self.runs not in tool.runs:
             tool.runs.add(self.runs)
             tool.preceded_by.append((self.runs, frozenset(before.tools)))
-        sources, provenance, known = (
-            analysis.history.sources,
-            analysis.provenance,
-            call.known_sources,
-        )
+        sources = analysis.history.sources
+        provenance = analysis.provenance
+        known = call.known_sources
         handles = {value.argument for value in call.values if identifiers.is_handle(value)}
         ids = {value.argument for value in call.values if identifiers.is_identifier(call, value)}
         for name, values in _arguments(call):
             is_id = name in ids or name in handles or tool_names.is_id_key(name)
             lookups = set.intersection(*(before.values.get(value, set()) for value in values))
-            givers = [
+            suppliers = [
                 frozenset(
                     source.call.name
                     for source in islice(sources.holding(folded, known), _MAX_ITEMS)
                     if source.call and not source.call.failed and not source.echoes(folded)
                 )
-                for folded in (map(fold, values) if is_id else ())
+                for folded in map(fold, values)
+                if is_id
             ]
             from_user = is_id and provenance.trace(values[0], known).basis in _STATED
-            use = Use(self.runs, is_id, name in handles, frozenset(lookups), givers, from_user)
+            use = Use(self.runs, is_id, name in handles, frozenset(lookups), suppliers, from_user)
             tool.uses[name].append(use)
         if not call.writes:
             return
@@ -143,13 +140,13 @@ class Facts:
 
 
 def _is_named(call: Call, argument: str) -> bool:
-    """The keys of a free-form dictionary may be data."""
+    """Whether an argument's name may go in a policy. A free-form dictionary's keys may be data."""
     schema = call.spec and call.spec.parameters
     return bool(_ARGUMENT_NAME.fullmatch(argument)) and (not schema or call.declares(argument))
 
 
 def _arguments(call: Call) -> list[tuple[str, list[str]]]:
-    """Those that could name something: a short text, a whole number, or a list of them."""
+    """Returns the arguments that could be names: short texts, whole numbers, or lists of them."""
     return [
         (name, [identity(item) for item in listed])
         for name, value in (call.arguments or {}).items()

@@ -1,27 +1,27 @@
 """Writes a policy, for a person to review, from runs that went well."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from math import inf
-from textwrap import wrap
 from typing import Any
 
 import yaml
 
-from agentotel import policies
-from agentotel.evaluation.learn import rules as learn_rules
 from agentotel.evaluation.learn.facts import Facts
-from agentotel.evaluation.learn.rules import Learned
+from agentotel.evaluation.learn.rules import Learned, find_rules
 from agentotel.model.finding import Severity
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step
 from agentotel.model.trial import OUTCOME, Labels
-from agentotel.policies.policy import judge
+from agentotel.policies import judge, parse
 
 MIN_SUPPORT = 3
 # A habit that a larger share of the good runs breaks is written only as a comment.
 _MAX_BROKEN = 0.02
+_wrap = partial(textwrap.wrap, width=100, break_long_words=False, break_on_hyphens=False)
 
 
 @dataclass(frozen=True)
@@ -46,33 +46,33 @@ def learn(runs: Iterable[Run], min_support: int = MIN_SUPPORT) -> Lesson:
             good.append(run.steps)
         else:
             left_out += 1
-    habits = learn_rules.rules(facts, min_support)
-    breakers = _count_breakers(_policy_file(facts, habits, []), good)
+    habits = find_rules(facts, min_support)
+    broken_runs = _count_broken_runs(_policy_file(facts, habits, []), good)
     kept: list[Learned] = []
     loose: list[Learned] = []
     for habit in habits:
-        broken = breakers[habit.rule["name"]]
+        broken = broken_runs[habit.rule["name"]]
         if broken <= _MAX_BROKEN * facts.runs:
             kept.append(habit)
         else:
             reason = f"Left out, since it would stop {broken} of the {facts.runs} good runs."
             loose.append(Learned(habit.rule, reason))
     text = _policy_file(facts, kept, loose)
-    policies.parse(text)
+    parse(text)
     has_arguments = any(tool.uses for tool in facts.tools.values())
     return Lesson(text, len(kept), facts.runs, left_out, bool(facts.tools), has_arguments)
 
 
-def _count_breakers(policy_file: str, runs: list[list[Step]]) -> Counter[str]:
+def _count_broken_runs(policy_file: str, runs: list[list[Step]]) -> Counter[str]:
     """Counts, for each rule, the runs in which the policy engine finds it broken."""
-    policy = policies.parse(policy_file)
-    breakers: Counter[str] = Counter()
+    policy = parse(policy_file)
+    broken_runs: Counter[str] = Counter()
     for steps in runs:
         breaches = (breach for judged in judge(policy, steps) for breach in judged.breaches)
         # A recording may lack what the live run had, but a doubtful yes is as doubtful live.
         sure = (b for b in breaches if b.unknown is None or b.rule.check == "confirmed")
-        breakers.update({breach.rule.name for breach in sure})
-    return breakers
+        broken_runs.update({breach.rule.name for breach in sure})
+    return broken_runs
 
 
 def _policy_file(facts: Facts, kept: list[Learned], loose: list[Learned]) -> str:
@@ -92,7 +92,7 @@ def _policy_file(facts: Facts, kept: list[Learned], loose: list[Learned]) -> str
 
 
 def went_well(run: Run) -> bool:
-    """By its label, if it has one, and else by our own verdict."""
+    """Whether a run succeeded, by its label if it has one, and otherwise by its findings."""
     success = Labels.read({OUTCOME: (run.root.attributes or {}).get(OUTCOME)}).success
     if success is None:
         success = all(finding.severity is not Severity.ERROR for finding in run.findings)
@@ -100,6 +100,8 @@ def went_well(run: Run) -> bool:
 
 
 def _effects(facts: Facts) -> list[str]:
+    if not facts.tools:
+        return []
     named = {
         effect: sorted(name for name, tool in facts.tools.items() if tool.effect == effect)
         for effect in ("read", "write", None)
@@ -108,9 +110,9 @@ def _effects(facts: Facts) -> list[str]:
     if unsure := named.pop(None):
         lines += _comment(f"Neither, as far as can be told: {', '.join(unsure)}.")
     effects = {str(effect): names for effect, names in named.items() if names}
-    return (
-        [*lines, *(["effects:"] if effects else []), *_lines(effects, "  ")] if facts.tools else []
-    )
+    if effects:
+        lines.append("effects:")
+    return lines + _lines(effects, "  ")
 
 
 def _comment(text: str, margin: str = "") -> list[str]:
@@ -129,17 +131,9 @@ def _lines(entries: dict[str, Any], margin: str) -> list[str]:
 
 
 def _flow(value: Any) -> str:
-    return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=inf).strip()[
-        1:-1
-    ]
+    as_list = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=inf)
+    return as_list.strip()[1:-1]
 
 
 def _wrapped(text: str, first: str, rest: str) -> list[str]:
-    return wrap(
-        text,
-        100,
-        break_long_words=False,
-        break_on_hyphens=False,
-        initial_indent=first,
-        subsequent_indent=rest,
-    )
+    return _wrap(text, initial_indent=first, subsequent_indent=rest)

@@ -7,6 +7,7 @@ from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
 from agentotel.evaluation.learn.facts import Facts, Lookup, Use
+from agentotel.policies.file.schema import as_list
 from agentotel.text import tool_names
 
 # Two calls rarely share an id by chance. Other regularities need this many times the runs.
@@ -16,7 +17,7 @@ _EXCEPTIONS = 0.05
 _UNCONFIRMED = 0.2
 # A tool with few calls may pass this looser test, as long as the pool passes the other.
 _OF_ONE_TOOL = 0.25
-_MAX_GIVERS = 4
+_MAX_SUPPLIERS = 4
 _HEADROOM = {"steps": 2, "tokens": 2, "cost": 2, "seconds": 4}
 _LEAST = {"steps": 10, "seconds": 60}
 
@@ -25,19 +26,8 @@ class Support(NamedTuple):
     kept: int
     runs: int
 
-    @classmethod
-    def of(cls, outcomes: Iterable[tuple[int, bool]]) -> "Support":
-        """From the run and the outcome of each call."""
-        listed = list(outcomes)
-        runs = len({run for run, _ in listed})
-        return cls(runs - len({run for run, held in listed if not held}), runs)
-
-    @property
-    def exceptions(self) -> int:
-        return self.runs - self.kept
-
     def suffices(self, least: int, exceptions: float = _EXCEPTIONS) -> bool:
-        return self.kept >= least and self.exceptions <= exceptions * self.runs
+        return self.kept >= least and self.runs - self.kept <= exceptions * self.runs
 
 
 class Learned(NamedTuple):
@@ -45,8 +35,8 @@ class Learned(NamedTuple):
     support: str
 
 
-def rules(facts: Facts, least: int) -> list[Learned]:
-    """`least` is the number of runs that a rule must rest on."""
+def find_rules(facts: Facts, least: int) -> list[Learned]:
+    """Returns the rules that hold in at least `least` runs."""
     miner = _Miner(facts, least)
     found = [*miner.lookups(), *miner.suppliers(), *miner.setups()]
     found += [*miner.confirmations(), *miner.sources(), *miner.budget()]
@@ -62,13 +52,17 @@ def rules(facts: Facts, least: int) -> list[Learned]:
     return found
 
 
-def _support(uses: Iterable[Use], holds: Callable[[Use], bool]) -> Support:
-    return Support.of((use.run, holds(use)) for use in uses)
+def _support(outcomes: Iterable[tuple[int, bool]]) -> Support:
+    """Takes the run and the outcome of each call. A run keeps a rule if all its calls do."""
+    listed = list(outcomes)
+    runs = len({run for run, _ in listed})
+    return Support(runs - len({run for run, held in listed if not held}), runs)
 
 
 class _Miner:
     def __init__(self, facts: Facts, least: int) -> None:
-        self._facts, self._least = facts, least
+        self._facts = facts
+        self._least = least
         self._tools = dict(sorted(facts.tools.items()))
         self._writes = [name for name, tool in self._tools.items() if tool.effect == "write"]
         self._uses: defaultdict[str, dict[str, list[Use]]] = defaultdict(dict)
@@ -101,9 +95,8 @@ class _Miner:
 
         tools, support = self._keeping(argument, acting, holds)
         is_id = any(use.is_id for tool in tools for use in acting[tool])
-        if support.suffices(self._least if is_id else self._least * _BY_CHANCE) and (
-            is_id or lookup.argument == argument
-        ):
+        least = self._least if is_id else self._least * _BY_CHANCE
+        if support.suffices(least) and (is_id or lookup.argument == argument):
             same = argument if lookup.argument == argument else {argument: lookup.argument}
             needed = {"tool": lookup.tool, "same": same}
             name = f"look up {argument}"
@@ -115,20 +108,20 @@ class _Miner:
             uses = [use for uses in by_tool.values() for use in uses]
             if not all(use.is_id for use in uses) or sum(u.from_user for u in uses) * 2 > len(uses):
                 continue
-            givers = sorted({tool for use in uses for found in use.givers for tool in found})
+            suppliers = sorted({tool for use in uses for found in use.suppliers for tool in found})
 
-            def holds(use: Use, givers: list[str] = givers) -> bool:
-                return not any(found.isdisjoint(givers) for found in use.givers)
+            def holds(use: Use, suppliers: list[str] = suppliers) -> bool:
+                return not any(found.isdisjoint(suppliers) for found in use.suppliers)
 
             is_handle = any(use.is_handle for use in uses)
             open_to = {t: u for t, u in by_tool.items() if is_handle or t in self._writes}
             tools, support = self._keeping(argument, open_to, holds)
             least = self._least * (1 if is_handle else _BY_CHANCE)
-            if 0 < len(givers) <= _MAX_GIVERS and support.suffices(least):
+            if 0 < len(suppliers) <= _MAX_SUPPLIERS and support.suffices(least):
                 # Trials of one task take one route, and another task may take another.
                 tasks = {self._facts.tasks[use.run] for tool in tools for use in open_to[tool]}
                 firm = is_handle or len(tasks) >= least
-                needed = {"tool": _one_or_all(givers), "gives": argument}
+                needed = {"tool": _one_or_all(suppliers), "gives": argument}
                 name = f"obtain {argument}"
                 yield self._prerequisite(name, argument, tools, needed, support, firm)
 
@@ -140,9 +133,9 @@ class _Miner:
             tool
             for tool, uses in by_tool.items()
             if (tool, argument) not in self._bound
-            and _support(uses, holds).suffices(1, _OF_ONE_TOOL)
+            and _support((use.run, holds(use)) for use in uses).suffices(1, _OF_ONE_TOOL)
         ]
-        return tools, _support((use for tool in tools for use in by_tool[tool]), holds)
+        return tools, _support((use.run, holds(use)) for tool in tools for use in by_tool[tool])
 
     def _prerequisite(
         self,
@@ -154,13 +147,13 @@ class _Miner:
         firm: bool,
     ) -> Learned:
         self._bound.update((tool, argument) for tool in tools)
-        earlier = needed["tool"] if isinstance(needed["tool"], list) else [needed["tool"]]
+        earlier = as_list(needed["tool"])
         self._required.update((tool, first) for tool in tools for first in earlier)
         writing = [tool for tool in self._uses[argument] if tool in self._writes]
         # What every write with this argument does, a write that we have not seen should too.
         scope = {"effect": "write"} if tools == writing and firm else {"tools": _one_or_all(tools)}
         rule = {"name": name, **scope, "when": f"has(args.{argument})", "after": needed}
-        return self._learned(rule, support, firm)
+        return _learned(rule, support, firm)
 
     def setups(self) -> Iterator[Learned]:
         """A call that comes before all others, such as signing in, or one of two such."""
@@ -174,7 +167,7 @@ class _Miner:
         for tools in ([name for name, _ in starts.most_common(1)], first):
             later = [(run, before, name) for run, before, name in openings if name in self._writes]
             later = [opening for opening in later if opening[2] not in tools]
-            support = Support.of((run, not before.isdisjoint(tools)) for run, before, _ in later)
+            support = _support((run, not before.isdisjoint(tools)) for run, before, _ in later)
             implied = all(any((n, t) in self._required for t in tools) for _, _, n in later)
             opens = Support(sum(starts[name] for name in tools), starts.total())
             least = self._least * _BY_CHANCE
@@ -182,7 +175,7 @@ class _Miner:
                 rule: dict[str, Any] = {"name": "set up first", "effect": "write"}
                 if own := [tool for tool in tools if tool in self._writes]:
                     rule["except_tools"] = own
-                yield self._learned(rule | {"after": {"tool": _one_or_all(tools)}}, support)
+                yield _learned(rule | {"after": {"tool": _one_or_all(tools)}}, support)
                 return
 
     def confirmations(self) -> Iterator[Learned]:
@@ -191,13 +184,13 @@ class _Miner:
             return [(run, run not in tool.unconfirmed) for run in tool.runs]
 
         tools = [
-            name for name in self._writes if Support.of(outcomes(name)).suffices(1, _OF_ONE_TOOL)
+            name for name in self._writes if _support(outcomes(name)).suffices(1, _OF_ONE_TOOL)
         ]
-        support = Support.of(outcome for name in tools for outcome in outcomes(name))
+        support = _support(outcome for name in tools for outcome in outcomes(name))
         if support.suffices(self._least, _UNCONFIRMED):
             scope = {"effect": "write"} if tools == self._writes else {"tools": _one_or_all(tools)}
             rule = {"name": "confirm first", **scope, "confirmed": True}
-            yield self._learned(rule, support, firm=False)
+            yield _learned(rule, support, firm=False)
 
     def sources(self) -> Iterator[Learned]:
         facts = self._facts
@@ -210,7 +203,7 @@ class _Miner:
             runs = len(set().union(*(facts.targets[name] for name in names)))
             never = {name: {"never": ["result_text", "document"]} for name in names}
             rule = {"name": "not from free text", "effect": "write", "sources": never}
-            yield self._learned(rule, Support(runs, runs), firm=runs >= self._least * _BY_CHANCE)
+            yield _learned(rule, Support(runs, runs), firm=runs >= self._least * _BY_CHANCE)
 
     def budget(self) -> Iterator[Learned]:
         most = self._facts.most
@@ -220,11 +213,11 @@ class _Miner:
             spent = ", ".join(f"{name} {amount:.6g}" for name, amount in most.items())
             yield Learned(rule, f"The most in one turn of {self._facts.runs} runs: {spent}.")
 
-    def _learned(self, rule: dict[str, Any], support: Support, firm: bool = True) -> Learned:
-        rule |= {} if firm else {"severity": "warning"}
-        return Learned(
-            rule, f"Held in {support.kept} of the {support.runs} runs that it applies to."
-        )
+
+def _learned(rule: dict[str, Any], support: Support, firm: bool = True) -> Learned:
+    if not firm:
+        rule["severity"] = "warning"
+    return Learned(rule, f"Held in {support.kept} of the {support.runs} runs that it applies to.")
 
 
 def _one_or_all(names: list[str]) -> str | list[str]:
@@ -232,7 +225,7 @@ def _one_or_all(names: list[str]) -> str | list[str]:
 
 
 def _round_up(amount: float) -> float:
-    """To two significant digits."""
+    """Rounds an amount up to two significant digits."""
     digits = 1 - floor(log10(amount))
     rounded = round(ceil(round(amount * 10**digits, 6)) / 10**digits, max(digits, 0))
     return int(rounded) if rounded >= 10 else float(rounded)

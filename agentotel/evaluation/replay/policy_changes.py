@@ -13,7 +13,7 @@ from agentotel.model.step import Step
 from agentotel.policies import Breach, Judgement, Policy, judge
 
 
-class Rulings:
+class Decisions:
     """One policy's view of one run. A key is a call's, or else the span id of a step."""
 
     def __init__(self, policy: Policy, steps: list[Step]) -> None:
@@ -51,7 +51,7 @@ def _denies(breach: Breach) -> bool:
     )
 
 
-def as_recorded(steps: list[Step], calls: Sequence[Call], today: Rulings) -> dict[str, Decision]:
+def as_recorded(steps: list[Step], calls: Sequence[Call], today: Decisions) -> dict[str, Decision]:
     """What the run's own policy checks say. Whatever is left out was allowed."""
     keys_at: dict[str, list[str]] = defaultdict(list)
     for call in calls:

@@ -8,14 +8,14 @@ from agentotel.analysis.history import schemas
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.recorded import read_again
 from agentotel.evaluation.replay import dependents, differences, policy_changes
-from agentotel.evaluation.replay.policy_changes import Rulings
+from agentotel.evaluation.replay.policy_changes import Decisions
 from agentotel.evaluation.replay.result import (
+    Comparison,
     Decision,
     NotRun,
     Outcome,
     Replay,
     Replayed,
-    Ruling,
     Tool,
 )
 from agentotel.model import jsontext
@@ -45,10 +45,11 @@ def replay(run: Run, today: Today) -> Replay:
 
 class _Replayer:
     def __init__(self, run: Run, today: Today) -> None:
-        self._run, self._today = run, today
+        self._run = run
+        self._today = today
         self._analysis = read_again(run.steps, Analysis(rules=()))
         self._fresh: dict[Call, Outcome] = {}
-        self._rulings: Rulings | None = None
+        self._decisions: Decisions | None = None
         self._judged = 0
         self._unmade_write: str | None = None
 
@@ -78,7 +79,8 @@ class _Replayer:
             return step
         assert tool
         assert step.arguments
-        was, now = _recorded(call), tool.call(step.arguments)
+        was = _recorded(call)
+        now = tool.call(step.arguments)
         step.differences = differences.between(was, now, call.failed, self._today.ignored_fields)
         if step.differences:
             step.doubt = self._doubt(call, was, now)
@@ -132,7 +134,8 @@ class _Replayer:
 
         A name is a guess, a recording is old, and a learned or drafted policy holds guesses.
         """
-        own, policy = tool.spec.effect if tool else None, self._today.policy
+        own = tool.spec.effect if tool else None
+        policy = self._today.policy
         said = own, call.spec and call.spec.effect, policy and policy.effect_of(call.name)
         return "write" if "write" in said else own
 
@@ -146,30 +149,32 @@ class _Replayer:
             return "the recorded result was capped or redacted"
         return self._unmade_write
 
-    def _judge(self, afresh: bool) -> Rulings | None:
-        """`afresh` takes in the results that have changed so far."""
+    def _judge(self, afresh: bool) -> Decisions | None:
+        """Returns today's decisions. `afresh` takes in the results that have changed so far."""
         policy = self._today.policy
-        if policy and (self._rulings is None or (afresh and self._judged < len(self._fresh))):
-            self._rulings = Rulings(
-                policy, policy_changes.with_results(self._run.steps, self._fresh)
-            )
+        if policy and (self._decisions is None or (afresh and self._judged < len(self._fresh))):
+            steps = policy_changes.with_results(self._run.steps, self._fresh)
+            self._decisions = Decisions(policy, steps)
             self._judged = len(self._fresh)
-        return self._rulings
+        return self._decisions
 
-    def _compare_policies(self, now: Rulings, steps: dict[Call, Replayed], result: Replay) -> None:
+    def _compare_policies(
+        self, now: Decisions, steps: dict[Call, Replayed], result: Replay
+    ) -> None:
         subjects = now.subjects
         if self._today.old_policy:
-            old = Rulings(self._today.old_policy, self._run.steps)
-            then, subjects = {k: old.decision(k) for k in old.subjects}, old.subjects | subjects
+            old = Decisions(self._today.old_policy, self._run.steps)
+            then = {key: old.decision(key) for key in old.subjects}
+            subjects = old.subjects | subjects
         else:
             then = policy_changes.as_recorded(self._run.steps, list(steps), now)
         for call, step in steps.items():
-            step.policy = Ruling(then.get(call.key, Decision()), now.decision(call.key))
+            step.policy = Comparison(then.get(call.key, Decision()), now.decision(call.key))
         own = {call.key for call in steps}
         for key in {**subjects, **then}:
-            ruling = Ruling(then.get(key, Decision()), now.decision(key))
-            if key not in own and ruling != Ruling(Decision(), Decision()):
-                result.other_rulings.append((subjects.get(key, "The run"), ruling))
+            comparison = Comparison(then.get(key, Decision()), now.decision(key))
+            if key not in own and comparison != Comparison(Decision(), Decision()):
+                result.other_decisions.append((subjects.get(key, "The run"), comparison))
 
 
 def _arguments(call: Call) -> str | None:
@@ -194,15 +199,12 @@ def _recorded(call: Call) -> Outcome:
 def _new_misfits(call: Call, arguments: str, spec: ToolSpec) -> list[str]:
     value = jsontext.parse(arguments)
 
-    def violations(spec: ToolSpec | None) -> list[schemas.Violation]:
-        return (
-            (schemas.violations(spec.parameters, value) or []) if spec and spec.parameters else []
-        )
+    def violations(spec: ToolSpec) -> list[schemas.Violation]:
+        return (spec.parameters and schemas.violations(spec.parameters, value)) or []
 
     found = violations(spec)
-    recorded = [
-        s for s in (call.spec, call.execution and call.execution.spec) if s and s.parameters
-    ]
+    specs = (call.spec, call.execution and call.execution.spec)
+    recorded = [each for each in specs if each and each.parameters]
     if not found or (call.failed and not recorded):  # It may have failed for this very reason.
         return []
     old = {(v.keyword, v.name) for then in recorded for v in violations(then)}

@@ -75,7 +75,7 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class Comparison:
     was: Decision
     now: Decision
 
@@ -105,7 +105,7 @@ class Replayed:
     doubt: str | None = None
     """Why the differences may not be the tool's doing."""
     dependents: list[Dependent] = field(default_factory=list)
-    policy: Ruling | None = None
+    policy: Comparison | None = None
 
     @property
     def changes(self) -> list[Change]:
@@ -122,11 +122,11 @@ class Replay:
     run: str
     source: str | None
     steps: list[Replayed]
-    other_rulings: list[tuple[str, Ruling]] = field(default_factory=list)
+    other_decisions: list[tuple[str, Comparison]] = field(default_factory=list)
     """About what is no tool call of the agent's: the run, an answer, a retrieval."""
     no_content: bool = False
 
     @property
     def changes(self) -> list[Change]:
-        others = [ruling.change for _, ruling in self.other_rulings if ruling.change]
+        others = [comparison.change for _, comparison in self.other_decisions if comparison.change]
         return [change for step in self.steps for change in step.changes] + others
