@@ -85,25 +85,25 @@ def _host(name: str, member: Any, keyed: bool) -> Hosted | None:
     classes = {(c.__module__.partition(".")[0], c.__name__) for c in type(member).__mro__}
     if ("langchain_core", "BaseTool") in classes:
         bodies = (getattr(member, body, None) for body in ("func", "coroutine"))
-        return _decorated_inside(member.name, *bodies) or _of_langchain(member)
+        return _decorated_inside(member.name, *bodies) or _host_langchain(member)
     if ("agents", "FunctionTool") in classes:
         inner = _decorated_inside(member.name, getattr(member, "__wrapped__", None))
         spec = ToolSpec(member.name, member.description, member.params_json_schema)
         return inner or Hosted(spec, partial(_call_function_tool, member))
     if type(member) is partial or inspect.isfunction(member) or inspect.ismethod(member):
-        return _of_function(name, member, keyed)
+        return _host_function(name, member, keyed)
     # Such as a function under `functools.cache`.
     wraps = inspect.getattr_static(member, "__wrapped__", None) and callable(member)
-    return _of_function(name, member, keyed) if wraps else None
+    return _host_function(name, member, keyed) if wraps else None
 
 
 def _decorated_inside(name: str, *bodies: Any) -> Hosted | None:
     """The decorator made the recording, and only it knows the effect."""
     inner = next((body for body in bodies if getattr(body, _SPEC, None)), None)
-    return inner and _of_function(name, inner, keyed=True)
+    return inner and _host_function(name, inner, keyed=True)
 
 
-def _of_function(name: str, function: Any, keyed: bool) -> Hosted | None:
+def _host_function(name: str, function: Any, keyed: bool) -> Hosted | None:
     declared = getattr(function, _SPEC, None)
     if not declared and (hasattr(function, _SPEC) or name.startswith("_")):
         return None  # An agent, a check or a helper.
@@ -137,7 +137,7 @@ def _call_function(function: Any, arguments: dict[str, Any]) -> Any:
     return function(*[arguments.pop(name) for name in leading], **arguments)
 
 
-def _of_langchain(tool: Any) -> Hosted:
+def _host_langchain(tool: Any) -> Hosted:
     from agentotel_langchain.messages import read_result
     from agentotel_langchain.tools import declaration
 

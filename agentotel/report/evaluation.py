@@ -16,12 +16,11 @@ _STYLES = {"passed": "green", "failed": "red", "not_judged": "cyan", "missing": 
 
 def print_evaluation(console: Console, data: dict[str, Any], everything: bool) -> None:
     failures = [result for result in data["results"] if result["verdict"] == Verdict.FAILED]
-    for result in failures if everything else failures[:MAX_SHOWN]:
+    shown = failures if everything else failures[:MAX_SHOWN]
+    for result in shown:
         console.print(_failure(result))
-    if len(failures) > MAX_SHOWN and not everything:
-        console.print(
-            f"{len(failures) - MAX_SHOWN:,} more failed; --all shows them.\n", style="dim"
-        )
+    if hidden := len(failures) - len(shown):
+        console.print(f"{hidden:,} more failed; --all shows them.\n", style="dim")
     console.print(_headline(data))
     groups = {"all": data} | (data["by_capability"] if len(data["by_capability"]) > 1 else {})
     console.print(_table("Capability", groups))
@@ -36,8 +35,9 @@ def percent(share: float | None) -> str:
 
 
 def _failure(result: dict[str, Any]) -> Text:
-    index, span = result["message_index"], result["span_id"]
-    place = f", #{index}" if index is not None else f", span {span}" if span else ""
+    place = f", span {result['span_id']}" if result["span_id"] else ""
+    if result["message_index"] is not None:
+        place = f", #{result['message_index']}"
     text = Text.assemble(
         plain(f"Task {result['task']}:", "bold"),
         (f" failed at {result['stage'].replace('_', ' ')} ", "red"),
@@ -71,16 +71,17 @@ def _table(heading: str, groups: dict[str, dict[str, Any]]) -> Table:
 
 
 def _notes(data: dict[str, Any]) -> list[str]:
-    results, refusals, notes = data["results"], data["refusals"], []
+    results = data["results"]
+    refusals = data["refusals"]
+    notes = []
     if data["other_route"]:
         notes.append(f"{counted(data['other_route'], 'run')} passed by another route.")
     if refusals["should_refuse"]:
         share = f"{refusals['refused']:,} of {counted(refusals['should_refuse'], 'request')}"
         notes.append(f"Refused {share} that should be refused.")
     if refusals["wrongly_refused"]:
-        notes.append(
-            f"Refused {counted(refusals['wrongly_refused'], 'request')} that can be answered."
-        )
+        requests = counted(refusals["wrongly_refused"], "request")
+        notes.append(f"Refused {requests} that can be answered.")
     reasons = Counter(r["reason"] for r in results if r["verdict"] == Verdict.NOT_JUDGED)
     notes += [f"{why} ({counted(runs, 'run')})" for why, runs in reasons.most_common(MAX_SHOWN)]
     if reasons:

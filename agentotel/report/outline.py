@@ -1,14 +1,16 @@
-"""The order and numbering of a run's steps, which the terminal and the HTML report share."""
+"""The order, numbers, times and costs of a run's steps, for the terminal and the HTML report."""
 
 from collections import defaultdict
 
 from agentotel.model.step import Step, StepKind
+from agentotel.model.usage import Usage
+from agentotel.report.terminal import counted
 
 
 def outline(steps: list[Step], keep: set[str]) -> list[tuple[Step, str | None]]:
-    """Steps in reading order, each with its nearest ancestor that is shown.
+    """Lists steps in reading order, each with its nearest ancestor that is shown.
 
-    Spans that are no agent's are left out, and so is a transcript's root, unless in `keep`.
+    Non-agent spans are left out, and so is a transcript's root, unless in `keep`.
     """
     ordered = sorted(steps, key=lambda step: (step.start, -step.end))
     ids = {step.span_id for step in steps}
@@ -39,3 +41,23 @@ def place_of(step: Step, number: int) -> str:
 def duration(nanoseconds: int) -> str:
     seconds = max(nanoseconds, 0) / 1e9
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def step_spending(step: Step) -> list[str]:
+    if step.kind is not StepKind.MODEL:
+        return []
+    return spending(Usage(step.input_tokens, step.output_tokens, cost=step.cost))
+
+
+def spending(usage: Usage) -> list[str]:
+    tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+    facts = [counted(tokens, "token")] if tokens else []
+    if usage.cost is not None:
+        facts.append(("at least " if usage.unpriced_calls else "") + dollars(usage.cost))
+    return facts
+
+
+def dollars(cost: float) -> str:
+    """A cost has at least two significant digits, since most calls cost less than a cent."""
+    places = next((n for n in range(2, 9) if cost >= 10 ** (1 - n)), 9 if cost else 2)
+    return f"${cost:,.{places}f}"

@@ -75,10 +75,10 @@ def print_totals(console: Console, totals: Totals, shown: int) -> None:
         rules = ", ".join(sorted(totals.unchecked_rules[why]))
         console.print(plain(f"Not checked in {counted(runs, 'run')} ({rules}): {why.advice}."))
     if shown < totals.runs:
-        above = (
-            f"Shown above: {shown} of {totals.runs:,} runs, highest risk first. " if shown else ""
-        )
-        console.print(f"{above}--all shows every run.", style="dim")
+        advice = "--all shows every run."
+        if shown:
+            advice = f"Shown above: {shown} of {totals.runs:,} runs, highest risk first. {advice}"
+        console.print(advice, style="dim")
 
 
 def _by_kind(totals: Totals) -> Table:

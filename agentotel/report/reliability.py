@@ -11,9 +11,9 @@ from agentotel.evaluation.reliability.result import (
     METRICS,
     Change,
     Comparison,
+    Divergence,
     Estimate,
     Interval,
-    Parting,
     Rate,
     Reliability,
 )
@@ -53,7 +53,9 @@ def print_reliability(
 
 class _View:
     def __init__(self, console: Console, result: Reliability, everything: bool) -> None:
-        self._console, self._result, self._everything = console, result, everything
+        self._console = console
+        self._result = result
+        self._everything = everything
         self._left_out = 0
 
     def scores(self, brief: bool) -> None:
@@ -126,8 +128,8 @@ class _View:
         for task in self._first(self._result.unsteady):
             passed = f": {task.successes:,} of {task.runs:,} passed"
             self._console.print(Text.assemble("  ", plain(task.task, "bold", _NAME), passed))
-            for parting in self._first(task.partings, 2):
-                self._console.print(_parting(parting))
+            for divergence in self._first(task.partings, 2):
+                self._console.print(_divergence(divergence))
 
     def comparison(self, comparison: Comparison) -> None:
         title = f"Against the baseline, on {counted(comparison.shared_tasks, 'shared task')}"
@@ -202,16 +204,14 @@ def _verdict(change: Change) -> Text:
     return Text(f"{word} (p = {change.p_value:.3f})", colour)
 
 
-def _parting(parting: Parting) -> Text:
-    what = _DIFFERENCES[parting.difference].format(call=parting.call)
-    place = f", span {parting.span_id}" if parting.span_id else ""
-    place += "" if parting.message_index is None else f", #{parting.message_index}"
-    text = Text(f"    {len(parting.runs):,} failing: {what} ")
-    text.append(plain(f"({parting.runs[0][:_NAME]}{place})", "dim"))
-    calls = [
-        ("failing", "red", parting.failing),
-        *(("passing", "green", c) for c in parting.passing),
-    ]
+def _divergence(divergence: Divergence) -> Text:
+    what = _DIFFERENCES[divergence.difference].format(call=divergence.call)
+    place = f", span {divergence.span_id}" if divergence.span_id else ""
+    place += "" if divergence.message_index is None else f", #{divergence.message_index}"
+    text = Text(f"    {len(divergence.runs):,} failing: {what} ")
+    text.append(plain(f"({divergence.runs[0][:_NAME]}{place})", "dim"))
+    calls = [("failing", "red", divergence.failing)]
+    calls += [("passing", "green", call) for call in divergence.passing]
     for label, colour, call in calls:
         if call:
             text.append(f"\n      {label} ", colour).append(plain(call, limit=2 * _NAME))

@@ -66,7 +66,8 @@ class Totals:
             self.calls += 1
             self.ran += step.not_run is None
             self.unchecked += step.policy is not None and step.policy.now.verdict == "unchecked"
-            self.not_run.update([step.not_run] if step.not_run else [])
+            if step.not_run:
+                self.not_run[step.not_run] += 1
             if step.not_run is NotRun.UNDECLARED:
                 self.undeclared.add(step.tool)
 
@@ -131,9 +132,8 @@ def print_replay(console: Console, replay: Replay, everything: bool) -> None:
 
 
 def print_totals(console: Console, totals: Totals) -> None:
-    said = (
-        f"{counted(totals.runs, 'run')}, {counted(totals.calls, 'call')}: {totals.ran:,} made again"
-    )
+    said = f"{counted(totals.runs, 'run')}, {counted(totals.calls, 'call')}"
+    said += f": {totals.ran:,} made again"
     reasons = "; ".join(f"{_NOT_RUN[why]}: {n:,}" for why, n in totals.not_run.most_common())
     if reasons:
         said += f", {totals.calls - totals.ran:,} answered from the recording ({reasons})"
@@ -149,19 +149,17 @@ def print_totals(console: Console, totals: Totals) -> None:
 def _details(step: Replayed, everything: bool) -> Iterator[Text]:
     for misfit in step.misfits:
         yield _labelled(Change.SCHEMA, misfit)
-    kind, limit = (
-        Change.UNSURE if step.doubt else Change.RESULT,
-        None if everything else _MAX_LISTED,
-    )
+    kind = Change.UNSURE if step.doubt else Change.RESULT
+    limit = None if everything else _MAX_LISTED
     for difference in step.differences[:limit]:
         yield _labelled(kind, _difference(difference))
-    if more := len(step.differences[limit:] if limit else ()):
+    if limit and (more := len(step.differences[limit:])):
         yield Text(f"and {counted(more, 'more difference')} (--all)", "dim")
     if step.doubt:
         yield plain(step.doubt, "dim")
     dependents = sorted(step.dependents, key=lambda dependent: dependent.stale_at is None)
     yield from map(_dependent, dependents[:limit])
-    if more := len(dependents[limit:] if limit else ()):
+    if limit and (more := len(dependents[limit:])):
         yield Text(f"and {counted(more, 'more use')} (--all)", "dim")
     if step.policy:
         yield from _comparison(step.policy)

@@ -12,8 +12,7 @@ from rich.tree import Tree
 from agentotel.model.finding import Finding
 from agentotel.model.run import Ending, Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.report import spending
-from agentotel.report.outline import duration, outline, place_of
+from agentotel.report.outline import duration, outline, place_of, spending, step_spending
 from agentotel.report.terminal import counted, describe, plain
 
 VERDICT_STYLES = {
@@ -77,8 +76,9 @@ class _RunTree:
     def _heading(self) -> Text:
         run = self._run
         facts = [f"risk {run.risk:.2f}", counted(len(run.findings), "finding")]
-        facts += spending.of_run(run.usage)
-        facts += [_ENDINGS[run.ending]] if run.ending in _ENDINGS else []
+        facts += spending(run.usage)
+        if run.ending in _ENDINGS:
+            facts.append(_ENDINGS[run.ending])
         heading = Text.assemble(
             plain(f"Run {run.id}:", "bold", 4 * _EXCERPT),
             (f" {run.verdict}", f"bold {VERDICT_STYLES[run.verdict]}"),
@@ -106,13 +106,14 @@ class _RunTree:
         return visible
 
     def _add_step(self, parent: Tree, step: Step) -> Tree:
-        for line in self._news(step) if step.is_chat else ():
-            parent.add(line)
+        if step.is_chat:
+            for line in self._new_messages(step):
+                parent.add(line)
         node = parent.add(_label(step, self._places[step.span_id]))
         self._add_findings(node, step.span_id)
         return node
 
-    def _news(self, step: Step) -> Iterator[Text]:
+    def _new_messages(self, step: Step) -> Iterator[Text]:
         """What a model was told since it last spoke."""
         latest = reversed(step.input_messages or ())
         for message in reversed(list(takewhile(lambda m: m.role != "assistant", latest))):
@@ -142,7 +143,7 @@ def _label(step: Step, place: str) -> Text:
     pieces = [Text(f"{place} {kind} ", "dim"), plain(step.name, "bold", _EXCERPT)]
     if step.message_index is None:
         pieces.append(Text(f" {duration(step.end - step.start)}", "dim"))
-    pieces += [Text(f", {fact}", "dim") for fact in spending.of_step(step)]
+    pieces += [Text(f", {fact}", "dim") for fact in step_spending(step)]
     if step.input and not (step.kind is StepKind.TOOL and step.message_index is not None):
         pieces += [Text(" "), plain(step.input, limit=_EXCERPT)]
     if outcome := _outcome(step):

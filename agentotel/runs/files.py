@@ -90,11 +90,13 @@ class Recordings:
             elif isinstance(item, Transcript):
                 has_agents = True
                 run = check_transcript(item.id, item.steps, _log_fault, self._policy)
-                run.source, run.reference = label, item.reference
+                run.source = label
+                run.reference = item.reference
                 yield run
             else:
-                has_spans, records = True, [dialects.read(span) for span in item]
-                for record in filter(_is_an_agents, records):
+                has_spans = True
+                records = [dialects.read(span) for span in item]
+                for record in filter(_is_agent_record, records):
                     has_agents = True
                     self._sources.setdefault(record.trace_id, label)
                 yield from self._closed(self._table.add(records, now=0, live=False))
@@ -137,7 +139,7 @@ class Recordings:
         self.progress.say(str(problem))
 
 
-def _is_an_agents(record: Record) -> bool:
+def _is_agent_record(record: Record) -> bool:
     return not isinstance(record.body, Step) or record.body.kind is not StepKind.OTHER
 
 

@@ -14,7 +14,7 @@ Listener = Callable[[Span], None]
 
 
 class _Tap:
-    """Shared, since trials may overlap and end in any order."""
+    """One tap serves all trials, since they may overlap and end in any order."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -8,8 +8,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from agentotel.evaluation.reliability import gate
-from agentotel.testing.plan import plan
-from agentotel.testing.runner import Trials
+from agentotel.testing.runner import Trials, plan
 from agentotel.testing.trial import Trial
 
 TRIAL = pytest.StashKey[Trial]()

@@ -1,12 +1,12 @@
-"""Runs a task many times, and holds the trials against thresholds."""
+"""Plans and runs a task's trials, and holds them against thresholds."""
 
 import inspect
 import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Unpack
+from typing import TypedDict, Unpack
 
 from agentotel.evaluation.reliability import gate
 from agentotel.evaluation.reliability.measure import measure
@@ -17,9 +17,10 @@ from agentotel.model.trial import OUTCOME, TRIAL_ID, Labels
 from agentotel.report.reliability import print_reliability
 from agentotel.report.terminal import plain
 from agentotel.testing.capture import listening
-from agentotel.testing.plan import DEFAULT_K, Options, plan
+from agentotel.testing.perturbations import Change, Faults, add_fields, reorder_keys
 from agentotel.testing.trial import Trial, as_text
 
+DEFAULT_K = 5
 _UNTOUCHED = {
     "prompt": "no paraphrase was used: give the agent `trial.prompt`",
     "fault": "no fault was injected: put @agentotel.tool on the tools and @agentotel.agent on the "
@@ -27,6 +28,51 @@ _UNTOUCHED = {
     "environment": "no result was changed: put @agentotel.tool on the tools and @agentotel.agent "
     "on the agent, or pass `changes` that fit their results",
 }
+
+
+class Options(TypedDict, total=False):
+    prompt: str
+    """The request, which a trial has as `trial.prompt`."""
+    paraphrases: Sequence[str]
+    faults: Faults | float | bool
+    """A number is their rate."""
+    changes: Sequence[Change] | Change | bool
+    """Each rewrites a tool's result. `True` gives those that no code should mind."""
+    seed: int
+
+
+def plan(task: str, k: int = DEFAULT_K, **options: Unpack[Options]) -> list[Trial]:
+    """Plans k trials as the task stands, and k for each kind of perturbation that is asked for."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        valid = ", ".join(sorted(Options.__optional_keys__))
+        raise TypeError(f"trials have no option {min(unknown)!r}; they take {valid}")
+    if type(k) is not int or k < 1:
+        raise ValueError(f"k must be a whole number from 1, not {k!r}")
+    prompt, seed = options.get("prompt", ""), options.get("seed", 0)
+    trials = [Trial(task, n, prompt=prompt) for n in range(k)]
+    if paraphrases := options.get("paraphrases"):
+        if not prompt:
+            raise ValueError("paraphrases need the `prompt` that they reword")
+        wordings = [paraphrases] if isinstance(paraphrases, str) else list(paraphrases)
+        trials += [
+            Trial(task, n, prompt=wordings[n % len(wordings)], variant="prompt")
+            for n in range(max(k, len(wordings)))
+        ]
+    if faults := options.get("faults"):
+        if not isinstance(faults, Faults):
+            faults = Faults() if faults is True else Faults(faults)
+        trials += [
+            Trial(task, n, prompt=prompt, variant="fault", faults=faults, seed=seed)
+            for n in range(k)
+        ]
+    if changes := options.get("changes"):
+        changes = [reorder_keys, add_fields] if changes is True else changes
+        changes = [changes] if callable(changes) else list(changes)
+        trials += [
+            Trial(task, n, prompt=prompt, variant="environment", change=changes[n % len(changes)])
+            for n in range(max(k, len(changes)))
+        ]
+    return trials
 
 
 @dataclass
@@ -62,7 +108,7 @@ class Trials:
             raise AssertionError(problem)
 
     def problem(self, minimums: Mapping[str, float] | None = None) -> str | None:
-        """Why the gate fails, with the report and a failing trial's tree."""
+        """Says why the gate fails, with the report and a failing trial's tree."""
         failed = self.failed
         count = f"{len(failed)} of {len(self.trials)} failed"
         checks = gate.check(self.reliability, gate.thresholds(minimums or {}))
@@ -80,7 +126,7 @@ class Trials:
         return "\n\n".join([reasons, report, *map(_describe, reversed(examples.values()))])
 
     def save(self, path: str | os.PathLike[str], append: bool = False) -> None:
-        """OTLP JSON lines with content, readable only by the owner, for `agentotel reliability`."""
+        """Writes OTLP JSON lines with content, for the owner alone and `agentotel reliability`."""
         private = partial(os.open, mode=0o600)
         # One unbuffered write for each trial, so that several processes can share the file.
         with open(path, "ab" if append else "wb", buffering=0, opener=private) as file:
@@ -111,12 +157,12 @@ def run_trials(
     **options: Unpack[Options],
 ) -> Trials:
     """Calls `attempt` for each trial. It fails by raising, or by returning `False`."""
-    trials = plan(task or _name(attempt), k, **options)
+    planned = _planned(attempt, k, task, options)
     with listening():
-        for trial in trials:
+        for trial in planned.trials:
             with _judging(trial) as returned:
                 returned.append(attempt(trial))
-    return Trials(trials, frozenset([] if task else [_name(attempt)]))
+    return planned
 
 
 async def run_trials_async(
@@ -127,16 +173,19 @@ async def run_trials_async(
     **options: Unpack[Options],
 ) -> Trials:
     """Like `run_trials`, and also one trial at a time, since they usually share state."""
-    trials = plan(task or _name(attempt), k, **options)
+    planned = _planned(attempt, k, task, options)
     with listening():
-        for trial in trials:
+        for trial in planned.trials:
             with _judging(trial) as returned:
                 returned.append(await attempt(trial))
-    return Trials(trials, frozenset([] if task else [_name(attempt)]))
+    return planned
 
 
-def _name(attempt: object) -> str:
-    return str(getattr(attempt, "__name__", "task"))
+def _planned(attempt: object, k: int, task: str | None, options: Options) -> Trials:
+    if task:
+        return Trials(plan(task, k, **options))
+    name = str(getattr(attempt, "__name__", "task"))
+    return Trials(plan(name, k, **options), unnamed=frozenset([name]))
 
 
 @contextmanager

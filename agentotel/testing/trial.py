@@ -68,7 +68,8 @@ class Trial(trials.trial):
         return super().__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.error, self.policy = self.error or error, _active_policy()
+        self.error = self.error or error
+        self.policy = _active_policy()
         with self._exits:
             super().__exit__(kind, error, traceback)
         self.spans = self._own_spans()
@@ -85,10 +86,9 @@ class Trial(trials.trial):
 
     def stand_in(self, step: Step, function: Callable[..., Any]) -> Callable[..., Any]:
         """Calls by a tool's own code, or by the test itself, are left alone."""
-        chosen = step.kind in (StepKind.TOOL, StepKind.RETRIEVAL) and not step.internal
-        return (
-            self._perturber.around(step.name, function) if chosen and not step.is_root else function
-        )
+        if step.internal or step.is_root or step.kind not in (StepKind.TOOL, StepKind.RETRIEVAL):
+            return function
+        return self._perturber.around(step.name, function)
 
     @property
     def prompt(self) -> str:
@@ -98,7 +98,7 @@ class Trial(trials.trial):
 
     @property
     def outcome(self) -> object:
-        """As it was recorded, or `None`."""
+        """The outcome as it was recorded, or `None`."""
         return self._verdict.get(OUTCOME)
 
     @property
@@ -108,7 +108,7 @@ class Trial(trials.trial):
 
     @property
     def runs(self) -> list[Run]:
-        """So far. Beside an agent's runs, a lone call is the test's own and is left out."""
+        """The runs so far. Beside an agent's, a lone call is the test's own and is left out."""
         runs = [run for run in self.all_runs if run.root.name != trials.NO_AGENT]
         return [run for run in runs if run.root.kind is StepKind.AGENT] or runs
 
@@ -139,7 +139,7 @@ class Trial(trials.trial):
         return "\n\n".join(as_text(partial(print_run, run=run)) for run in self.runs)
 
     def assert_called(self, tool: str, /, **arguments: Any) -> None:
-        """With at least these arguments."""
+        """Asserts that the tool was called with at least these arguments."""
         __tracebackhide__ = True
         found = self._matching(tool, arguments)
         self._expect(found, f"{_spelled(tool, arguments)} was not called")
@@ -150,30 +150,27 @@ class Trial(trials.trial):
         self._expect(not found, f"{_spelled(tool, arguments)} was called")
 
     def assert_order(self, *tools: str) -> None:
-        """These were called in this order. Other calls may come between them."""
+        """Asserts that these tools were called in this order. Other calls may come between them."""
         __tracebackhide__ = True
         made = (call.name for call in self.calls)
         in_order = all(tool in made for tool in tools)
         self._expect(in_order, f"the calls do not include {', then '.join(tools)}")
 
     def assert_finding(self, name: str) -> None:
-        """Of this kind or rule."""
+        """Asserts that there is a finding of this kind or rule."""
         __tracebackhide__ = True
         found = any(name in (finding.rule, finding.kind) for finding in self.findings)
         self._expect(found, f"there is no finding of {name}")
 
     def assert_no_findings(self, *names: str) -> None:
-        """Of these kinds or rules, or of any. A named rule that could not check the run fails."""
+        """Asserts no finding of these kinds or rules, or of any. A named rule must have checked."""
         __tracebackhide__ = True
         found = [f.rule for f in self.findings if not names or {f.rule, f.kind} & set(names)]
         self._expect(not found, f"there are findings: {', '.join(dict.fromkeys(found))}")
         unchecked = {rule: why for run in self.runs for rule, why in run.unchecked.items()}
-        blind = [
-            rule
-            for rule, why in unchecked.items()
-            if rule in names or why is UncheckedReason.INCOMPLETE
-        ]
-        self._expect(not blind, f"the run could not be checked for {', '.join(blind[:5])}")
+        incomplete = UncheckedReason.INCOMPLETE
+        missed = [rule for rule, why in unchecked.items() if rule in names or why is incomplete]
+        self._expect(not missed, f"the run could not be checked for {', '.join(missed[:5])}")
         policy = self.policy or _active_policy()
         known = {*Kind, *(rule.name for rule in RULES), *(policy.rule_names if policy else ())}
         if unknown := set(names) - known:
@@ -186,13 +183,7 @@ class Trial(trials.trial):
         if arguments and any(call.raw_arguments is None for call in named):
             raise AssertionError(f"the arguments of {tool} were not recorded")
         wanted = Copier().copy(arguments).items()  # As they are recorded: a tuple is a list.
-        return [
-            call
-            for call in named
-            if all(
-                k in (call.arguments or {}) and (call.arguments or {})[k] == v for k, v in wanted
-            )
-        ]
+        return [call for call in named if wanted <= (call.arguments or {}).items()]
 
     def _expect(self, holds: object, problem: str) -> None:
         __tracebackhide__ = True

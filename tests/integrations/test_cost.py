@@ -16,7 +16,7 @@ from agentotel.formats.otlp import otlp_json, otlp_proto
 from agentotel.formats.spans.span import Span
 from agentotel.model import prices
 from agentotel.model.step import Step, StepKind
-from agentotel.report.spending import dollars
+from agentotel.report.outline import dollars
 
 COST = "agentotel.model.cost"
 # gpt-4o-mini's list prices for a million tokens are $0.15 in, $0.075 cached and $0.60 out.

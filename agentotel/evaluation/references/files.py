@@ -73,11 +73,11 @@ def _task(value: Any, path: str) -> Task | None:
         case {"task_id": task_id, "reward": _, "traj": _}:
             run = taubench.read(value)
             suite = Labels.read(run.steps[-1].attributes or {}).suite
-            return tasks.of_tau_bench(task_id, run.reference, suite) if run.reference else None
+            return tasks.from_tau_bench(task_id, run.reference, suite) if run.reference else None
         case {"task_id": task_id, "actions": list()}:
             reference = taubench.read_reference(value)
             assert reference is not None
-            return tasks.of_tau_bench(task_id, reference, value.get("suite"))
+            return tasks.from_tau_bench(task_id, reference, value.get("suite"))
         case {"messages": _} | {"resourceSpans": _}:
             raise FormatError(f"this is a recording; {_EXPECTED}")
         case {"task_id": _}:

@@ -107,7 +107,7 @@ def read(record: dict[str, Any]) -> Task:
         raise FormatError(f"`{place}`: {cause}" if place else cause) from None
 
 
-def of_tau_bench(task_id: str, reference: Reference, suite: str | None = None) -> Task:
+def from_tau_bench(task_id: str, reference: Reference, suite: str | None = None) -> Task:
     calls = [
         {"name": action.name, "arguments": action.arguments}
         for action in reference.actions

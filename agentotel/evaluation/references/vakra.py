@@ -27,10 +27,8 @@ Called = tuple[str, Any, Any]
 
 
 def is_record(record: Any) -> bool:
-    return isinstance(record, dict) and record.keys() & {"uuid", "output", "messages"} == {
-        "uuid",
-        "output",
-    }
+    has_keys = isinstance(record, dict) and "uuid" in record and "output" in record
+    return has_keys and "messages" not in record
 
 
 def read_task(record: dict[str, Any], path: str) -> Task:

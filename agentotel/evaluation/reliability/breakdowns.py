@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from itertools import combinations, groupby
 
 from agentotel.evaluation.reliability.agents import Part
 from agentotel.evaluation.reliability.formulas import mean
@@ -17,10 +17,7 @@ _MAX_PAIRED = 32
 
 
 def by_depth(samples: Sequence[Sample]) -> list[Rate]:
-    groups: dict[int, list[bool | None]] = defaultdict(list)
-    for sample in samples:
-        groups[bisect_right(_DEPTHS, len(sample.actions)) - 1].append(sample.success)
-    return [rate(_depth_label(index), groups[index]) for index in sorted(groups)]
+    return _rates(samples, lambda s: bisect_right(_DEPTHS, len(s.actions)) - 1, _depth_label)
 
 
 def _depth_label(index: int) -> str:
@@ -31,19 +28,24 @@ def _depth_label(index: int) -> str:
 
 
 def by_agents(samples: Sequence[Sample]) -> list[Rate]:
-    groups: dict[int, list[bool | None]] = defaultdict(list)
-    for sample in samples:
-        groups[len(sample.agents)].append(sample.success)
-    return [rate(str(agents), groups[agents]) for agents in sorted(groups)]
+    return _rates(samples, lambda sample: len(sample.agents), str)
+
+
+def _rates(
+    samples: Sequence[Sample], key: Callable[[Sample], int], label: Callable[[int], str]
+) -> list[Rate]:
+    groups = groupby(sorted(samples, key=key), key)
+    return [rate(label(number), [sample.success for sample in group]) for number, group in groups]
 
 
 def delegation(rates: list[Rate]) -> list[Delegation]:
-    """From success by number of agents."""
+    """Compares the rates of `by_agents` with those of agents that fail independently."""
     alone = next((group.rate for group in rates if group.label == "1"), None)
     found = []
     for group in rates:
         if (agents := int(group.label)) > 1:
-            failing, independent = 1 - group.rate, None if alone is None else 1 - alone**agents
+            failing = 1 - group.rate
+            independent = None if alone is None else 1 - alone**agents
             amplification = failing / independent if independent else None
             found.append(Delegation(agents, group.runs, failing, independent, amplification))
     return found

@@ -81,7 +81,8 @@ def _pools(was: Task, now: Task) -> list[tuple[list[Sample], int]]:
     pools = []
     for variant in Variant:
         old, new = ([s for s in task.samples if s.variant is variant] for task in (was, now))
-        pools += [(old + new, len(old))] if old or new else []
+        if old or new:
+            pools.append((old + new, len(old)))
     return pools
 
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 
-from agentotel.evaluation.reliability.result import Difference, Parting
+from agentotel.evaluation.reliability.result import Difference, Divergence
 from agentotel.evaluation.reliability.samples import Action, Sample
 
 _EXAMPLES = 3
@@ -15,9 +15,9 @@ _STAGES: tuple[tuple[Difference, _Key], ...] = (
 )
 
 
-def partings(passing: list[Sample], failing: list[Sample]) -> list[Parting]:
+def divergences(passing: list[Sample], failing: list[Sample]) -> list[Divergence]:
     """A failing trial is followed for as long as any one passing trial did the same."""
-    found: list[Parting] = []
+    found: list[Divergence] = []
     pending = [(0, 0, passing, failing)]
     while pending:
         index, stage, passing, failing = pending.pop()
@@ -27,19 +27,18 @@ def partings(passing: list[Sample], failing: list[Sample]) -> list[Parting]:
         for choice, group in _group(failing, index, key).items():
             if choice is None:
                 ending: Difference = "answer" if None in taken else "stopped"
-                found.append(_parting(index, ending, taken.get(None, passing), group))
+                found.append(_divergence(index, ending, taken.get(None, passing), group))
             elif choice in taken:
                 pending.append((*following, taken[choice], group))
             elif difference == "arguments" and len(taken) == len(passing) > 1:
                 strays += group  # No two passing trials agree on them, as with a fresh id.
+            elif taken.keys() == {None}:
+                found.append(_divergence(index, "continued", passing, group))
             else:
-                went_on = taken.keys() == {None}
-                found.append(
-                    _parting(index, "continued" if went_on else difference, passing, group)
-                )
+                found.append(_divergence(index, difference, passing, group))
         if strays:
             pending.append((*following, passing, strays))
-    return sorted(found, key=lambda parting: (parting.call, -len(parting.runs), parting.runs))
+    return sorted(found, key=lambda each: (each.call, -len(each.runs), each.runs))
 
 
 def _group(samples: list[Sample], index: int, key: _Key) -> dict[Hashable, list[Sample]]:
@@ -49,13 +48,14 @@ def _group(samples: list[Sample], index: int, key: _Key) -> dict[Hashable, list[
     return groups
 
 
-def _parting(
+def _divergence(
     index: int, difference: Difference, passing: list[Sample], failing: list[Sample]
-) -> Parting:
+) -> Divergence:
     # A few hundred show what is usual, and a task may have many more.
     made = Counter(s.actions[index].text for s in passing[:200] if index < len(s.actions))
-    usual, runs = [text for text, _ in made.most_common(_EXAMPLES)], [s.run for s in failing]
+    usual = [text for text, _ in made.most_common(_EXAMPLES)]
+    runs = [sample.run for sample in failing]
     if index >= len(failing[0].actions):
-        return Parting(index + 1, difference, None, usual, runs)
+        return Divergence(index + 1, difference, None, usual, runs)
     own = failing[0].actions[index]
-    return Parting(index + 1, difference, own.text, usual, runs, own.span_id, own.message_index)
+    return Divergence(index + 1, difference, own.text, usual, runs, own.span_id, own.message_index)

@@ -16,7 +16,7 @@ _BINS = 10
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """Of those that are defined."""
+    """The mean of the values that are defined."""
     defined = [value for value in values if value is not None]
     return math.fsum(defined) / len(defined) if defined else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentotel.evaluation.reliability import breakdowns, formulas
-from agentotel.evaluation.reliability.divergence import partings
+from agentotel.evaluation.reliability.divergence import divergences
 from agentotel.evaluation.reliability.intervals import MIN_TASKS, intervals, rate
 from agentotel.evaluation.reliability.result import (
     DIMENSIONS,
@@ -60,14 +60,14 @@ def measure(samples: Sequence[Sample], notes: Sequence[str] = ()) -> Reliability
 
 
 def _unsteady(tasks: dict[str, Task]) -> list[UnsteadyTask]:
-    """Those with the most failures come first."""
+    """The tasks with the most failures come first."""
     found = []
     for name, task in tasks.items():
         if 0 < task.successes < task.trials:
-            passing, failing = ([s for s in task.baseline if s.success is y] for y in (True, False))
-            found.append(
-                UnsteadyTask(name, task.trials, task.successes, partings(passing, failing))
-            )
+            passing = [sample for sample in task.baseline if sample.success]
+            failing = [sample for sample in task.baseline if sample.success is False]
+            where = divergences(passing, failing)
+            found.append(UnsteadyTask(name, task.trials, task.successes, where))
     return sorted(found, key=lambda task: task.successes - task.runs)
 
 

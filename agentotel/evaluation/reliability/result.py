@@ -38,7 +38,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """From 0 to 1, and higher is better."""
+    """A score from 0 to 1, where higher is better."""
 
     value: float | None
     interval: Interval | None = None
@@ -75,7 +75,7 @@ class Delegation:
     independent_rate: float | None
     """What it would be if each agent failed by itself, as often as one that works alone."""
     amplification: float | None
-    """The first over the second."""
+    """`failure_rate` divided by `independent_rate`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +96,7 @@ Difference = Literal["tool", "arguments", "result", "stopped", "continued", "ans
 
 
 @dataclass(frozen=True, slots=True)
-class Parting:
+class Divergence:
     """Where some failing trials of a task first do what no passing one did."""
 
     call: int
@@ -116,8 +116,8 @@ class UnsteadyTask:
     task: str
     runs: int
     successes: int
-    partings: list[Parting]
-    """Earliest first."""
+    partings: list[Divergence]
+    """The earliest comes first. The field's name is a key of the JSON output."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +137,7 @@ class TaskChange:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """On the tasks that both sets have."""
+    """Two sets of runs, compared on the tasks that both have."""
 
     shared_tasks: int
     other_tasks: int
@@ -162,6 +162,8 @@ class Check:
 
 @dataclass(slots=True)
 class Reliability:
+    """All that was measured on a set of trials."""
+
     runs: int
     """Trials. The turns of one trial count once."""
     tasks: int

@@ -38,6 +38,8 @@ class Action(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Sample:
+    """One trial of a task."""
+
     run: str
     task: str
     success: bool | None
@@ -176,7 +178,7 @@ def _action(call: Call, run_start: int) -> Action:
     step = call.execution if call.execution and call.step.message_index is None else call.step
     return Action(
         sys.intern(call.name),
-        hash(_essence(call.raw_arguments if call.arguments is None else call.arguments)),
+        hash(_without_prose(call.raw_arguments if call.arguments is None else call.arguments)),
         call.failed,
         sys.intern(f"{call.name}({excerpt(call.raw_arguments or '')})"),
         step.span_id if step.message_index is None else None,
@@ -185,14 +187,14 @@ def _action(call: Call, run_start: int) -> Action:
     )
 
 
-def _essence(value: Any, depth: int = 0) -> Any:
+def _without_prose(value: Any, depth: int = 0) -> Any:
     """Arguments without their prose, which no two trials word alike."""
     if isinstance(value, dict | list) and depth > _MAX_DEPTH:
         return None
     if isinstance(value, dict):
-        return frozenset((key, _essence(item, depth + 1)) for key, item in value.items())
+        return frozenset((key, _without_prose(item, depth + 1)) for key, item in value.items())
     if isinstance(value, list):
-        return tuple(_essence(item, depth + 1) for item in value)
+        return tuple(_without_prose(item, depth + 1) for item in value)
     if isinstance(value, str):
         return None if value.count(" ") + 1 >= _PROSE_WORDS else value
     # As text, since -1 and -2 hash alike.
@@ -205,9 +207,8 @@ def _spent(run: Run, calls: list[Call]) -> dict[str, Any]:
     spent: dict[str, Any] = {"model_calls": len(chats), "actions": len(calls), "errors": failures}
     if run.root.message_index is None:
         usage = run.usage
-        guess = (usage.input_tokens or 0) * _INPUT_PRICE + (
-            usage.output_tokens or 0
-        ) * _OUTPUT_PRICE
+        guess = (usage.input_tokens or 0) * _INPUT_PRICE
+        guess += (usage.output_tokens or 0) * _OUTPUT_PRICE
         spent["cost"] = guess if usage.cost is None else usage.cost
         ends = [step.end for step in run.steps if step.kind is not StepKind.OTHER]
         spent["time"] = max([run.root.end, *ends]) - run.root.start

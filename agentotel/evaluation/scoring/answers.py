@@ -9,7 +9,6 @@ from operator import attrgetter
 from typing import Any
 
 from agentotel.analysis.provenance import identifiers
-from agentotel.evaluation.scoring import dates
 from agentotel.text import english, numbers
 from agentotel.text.numbers import Figure
 from agentotel.text.replies import Reply
@@ -38,6 +37,17 @@ _DENIED = re.compile(r"(?: not|n t| never| no longer)(?: yet| been| in| a| an| t
 # Other scripts may have no spaces, so each of their letters stands alone.
 _TOKEN = re.compile(r"[a-z]+[+#]*|\d+(?:\.\d+)*|[^\W_]")
 _FILLER = english.FILLER | english.stems("was were been has have had there")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+# In lower case, with a year, and with no doubt about the order of day and month.
+_DATE = re.compile(
+    r"(?<![\w-])(?:(\d{4})-(\d\d)-(\d\d)"
+    rf"|(?:({_MONTH})\.? {_DAY}|{_DAY} (?:of )?({_MONTH})\.?),? (\d{{4}}))(?![\d-])"
+)
 _PHRASE_WORDS = 6
 _ROUNDING = 0.01
 _VALUE = attrgetter("value")
@@ -75,11 +85,13 @@ def is_name(fact: str) -> bool:
 
 
 class Statement:
+    """An answer's text, read once so that many facts can be looked for in it."""
+
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
         self._tokens = _tokens(self._text)
-        self._dates = set(map(dates.iso, dates.PATTERN.finditer(self._text)))
-        self._undated = dates.years_only(self._text)
+        self._dates = set(map(_iso, _DATE.finditer(self._text)))
+        self._undated = _years_only(self._text)
         self._figures = sorted(_figures(_unnumbered(self._undated)), key=_VALUE)
 
     def holds(self, fact: str) -> bool | None:
@@ -90,14 +102,14 @@ class Statement:
             return self._has_number(next(_figures(number[0])))
         if folded in _ANSWERS:
             return self._has_answer(_ANSWERS[folded])
-        if date := dates.PATTERN.fullmatch(folded):
-            return self._has_date(dates.iso(date))
+        if date := _DATE.fullmatch(folded):
+            return self._has_date(_iso(date))
         if any(map(self._has_phrase, numbers.spellings(folded))):
             return True
-        return self._has_gist(fact, folded) if _is_sentence(folded) else False
+        return _is_sentence(folded) and self._has_gist(fact, folded)
 
     def _has_phrase(self, phrase: str) -> bool:
-        """Other than straight after a "not"."""
+        """A phrase straight after a "not" does not count."""
         tokens = _tokens(phrase)
         if not tokens.strip():
             return phrase in self._text
@@ -130,13 +142,25 @@ class Statement:
 
     def _has_gist(self, fact: str, folded: str) -> bool | None:
         """A sentence is wrong without its figures and ids, and right with all of its words."""
-        stated = [match[0] for match in _NUMBER.finditer(dates.PATTERN.sub(" ", folded))]
-        stated += [*map(dates.iso, dates.PATTERN.finditer(folded)), *identifiers.in_text(fact)]
+        stated = [match[0] for match in _NUMBER.finditer(_DATE.sub(" ", folded))]
+        stated += [*map(_iso, _DATE.finditer(folded)), *identifiers.in_text(fact)]
         if any(self.holds(value) is False for value in stated if not _is_sentence(value)):
             return False
         agrees = bool(_NEGATION.search(folded)) == bool(_NEGATION.search(self._text))
         wanted = english.stems(folded) - _FILLER
         return True if agrees and wanted <= english.stems(self._text) else None
+
+
+def _iso(match: re.Match[str]) -> str:
+    if match[1]:
+        return match[0]
+    month, day = match[4] or match[7], match[5] or match[6]
+    return f"{match[8]}-{_MONTHS.index(month[:3]) + 1:02}-{int(day):02}"
+
+
+def _years_only(text: str) -> str:
+    """Days and months go, so that none is taken for a count or for a date in another year."""
+    return _DATE.sub(lambda match: f"({_iso(match)[:4]})", text)
 
 
 def _is_sentence(folded: str) -> bool:
@@ -149,14 +173,14 @@ def _tokens(folded: str) -> str:
 
 
 def _folded(text: str) -> str:
-    """Without case, accents, and the typographic dashes and spaces that models write."""
+    """Drops case, accents, and the typographic dashes and spaces that models write."""
     letters = unicodedata.normalize("NFKD", text).casefold()
     plain = re.sub("[\u0300-\u036f]", "", letters).replace("\u2019", "'")
     return re.sub("[\u2010-\u2013\u2212]", "-", plain).strip()
 
 
 def _unnumbered(text: str) -> str:
-    """Without the numbers before a list's items."""
+    """Drops the numbers before a list's items."""
     return _LIST_NUMBER.sub("", text) if len(_LIST_NUMBER.findall(text)) > 1 else text
 
 

@@ -52,11 +52,13 @@ def same(wanted: Any, given: Any) -> bool:
 
 
 def _scalar(value: Any) -> Hashable:
+    if value is None:
+        return None
     text = unicodedata.normalize("NFC", str(value).strip())
     if isinstance(value, bool):
         return text.lower()
     number = numbers.as_number(text)
-    return None if value is None else text if number is None else round(number, 9)
+    return text if number is None else round(number, 9)
 
 
 def _defaults(call: Call) -> dict[str, Any]:

@@ -31,8 +31,8 @@ class Attempt:
         """Everything that the agent read is in the recording."""
 
     @property
-    def blind(self) -> UncheckedReason | None:
-        """Why it cannot be compared with anything."""
+    def unchecked_reason(self) -> UncheckedReason | None:
+        """Why the attempt cannot be compared with anything."""
         for run, analysis in zip(self.runs, self._analyses, strict=True):
             if len(run.steps) > MAX_STEPS:
                 return UncheckedReason.LIMIT

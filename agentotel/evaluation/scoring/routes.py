@@ -14,7 +14,7 @@ _SHOWN = 600
 
 
 class Route(NamedTuple):
-    """The first break of each sort."""
+    """The first break among a run's writes, and among its reads."""
 
     in_writes: Break | None = None
     """Nothing makes up for it."""
@@ -24,7 +24,7 @@ class Route(NamedTuple):
 
 
 def compare(task: Task, calls: list[Call]) -> Route:
-    """Against the route that fits best. Order and extra reads cost nothing."""
+    """Compares the calls with the route that fits best. Order and extra reads cost nothing."""
 
     def distance(route: Route) -> list[int]:
         ranks = [broken.stage.rank if broken else len(Stage) for broken in route[:2]]
@@ -101,7 +101,7 @@ def _freedom(expected: ExpectedCall) -> tuple[bool, int]:
 
 
 def _nearest(expected: ExpectedCall, calls: list[Call]) -> Call | None:
-    """One that took effect, before one that was refused."""
+    """A call that took effect is nearer than one that was refused."""
     alike = (call for call in calls if call.name == expected.name)
     return min(alike, key=lambda c: (c.failed, arguments.compare(expected, c).size), default=None)
 

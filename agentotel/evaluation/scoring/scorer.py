@@ -25,6 +25,8 @@ Key = tuple[str | None, str]
 
 
 class Scorer:
+    """Scores runs against their tasks, with several requests to a judge under way at once."""
+
     def __init__(
         self,
         tasks: Iterable[Task],
@@ -76,7 +78,7 @@ class Scorer:
             else:
                 self._unpaired += 1
         for turns in held.values():
-            own = _the_agents(turns)
+            own = _agent_turns(turns)
             number, last = max(own, key=lambda turn: turn[1].root.start)
             if task := self._task_of(last):
                 yield task, number, [run for _, run in own]
@@ -89,7 +91,7 @@ class Scorer:
         name = labels.task or normalize("NFC", run.id)
         if run.reference and not self._has_references:
             try:
-                task = references.of_tau_bench(name, run.reference, labels.suite)
+                task = references.from_tau_bench(name, run.reference, labels.suite)
             except FormatError as error:
                 self._complain(f"{run.id}: {error}")
                 return None
@@ -100,11 +102,11 @@ class Scorer:
 
 
 def _key(task: Task) -> Key:
-    """With accents composed, as they are in a run's labels."""
+    """Accents are composed, as they are in a run's labels."""
     return task.suite and normalize("NFC", task.suite), normalize("NFC", task.task_id)
 
 
-def _the_agents(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
+def _agent_turns(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
     """With no agent, a trial has one empty run in its place, and the lone calls are all it did."""
     own = [turn for turn in turns if not turn[1].is_lone_call]
     has_agent = any(len(run.steps) > 1 or run.ending is not Ending.FINISHED for _, run in own)
@@ -112,7 +114,7 @@ def _the_agents(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
 
 
 def _labels(run: Run) -> Labels:
-    """Only those that name the task, so that an odd `outcome` stops nothing."""
+    """Reads only the labels that name the task, so that an odd `outcome` stops nothing."""
     known = {k: v for step in (*run.steps, run.root) for k, v in (step.attributes or {}).items()}
     return Labels.read(
         {name: known.get(name) for name in (trial.TASK, trial.TRIAL_ID, trial.SUITE)}

@@ -40,12 +40,12 @@ class Waterfall:
         self._route = routes.Route()
         if not adherence.is_understood(task):
             score.unchecked.append("policy: the instructions are in no wording that is known")
-        blind = sorted(policy_rules & {rule for run in attempt.runs for rule in run.unchecked})
-        score.unchecked += [f"policy: the rule {rule} lacked its data" for rule in blind]
+        missed = sorted(policy_rules & {rule for run in attempt.runs for rule in run.unchecked})
+        score.unchecked += [f"policy: the rule {rule} lacked its data" for rule in missed]
         if broken := adherence.first_breach(task, attempt, policy_rules):
             score.fail(broken)
-        elif attempt.blind:
-            self._leave_open(attempt.blind.advice)
+        elif attempt.unchecked_reason:
+            self._leave_open(attempt.unchecked_reason.advice)
         else:
             self._route = routes.compare(task, attempt.calls)
             self._check_calls()
@@ -70,8 +70,10 @@ class Waterfall:
         route, last = self._route, self._attempt.runs[-1]
         root = last.root
         shown_by_answer = self.score.should_refuse or (self._facts and self._has_looked())
-        if broken := route.in_writes or (None if shown_by_answer else route.in_reads):
-            self.score.fail(broken)
+        if route.in_writes:
+            self.score.fail(route.in_writes)
+        elif route.in_reads and not shown_by_answer:
+            self.score.fail(route.in_reads)
         elif root.error:
             self._fail_answer(f"The run ended with an error: {root.error_text or root.error}")
         elif last.ending is Ending.SILENT and not self._text.strip():
@@ -104,7 +106,7 @@ class Waterfall:
         return Opinion(True, None)
 
     def _grounded(self, opinion: Opinion) -> Opinion:
-        """By the engine's provenance, unless a judge has said."""
+        """Grounding comes from the engine's provenance, unless a judge has said."""
         is_settled = opinion.correct is False or opinion.grounded is not None
         if is_settled or not self._attempt.can_trace:
             return opinion

@@ -9,8 +9,8 @@ from agentotel.model import jsontext
 from agentotel.model.finding import Finding
 from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import StepKind
-from agentotel.report import spending
 from agentotel.report.html.timeline import Row, Timeline
+from agentotel.report.outline import spending
 
 MAX_PACKED_BYTES = 200 * 2**20
 _PACK_CHARACTERS = 2**20
@@ -86,7 +86,7 @@ def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[st
         "request": " ".join(requests[0]["texts"][0][1][:_EXCERPT].split()) if requests else "",
         "steps": sum("place" in row for row in rows),
         "labels": {k: str(v) for s in run.steps for k, v in (s.attributes or {}).items()},
-        "spent": spending.of_run(usage),
+        "spent": spending(usage),
         "tokens": (usage.input_tokens or 0) + (usage.output_tokens or 0),
         "cost": usage.cost,
         "unpriced": usage.unpriced_calls,

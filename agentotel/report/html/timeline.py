@@ -10,8 +10,7 @@ from agentotel.model.attribution import Attribution, Basis
 from agentotel.model.messages import Message
 from agentotel.model.run import Run
 from agentotel.model.step import Step, StepKind
-from agentotel.report import spending
-from agentotel.report.outline import duration, outline, place_of
+from agentotel.report.outline import duration, outline, place_of, step_spending
 from agentotel.text import tool_results
 
 MAX_TEXT = 100_000
@@ -95,7 +94,7 @@ class Timeline:
             row["agent"] = agent
         if step.message_index is None:
             row["span"] = step.span_id
-            row["facts"] = [*spending.of_step(step), duration(step.end - step.start)]
+            row["facts"] = [*step_spending(step), duration(step.end - step.start)]
             length = self._length or 1
             row["bar"] = [round((at - self._start) / length, 4) for at in (step.start, step.end)]
         if step.error or step.allowed is False:
