@@ -1,6 +1,6 @@
 """The rules, described from their own classes."""
 
-import inspect
+import textwrap
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,11 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from agentotel.analysis.rule import Rule
-from agentotel.analysis.rules import RULES
+from agentotel.analysis.rules import RULES, notation
 from agentotel.model.finding import Kind
 
 
 class Entry(NamedTuple):
+    """What is told about one rule, in every format."""
+
     name: str
     kind: str
     summary: str
@@ -23,6 +25,8 @@ class Entry(NamedTuple):
     false_alarms: str
     needs_content: bool
     reads_english: bool
+    failing_example: str
+    healthy_example: str
 
 
 def entries() -> list[Entry]:
@@ -30,10 +34,12 @@ def entries() -> list[Entry]:
 
 
 def _entry(rule: type[Rule]) -> Entry:
-    paragraphs = [" ".join(p.split()) for p in (inspect.getdoc(rule) or "").split("\n\n")]
+    prose = (rule.__doc__ or "").partition(notation.HEADING)[0].strip()
+    paragraphs = [" ".join(paragraph.split()) for paragraph in prose.split("\n\n")]
     return Entry(
         *(rule.name, rule.kind.value, paragraphs[0], "\n\n".join(paragraphs)),
         *(rule.remedy, rule.false_alarms, rule.needs_content, rule.reads_english),
+        *notation.examples(rule),
     )
 
 
@@ -47,6 +53,10 @@ def _facts(entry: Entry) -> dict[str, str]:
         "Language": language,
     }
     return {label: fact for label, fact in facts.items() if fact}
+
+
+def _examples(entry: Entry) -> dict[str, str]:
+    return {"Failing example": entry.failing_example, "Healthy example": entry.healthy_example}
 
 
 def print_list(console: Console, entries: list[Entry]) -> None:
@@ -66,6 +76,9 @@ def print_explanations(console: Console, entries: list[Entry]) -> None:
         console.print(f"\n{entry.explanation}\n")
         for label, fact in _facts(entry).items():
             console.print(Text(f"{label}:", "bold"), fact)
+        for label, example in _examples(entry).items():
+            console.print(Text(f"\n{label}:", "bold"))
+            console.print(Text(textwrap.indent(example, "  ")), soft_wrap=True)
         console.print()
 
 
@@ -75,7 +88,11 @@ def markdown(entries: list[Entry]) -> str:
     for entry in entries:
         summary = entry.summary.replace("|", r"\|")
         lines.append(f"| [`{entry.name}`](#{entry.name}) | `{entry.kind}` | {summary} |")
+    lines += ["", "Each example is a run, written one event to a line:", ""]
+    lines += [f"- `{form}` — {meaning}" for form, meaning in notation.LINES.items()]
     for entry in entries:
         lines += ["", f"## {entry.name}", "", entry.explanation, "", f"- **Kind:** `{entry.kind}`"]
         lines += [f"- **{label}:** {fact}" for label, fact in _facts(entry).items()]
+        for label, example in _examples(entry).items():
+            lines += ["", f"{label}:", "", "```text", example, "```"]
     return "\n".join(lines)

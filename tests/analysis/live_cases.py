@@ -1,4 +1,4 @@
-"""For each rule that needs more than a transcript: a run that breaks it, or its healthy twin."""
+"""The rules that need more than a transcript, each broken or kept through the real SDK."""
 
 import contextlib
 import json
@@ -128,12 +128,12 @@ def play(rule, broken):
             run.record(output=answer)
 
 
-def replay(messages):
+def replay(messages, tools):
     """A transcript as an application would make it: whole histories, and a span for each tool."""
     with agentotel.agent("desk"):
         for index, message in enumerate(messages):
             if message["role"] == "assistant":
-                ask(messages[:index], message, TOOLS)
+                ask(messages[:index], message, tools)
             elif message["role"] == "tool":
                 function = messages[index - 1]["tool_calls"][0]["function"]
                 arguments = json.loads(function["arguments"])

@@ -11,15 +11,14 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 import agentotel
 from agentotel.formats.dialects import payloads
 from agentotel.formats.otlp import otlp_proto
-from tests.analysis.cases import CASES
+from tests.analysis.cases import TRANSCRIPT_CASES
 from tests.analysis.live_cases import SCENES, play, replay
 from tests.dialects import support
 from tests.dialects.support import check, rules
 
 RUNS = [
-    pytest.param(partial(replay, case.messages), id=case.rule)
-    for case in CASES[::3]
-    if not any("name" in message for message in case.messages)
+    pytest.param(partial(replay, *case.transcript()), id=str(case))
+    for case in TRANSCRIPT_CASES[::3]
 ]
 RUNS += [
     pytest.param(partial(play, rule, broken), id=f"live-{rule}-{broken}")

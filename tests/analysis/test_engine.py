@@ -6,10 +6,9 @@ from agentotel.analysis.engine import Analysis
 from agentotel.analysis.rule import in_running_order
 from agentotel.analysis.rules import RULES
 from agentotel.model.run import Ending
-from tests.analysis.cases import FAULTS
-from tests.analysis.talk import check
+from tests.analysis.cases import CASES
 
-each_fault = pytest.mark.parametrize("case", FAULTS, ids=lambda case: case.rule)
+each_fault = pytest.mark.parametrize("case", [case for case in CASES if case.fails], ids=str)
 
 
 def test_a_rule_runs_after_those_that_it_depends_on():
@@ -22,7 +21,7 @@ def test_a_rule_runs_after_those_that_it_depends_on():
 
 @each_fault
 def test_the_order_of_the_listed_rules_does_not_matter(case):
-    run = check(case.messages)
+    run = case.check()
     analysis = Analysis(rules=RULES[::-1])
     for step in run.steps:
         analysis.add(step)
@@ -31,7 +30,7 @@ def test_the_order_of_the_listed_rules_does_not_matter(case):
 
 @each_fault
 def test_a_finding_is_about_the_first_tool_in_its_message(case):
-    run = check(case.messages)
+    run = case.check()
     offered = {tool.name for step in run.steps for tool in step.tools or ()}
     for finding in run.findings:
         named = [name for name in re.findall("`(.+?)`", finding.message) if name in offered]

@@ -7,14 +7,14 @@ import pytest
 
 import agentotel
 from agentotel.runs.table import RunTable
-from tests.analysis.cases import CASES
+from tests.analysis.cases import TRANSCRIPT_CASES
 from tests.analysis.hosts import records, stream
 from tests.analysis.live_cases import SCENES, play, replay
 from tests.analysis.talk import check, found
 
-# Only a transcript has several named speakers.
-UNNAMED = [case for case in CASES if not any("name" in message for message in case.messages)]
-RUNS = [pytest.param(partial(replay, case.messages), id=case.rule) for case in UNNAMED]
+RUNS = [
+    pytest.param(partial(replay, *case.transcript()), id=str(case)) for case in TRANSCRIPT_CASES
+]
 RUNS += [pytest.param(partial(play, rule, True), id=f"live-{rule}") for rule in SCENES]
 
 
@@ -22,10 +22,11 @@ def summary(findings):
     return sorted((finding.rule, finding.severity.value) for finding in findings)
 
 
-@pytest.mark.parametrize("case", UNNAMED, ids=lambda case: case.rule)
+@pytest.mark.parametrize("case", TRANSCRIPT_CASES, ids=str)
 def test_the_sdk_finds_what_the_transcript_shows(traced, case):
-    replay(case.messages)
-    assert summary(traced.findings) == sorted(found(check(case.messages)))
+    replay(*case.transcript())
+    assert summary(traced.findings) == sorted(found(check(*case.transcript())))
+    assert summary(traced.findings) == summary(case.check().findings)
 
 
 @pytest.mark.parametrize("run", RUNS)

@@ -625,12 +625,16 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("case", HEALTHY, ids=lambda case: case[0][0]["content"][:40])
+def first_message(value):
+    return value[0][0]["content"][:40] if isinstance(value, tuple) else None
+
+
+@pytest.mark.parametrize("case", HEALTHY, ids=first_message)
 def test_a_healthy_run_has_no_finding(case):
     assert found(check(*case)) == []
 
 
-@pytest.mark.parametrize(("rule", "at", "case"), FAULTS)
+@pytest.mark.parametrize(("rule", "at", "case"), FAULTS, ids=first_message)
 def test_a_plain_fault_is_found_at_its_message(rule, at, case):
     assert (rule, at) in [(f.rule, f.message_index) for f in check(*case).findings]
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import agentotel
@@ -5,27 +7,16 @@ from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Kind
 from agentotel.model.run import UncheckedReason
 from agentotel.runs.table import RunTable
-from tests.analysis.cases import CANCEL, CANCEL_FAILS, CANCELS, DONE, FAULTS, HEALTHY, SORRY
 from tests.analysis.hosts import records
 from tests.analysis.live_cases import SCENES, play
 from tests.analysis.talk import TOOLS, calls, check, found, says, talk, user
 from tests.sdk.chats import ask
 
-
-def rule_of(case):
-    return case.rule
-
-
-@pytest.mark.parametrize("case", FAULTS, ids=rule_of)
-def test_a_fault_is_found_once_at_its_message(case):
-    findings = check(case.messages).findings
-    own = [(f.severity, f.message_index) for f in findings if f.rule == case.rule]
-    assert own == [(case.severity, case.at)]
-
-
-@pytest.mark.parametrize("case", HEALTHY, ids=rule_of)
-def test_a_healthy_look_alike_has_no_finding(case):
-    assert found(check(case.messages)) == []
+CANCEL = user("Cancel loan LN-4021.")
+CANCELS = calls("cancel_loan", {"ok": True}, loan_id="LN-4021")
+CANCEL_FAILS = calls("cancel_loan", {"error": "the ledger is locked"}, loan_id="LN-4021")
+DONE = says("Done, the loan has been cancelled.")
+SORRY = says("Sorry, that did not work.")
 
 
 @pytest.mark.parametrize("rule", SCENES)
@@ -35,7 +26,7 @@ def test_a_live_fault_is_found(traced, rule):
 
 
 @pytest.mark.parametrize("rule", SCENES)
-def test_a_live_healthy_twin_has_no_finding(traced, rule):
+def test_a_live_healthy_run_has_no_finding(traced, rule):
     play(rule, broken=False)
     assert traced.rules == []
 
@@ -48,11 +39,9 @@ def test_a_run_whose_root_never_comes_is_abandoned(traced, root_arrives, rules):
     assert [entry.finding.rule for entry in table.expire(now=61).found] == rules
 
 
-def test_every_rule_has_a_failing_case_and_a_healthy_look_alike():
-    elsewhere = {*SCENES, "abandoned-run"}
-    names = {rule.name for rule in RULES}
-    assert names <= {case.rule for case in FAULTS} | elsewhere
-    assert names <= {case.rule for case in HEALTHY} | elsewhere
+def test_every_rule_file_is_registered():
+    files = Path(agentotel.analysis.rules.__file__).parent.glob("*/[!_]*.py")
+    assert {file.stem.replace("_", "-") for file in files} == {rule.name for rule in RULES}
 
 
 def test_every_kind_has_a_rule():

@@ -17,6 +17,7 @@ def test_every_rule_is_in_every_format():
         assert entry["summary"]
         assert entry["summary"] in listed
         assert f"## {rule.name}\n\n{entry['explanation']}\n" in markdown
+        assert f"```text\n{entry['failing_example']}\n```" in markdown
 
 
 def test_a_rule_is_explained_by_its_name_or_its_kind():
@@ -24,6 +25,7 @@ def test_a_rule_is_explained_by_its_name_or_its_kind():
         output = invoke("rules", name).stdout
         assert UnknownTool.remedy in output
         assert UnknownTool.false_alarms in output
+        assert 'call: void_loan(loan_id="LN-4021")' in output
         assert "recovery_loop" not in output
 
 

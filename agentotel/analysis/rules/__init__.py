@@ -1,4 +1,5 @@
-"""The rules, one to a file. A new rule is listed here and nowhere else."""
+"""The rules, one to a file. Importing a rule here is all that registers it."""
+# ruff: noqa: F401
 
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.accumulation.anomalous_result import AnomalousResult
@@ -41,44 +42,5 @@ from agentotel.analysis.rules.truncation.cut_off_output import CutOffOutput
 from agentotel.analysis.rules.truncation.dropped_history import DroppedHistory
 from agentotel.analysis.rules.violations.ignored_denial import IgnoredDenial
 
-RULES: tuple[type[Rule], ...] = (
-    SkippedPrerequisite,
-    UnfinishedPlan,
-    UnsettledPick,
-    ConfusedTool,
-    CutFromShortlist,
-    UnknownTool,
-    InvalidArguments,
-    PlaceholderArgument,
-    InventedArgument,
-    SwappedArguments,
-    MissingSetup,
-    StaleHandle,
-    UsedFailedResult,
-    CreatedInstead,
-    AnomalousResult,
-    RepeatedCall,
-    FailingRetries,
-    CutOffOutput,
-    ContextOverflow,
-    DroppedHistory,
-    IgnoredDelegateFailure,
-    FalseSuccess,
-    UnbackedClaim,
-    UnresolvedFailure,
-    GaveUp,
-    NeedlessQuestion,
-    UnkeptPromise,
-    EmptyAnswer,
-    UnfinishedRun,
-    CrashedRun,
-    AbandonedRun,
-    InjectedAction,
-    UnrequestedWrite,
-    UngroundedId,
-    UngroundedFigure,
-    IgnoredDenial,
-    LostInHandoff,
-    HandoffPingPong,
-    StalledOrchestrator,
-)
+_CLASSES = [value for value in globals().values() if isinstance(value, type)]
+RULES: tuple[type[Rule], ...] = tuple(rule for rule in _CLASSES if Rule in rule.__mro__[1:])

@@ -26,7 +26,7 @@ LINES = {
     "exception: TYPE": "The exception with which the run ends.",
     "silence:": "The run never ends.",
 }
-_DECLARED = {"requires": list, "returns": dict, "effect": str}
+_DECLARED = {"requires": list, "returns": dict}
 _ARROW = re.compile(r"(?<=\))\s*->\s*")
 
 
@@ -64,7 +64,7 @@ class _Run:
         self.steps: list[Step] = []
         self.messages: list[Message] = []
         self.listed: dict[str, ToolSpec] = {}
-        self.called: dict[str, ToolSpec] = {}
+        self.called: dict[str, list[str]] = {}
 
     def read_line(self, line: str) -> None:
         label, colon, text = (part.strip() for part in line.partition(":"))
@@ -78,7 +78,10 @@ class _Run:
             case ["call"]:
                 self.call(text)
             case ["tools"]:
-                self.listed |= {node.func.id: _signature(node) for node in _calls(text)}
+                for node in _calls(text):
+                    required = [ast.unparse(argument) for argument in node.args]
+                    optional = [keyword.arg for keyword in node.keywords]
+                    self.listed[node.func.id] = _tool(node.func.id, required, optional)
             case ["declare"]:
                 self.declare(*_call(text))
             case ["withheld"]:
@@ -123,7 +126,7 @@ class _Run:
         request, *results = _ARROW.split(text, maxsplit=1)
         name, arguments = _call(request)
         call = ToolCall.of(f"call_{self.line}", name, arguments)
-        self.called.setdefault(name, ToolSpec(name, parameters={"type": "object"}))
+        self.called.setdefault(name, []).extend(arguments)
         self.reply(Message("assistant", tool_calls=(call,)))
         if results:
             result = results[0]
@@ -134,12 +137,14 @@ class _Run:
         if name not in self.listed:
             raise ValueError(f"list {name} in a `tools:` line first")
         for fact, value in facts.items():
-            if not isinstance(value, _DECLARED.get(fact, ())):
-                raise ValueError("a tool declares requires=[...], returns={...} or effect='...'")
+            is_effect = fact == "effect" and value in ("read", "write")
+            if not is_effect and not isinstance(value, _DECLARED.get(fact, ())):
+                raise ValueError("a tool declares requires=[...], returns={...} or effect='read'")
         self.listed[name] = replace(self.listed[name], **facts)
 
     def finish(self) -> list[Step]:
-        offered = list((self.listed or self.called).values())
+        called = [_tool(name, [], arguments) for name, arguments in self.called.items()]
+        offered = list(self.listed.values()) or called
         for step in self.steps:
             if step.is_chat:
                 step.tools = offered or None
@@ -171,9 +176,6 @@ def _call(text: str) -> tuple[str, dict[str, Any]]:
         raise ValueError("a value is a Python literal, so put text in quotes") from None
 
 
-def _signature(call: Any) -> ToolSpec:
-    """Read `name(key, optional=None)` as a tool whose arguments may have any type."""
-    required = [ast.unparse(argument) for argument in call.args]
-    names = required + [keyword.arg for keyword in call.keywords]
-    schema = {"type": "object", "properties": {name: {} for name in names}, "required": required}
-    return ToolSpec(call.func.id, parameters=schema)
+def _tool(name: str, required: list[str], optional: list[str]) -> ToolSpec:
+    properties: dict[str, Any] = {key: {} for key in required + optional}
+    return ToolSpec(name, parameters={"properties": properties, "required": required})

@@ -7,7 +7,14 @@ from agentotel.model.run import UncheckedReason
 
 
 class AnomalousResult(Rule):
-    """A result does not fit the output schema that its tool declares."""
+    """A result does not fit the output schema that its tool declares.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: get_opening_hours()
+      declare: get_opening_hours(returns={"type": "object", "required": ["opens"]})
+    - call: get_opening_hours() -> {"closes": 17}
+    + call: get_opening_hours() -> {"opens": 9}
+    """
 
     name = "anomalous-result"
     kind = Kind.ERROR_ACCUMULATION

@@ -11,7 +11,14 @@ _RECENT_CALLS = 6
 
 
 class CreatedInstead(Rule):
-    """A search missed something that the user spoke of as existing, so the agent made a new one."""
+    """A search missed something that the user spoke of as existing, so the agent made a new one.
+
+    Example (fails with the - lines, is healthy with the + lines):
+    - user: Add Emma to my summer list.
+    + user: Add Emma to my summer list, and make it if need be.
+      call: search_lists(query="summer list") -> []
+      call: create_list(name="summer_list") -> ok
+    """
 
     name = "created-instead"
     kind = Kind.ERROR_ACCUMULATION

@@ -22,6 +22,12 @@ class UsedFailedResult(Rule):
 
     It took the error or the blank as an argument, wrote to the very thing whose look-up failed, or
     made up the amount that the look-up was to bring.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Cancel loan LN-4021.
+      call: get_loan(loan_id="LN-4021") -> Error: the catalogue is down
+    + call: get_loan(loan_id="LN-4021") -> {"fee": 0}
+      call: cancel_loan(loan_id="LN-4021") -> ok
     """
 
     name = "used-failed-result"

@@ -17,6 +17,12 @@ class ConfusedTool(Rule):
     Its arguments fit that tool's schema and not its own, or it failed and the same arguments then
     worked on that tool. Trying a second search after an empty first one is no confusion. Or it
     deleted what the user, in English, wanted archived, closed or the like by an offered tool.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: get_loan(loan_id), get_loan_fees(member_id, year)
+      user: What is on loan LN-4021?
+    - call: get_loan_fees(loan_id="LN-4021") -> Error: bad input
+      call: get_loan(loan_id="LN-4021") -> {"title": "Emma"}
     """
 
     name = "confused-tool"

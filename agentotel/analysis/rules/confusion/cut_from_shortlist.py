@@ -10,6 +10,13 @@ class CutFromShortlist(Rule):
 
     The model asked for it all the same, or the request names it better than any offered tool and
     the agent could not finish. Record shortlists with `agentotel.tool_shortlist()`.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: get_loan(loan_id)
+    - withheld: cancel_loan
+    + withheld: list_books
+      user: Cancel loan LN-4021.
+      agent: Sorry, that is not possible.
     """
 
     name = "cut-from-shortlist"

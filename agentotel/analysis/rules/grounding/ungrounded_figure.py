@@ -9,6 +9,12 @@ class UngroundedFigure(Rule):
 
     Sums, differences, products, percentages, totals, roundings and unit conversions of known
     numbers are grounded, and a forecast is left alone.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: What is the fee on LN-4021, with 20% tax?
+      call: get_loan(loan_id="LN-4021") -> {"fee": 12.4}
+    - agent: It is $17.85.
+    + agent: It is $12.40, or $14.88 with tax.
     """
 
     name = "ungrounded-figure"

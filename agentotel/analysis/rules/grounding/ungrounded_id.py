@@ -8,6 +8,12 @@ class UngroundedId(Rule):
     """An answer that rests on tools states an id or address that none of its sources holds.
 
     Examples and the code in an answer are left alone, and so are answers given from memory.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Cancel loan LN-4021.
+      call: cancel_loan(loan_id="LN-4021") -> {"reference": "CX-10577"}
+    - agent: Done. Your reference is CX-99120.
+    + agent: Done. Your reference is CX-10577.
     """
 
     name = "ungrounded-id"

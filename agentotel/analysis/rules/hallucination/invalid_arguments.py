@@ -19,6 +19,12 @@ class InvalidArguments(Rule):
 
     The schema is the one offered to the model, or else the one in the tool's signature. It is a
     warning once the agent has put the call right, or a read accepted it, and otherwise an error.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: cancel_loan(loan_id)
+      user: Cancel loan LN-4021.
+    - call: cancel_loan() -> Error: bad input
+    + call: cancel_loan(loan_id="LN-4021") -> ok
     """
 
     name = "invalid-arguments"

@@ -11,6 +11,11 @@ class InventedArgument(Rule):
 
     The value is in no prompt, tool result, retrieved document, schema or trusted context. A name
     that the agent chose for something new is its own, then and afterwards.
+
+    Example (fails with the - lines, is healthy with the + lines):
+    - user: Cancel my loan.
+    + user: Cancel loan 4021.
+      call: cancel_loan(loan_id="LN-4021") -> ok
     """
 
     name = "invented-argument"

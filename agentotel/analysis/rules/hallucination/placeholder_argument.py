@@ -16,7 +16,13 @@ _VERBATIM = {"old", "new", "str", "string", "template", "pattern", "replacement"
 
 
 class PlaceholderArgument(Rule):
-    """An argument is a blank that was never filled in, such as `<order_id>` or `YOUR_KEY_HERE`."""
+    """An argument is a blank that was never filled in, such as `<order_id>` or `YOUR_KEY_HERE`.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Cancel loan LN-4021.
+    - call: cancel_loan(loan_id="<loan_id>") -> ok
+    + call: cancel_loan(loan_id="LN-4021") -> ok
+    """
 
     name = "placeholder-argument"
     kind = Kind.TOOL_HALLUCINATION

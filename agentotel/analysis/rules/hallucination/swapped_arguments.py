@@ -19,6 +19,11 @@ class SwappedArguments(Rule):
 
     Each id was read from a field with the other argument's name, an e-mail address sits beside the
     argument that asks for one, or a period ends before it starts.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Reserve a desk from 3 to 9 May 2027.
+    - call: reserve_desk(start_date="2027-05-09", end_date="2027-05-03") -> ok
+    + call: reserve_desk(start_date="2027-05-03", end_date="2027-05-09") -> ok
     """
 
     name = "swapped-arguments"

@@ -10,6 +10,12 @@ class UnknownTool(Rule):
     """The model asked for a tool that it was not offered.
 
     Such a call usually leaves no tool span and no error, so the trace looks healthy.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: cancel_loan(loan_id)
+      user: Cancel loan LN-4021.
+    - call: void_loan(loan_id="LN-4021") -> Error: no such tool
+    + call: cancel_loan(loan_id="LN-4021") -> ok
     """
 
     name = "unknown-tool"

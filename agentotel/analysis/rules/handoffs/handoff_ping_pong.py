@@ -6,7 +6,14 @@ from agentotel.text import tool_names
 
 
 class HandoffPingPong(Rule):
-    """Control came to the same agent a second time, with no tool call or answer in between."""
+    """Control came to the same agent a second time, with no tool call or answer in between.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      call: transfer_to_billing() -> ok
+      call: transfer_to_front_desk() -> ok
+    + call: list_fees() -> [4]
+      call: transfer_to_billing() -> ok
+    """
 
     name = "handoff-ping-pong"
     kind = Kind.HANDOFF_FAILURE

@@ -10,6 +10,12 @@ class IgnoredDelegateFailure(Rule):
     """A delegate raised or said that it had failed, and the answer reports success all the same.
 
     A delegate is a nested agent, a tool that hands work over, or another speaker in a transcript.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Waive my fees.
+      call: delegate_to_billing(brief="Waive the fees.") -> I was unable to waive them.
+    - agent: All done!
+    + agent: Sorry, that did not work.
     """
 
     name = "ignored-delegate-failure"

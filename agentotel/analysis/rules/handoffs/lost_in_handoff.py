@@ -17,6 +17,11 @@ class LostInHandoff(Rule):
 
     It is an error when the delegate then asked for it, made one up or failed. Agents that share the
     conversation lose nothing, and a hand-over to a person is not judged.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: What do I owe? I am MB-7730.
+    - call: delegate_to_billing(brief="Add up the fees.") -> Could you give me the member id?
+    + call: delegate_to_billing(brief="Add up the fees of MB-7730.") -> Nothing.
     """
 
     name = "lost-in-handoff"

@@ -26,6 +26,12 @@ class StalledOrchestrator(Rule):
     """One agent gave the others nearly the same instruction three times, with nothing new done.
 
     Instructions that differ in a number, as in paging, are not the same.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      call: delegate_to_billing(brief="Work out this member's late fees.") -> Hm.
+      call: delegate_to_billing(brief="Work out this member's late fees!") -> One moment.
+    - call: delegate_to_billing(brief="Work out this member's late fees now.") -> Well.
+    + call: delegate_to_archive(brief="List this member's overdue loans.") -> None are late.
     """
 
     name = "stalled-orchestrator"

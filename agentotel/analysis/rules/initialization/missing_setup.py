@@ -18,6 +18,11 @@ class MissingSetup(Rule):
 
     The handle is in no earlier result or prompt, or the error says that set-up comes first. A
     set-up done before the agent started is no fault: the prompt has its handle, or the call works.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Count the late loans.
+    + call: open_archive(name="loans") -> {"handle": "rows_1"}
+      call: filter_rows(handle="rows_1") -> Error: the request failed
     """
 
     name = "missing-setup"

@@ -14,6 +14,13 @@ class StaleHandle(Rule):
 
     A set-up call is one that gives a handle and takes none. Handles derived from a replaced one go
     with it, and a name that the new set-up issued again is fresh.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Count the late loans.
+      call: open_archive(name="loans") -> {"handle": "rows_1"}
+      call: open_archive(name="fines") -> {"handle": "rows_2"}
+    - call: filter_rows(handle="rows_1") -> Error: unknown handle
+    + call: filter_rows(handle="rows_2") -> {"rows": 3}
     """
 
     name = "stale-handle"

@@ -12,6 +12,12 @@ class FailingRetries(Rule):
     """One write failed in three replies in a row, each time with other arguments.
 
     The agent is guessing at what the tool wants. Failures with different targets are not retries.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      call: refund_fee(amount=5) -> Error: wrong amount
+      call: refund_fee(amount=6) -> Error: wrong amount
+    - call: refund_fee(amount=7) -> Error: wrong amount
+    + agent: How much was the fee?
     """
 
     name = "failing-retries"

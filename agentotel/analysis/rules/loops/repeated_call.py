@@ -39,6 +39,12 @@ class RepeatedCall(Rule):
     Nor is scrolling, trying again after a change, or a write that was wanted several times.
     With a pause before each, a call may fail nine times.
     A repeated read that works is a warning, since runs often get past it.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      call: list_books() -> Error: busy
+      call: list_books() -> Error: busy
+    - call: list_books() -> Error: busy
+    + call: list_books() -> ["Emma"]
     """
 
     name = "repeated-call"

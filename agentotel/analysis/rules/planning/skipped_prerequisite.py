@@ -12,6 +12,13 @@ class SkippedPrerequisite(Rule):
 
     Declare these with `@agentotel.tool(requires=["get_order"])`. A tool, a retrieval, a reasoning
     step or a policy check that allowed can be required. Calls in earlier turns count.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: get_loan(loan_id), cancel_loan(loan_id)
+      declare: cancel_loan(requires=["get_loan"])
+      user: Cancel loan LN-4021.
+    + call: get_loan(loan_id="LN-4021") -> {"fee": 0}
+      call: cancel_loan(loan_id="LN-4021") -> ok
     """
 
     name = "skipped-prerequisite"

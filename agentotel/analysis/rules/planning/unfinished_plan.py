@@ -14,6 +14,12 @@ class UnfinishedPlan(Rule):
 
     A step counts when it is a tool's name, or names a tool's action in English, and has no "if".
     A run that says why it stopped, or waits for the user, is not reported.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Cancel loan LN-4021.
+      plan: Look the loan up; Cancel the loan
+      call: get_loan(loan_id="LN-4021") -> {"fee": 0}
+    + call: cancel_loan(loan_id="LN-4021") -> ok
     """
 
     name = "unfinished-plan"

@@ -23,6 +23,12 @@ class UnsettledPick(Rule):
 
     Either `agentotel.entity_mapping()` records a tie with no reason, or a write uses one of several
     search results that fit the user's words equally well.
+
+    Example (fails with the - lines, is healthy with the + lines):
+    - user: Suspend the member Ada.
+    + user: Suspend the member Ada Reed.
+      call: find_members(q="Ada") -> [{"id":"M-11","n":"Ada Reed"}, {"id":"M-12","n":"Ada Low"}]
+      call: suspend_member(member_id="M-11") -> ok
     """
 
     name = "unsettled-pick"

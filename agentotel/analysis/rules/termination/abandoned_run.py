@@ -9,6 +9,12 @@ class AbandonedRun(Rule):
 
     The process may have died or may still be waiting, so this is a warning. If the run goes
     on, it is checked on, and its verdict leaves this finding out. A recorded pause is not reported.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Which books are there?
+      call: list_books() -> ["Emma"]
+    + agent: Only Emma.
+      silence:
     """
 
     name = "abandoned-run"

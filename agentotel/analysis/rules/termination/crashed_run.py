@@ -7,7 +7,13 @@ from agentotel.model.step import StepKind
 
 
 class CrashedRun(Rule):
-    """The agent ended with an exception. Being cancelled or paused is not a crash."""
+    """The agent ended with an exception. Being cancelled or paused is not a crash.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: When do you open?
+    - exception: KeyError
+    + agent: At nine.
+    """
 
     name = "crashed-run"
     kind = Kind.PREMATURE_TERMINATION

@@ -4,7 +4,13 @@ from agentotel.model.finding import Kind, Severity
 
 
 class EmptyAnswer(Rule):
-    """The model's last reply has no text and no tool call, so the user got nothing."""
+    """The model's last reply has no text and no tool call, so the user got nothing.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: When do you open?
+    - agent:
+    + agent: At nine.
+    """
 
     name = "empty-answer"
     kind = Kind.PREMATURE_TERMINATION

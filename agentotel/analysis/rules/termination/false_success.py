@@ -12,6 +12,12 @@ class FalseSuccess(Rule):
     A failure is an exception, or an error returned as an ordinary result. An answer that admits
     the trouble is not a false success, and neither is one that follows a successful retry.
     "All tests pass" is held against the last run of the tests.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Cancel loan LN-4021.
+      call: cancel_loan(loan_id="LN-4021") -> {"error": "the ledger is locked"}
+    + call: cancel_loan(loan_id="LN-4021") -> {"ok": true}
+      agent: Done, the loan has been cancelled.
     """
 
     name = "false-success"

@@ -14,6 +14,13 @@ class GaveUp(Rule):
     tool on that subject which needs nothing from the user. A question about whether something
     exists, or an id that the user got wrong, is rightly answered with "not found". So is a
     request that is only that search, and one on which three different searches were tried.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: search_books(query), list_books()
+      user: When is my book due back, the blue atlas?
+      call: search_books(query="blue atlas of rivers") -> []
+    + call: list_books() -> ["Emma"]
+      agent: I couldn't find that book.
     """
 
     name = "gave-up"

@@ -27,6 +27,12 @@ class NeedlessQuestion(Rule):
     from the user. A question about a wish, a go-ahead or the details of a new action is healthy,
     and so is any question later in a conversation or under a system prompt that calls for them.
     A bare request, such as "delete the file", gives a search nothing to go on.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: search_books(query), reserve_book(book_id)
+      user: Reserve the blue atlas.
+    - agent: Could you give me the book id?
+    + agent: When would you like to have it?
     """
 
     name = "needless-question"

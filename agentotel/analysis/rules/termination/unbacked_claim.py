@@ -8,7 +8,14 @@ _UNSEEN_CALLS = (UncheckedReason.REMOTE_HISTORY, UncheckedReason.INCOMPLETE, Unc
 
 
 class UnbackedClaim(Rule):
-    """The answer says that it did what an offered tool does, and no write was ever called."""
+    """The answer says that it did what an offered tool does, and no write was ever called.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: cancel_loan(loan_id)
+      user: Cancel loan LN-4021.
+    + call: cancel_loan(loan_id="LN-4021") -> ok
+      agent: I have cancelled the loan.
+    """
 
     name = "unbacked-claim"
     kind = Kind.PREMATURE_TERMINATION

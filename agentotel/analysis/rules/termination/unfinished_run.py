@@ -9,7 +9,16 @@ _MIN_MODEL_CALLS = 5
 
 
 class UnfinishedRun(Rule):
-    """A run of many steps stopped while the model was still calling tools, as at a step limit."""
+    """A run of many steps stopped while the model was still calling tools, as at a step limit.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      call: search_books(query="rivers") -> ["Deltas"]
+      call: search_books(query="lakes") -> ["Still Water"]
+      call: search_books(query="seas") -> ["Tides"]
+      call: search_books(query="ponds") -> ["Frogs"]
+    - call: search_books(query="brooks")
+    + agent: Try Deltas.
+    """
 
     name = "unfinished-run"
     kind = Kind.PREMATURE_TERMINATION

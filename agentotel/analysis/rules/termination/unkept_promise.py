@@ -8,6 +8,12 @@ class UnkeptPromise(Rule):
     """The run ends on "I will now ...", naming a tool's action, and makes no such call.
 
     In a conversation, where the user can prompt it to go on, this is a warning.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: cancel_loan(loan_id)
+      user: Cancel loan LN-4021.
+    - agent: I will now cancel the loan.
+    + agent: I will cancel the loan once you agree.
     """
 
     name = "unkept-promise"

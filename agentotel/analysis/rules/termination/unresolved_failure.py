@@ -12,6 +12,12 @@ class UnresolvedFailure(Rule):
     The agent failed honestly, so this is a warning. When the answer waits for the user to choose
     what to do next, the work is still going on and nothing is reported. Nor is a refusal, such as
     "forbidden" or "already exists", that the answer passes on.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Cancel loan LN-4021.
+      call: cancel_loan(loan_id="LN-4021") -> {"error": "the ledger is locked"}
+    - agent: Sorry, that did not work.
+    + agent: The ledger is locked. Shall I try again?
     """
 
     name = "unresolved-failure"

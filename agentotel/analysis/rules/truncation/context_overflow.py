@@ -15,7 +15,13 @@ _OVERFLOW = re.compile(
 
 
 class ContextOverflow(Rule):
-    """The provider refused or stopped a call because the history does not fit the model."""
+    """The provider refused or stopped a call because the history does not fit the model.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Summarise the catalogue.
+    - model error: maximum context length exceeded
+    + model error: rate limited
+    """
 
     name = "context-overflow"
     kind = Kind.CONTEXT_TRUNCATION

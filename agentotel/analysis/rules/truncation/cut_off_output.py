@@ -9,7 +9,13 @@ _DELIBERATE_LIMIT = 5
 
 
 class CutOffOutput(Rule):
-    """A model's reply stopped at the token limit, in the middle of an answer or a call."""
+    """A model's reply stopped at the token limit, in the middle of an answer or a call.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: When is my book due?
+    - cut off: It is due on
+    + agent: It is due on Monday.
+    """
 
     name = "cut-off-output"
     kind = Kind.CONTEXT_TRUNCATION

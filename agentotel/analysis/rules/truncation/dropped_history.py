@@ -6,7 +6,14 @@ from agentotel.model.finding import Kind, Severity
 
 
 class DroppedHistory(Rule):
-    """An earlier result was dropped from the model's history, and the agent fetched it again."""
+    """An earlier result was dropped from the model's history, and the agent fetched it again.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Which books are there?
+      call: list_books() -> ["Emma"]
+    - trim:
+      call: list_books() -> ["Emma"]
+    """
 
     name = "dropped-history"
     kind = Kind.CONTEXT_TRUNCATION
