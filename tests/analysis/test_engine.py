@@ -32,6 +32,7 @@ def test_the_order_of_the_listed_rules_does_not_matter(case):
 def test_a_finding_is_about_the_first_tool_in_its_message(case):
     run = case.check()
     offered = {tool.name for step in run.steps for tool in step.tools or ()}
+    offered |= {name for step in run.steps for name in step.catalogue or ()}
     for finding in run.findings:
         named = [name for name in re.findall("`(.+?)`", finding.message) if name in offered]
         if named:
