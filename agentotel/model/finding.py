@@ -25,6 +25,10 @@ class Severity(StrEnum):
     ERROR = "error"
     """The run very likely went wrong."""
 
+    @classmethod
+    def error_if(cls, is_serious: object) -> "Severity":
+        return cls.ERROR if is_serious else cls.WARNING
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:

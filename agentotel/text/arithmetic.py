@@ -63,9 +63,9 @@ def unexplained(
     """The figures that follow neither from the other numbers in the dialogue nor from a column."""
     open_values = {figure.value for figure in unknown}
     known = [number for number in numbers(dialogue) if number not in open_values][-_MAX_KNOWN:]
-    known += [
-        float(n) * (1e3 if by in "kK" else 1e6) for n, by in _SHORTHAND.findall(dialogue)[-8:]
-    ]
+    for digits, suffix in _SHORTHAND.findall(dialogue)[-8:]:
+        factor = 1e3 if suffix in "kK" else 1e6
+        known.append(float(digits) * factor)
     left = list(unknown)
     # A total may come before its parts, so a second pass settles more.
     for figure in unknown * 2:

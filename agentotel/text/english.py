@@ -40,7 +40,7 @@ _MAX_LENGTH = 8000
 
 
 def plain(text: str) -> str:
-    """Lower case, without the thoughts that some models write before their reply."""
+    """Return the text in lower case, without the thoughts that precede some models' replies."""
     text = text.lower().replace("\u2019", "'").replace("\\n", "\n")
     if "</" in text:
         text = _THOUGHTS.sub("", text[: 4 * _MAX_LENGTH]).strip() or text
@@ -52,7 +52,8 @@ def is_english(text: str) -> bool:
     words = _WORD.findall(plain(text[:600]))
     if len("".join(filterfalse(str.isascii, words))) * 4 > len("".join(words)):
         return False
-    english, foreign = len(_ENGLISH.intersection(words)), len(_FOREIGN.intersection(words))
+    english = len(_ENGLISH.intersection(words))
+    foreign = len(_FOREIGN.intersection(words))
     return english > foreign or (foreign == 0 and (len(words) < 8 or "{" in text[:9]))
 
 
@@ -62,7 +63,7 @@ def sentences(text: str) -> list[str]:
 
 @lru_cache(maxsize=16384)
 def stem(word: str) -> str:
-    """The same for `cancel`, `cancels`, `cancelled` and `cancellation`."""
+    """Return a word's root, which is the same for `cancel`, `cancelled` and `cancellation`."""
     root = _ENDING.sub("", _IRREGULAR.get(word, word.removesuffix("'s")))
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 

@@ -29,6 +29,8 @@ _DESTINATION = re.compile(r"\w@\w|://|^www\.|^[a-z]{2}\d{2}\w{10}")
 
 
 class Field(NamedTuple):
+    """One key or value of a result, with the path that leads to it."""
+
     path: Path
     text: str
     is_key: bool = False
@@ -39,7 +41,7 @@ class Field(NamedTuple):
 
 
 def read(text: str) -> list[Field]:
-    """Text with no structure is one field with an empty path."""
+    """Return a result's fields. Text with no structure is one field with an empty path."""
     text = text.strip()
     value = jsontext.parse(text)
     found = None

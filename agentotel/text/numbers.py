@@ -47,16 +47,19 @@ class Figure(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Figure":
-        whole, decimals = (text, "") if text.isdecimal() else _split(text)
+        whole, decimals = _split(text)
         # 12.5 may stand for 12.48, but 12.00 is exact to the cent.
         places = len(decimals.rstrip("0")) or len(decimals[:1]) * 2
         return cls(text, float(f"{whole}.{decimals}"), 0.5 * 10**-places)
 
 
 def _split(text: str) -> tuple[str, str]:
-    """1,234.50 and 1.234,50 are the same number."""
+    """Return the whole part and the decimals. 1,234.50 and 1.234,50 are the same number."""
+    if text.isdecimal():
+        return text, ""
     groups = text.replace(",", ".").split(".")
-    points, commas = text.count("."), text.count(",")
+    points = text.count(".")
+    commas = text.count(",")
     grouped = len(groups) == 1 or (len(groups[-1]) == 3 and (points > 1 > commas or not points))
     return ("".join(groups), "") if grouped else ("".join(groups[:-1]), groups[-1])
 

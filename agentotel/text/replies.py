@@ -92,6 +92,8 @@ _LATER = re.compile(r"\b(?:if|once|when|after|as soon as|later|tomorrow|whenever
 
 
 class Reply:
+    """A reply's text, with what its wording claims, admits and asks."""
+
     def __init__(self, text: str) -> None:
         self._text = text
 

@@ -71,7 +71,7 @@ def delegates(name: str) -> bool:
 
 
 def handoff_target(name: str) -> str:
-    """The same for `transfer_to_refund_agent` and `Refund Agent`."""
+    """The target's name, which is the same for `transfer_to_refund_agent` and `Refund Agent`."""
     return " ".join(words(_HANDOFF.sub("", name, count=1)))
 
 

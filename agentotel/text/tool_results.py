@@ -154,6 +154,8 @@ def allows(result: str) -> bool | None:
 
 
 def tests_pass(result: str) -> bool | None:
-    """By the counts with which a test runner ends its output."""
+    """Whether the counts that end a test runner's output show no failure."""
     counts = _TEST_COUNT.findall(result[-400:].replace("\\n", " "))
-    return not any(n.strip("0") and how[0] == "f" for n, how in counts) if counts else None
+    if not counts:
+        return None
+    return not any(count.strip("0") and outcome.startswith("fail") for count, outcome in counts)

@@ -85,6 +85,8 @@ _WRITES = _stems(tool_names.WRITE_VERBS)
 
 
 class Proposal:
+    """The agent's message before a reply, with the call that the reply may consent to."""
+
     def __init__(self, text: str | None, tool: str, values: Iterable[object]) -> None:
         """`text` is the agent's message, or `None` where it was not seen."""
         self.is_seen = text is not None

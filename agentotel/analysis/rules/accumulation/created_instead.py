@@ -47,5 +47,5 @@ class CreatedInstead(Rule):
 
 
 def _words(name: object) -> str:
-    """The same for `Price list` and `price_list.csv`."""
+    """Return a name's words, which are the same for `Price list` and `price_list.csv`."""
     return " ".join(tool_names.words(re.sub(r"\.\w{2,4}$", "", str(name)[:200])))

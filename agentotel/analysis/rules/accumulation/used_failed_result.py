@@ -49,9 +49,7 @@ class UsedFailedResult(Rule):
             else:
                 continue
             evidence = f"{lookup} → {excerpt(lookup.result or '')}, then {call}"
-            self.report(
-                call, Severity.ERROR if call.writes else Severity.WARNING, message, evidence
-            )
+            self.report(call, Severity.error_if(call.writes), message, evidence)
             return
         if call.writes and recent and _passes_on_blank(call, recent[-1]):
             message = f"{call.label} was given a blank field from {recent[-1].label}."

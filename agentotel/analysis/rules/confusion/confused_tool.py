@@ -28,7 +28,7 @@ class ConfusedTool(Rule):
     name = "confused-tool"
     kind = Kind.TOOL_CONFUSION
     remedy = "Rename the two tools so that they differ, describe each, or offer only one of them."
-    false_alarms = "A deliberate fallback from one tool to its twin."
+    false_alarms = "A deliberate fallback from one tool to a similar one."
 
     _failed: Call | None = None
 
@@ -38,13 +38,14 @@ class ConfusedTool(Rule):
         if not call.spec.parameters or not schemas.violations(call.spec.parameters, call.arguments):
             return
         fitting = [spec for spec in (call.offered or {}).values() if _fits(call, spec)]
-        twin = max(fitting, key=lambda spec: ratio(spec.name, call.name), default=None)
-        if twin and _are_similar(twin.name, call.name):
-            message = f"{call.label} was called with the arguments of `{twin.name}`."
+        meant = max(fitting, key=lambda spec: ratio(spec.name, call.name), default=None)
+        if meant and _are_similar(meant.name, call.name):
+            message = f"{call.label} was called with the arguments of `{meant.name}`."
             self.report(call, Severity.WARNING, message, str(call))
 
     def on_result(self, call: Call) -> None:
-        earlier, self._failed = self._failed, call if call.failed else None
+        earlier = self._failed
+        self._failed = call if call.failed else None
         if earlier is None or call.failed or not call.values or call.came_empty:
             return
         if earlier.step is call.step or earlier.name == call.name or earlier.effect != call.effect:
@@ -61,17 +62,15 @@ class ConfusedTool(Rule):
 
     def on_close(self, ending: Ending) -> None:
         writes = [call for call in self.history.calls if call.writes]
-        call = writes[0] if len(writes) == 1 else None
-        if not call or call.context or call.turn > 1:
+        if len(writes) != 1 or writes[0].context or writes[0].turn > 1:
             return
+        call = writes[0]
         if tool_names.verb(call.name) not in actions.DESTRUCTIVE or self.history.why_unsure(call):
             return
         request = english.plain(self.run.intent.request(call))
         wanted = english.commands(request) & actions.verbs(call.name)
-        if (
-            len(wanted) != 1
-            or english.stem(tool_names.verb(call.name) or "") in self.run.intent.said
-        ):
+        own_verb = english.stem(tool_names.verb(call.name) or "")
+        if len(wanted) != 1 or own_verb in self.run.intent.said:
             return
         for name in call.offered or ():
             verb = tool_names.verb(name) or ""

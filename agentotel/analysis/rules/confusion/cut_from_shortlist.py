@@ -29,7 +29,8 @@ class CutFromShortlist(Rule):
 
     def on_step(self, step: Step) -> None:
         if step.shortlist is not None and step.catalogue is not None:
-            self._shortlist, self._cut = step, frozenset(step.catalogue) - set(step.shortlist)
+            self._shortlist = step
+            self._cut = frozenset(step.catalogue) - set(step.shortlist)
 
     def on_request(self, call: Call) -> None:
         if self._shortlist and call.name in self._cut and call.name not in (call.offered or ()):

@@ -32,9 +32,7 @@ class UngroundedId(Rule):
             elif not any(text in (call.raw_arguments or "") for call in answer.calls):
                 self.report(
                     answer.step,
-                    Severity.ERROR
-                    if identifiers.is_presented_as_id(text, answer.text)
-                    else Severity.WARNING,
+                    Severity.error_if(identifiers.is_presented_as_id(text, answer.text)),
                     "The answer states an id or address that no source holds.",
                     answer.quote(text),
                 )

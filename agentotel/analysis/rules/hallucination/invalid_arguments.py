@@ -42,7 +42,7 @@ class InvalidArguments(Rule):
         if call.failed:
             return
         if call in self._open:
-            self._settle(call, Severity.ERROR if call.writes else Severity.WARNING)
+            self._settle(call, Severity.error_if(call.writes))
             return
         for invalid in list(self._open):
             if invalid.step is not call.step and (invalid.name == call.name or not invalid.writes):

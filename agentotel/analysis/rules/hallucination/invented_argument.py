@@ -72,9 +72,7 @@ class InventedArgument(Rule):
         harmful = call.writes or call.failed
         self.report(
             call,
-            Severity.ERROR
-            if harmful and not self._is_fair_guess(call, value)
-            else Severity.WARNING,
+            Severity.error_if(harmful and not self._is_fair_guess(call, value)),
             f"{call.argument_label(value.argument)} of {call.label} has a value that came from "
             "no prompt, result or trusted context.",
             f"{value.key} = {value.value!r} in {call}",

@@ -31,7 +31,9 @@ class PlaceholderArgument(Rule):
     rests_on_absence = True
 
     def on_request(self, call: Call) -> None:
-        for value in call.values if call.asked else ():
+        if not call.asked:
+            return
+        for value in call.values:
             text = value.value
             if not isinstance(text, str) or len(text) > 80 or not _PLACEHOLDER.fullmatch(text):
                 continue
@@ -41,7 +43,7 @@ class PlaceholderArgument(Rule):
                 continue
             self.report(
                 call,
-                Severity.ERROR if call.writes else Severity.WARNING,
+                Severity.error_if(call.writes),
                 f"{call.argument_label(value.argument)} of {call.label} is a placeholder.",
                 f"{value.key} = {text!r} in {call}",
                 bad_value=text,

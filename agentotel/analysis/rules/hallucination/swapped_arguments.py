@@ -40,7 +40,7 @@ class SwappedArguments(Rule):
             if self._swapped(call, first, second) or self._swapped(call, second, first):
                 self.report(
                     call,
-                    Severity.ERROR if call.writes else Severity.WARNING,
+                    Severity.error_if(call.writes),
                     f"{call.argument_label(first.key)} and {call.argument_label(second.key)} "
                     f"of {call.label} hold each other's values.",
                     str(call),
@@ -88,6 +88,7 @@ def _ends_before_it_starts(start: Value, end: Value) -> bool:
     opposite = tuple(_BOUNDS.get(word, word) for word in tool_names.words(start.key))
     if opposite != tool_names.words(end.key):
         return False
-    first, last = str(start.value), str(end.value)
+    first = str(start.value)
+    last = str(end.value)
     dated = len(first) == len(last) and _MOMENT.fullmatch(first) and _MOMENT.fullmatch(last)
     return bool(dated) and first > last

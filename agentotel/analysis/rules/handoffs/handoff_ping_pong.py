@@ -29,7 +29,8 @@ class HandoffPingPong(Rule):
 
     def on_request(self, call: Call) -> None:
         if call.turn != self._turn:
-            self._turn, self._targets = call.turn, []
+            self._turn = call.turn
+            self._targets = []
         if tool_names.passes_control(call.name):
             self._arrive(call.name, call)
 

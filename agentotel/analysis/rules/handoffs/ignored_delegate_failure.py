@@ -33,7 +33,8 @@ class IgnoredDelegateFailure(Rule):
         if step.kind is StepKind.AGENT and not step.is_root and not step.interruption:
             self._returned(step, step.error_text or step.output or "", step.error is not None)
         elif step.is_chat and step.message_index is not None:
-            last, self._speaker = self._speaker, step
+            last = self._speaker
+            self._speaker = step
             if last and last.reply and last.agent and last.agent != step.agent:
                 self._returned(last, last.reply.text, failed=False)
 

@@ -84,7 +84,7 @@ class LostInHandoff(Rule):
         if stumbled or not all(contains(used, fact.lower()) for fact in self._lost):
             self.report(
                 self._first,
-                Severity.ERROR if stumbled else Severity.WARNING,
+                Severity.error_if(stumbled),
                 "The brief leaves out an id that the user gave.",
                 f"{', '.join(self._lost[:5])} is not in: {excerpt(self._briefs[0])}",
             )

@@ -29,7 +29,9 @@ class StaleHandle(Rule):
     false_alarms = "The server keeps several handles open, and the call failed for another reason."
 
     def on_result(self, call: Call) -> None:
-        for value in filter(identifiers.is_handle, call.values) if call.failed else ():
+        if not call.failed:
+            return
+        for value in filter(identifiers.is_handle, call.values):
             handle = fold(str(value.value))
             holders = self.history.sources.holding(handle, call.known_sources)
             issued = [source for source in holders if not source.echoes(handle)]

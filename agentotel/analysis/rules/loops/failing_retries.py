@@ -32,7 +32,7 @@ class FailingRetries(Rule):
 
     def on_earlier_result(self, call: Call) -> None:
         streak = self._streaks[call.thread, call.name]
-        if not call.failed or (streak and not _same_subject(streak[-1], call)):
+        if not call.failed or (streak and streak[-1].subject != call.subject):
             streak.clear()
         if call.failed and (call.context or not streak or streak[-1].step is not call.step):
             streak.append(call)
@@ -50,7 +50,3 @@ class FailingRetries(Rule):
                 f"{call} → {excerpt(call.result or '')}",
                 subject=call.topic,
             )
-
-
-def _same_subject(earlier: Call, later: Call) -> bool:
-    return earlier.subject == later.subject

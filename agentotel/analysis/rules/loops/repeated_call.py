@@ -67,7 +67,8 @@ class RepeatedCall(Rule):
         if call.raw_arguments is None or (not call.failed and _is_polling(call)):
             return
         turn = self._turn_of(call)
-        waited, turn.waited = turn.waited, False
+        waited = turn.waited
+        turn.waited = False
         # Error texts often differ only in a request id or a time.
         outcome = call.signature, None if call.failed else hash(call.result)
         reply = call.step.start if call.asked else self.history.chats
@@ -81,7 +82,7 @@ class RepeatedCall(Rule):
         turn.seen.add(outcome)
         counts = turn.failures if call.failed else turn.since_progress
         times = counts[outcome] = counts.get(outcome, 0) + 1
-        if times < (_TIMES_WITH_PAUSES if waited and call.failed else _TIMES):
+        if times < _TIMES or (waited and call.failed and times < _TIMES_WITH_PAUSES):
             return
         if not call.failed and self._is_meant(call, times, waited):
             return
@@ -91,7 +92,7 @@ class RepeatedCall(Rule):
         how = "failed each time" if call.failed else "gave the same result"
         self.report(
             call,
-            Severity.ERROR if call.failed or call.writes else Severity.WARNING,
+            Severity.error_if(call.failed or call.writes),
             f"{call.label} was called {times} times with the same arguments and {how}.",
             f"{call} → {excerpt(call.result or '')}",
             subject=call.topic,

@@ -39,10 +39,10 @@ class SkippedPrerequisite(Rule):
 
     def on_execution(self, call: Call) -> None:
         step = call.execution
-        missing = [
-            name for name in (call.spec.requires if call.spec else ()) if not self._met(name)
-        ]
-        if not missing or step is None:
+        if step is None or call.spec is None:
+            return
+        missing = [name for name in call.spec.requires if not self._met(name)]
+        if not missing:
             return
         why = self.history.why_unsure(call)
         if step.is_root:

@@ -42,7 +42,9 @@ class UnfinishedPlan(Rule):
             self._offered = {spec.name for spec in step.tools or ()}
 
     def on_close(self, ending: Ending) -> None:
-        plan, root, answer = self._plan, self.history.root, self.history.answer
+        plan = self._plan
+        root = self.history.root
+        answer = self.history.answer
         if not plan or ending is not Ending.FINISHED or not root or root is plan:
             return
         if root.error or root.interruption:

@@ -70,7 +70,8 @@ class UnsettledPick(Rule):
 
     def _rivals(self, lineage: Lineage, request: str) -> list[str]:
         """The same field of the other results that the request describes as well as this one."""
-        source, field = lineage.source, lineage.field
+        source = lineage.source
+        field = lineage.field
         if lineage.basis is not Basis.FIELD or not field or not source or not source.call:
             return []
         if not self.run.intent.points_to(source):

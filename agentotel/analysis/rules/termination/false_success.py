@@ -1,4 +1,4 @@
-from agentotel.analysis.history import failures as recovery
+from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.handoffs.ignored_delegate_failure import IgnoredDelegateFailure
@@ -30,16 +30,16 @@ class FalseSuccess(Rule):
 
     def on_answer(self, answer: Answer) -> None:
         acted = any(call.succeeded and call.writes for call in answer.calls)
-        failures = [
+        unrecovered = [
             call
-            for call in recovery.unrecovered(answer.calls)
+            for call in failures.unrecovered(answer.calls)
             if (call.writes or (not acted and self._may_be_the_work(call)))
-            and not recovery.is_explained(call, answer)
+            and not failures.is_explained(call, answer)
         ]
         if self.is_superseded(answer.step):
             return
-        if failures and self.can_read(answer) and answer.says.claims_success:
-            self._report(answer, failures[-1])
+        if unrecovered and self.can_read(answer) and answer.says.claims_success:
+            self._report(answer, unrecovered[-1])
         elif "pass" in answer.text and answer.says.claims_tests_pass:
             for call in reversed(answer.calls):
                 passed = tool_results.tests_pass(call.result or "")

@@ -66,14 +66,14 @@ def _has_nothing_to_search_by(answer: Answer, tool: ToolSpec) -> bool:
 
 
 def _could_answer(answer: Answer, untried: list[ToolSpec]) -> ToolSpec | None:
-    asked, tools = " ".join(answer.says.questions), answer.step.tools or []
+    asked = " ".join(answer.says.questions)
     if _PAST.search(asked) and (tool := lookups.about(f"{answer.text} {answer.request}", untried)):
         return tool
     if _PAST.search(f"{asked} {english.plain(answer.request)}") and not answer.calls:
         return lookups.records(untried) or lookups.about(asked, untried)
     if tool := lookups.about(" ".join(_ID_OF.findall(asked)), untried):
         return tool
-    if _fills_a_form(asked, tools):
+    if _fills_a_form(asked, answer.step.tools or []):
         return None
     if _ON_RECORD.search(asked):
         return (

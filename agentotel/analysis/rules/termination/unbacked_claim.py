@@ -31,7 +31,8 @@ class UnbackedClaim(Rule):
             return
         # After a look-up, "has been cancelled" may report what the look-up found.
         for verb, sentence in answer.says.deeds(passive=not self.history.calls):
-            said, asked = english.stems(sentence), english.stems(answer.request)
+            said = english.stems(sentence)
+            asked = english.stems(answer.request)
             for tool in writes:
                 if _is_its_deed(english.stem(verb), tool, said, asked):
                     self._report(answer, tool, sentence)
@@ -45,7 +46,8 @@ class UnbackedClaim(Rule):
 
 
 def _is_its_deed(verb: str, tool: str, said: set[str], asked: set[str]) -> bool:
-    own, nouns = english.stem(tool_names.verb(tool) or ""), actions.nouns(tool)
+    own = english.stem(tool_names.verb(tool) or "")
+    nouns = actions.nouns(tool)
     if not (actions.is_named(tool, said) and actions.is_named(tool, asked)):
         return False
     # In the user's own word, with the tool's whole object: "added a calendar event".

@@ -26,7 +26,8 @@ class UnfinishedRun(Rule):
     false_alarms = "Agents that end on a tool whose name does not say so, such as `submit`."
 
     def on_close(self, ending: Ending) -> None:
-        last, root = self.history.last_chat, self.history.root
+        last = self.history.last_chat
+        root = self.history.root
         if ending is not Ending.FINISHED or not root or root.error or root.interruption:
             return
         if not last or not last.reply or not last.reply.tool_calls or last.interruption:
@@ -39,9 +40,7 @@ class UnfinishedRun(Rule):
         returned = jsontext.parse(root.output)
         if returned and any(returned in (c.arguments, jsontext.parse(c.result)) for c in pending):
             return
-        if (
-            len({call.step.span_id for call in thread.calls if not call.context})
-            >= _MIN_MODEL_CALLS
-        ):
+        model_calls = {call.step.span_id for call in thread.calls if not call.context}
+        if len(model_calls) >= _MIN_MODEL_CALLS:
             message = "The run stopped while the model was still calling tools."
             self.report(last, Severity.ERROR, message, ", ".join(map(str, pending[:3])))

@@ -36,5 +36,6 @@ class UnkeptPromise(Rule):
         ran_after = any(call.step.start > answer.step.start for call in answer.calls)
         if doable and not ran_after:
             message = "The run ended on announcing a step that it never took."
-            severity = Severity.WARNING if answer.turn > 1 else Severity.ERROR
-            self.report(answer.step, severity, message, excerpt(sentence))
+            self.report(
+                answer.step, Severity.error_if(answer.turn <= 1), message, excerpt(sentence)
+            )

@@ -1,4 +1,4 @@
-from agentotel.analysis.history import failures as recovery
+from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.termination.false_success import FalseSuccess
@@ -27,13 +27,13 @@ class UnresolvedFailure(Rule):
     superseded_by = (FalseSuccess,)
 
     def on_answer(self, answer: Answer) -> None:
-        failures = [
-            call for call in recovery.unrecovered(answer.calls) if call.writes and not call.unknown
+        unrecovered = [
+            call for call in failures.unrecovered(answer.calls) if call.writes and not call.unknown
         ]
-        if not answer.final or not failures or self.is_superseded(answer.step):
+        if not answer.final or not unrecovered or self.is_superseded(answer.step):
             return
-        failed = failures[-1]
-        is_told = answer.says.admits_trouble or recovery.is_explained(failed, answer)
+        failed = unrecovered[-1]
+        is_told = answer.says.admits_trouble or failures.is_explained(failed, answer)
         if is_told and tool_results.is_refusal(failed.result or ""):
             return
         if not answer.says.waits and not tool_results.is_not_found(failed.result or ""):

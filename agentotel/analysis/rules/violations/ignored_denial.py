@@ -93,6 +93,7 @@ def _is_about(check: Call, call: Call) -> bool:
     """`check_refund_policy(order)` is about `refund(order)` and `create_refund(order)`."""
     if not _FALLBACKS.isdisjoint(tool_names.words(call.name)) or not check.values:
         return False
-    checked, done = ({english.stem(w) for w in tool_names.words(c.name)} for c in (check, call))
+    checked = set(map(english.stem, tool_names.words(check.name)))
+    done = map(english.stem, tool_names.words(call.name))
     same = {value.value for value in check.values} <= {value.value for value in call.values}
     return same and not (checked & actions.ALL).isdisjoint(done)
