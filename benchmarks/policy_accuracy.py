@@ -117,7 +117,7 @@ def written(records):
         for group in (*DOMAINS, "both"):
             pairs = [(flagged[way, group, failed], runs[group, failed]) for failed in (True, False)]
             print(f"| {way} | {group} |", *(f"{n} of {of}, {n / of:.1%} |" for n, of in pairs))
-    print("Failed runs missed:", dict(missed))
+    print("Failed runs not flagged:", dict(missed))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures the CPU that agentotel and its peers add to a call. docs/performance.md has the method.
+"""Measures the CPU that agentotel and its peers add to a call. benchmarks/README.md has the method.
 
 python -m benchmarks.overhead PEERS_FOLDER
 """
@@ -15,7 +15,7 @@ from statistics import median
 
 from benchmarks.overhead import fixed_costs
 from benchmarks.overhead.contenders import ENVIRONMENT
-from benchmarks.overhead.plan import PEERS, SIZES, TARGETS, WIDE, WORKLOADS
+from benchmarks.overhead.plan import PEERS, SETUPS, SIZES, WIDE, WORKLOADS
 from benchmarks.overhead.sink import Sink
 
 WITHOUT_CONTENT = ("agentotel_defaults", "agentotel_with_metrics")
@@ -73,10 +73,6 @@ def print_table(title, header, rows):
         print(f"| {' | '.join(row)} |")
 
 
-def verdict(value, limit):
-    return f"{value:.2f}, {'met' if value <= limit else 'missed'}"
-
-
 def print_overhead(workers, keys):
     def table(title, columns, cell):
         rows = ([WORKLOADS[key].title, *(cell(worker, key) for worker in columns)] for key in keys)
@@ -84,7 +80,7 @@ def print_overhead(workers, keys):
 
     def share(worker, key):
         best = min(peer.median(key) for peer in workers if peer.name in PEERS)
-        return verdict(worker.median(key) / best, TARGETS[worker.name])
+        return f"{worker.median(key) / best:.2f}"
 
     table(
         "Added CPU in µs a call: the whole process (the calling thread)",
@@ -93,7 +89,7 @@ def print_overhead(workers, keys):
     )
     table("Exported KB a call", workers, lambda worker, key: f"{worker.median(key, 2) / 1000:.1f}")
     if any(worker.name in PEERS for worker in workers):
-        table("Share of the best peer's CPU", [w for w in workers if w.name in TARGETS], share)
+        table("Share of the best peer's CPU", [w for w in workers if w.name in SETUPS], share)
 
 
 def print_wide(workers, keys):
@@ -108,12 +104,11 @@ def print_wide(workers, keys):
 
 def print_fixed_costs(environment, rounds):
     added = fixed_costs.disabled_calls(environment)
-    rows = ([kind, verdict(cost, 2)] for kind, cost in added.items())
+    rows = ([kind, f"{cost:.2f}"] for kind, cost in added.items())
     print_table("A call with tracing disabled", ["Decorated", "Added µs"], rows)
     starts = fixed_costs.start_up(environment, rounds)
     bare = next(iter(starts.values()))
     rows = [[title, f"{cost:.0f}", f"{cost / bare:.2f}"] for title, cost in starts.items()]
-    rows[1][2] = verdict(list(starts.values())[1] / bare, 1.25)
     print_table("Start-up", ["What", "CPU ms", "Times the bare SDK"], rows)
 
 
@@ -147,7 +142,7 @@ def main():
     sink = Sink()
     # Nothing is inherited, so that no key or endpoint of the user's reaches an SDK.
     environment = ENVIRONMENT | {"OTEL_EXPORTER_OTLP_ENDPOINT": sink.url, "PATH": os.defpath}
-    pythons = dict.fromkeys(TARGETS, sys.executable)
+    pythons = dict.fromkeys(SETUPS, sys.executable)
     if options.wide:
         pythons["agentotel_with_metrics"] = sys.executable
     else:

@@ -48,5 +48,4 @@ WIDE = {
 }
 SIZES = (1, 10)
 PEERS = ("official", "openlit", "langfuse", "traceloop", "openinference")
-# Each of our set-ups, and the share of the best peer's CPU that it may use.
-TARGETS = {"agentotel_tracing": 0.5, "agentotel_defaults": 1.0}
+SETUPS = ("agentotel_tracing", "agentotel_defaults")

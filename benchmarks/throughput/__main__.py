@@ -1,4 +1,4 @@
-"""Measures the processor and the commands on files. docs/performance.md has the method.
+"""Measures the processor and the commands on files. benchmarks/README.md has the method.
 
 python -m benchmarks.throughput --collector OTELCOL --pisama PYTHON --corpus FOLDER
 """
@@ -76,7 +76,7 @@ def file_commands(_):
 
 
 PARTS = {
-    "collect": lambda options: collect_cases("Spans", collect.TARGETS, options),
+    "collect": lambda options: collect_cases("Spans", collect.CASES, options),
     "analyze": analyze,
     "steps": long_runs,
     "variants": lambda options: collect_cases("Official, Agents SDK", collect.VARIANTS, options),

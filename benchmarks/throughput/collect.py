@@ -31,14 +31,14 @@ class Case(NamedTuple):
     stock: bool = False
 
 
-TARGETS = [
+CASES = [
     Case("Official, OpenAI client", "otel-openai"),
     Case("Official, Agents SDK", "otel-openai-agents"),
     Case("OpenInference, LangChain", "openinference-langchain"),
     Case("OpenInference, Agents SDK", "openinference-openai-agents"),
     Case("Official, without content", "otel-openai-default", 24_000),
-    Case("No agent's", WEB, 200_000),
-    Case("No agent's, stock Collector", WEB, 200_000, stock=True),
+    Case("Non-agent spans", WEB, 200_000),
+    Case("Non-agent spans, stock Collector", WEB, 200_000, stock=True),
 ]
 _POLICY = "--policy", str(EXAMPLES / "policies/shop.yaml")
 VARIANTS = [
