@@ -10,18 +10,19 @@ from hashlib import blake2b
 from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.metrics.runs import RunMetrics
-from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
+from agentotel.collector.non_agent_spans import EncodedSpan, NonAgentSpans, decode
 from agentotel.collector.otlp.request import TRACES
 from agentotel.collector.output.outbox import Outbox, evaluation_event
 from agentotel.collector.settings import Settings
 from agentotel.formats import dialects
-from agentotel.formats.spans import findings as verdicts
+from agentotel.formats.spans.findings import finding_span, summary_span
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.formats.spans.steps import to_span
 from agentotel.model.faults import Guard
 from agentotel.model.finding import Finding
 from agentotel.model.step import Step
 from agentotel.runs.recently_closed import Closed
+from agentotel.runs.sizes import TraceBuffer
 from agentotel.runs.table import RunTable, Update
 
 logger = logging.getLogger("agentotel")
@@ -31,13 +32,14 @@ _LONGEST_TICK_SECONDS = 1.0
 _CLOSING_SECONDS = 15.0
 _NON_AGENT_SHARE = 0.05
 # Analysed at one go, before other requests get their turn.
-_SLICE_SPANS, _SLICE_RUNS = 500, 200
+_SLICE_SPANS = 500
+_SLICE_RUNS = 200
 
 Show = Callable[[Finding], object]
 
 
 class Detector:
-    """Its clock counts only time in which spans could arrive, so no outage looks like silence."""
+    """Runs the rules. Its clock stops while no span can arrive, so an outage is no silence."""
 
     def __init__(
         self,
@@ -63,7 +65,7 @@ class Detector:
             settings.policy,
             self._gaps,
         )
-        self._non_agent = Recent(settings.max_run_bytes * _NON_AGENT_SHARE)
+        self._non_agent = TraceBuffer[bytes, EncodedSpan](settings.max_run_bytes * _NON_AGENT_SHARE)
         self._now = self._retry_due = 0.0
         metrics.open_runs.set_function(lambda: len(self._table))
         metrics.open_run_bytes.set_function(lambda: self._table.size)
@@ -71,23 +73,25 @@ class Detector:
         self._ticker = asyncio.create_task(self._tick())
 
     def claim(self, non_agent: NonAgentSpans, beside: list[Span]) -> list[Span]:
-        """Takes those that are in the trace of an open run, or of a span `beside` them."""
+        """Takes the non-agent spans in the trace of an open run, or of a span `beside` them."""
         traces = {span.trace_id for span in beside} if non_agent.traces else set()
         traces.update(filter(self._table.watches, map(bytes.hex, non_agent.traces)))
         return non_agent.take(traces)
 
     def expect(self, spans: list[Span]) -> None:
-        """These are on their way to the next hop, and will be sent again if it refuses them."""
+        """Notes spans that are being forwarded, and will come again if the next hop refuses."""
         self._gaps.expect(spans)
 
     async def add(self, spans: list[Span], non_agent: NonAgentSpans) -> None:
         self._retry_due = 0.0
         spans += self.claim(non_agent, [])  # A run may have opened while they were forwarded.
-        self._non_agent.add(non_agent)
+        if non_agent.count:
+            self._non_agent.hold(non_agent.traces, non_agent.size // non_agent.count)
         for whole_traces in _slices(spans):
             self._gaps.arrived(whole_traces)
-            earlier = self._non_agent.take({span.trace_id for span in whole_traces})
-            self._add(earlier + whole_traces)
+            trace_ids = map(bytes.fromhex, {span.trace_id for span in whole_traces})
+            earlier = [span for trace_id in trace_ids for span in self._non_agent.take(trace_id)]
+            self._add(decode(earlier) + whole_traces)
             await asyncio.sleep(0)
 
     def await_retry(self) -> None:
@@ -107,7 +111,8 @@ class Detector:
             logger.warning("Stopping with no summary for %d open runs", len(self._table))
 
     def _add(self, spans: list[Span]) -> None:
-        records, finding_spans = [], {}
+        records = []
+        finding_spans = {}
         for span in spans:
             with self._guard:
                 records.append(record := dialects.read(span))
@@ -152,7 +157,7 @@ class Detector:
 
     def _send(self, update: Update, received: list[Span]) -> None:
         findings = [
-            verdicts.finding_span(
+            finding_span(
                 finding,
                 update.steps[finding.id],
                 resource,
@@ -183,7 +188,7 @@ class Detector:
 
 
 def _summary(closed: Closed) -> Span:
-    span = verdicts.summary_span(closed.run, closed.resource)
+    span = summary_span(closed.run, closed.resource)
     if closed.revision:  # A backend would take the same id for a repeat of the earlier summary.
         revised = f"{span.span_id} {closed.revision}"
         span.span_id = blake2b(revised.encode(), digest_size=8).hexdigest()

@@ -1,7 +1,7 @@
-"""Spans that are no agent's. They stay encoded until their trace turns out to have an agent."""
+"""Keeps non-agent spans encoded until their trace turns out to have an agent."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
@@ -16,22 +16,27 @@ from agentotel.model import attributes as names
 _MARKS = [n.encode() for n in (*reversed(dialects.DIALECTS), names.RUN_VERDICT, names.FINDING_ID)]
 _SPAN_OVERHEAD = 300
 
+EncodedSpan = tuple[bytes, str, bytes]
+"""A span's resource, its scope's name, and the span itself."""
+
 
 class NonAgentSpans:
+    """The non-agent spans of one request, by trace. `count` and `size` include those taken."""
+
     def __init__(self) -> None:
-        self.traces: defaultdict[bytes, list[tuple[bytes, str, bytes]]] = defaultdict(list)
-        """Each span with its resource and its scope's name."""
+        self.traces: defaultdict[bytes, list[EncodedSpan]] = defaultdict(list)
         self.count = self.size = 0
-        """Of all that were added."""
 
     def sort_out(self, request: ExportTraceServiceRequest) -> list[Span]:
-        """Returns the spans of each scope that may have an agent's, and keeps the others."""
-        spans, traces = [], self.traces
+        """Returns the spans of each scope that may hold agent spans, and keeps the others."""
+        spans = []
         for resource_spans in request.resource_spans:
-            resource, attributes = resource_spans.resource.SerializeToString(), None
+            resource = resource_spans.resource.SerializeToString()
+            attributes = None
             self.size += len(resource)
             for scope_spans in resource_spans.scope_spans:
-                scope, members = scope_spans.scope.name, list(scope_spans.spans)
+                scope = scope_spans.scope.name
+                members = list(scope_spans.spans)
                 encoded = [span.SerializeToString() for span in members]
                 whole = b"".join(encoded)
                 if any(mark in whole for mark in _MARKS):
@@ -41,37 +46,22 @@ class NonAgentSpans:
                 self.count += len(members)
                 self.size += len(scope) + len(whole) + _SPAN_OVERHEAD * len(members)
                 for span, body in zip(members, encoded, strict=True):
-                    traces[otlp_proto.trace_id_of(span)].append((resource, scope, body))
+                    self.traces[otlp_proto.trace_id_of(span)].append((resource, scope, body))
         return spans
 
-    def absorb(self, other: "NonAgentSpans") -> None:
-        for trace_id, spans in other.traces.items():
-            self.traces[trace_id] += spans
-        self.size += other.size
-
     def take(self, trace_ids: Iterable[str]) -> list[Span]:
-        taken = [kept for id_ in trace_ids for kept in self.traces.pop(bytes.fromhex(id_), ())]
-        resources = {body: _read_resource(body) for body in {kept[0] for kept in taken}}
-        return [
-            otlp_proto.read_span(trace_pb2.Span.FromString(body), resources[resource], scope)
-            for resource, scope, body in taken
-        ]
+        return decode(
+            [span for id_ in trace_ids for span in self.traces.pop(bytes.fromhex(id_), ())]
+        )
 
 
-class Recent:
-    """The latest non_agent that fit in `max_bytes`. The older half is dropped at one go."""
-
-    def __init__(self, max_bytes: float) -> None:
-        self._half = max_bytes / 2
-        self._older, self._newer = NonAgentSpans(), NonAgentSpans()
-
-    def add(self, non_agent: NonAgentSpans) -> None:
-        self._newer.absorb(non_agent)
-        if self._newer.size > self._half:
-            self._older, self._newer = self._newer, NonAgentSpans()
-
-    def take(self, trace_ids: Collection[str]) -> list[Span]:
-        return self._older.take(trace_ids) + self._newer.take(trace_ids)
+def decode(spans: list[EncodedSpan]) -> list[Span]:
+    """Decodes the spans, and each of their resources once."""
+    resources = {body: _read_resource(body) for body in {span[0] for span in spans}}
+    return [
+        otlp_proto.read_span(trace_pb2.Span.FromString(body), resources[resource], scope)
+        for resource, scope, body in spans
+    ]
 
 
 def _read_resource(body: bytes) -> dict[str, object]:

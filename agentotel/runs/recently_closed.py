@@ -1,6 +1,5 @@
-"""Closed runs that are kept for a while, so that one which shows life again is checked on."""
+"""Keeps closed runs for a while, so that one which gets more spans can be opened again."""
 
-from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -8,9 +7,12 @@ from typing import Any, NamedTuple
 from agentotel.model.run import Run
 from agentotel.model.step import StepKind
 from agentotel.runs.assembly import Assembly
+from agentotel.runs.sizes import SizedDict
 
 
 class Closed(NamedTuple):
+    """A run that has closed, with the resource of its root."""
+
     run: Run
     resource: dict[str, Any]
     summarised: bool
@@ -29,14 +31,14 @@ class Countable(NamedTuple):
 
 
 @dataclass(slots=True)
-class Account:
+class Reported:
     """What has been given out of one assembly's runs, so that nothing is given out twice."""
 
     _results: dict[str, list[Hashable]] = field(default_factory=dict)
     _sent_checks: set[str] = field(default_factory=set)
     _counted: set[str] = field(default_factory=set)
 
-    def news(self, closed: Closed) -> Closed | None:
+    def unreported(self, closed: Closed) -> Closed | None:
         """Return the run without the checks that were sent, or `None` if it says nothing new."""
         run = closed.run
         results = self._results.setdefault(run.root.span_id, [])
@@ -58,38 +60,23 @@ class Account:
         return Countable(run, closed.resource, counted)
 
 
-@dataclass(slots=True)
-class Rest:
+class Kept(NamedTuple):
+    """A closed run's assembly, kept in case more of it comes."""
+
     assembly: Assembly
-    account: Account
+    reported: Reported
     since: float
-    size: int
 
 
-class Resting:
+class RecentlyClosed(SizedDict[tuple[str, str | None], Kept]):
     """Holds closed assemblies, the oldest first, within a size and an age."""
 
     def __init__(self, max_bytes: float, seconds: float) -> None:
-        self.size = 0
+        super().__init__()
         self._max_bytes = max_bytes
         self._seconds = seconds
-        self._kept: OrderedDict[Hashable, Rest] = OrderedDict()
-
-    def get(self, key: Hashable) -> Rest | None:
-        return self._kept.get(key)
-
-    def put(self, key: Hashable, rest: Rest) -> None:
-        self._kept[key] = rest
-        self.size += rest.size
-
-    def remove(self, key: Hashable) -> None:
-        if rest := self._kept.pop(key, None):
-            self.size -= rest.size
-
-    def oldest(self) -> Any:
-        return next(iter(self._kept))
 
     def is_past_limit(self, now: float) -> bool:
-        if not self._kept:
+        if not self:
             return False
-        return self.size > self._max_bytes or now - self._kept[self.oldest()].since >= self._seconds
+        return self.size > self._max_bytes or now - self[self.oldest()].since >= self._seconds

@@ -11,45 +11,27 @@ from typing import Any
 
 from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
+from agentotel.runs.duplicates import is_same_call
 
-_PLACE = {"span_id", "parent_id", "start", "end", "run_id", "sequence", "partial", "emitter"}
-_FACTS = [field.name for field in fields(Step) if field.name not in _PLACE]
+_PLACE_FIELDS = {"span_id", "parent_id", "start", "end", "run_id", "sequence", "partial", "emitter"}
+_FACT_FIELDS = [field.name for field in fields(Step) if field.name not in _PLACE_FIELDS]
 _CODE = (StepKind.TOOL, StepKind.RETRIEVAL)
 _NEIGHBOURS = 8
 
 
 def reconcile(received: Mapping[str, Step], logs: Mapping[str, Sequence[Step]]) -> dict[str, Step]:
+    """Returns the steps with their log records added and their duplicates merged."""
     tree = _Tree(received)
     for span_id, records in sorted(logs.items(), key=lambda item: (len(item[1]), item[0])):
         if span_id in received:
             tree.add_logs(received[span_id], records)
-    tree.merge_twins()
+    tree.merge_duplicates()
     tree.promote_chains()
     tree.inherit()
     return tree.steps
 
 
-def is_twin(outer: Step, inner: Step) -> bool:
-    """Whether two emitters' steps, neither under the other, are records of one call."""
-    if outer.kind is not inner.kind or outer.emitter == inner.emitter:
-        return False
-    if inner.start >= outer.end or outer.start >= inner.end:
-        return False
-    if outer.kind is StepKind.TOOL:
-        same_call = outer.call_id == inner.call_id or not (outer.call_id and inner.call_id)
-        return outer.name == inner.name and same_call
-    if outer.response_id and inner.response_id and outer.response_id == inner.response_id:
-        return True
-    if outer.reply and inner.reply:
-        return (outer.reply.text, outer.reply.tool_calls) == (
-            inner.reply.text,
-            inner.reply.tool_calls,
-        )
-    tokens = outer.input_tokens, outer.output_tokens
-    return None not in tokens and tokens == (inner.input_tokens, inner.output_tokens)
-
-
-def _worth(step: Step) -> tuple[bool, ...]:
+def _completeness(step: Step) -> tuple[bool, ...]:
     has_content = step.input_messages is not None, step.reply is not None, step.input is not None
     return step.emitter is None, *has_content
 
@@ -70,8 +52,9 @@ class _Tree:
         return step
 
     def _enclosing(self, step: Step) -> Step | None:
-        """The nearest step above that is an agent's."""
-        passed, link = [], self.steps.get(step.parent_id or "")
+        """Returns the nearest step above this one, passing over plain spans."""
+        passed = []
+        link = self.steps.get(step.parent_id or "")
         while link is not None and link.kind is StepKind.OTHER:
             if link.span_id in self._above:
                 link = self.steps.get(self._above[link.span_id] or "")
@@ -100,7 +83,7 @@ class _Tree:
         partial = step.partial or lacks or None
         self._set(step, partial=partial, **_missing(step, logged))
 
-    def merge_twins(self) -> None:
+    def merge_duplicates(self) -> None:
         inside: dict[str, list[str]] = defaultdict(list)
         for span_id in self._ids:
             step = self.steps[span_id]
@@ -114,11 +97,10 @@ class _Tree:
         calls = [s for i in self._ids if (s := self.steps[i]).is_chat or s.kind is StepKind.TOOL]
         if len({step.emitter for step in calls}) > 1:
             for index, call in enumerate(calls):
-                earlier = (
-                    self.steps[c.span_id] for c in calls[max(0, index - _NEIGHBOURS) : index]
-                )
-                if twin := next((other for other in earlier if is_twin(other, call)), None):
-                    self._merge(twin, call)
+                for earlier in calls[max(0, index - _NEIGHBOURS) : index]:
+                    if is_same_call(self.steps[earlier.span_id], call):
+                        self._merge(self.steps[earlier.span_id], call)
+                        break
 
     def _merge_nested(self, outer: Step, inner: list[Step]) -> str:
         last = inner[-1]
@@ -137,7 +119,7 @@ class _Tree:
     def _merge(self, outer: Step, inner: Step) -> str:
         # A model call is most exactly timed by its inner record, and anything else by its outer.
         pair = (inner, outer) if outer.is_chat else (outer, inner)
-        main = max(pair, key=_worth)
+        main = max(pair, key=_completeness)
         other = inner if main is outer else outer
         learnt = _missing(main, other)
         if main is outer:
@@ -151,7 +133,7 @@ class _Tree:
         return main.span_id
 
     def _demote(self, step: Step) -> None:
-        place = {field: getattr(step, field) for field in _PLACE}
+        place = {field: getattr(step, field) for field in _PLACE_FIELDS}
         self.steps[step.span_id] = Step(StepKind.OTHER, step.name, step.trace_id, **place)
         self._above.clear()
 
@@ -161,12 +143,12 @@ class _Tree:
         chains = [s for s in steps.values() if s.kind is StepKind.OTHER and s.operation == "chain"]
         parents = {step.parent_id for step in steps.values()} if chains else ()
         for chain in chains:
-            link, hops = chain, 0
-            while link.parent_id is not None and hops < _NEIGHBOURS:
-                above = steps.get(link.parent_id)
+            link = chain
+            for _ in range(_NEIGHBOURS):
+                above = steps.get(link.parent_id or "")
                 if above is None or above.kind is not StepKind.OTHER or above.operation:
                     break
-                link, hops = above, hops + 1
+                link = above
             if link.parent_id is None and chain.span_id in parents and self._holds_calls(chain):
                 self._set(chain, kind=StepKind.AGENT, reply=None, finish_reason=None)
                 self._above.clear()
@@ -264,5 +246,5 @@ def _continued(history: list[Message], previous: list[Message]) -> list[Message]
 
 
 def _missing(step: Step, other: Step) -> dict[str, Any]:
-    known = ((name, getattr(other, name)) for name in _FACTS if getattr(step, name) is None)
+    known = ((name, getattr(other, name)) for name in _FACT_FIELDS if getattr(step, name) is None)
     return {name: value for name, value in known if value is not None}

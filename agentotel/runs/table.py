@@ -15,9 +15,9 @@ from agentotel.model.step import Step, StepKind
 from agentotel.model.usage import UsageTotal
 from agentotel.runs.assembly import Assembly
 from agentotel.runs.awaiting import Awaiting
-from agentotel.runs.duplicates import Twins, lone_chat
-from agentotel.runs.recently_closed import Account, Closed, Countable, Rest, Resting
-from agentotel.runs.sizes import resource_bytes, step_bytes
+from agentotel.runs.duplicates import RecentCalls
+from agentotel.runs.recently_closed import Closed, Countable, Kept, RecentlyClosed, Reported
+from agentotel.runs.sizes import SizedDict, TraceBuffer, resource_bytes, step_bytes
 
 IDLE_SECONDS = 600.0
 GRACE_SECONDS = 3.0
@@ -30,7 +30,8 @@ _FINISHED_SHARE = 0.025
 _TIMEOUTS_BEFORE_COUNTING = 5
 _REMEMBERED = 100_000
 # Shares of the budget. A shed analysis with a policy is freed only when Python collects cycles.
-_SHED_ABOVE, _EARLY_SHARE = 0.6, 0.1
+_SHED_ABOVE = 0.6
+_EARLY_SHARE = 0.1
 
 Key = tuple[str, str | None]
 
@@ -45,6 +46,8 @@ class Found(NamedTuple):
 
 @dataclass(slots=True)
 class Update:
+    """What the table has to report after one call."""
+
     found: list[Found] = field(default_factory=list)
     received: list[Finding] = field(default_factory=list)
     """Findings made upstream, each given once."""
@@ -66,7 +69,7 @@ class Gaps:
 
 
 class RunTable:
-    """Times are seconds on any clock that the caller keeps to."""
+    """Gathers spans into runs. Times are seconds on any clock that the caller keeps to."""
 
     def __init__(
         self,
@@ -78,23 +81,23 @@ class RunTable:
     ) -> None:
         self._gaps = gaps or Gaps()
         self._policy = policy
-        self.size = 0
         self._idle_seconds = idle_seconds
         self._max_bytes = max_bytes
         self._on_fault = on_fault
-        self._open: dict[Key, Assembly] = {}
-        self._sizes: dict[Key, int] = {}
+        self._open: SizedDict[Key, Assembly] = SizedDict()
         self._last_seen: OrderedDict[Key, float] = OrderedDict()
         self._root_seen: OrderedDict[Key, float] = OrderedDict()
         """The runs whose root has come, by when their latest step or that root came."""
         self._export_awaited: OrderedDict[Key, float] = OrderedDict()
-        self._silent = Resting(_SILENT_SHARE * max_bytes, _KEEP_SILENT_SECONDS)
-        self._finished = Resting(_FINISHED_SHARE * max_bytes, max(idle_seconds, IDLE_SECONDS))
-        self._accounts: dict[Key, Account] = {}
+        self._silent = RecentlyClosed(_SILENT_SHARE * max_bytes, _KEEP_SILENT_SECONDS)
+        self._finished = RecentlyClosed(
+            _FINISHED_SHARE * max_bytes, max(idle_seconds, IDLE_SECONDS)
+        )
+        self._reported: dict[Key, Reported] = {}
         """For the open runs that have closed before."""
         self._uncounted: OrderedDict[Key, list[Closed]] = OrderedDict()
         """A counter cannot be corrected, so a silent run gets time to end before it is counted."""
-        self._resting_host: dict[str, Key] = {}
+        self._closed_host: dict[str, Key] = {}
         self._analysed: OrderedDict[Key, None] = OrderedDict()
         """The runs that have not shed their analyses, the longest idle first."""
         self._host: dict[str, Key] = {}
@@ -103,17 +106,19 @@ class RunTable:
         """Per trace, what MCP servers did for a caller. It closes with the caller's run."""
         self._closed: OrderedDict[int, None] = OrderedDict()
         """Hashes of keys, which take a third of their memory."""
-        self._early: OrderedDict[str, tuple[list[Record], int]] = OrderedDict()
-        """Plain spans of traces that have shown no agent yet, and their size."""
-        self._early_size = 0
-        self._twins = Twins()
+        self._early = TraceBuffer[str, Record](_EARLY_SHARE * min(max_bytes, MAX_BYTES))
+        self._recent_calls = RecentCalls()
+
+    @property
+    def size(self) -> int:
+        return self._open.size
 
     def __len__(self) -> int:
         return len(self._open)
 
     def watches(self, trace_id: str) -> bool:
         """Whether a run that is open or silent would take a plain span of this trace."""
-        return trace_id in self._host or bool(self._silent.get(self._resting_host.get(trace_id)))
+        return trace_id in self._host or self._closed_host.get(trace_id) in self._silent
 
     def add(self, records: Iterable[Record], now: float, live: bool = True) -> Update:
         """With `live` off, as for files, nothing is analysed before the run closes."""
@@ -130,15 +135,15 @@ class RunTable:
         while self._analysed and self.size > _SHED_ABOVE * self._max_bytes:
             key, _ = self._analysed.popitem(last=False)
             self._open[key].shed()
-            self._resize(key)
-        for resting in (self._finished, self._silent):
-            while resting.size and self._held_bytes() > self._max_bytes:
-                self._drop(resting, update)
-        while self._open and self.size + self._early_size > self._max_bytes:
+            self._open.resize(key, self._open[key].size)
+        for recent in (self._finished, self._silent):
+            while recent.size and self._held_bytes() > self._max_bytes:
+                self._drop(recent, update)
+        while self._open and self.size + self._early.size > self._max_bytes:
             self._close(next(iter(self._last_seen)), update, cut_short=True)
 
     def _held_bytes(self) -> int:
-        return self.size + self._early_size + self._silent.size + self._finished.size
+        return self.size + self._early.size + self._silent.size + self._finished.size
 
     def expire(self, now: float, limit: float = inf) -> Update:
         """Closes the runs that are due, or about `limit` of them."""
@@ -155,17 +160,17 @@ class RunTable:
                     times[key] = now
                     times.move_to_end(key)
                 elif times is not self._root_seen or not self._waits_on(key):
-                    self._close(key, update, rest_from=now)
+                    self._close(key, update, keep_from=now)
         patience = _TIMEOUTS_BEFORE_COUNTING * self._idle_seconds
         while self._uncounted:
             key = next(iter(self._uncounted))
-            rest = self._silent.get(key)
-            if rest and now - rest.since < patience:
+            kept = self._silent.get(key)
+            if kept and now - kept.since < patience:
                 break
             self._count_silent(key, update)
-        for resting in (self._finished, self._silent):
-            while resting.is_past_limit(now):
-                self._drop(resting, update)
+        for recent in (self._finished, self._silent):
+            while recent.is_past_limit(now):
+                self._drop(recent, update)
         return update
 
     def count_silent_runs(self) -> Update:
@@ -178,7 +183,7 @@ class RunTable:
     def _waits_on(self, key: Key) -> bool:
         """Keeps a run open past its grace period, if it shows that more is to come."""
         awaited = self._open[key].awaits()
-        self._resize(key)
+        self._open.resize(key, self._open[key].size)
         if awaited is Awaiting.NOTHING:
             return False
         since = self._root_seen.pop(key)
@@ -188,34 +193,34 @@ class RunTable:
 
     def _count_silent(self, key: Key, update: Update) -> None:
         runs = self._uncounted.pop(key, ())
-        if rest := self._silent.get(key):
-            update.countable += map(rest.account.count, runs)
+        if kept := self._silent.get(key):
+            update.countable += map(kept.reported.count, runs)
 
-    def _drop(self, resting: Resting, update: Update) -> None:
-        key = resting.oldest()
+    def _drop(self, recent: RecentlyClosed, update: Update) -> None:
+        key = recent.oldest()
         self._count_silent(key, update)
-        self._end_rest(key)
+        self._stop_keeping(key, recent)
 
-    def _end_rest(self, key: Key) -> None:
-        self._silent.remove(key)
-        self._finished.remove(key)
+    def _stop_keeping(self, key: Key, recent: RecentlyClosed) -> None:
+        recent.remove(key)
         self._uncounted.pop(key, None)
-        if self._resting_host.get(key[0]) == key:
-            del self._resting_host[key[0]]
+        if self._closed_host.get(key[0]) == key:
+            del self._closed_host[key[0]]
 
-    def _revive(self, key: Key, records: list[Record]) -> bool:
+    def _reopen(self, key: Key, records: list[Record]) -> bool:
         """Opens a closed run again, if it is still kept and the records add to it."""
-        rest = self._silent.get(key) or self._finished.get(key)
-        if rest is None or all(map(rest.assembly.has, records)):
+        recent = self._silent if key in self._silent else self._finished
+        kept = recent.get(key)
+        if kept is None or all(map(kept.assembly.has, records)):
             return False
-        if self._finished.get(key) and all(map(_is_plain, records)):
+        if key in self._finished and all(map(_is_plain, records)):
             self._hold(key[0], records)
             return False
-        self._open[key] = rest.assembly
-        self._accounts[key] = rest.account
-        if self._resting_host.get(key[0]) == key and key[0] not in self._host:
+        self._open[key] = kept.assembly
+        self._reported[key] = kept.reported
+        if self._closed_host.get(key[0]) == key and key[0] not in self._host:
             self._become_host(key)
-        self._end_rest(key)
+        self._stop_keeping(key, recent)
         return True
 
     def close_all(self, cut_short: bool, limit: int | None = None) -> Update:
@@ -232,10 +237,10 @@ class RunTable:
     ) -> None:
         trace_id, run_id = key
         if run_id is None:
-            key = self._host.get(trace_id) or self._resting_host_of(trace_id, records) or key
-        is_kept = self._silent.get(key) or self._finished.get(key)
+            key = self._host.get(trace_id) or self._closed_host_of(trace_id, records) or key
+        is_kept = key in self._silent or key in self._finished
         is_closed = is_kept or (key not in self._open and hash(key) in self._closed)
-        if is_closed and not self._revive(key, records):
+        if is_closed and not self._reopen(key, records):
             return
         if key not in self._open:
             if all(map(_is_plain, records)):
@@ -248,13 +253,13 @@ class RunTable:
         has_new_step = not all(_is_plain(record) or assembly.has(record) for record in records)
         for record in records:
             assembly.add(record)
-            self._twins.note(record.body, live)
+            self._recent_calls.note(record.body, live)
         if len(assembly.received) > known:
             new = list(assembly.received.values())[known:]
             update.received += [f for f in new if f.id not in assembly.reported]
             update.steps |= {finding.id: assembly.steps for finding in new}
-        if live and not lone_chat(assembly):
-            findings = self._twins.once(assembly, assembly.advance())
+        if live and not _lone_chat(assembly):
+            findings = self._recent_calls.without_ours(assembly.advance(), assembly.steps)
             _report(assembly, findings, update)
         self._last_seen[key] = now
         self._last_seen.move_to_end(key)
@@ -266,22 +271,17 @@ class RunTable:
             self._root_seen.move_to_end(key)
         self._analysed[key] = None
         self._analysed.move_to_end(key)
-        self._resize(key)
+        self._open.resize(key, self._open[key].size)
 
-    def _resting_host_of(self, trace_id: str, records: list[Record]) -> Key | None:
+    def _closed_host_of(self, trace_id: str, records: list[Record]) -> Key | None:
         """Return the closed run that these records, which name no run, belong to."""
-        key = self._resting_host.get(trace_id)
-        if key is None or self._silent.get(key):
+        key = self._closed_host.get(trace_id)
+        if key is None or key in self._silent:
             return key
-        rest = self._finished.get(key)
+        kept = self._finished.get(key)
         steps = (record.body for record in records if isinstance(record.body, Step))
-        is_inside = rest and any(step.parent_id in rest.assembly.steps for step in steps)
+        is_inside = kept and any(step.parent_id in kept.assembly.steps for step in steps)
         return key if is_inside or hash((trace_id, None)) in self._closed else None
-
-    def _resize(self, key: Key) -> None:
-        size = self._open[key].size
-        self.size += size - self._sizes.get(key, 0)
-        self._sizes[key] = size
 
     def _open_run(self, key: Key, records: list[Record]) -> None:
         trace_id, run_id = key
@@ -292,46 +292,36 @@ class RunTable:
         if run_id and (trace_id, None) in self._open:
             # Another vendor's spans, from inside this run, came first.
             self._open[key] = self._forget((trace_id, None))
-            if account := self._accounts.pop((trace_id, None), None):
-                self._accounts[key] = account
-            self._open[key].run_id, self._open[key].has_root = run_id, False
+            if reported := self._reported.pop((trace_id, None), None):
+                self._reported[key] = reported
+            self._open[key].run_id = run_id
+            self._open[key].has_root = False
         self._become_host(key)
 
     def _become_host(self, key: Key) -> None:
         trace_id, _ = key
         self._host[trace_id] = key
-        early, size = self._early.pop(trace_id, ([], 0))
-        self._early_size -= size
-        for record in early:
+        for record in self._early.take(trace_id):
             self._open[key].add(record)
 
     def _hold(self, trace_id: str, records: list[Record]) -> None:
-        held, before = self._early.get(trace_id, ([], 0))
-        held += records
         size = resource_bytes(records[0].resource or {})
         size += sum(step_bytes(r.body) for r in records if isinstance(r.body, Step))
-        self._early[trace_id] = held, before + size
-        self._early_size += size
-        while self._early_size > _EARLY_SHARE * min(self._max_bytes, MAX_BYTES):
-            _, (_, dropped) = self._early.popitem(last=False)
-            self._early_size -= dropped
+        self._early.hold({trace_id: records}, size // len(records))
 
     def _forget(self, key: Key) -> Assembly:
-        self.size -= self._sizes.pop(key, 0)
-        self._last_seen.pop(key, None)
-        self._root_seen.pop(key, None)
-        self._export_awaited.pop(key, None)
-        self._analysed.pop(key, None)
+        for index in (self._last_seen, self._root_seen, self._export_awaited, self._analysed):
+            index.pop(key, None)
         if served := self._served.get(key[0]):
             served.pop(key, None)
             if not served:
                 del self._served[key[0]]
-        return self._open.pop(key)
+        return self._open.remove(key)
 
     def _close(
-        self, key: Key, update: Update, cut_short: bool = False, rest_from: float | None = None
+        self, key: Key, update: Update, cut_short: bool = False, keep_from: float | None = None
     ) -> None:
-        """With `rest_from`, the run is kept from that time on, in case it shows life again."""
+        """With `keep_from`, the run is kept from that time on, in case it shows life again."""
         assembly = self._forget(key)
         self._closed[hash(key)] = None
         self._closed.move_to_end(hash(key))
@@ -343,9 +333,12 @@ class RunTable:
         while len(self._closed) > _REMEMBERED:
             self._closed.popitem(last=False)
         may_lack = self._gaps.may_lack(key[0], assembly.steps.values())
-        runs = [] if self._twins.is_copy(assembly) else assembly.close(cut_short, may_lack)
+        if (chat := _lone_chat(assembly)) and self._recent_calls.is_duplicate(chat):
+            runs = []
+        else:
+            runs = assembly.close(cut_short, may_lack)
         for run in runs:
-            run.findings = self._twins.once(assembly, run.findings)
+            run.findings = self._recent_calls.without_ours(run.findings, assembly.steps)
         findings = [finding for run in runs for finding in run.findings]
         _report(assembly, assembly.unreported(findings), update)
         closed = []
@@ -356,25 +349,27 @@ class RunTable:
             sole = len(runs) == 1 and bool(assembly.summaries)
             summarised = lone or sole or run.root.span_id in assembly.summaries
             closed.append(Closed(run, resource, summarised))
-        account = self._accounts.pop(key, None) or Account()
-        update.closed += filter(None, map(account.news, closed))
+        reported = self._reported.pop(key, None) or Reported()
+        update.closed += filter(None, map(reported.unreported, closed))
         is_silent = any(map(_may_go_on, runs))
-        if rest_from is not None and is_silent:
+        if keep_from is not None and is_silent:
             self._uncounted[key] = list(map(_without_analysis, closed))
         else:
-            update.countable += map(account.count, closed)
-        if rest_from is not None and runs:
+            update.countable += map(reported.count, closed)
+        if keep_from is not None and runs:
             assembly.shed()
-            resting = self._silent if is_silent else self._finished
-            resting.put(key, Rest(assembly, account, rest_from, assembly.size))
+            recent = self._silent if is_silent else self._finished
+            recent[key] = Kept(assembly, reported, keep_from)
+            recent.resize(key, assembly.size)
             if was_host:
-                self._resting_host[key[0]] = key
+                self._closed_host[key[0]] = key
 
     def _fold_served(self, run: Run, update: Update, cut_short: bool) -> None:
         """The work inside an MCP server's tool is part of the run that called the tool."""
         if not (served := self._served.get(run.root.trace_id)):
             return
-        own, inner = {step.span_id for step in run.steps}, Update(update.found, steps=update.steps)
+        own = {step.span_id for step in run.steps}
+        inner = Update(update.found, steps=update.steps)
         for key in list(served):
             call = _served_call(self._open[key]) if key in self._open else None
             if call and call.parent_id in own:
@@ -384,10 +379,10 @@ class RunTable:
             run.findings = [*run.findings, *part.findings]
             run.risk = max(run.risk, part.risk if part.findings else 0)
         if inner.closed:
-            tally = UsageTotal()
+            usage = UsageTotal()
             for step in run.steps:
-                tally.add(step)
-            run.usage = tally.total()
+                usage.add(step)
+            run.usage = usage.total()
 
 
 def _may_go_on(run: Run) -> bool:
@@ -401,9 +396,17 @@ def _without_analysis(closed: Closed) -> Closed:
 
 
 def _served_call(assembly: Assembly) -> Step | None:
-    """The run's root, if it is an MCP server's end of a call that another run made."""
+    """Returns the run's root, if it is an MCP server's end of a call that another run made."""
     root = assembly.steps.get(assembly.run_id or "")
     return root if root and root.parent_id and root.operation == "tools/call" else None
+
+
+def _lone_chat(assembly: Assembly) -> Step | None:
+    """Returns another vendor's model call, if it is the whole trace."""
+    if len(assembly.steps) != 1 or not assembly.has_root:
+        return None
+    (step,) = assembly.steps.values()
+    return step if step.is_chat and step.emitter is not None else None
 
 
 def _is_plain(record: Record) -> bool:

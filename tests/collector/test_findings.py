@@ -7,7 +7,7 @@ from aiohttp import web
 import agentotel
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.non_agent_spans import NonAgentSpans, Recent
+from agentotel.collector.non_agent_spans import NonAgentSpans, decode
 from agentotel.collector.otlp.next_hop import HttpHop
 from agentotel.collector.output.outbox import Outbox
 from agentotel.collector.settings import DEFAULT_HTTP, Settings
@@ -15,6 +15,7 @@ from agentotel.formats import dialects
 from agentotel.formats.otlp import otlp_proto
 from agentotel.formats.spans.span import Span
 from agentotel.model.faults import Guard
+from agentotel.runs.sizes import TraceBuffer
 from agentotel.runs.table import RunTable
 from tests.collector.support import SECRET, agent_run, encode, until
 
@@ -148,15 +149,15 @@ async def test_a_web_span_in_a_request_of_its_own_still_ends_the_run(processor, 
 
 
 def test_only_the_latest_web_spans_are_remembered():
-    recent, traces = Recent(max_bytes=20_000), [f"{number:032x}" for number in range(1, 200)]
+    recent, traces = TraceBuffer(max_bytes=20_000), [f"{number:032x}" for number in range(1, 200)]
     for trace_id in traces:
         batch = NonAgentSpans()
         assert (
             batch.sort_out(otlp_proto.write([Span(trace_id, "1" * 16, None, "GET", 1, 2, {})]))
             == []
         )
-        recent.add(batch)
-    kept = [span.trace_id for span in recent.take(traces)]
+        recent.hold(batch.traces, batch.size)
+    kept = [span.trace_id for id_ in traces for span in decode(recent.take(bytes.fromhex(id_)))]
     assert 20 < len(kept) < 70
     assert kept == traces[-len(kept) :]
 

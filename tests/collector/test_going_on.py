@@ -32,7 +32,7 @@ def send(batches, pause, **options):
         updates.append(table.expire(number * pause))
         updates.append(table.add(map(dialects.read, batch), number * pause))
     updates += [table.expire(len(batches) * pause + 600), table.expire(10**7)]
-    assert (len(table), table._held_bytes()) == (0, table._early_size)
+    assert (len(table), table._held_bytes()) == (0, table._early.size)
     return updates
 
 

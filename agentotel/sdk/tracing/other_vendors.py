@@ -27,7 +27,8 @@ from agentotel.model.finding import Finding
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.runs.assembly import Assembly
-from agentotel.runs.reconcile import is_twin
+from agentotel.runs.duplicates import Traced, is_same_call, is_traced_alongside
+from agentotel.runs.sizes import SizedDict
 from agentotel.sdk import runtime
 from agentotel.sdk.content import export
 from agentotel.sdk.declared import private_tools
@@ -61,14 +62,15 @@ class _Trace:
     adopted: list[Step] = field(default_factory=list)
     assembly: Assembly | None = None
     places: Places = field(default_factory=dict)
-    size: int = 0
-    twins: set[str] = field(default_factory=set)
+    duplicates: set[str] = field(default_factory=set)
     """Model calls that are also runs of ours, which report their own findings."""
-    ceded: bool = False
+    traced_by_us: bool = False
     """Our own integrations trace the same agent."""
 
 
 class ForeignSpans(SpanProcessor):
+    """Follows other vendors' traces, and closes each when its last open span ends."""
+
     def __init__(self) -> None:
         self._providers: WeakSet[trace.TracerProvider] = WeakSet()
         self.forget_all()
@@ -77,9 +79,8 @@ class ForeignSpans(SpanProcessor):
 
     def forget_all(self) -> None:
         self._lock = threading.RLock()
-        self._traces: dict[int, _Trace] = {}
+        self._traces: SizedDict[int, _Trace] = SizedDict()
         self._own: deque[_OwnCall] = deque(maxlen=_RECENT)
-        self._size = 0
 
     def watch(self, provider: trace.TracerProvider) -> None:
         """A processor cannot be removed, so it stays and does nothing while the SDK is off."""
@@ -92,7 +93,8 @@ class ForeignSpans(SpanProcessor):
         if active is None or not active.settings.detect:
             return
         with guard:
-            attributes, scope = span.attributes or {}, _scope(span)
+            attributes = span.attributes or {}
+            scope = _scope(span)
             host = enclosing(parent_context)
             if scope == names.SCOPE:
                 if (kind := attributes.get(names.STEP_KIND)) in ("model", "tool"):
@@ -104,10 +106,9 @@ class ForeignSpans(SpanProcessor):
                 if state is None:
                     state = self._traces[span.context.trace_id] = _Trace()
                 state.open_spans += 1
-                run = (
-                    host.run if host else state.hosts.get(span.parent.span_id if span.parent else 0)
-                )
-                if run:
+                if host:
+                    state.hosts[span.context.span_id] = host.run
+                elif span.parent and (run := state.hosts.get(span.parent.span_id)):
                     state.hosts[span.context.span_id] = run
                 state.open_wrappers += span.name == adk.MODEL_SPAN
             if state.assembly or dialects.is_an_agents(attributes) or _AGENT_SCOPE.search(scope):
@@ -126,8 +127,7 @@ class ForeignSpans(SpanProcessor):
                 state.open_spans -= 1
                 state.open_wrappers -= span.name == adk.MODEL_SPAN
                 if last := state.open_spans <= 0:
-                    del self._traces[span.context.trace_id]
-                    self._size -= state.size
+                    self._traces.remove(span.context.trace_id)
                 host = state.hosts.pop(span.context.span_id, None)
             active = runtime.active
             if active and (state.assembly or dialects.is_an_agents(span.attributes or {})):
@@ -140,14 +140,14 @@ class ForeignSpans(SpanProcessor):
         step = record.body
         if not isinstance(step, Step):
             return
-        twin = self._own_twin(step)
+        duplicate = self._own_duplicate(step)
         if host is None:
-            if twin and step.is_chat:
-                state.twins.add(step.span_id)
-                state.ceded |= twin.in_run
-            self._assemble(active, state, record, (step, span.context), last)
+            if duplicate and step.is_chat:
+                state.duplicates.add(step.span_id)
+                state.traced_by_us |= duplicate.in_run
+            self._assemble(active, state, record, step, span.context, last)
             return
-        if twin is None and host.is_open and _is_worth_adopting(step, state):
+        if duplicate is None and host.is_open and _is_worth_adopting(step, state):
             state.adopted = [*state.adopted[-8:], step]
             step.run_id, step.checked = host.root.span_id, True
             host.begin(step, span.context)
@@ -155,17 +155,17 @@ class ForeignSpans(SpanProcessor):
             _record(active, [step])
             step.input_messages = None  # The run outlives the step, and every call repeats these.
         if last and state.assembly:
-            self._assemble(active, state, record, (step, span.context), last)
+            self._assemble(active, state, record, step, span.context, last)
 
-    def _own_twin(self, step: Step) -> _OwnCall | None:
-        """Ours may be in another trace, since callbacks do not make their spans current."""
+    def _own_duplicate(self, step: Step) -> _OwnCall | None:
+        """Finds our span of the same call, in any trace: callbacks make no span current."""
         for own in reversed(self._own.copy()):
-            if own.kind != step.kind or (own.span.start_time or 0) >= step.end:
+            if own.kind != step.kind:
                 continue
-            overlaps = (own.span.end_time or step.end) > step.start
+            traced = Traced(None, own.span.start_time or 0, own.span.end_time or step.end)
             # A model's name may come with a provider before it, or a date after it.
             similar = step.is_chat and (own.name in step.name or step.name in own.name)
-            if overlaps and (similar or own.name == step.name):
+            if (similar or own.name == step.name) and is_traced_alongside(step, traced):
                 return own
         return None
 
@@ -174,41 +174,40 @@ class ForeignSpans(SpanProcessor):
         active: Runtime,
         state: _Trace,
         record: Record,
-        place: tuple[Step, trace.SpanContext],
+        step: Step,
+        context: trace.SpanContext,
         last: bool,
     ) -> None:
         with self._lock:
-            if state.ceded:
+            if state.traced_by_us:
                 return
             assembly = state.assembly or Assembly(
                 record.trace_id, guard.handle, STEP_CONTENT, active.settings.policy
             )
             state.assembly = assembly
-            place[0].checked = None  # The mark is for readers downstream.
+            step.checked = None  # The mark is for readers downstream.
             assembly.add(record)
-            if place[0].span_id in assembly.steps:
-                state.places[place[0].span_id] = place
+            if step.span_id in assembly.steps:
+                state.places[step.span_id] = step, context
             runs = assembly.close() if last else []
             found = [finding for run in runs for finding in run.findings]
             findings = assembly.unreported(found) if last else assembly.advance()
-            if not last:
-                self._size += assembly.size - state.size
-                state.size = assembly.size
+            if self._traces.get(context.trace_id) is state:
+                self._traces.resize(context.trace_id, assembly.size)
         _publish(active, state, findings, runs)
-        while self._size > MAX_BYTES and self._traces:
+        while self._traces.size > MAX_BYTES:
             self._close_oldest(active)
 
     def _close_oldest(self, active: Runtime) -> None:
         with self._lock:
-            state = self._traces.pop(next(iter(self._traces)))
-            self._size -= state.size
+            state = self._traces.remove(self._traces.oldest())
             runs = state.assembly.close(cut_short=True) if state.assembly else []
         _publish(active, state, [], runs)
 
 
 def _publish(active: Runtime, state: _Trace, findings: list[Finding], runs: list[Run]) -> None:
-    findings = [finding for finding in findings if finding.span_id not in state.twins]
-    if not (findings or runs) or state.ceded:
+    findings = [finding for finding in findings if finding.span_id not in state.duplicates]
+    if not (findings or runs) or state.traced_by_us:
         return
     some_step = next(iter(state.places.values()))[0]
     used = {step.name for step, _ in list(state.places.values()) if step.kind is StepKind.TOOL}
@@ -232,13 +231,13 @@ def _record(active: Runtime, recorded: list[Step]) -> None:
 
 
 def _is_worth_adopting(step: Step, state: _Trace) -> bool:
-    """A step without content would only blind the rules that our own steps can feed."""
+    """A step without content would only leave unchecked the rules that our own steps can feed."""
     if step.kind in (StepKind.OTHER, StepKind.AGENT):
         return False
     if step.kind is StepKind.TOOL and state.open_wrappers:
         return False  # It would come before its request. The next model call shows its result.
     known = step.input_messages or step.input or step.output or step.finish_reason == "length"
-    return bool(known) and not any(is_twin(step, earlier) for earlier in state.adopted)
+    return bool(known) and not any(is_same_call(step, earlier) for earlier in state.adopted)
 
 
 def _scope(span: ReadableSpan) -> str:
