@@ -3,11 +3,10 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 
-from agentotel.collector.gaps import RETRY_SECONDS, DeliveryGaps
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.metrics.runs import RunMetrics
 from agentotel.collector.non_agent_spans import EncodedSpan, NonAgentSpans, decode
@@ -23,10 +22,15 @@ from agentotel.model.finding import Finding
 from agentotel.model.step import Step
 from agentotel.runs.recently_closed import Closed
 from agentotel.runs.sizes import TraceBuffer
-from agentotel.runs.table import RunTable, Update
+from agentotel.runs.table import Gaps, RunTable, Update
 
 logger = logging.getLogger("agentotel")
 
+RETRY_SECONDS = 45.0
+"""The Collector's longest pause between retries."""
+_MAX_TRACES = 50_000
+_MAX_MARKS = 16
+_NANOSECONDS = 10**9
 _TICK_SECONDS = 0.1
 _LONGEST_TICK_SECONDS = 1.0
 _CLOSING_SECONDS = 15.0
@@ -36,6 +40,43 @@ _SLICE_SPANS = 500
 _SLICE_RUNS = 200
 
 Show = Callable[[Finding], object]
+
+
+class DeliveryGaps(Gaps):
+    """Spans are missing while a client retries them, or because they passed before we started."""
+
+    def __init__(self, idle_seconds: float) -> None:
+        self._started = time.time_ns()
+        # A run that is older than this had closed before we started, so these spans are a replay.
+        self._earliest = self._started - idle_seconds * _NANOSECONDS
+        self._awaited: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()
+        """Per trace: until when, and one span id from each request that has not got through."""
+
+    def expect(self, spans: list[Span]) -> None:
+        until = time.monotonic() + RETRY_SECONDS
+        for trace_id, span_id in {s.trace_id: s.span_id for s in spans if not s.logged}.items():
+            _, marks = self._awaited.pop(trace_id, (0, []))
+            if span_id not in marks and len(marks) < _MAX_MARKS:
+                marks.append(span_id)
+            self._awaited[trace_id] = until, marks
+        while len(self._awaited) > _MAX_TRACES:
+            self._awaited.popitem(last=False)
+
+    def arrived(self, spans: list[Span]) -> None:
+        for span in spans:
+            _, marks = self._awaited.get(span.trace_id, (0, []))
+            if span.span_id in marks and not span.logged:
+                marks.remove(span.span_id)
+                if not marks:
+                    del self._awaited[span.trace_id]
+
+    def are_coming(self, trace_id: str) -> bool:
+        return trace_id in self._awaited and time.monotonic() < self._awaited[trace_id][0]
+
+    def may_lack(self, trace_id: str, steps: Iterable[Step]) -> bool:
+        return trace_id in self._awaited or any(
+            step.start < self._started and step.end > self._earliest for step in steps
+        )
 
 
 class Detector:

@@ -1,14 +1,14 @@
 """Takes each request within a memory budget, hands it to each destination, then analyses it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
 
 from agentotel.collector.detector import Detector
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.non_agent_spans import NonAgentSpans
-from agentotel.collector.otlp.request import TRACES, Destination, Export, Refusal
+from agentotel.collector.otlp.refusal import Refusal
+from agentotel.collector.otlp.request import TRACES, Destination, Export
 from agentotel.formats.spans.span import Span
 from agentotel.model.faults import Guard
 
@@ -23,31 +23,6 @@ _LARGE_BYTES = 4 * 2**20
 Read = Callable[[Charge], Awaitable[Export]]
 
 
-class _Budget:
-    """Caps the memory of all requests that are being read, decoded or forwarded."""
-
-    def __init__(self) -> None:
-        self.used = 0
-
-    @contextmanager
-    def share(self) -> Iterator[Charge]:
-        """Gives a function that charges bytes to one request, or raises a retryable refusal."""
-        held = 0
-
-        def charge(size: int) -> None:
-            nonlocal held
-            # A request that is alone always fits, or its retries would never end.
-            if self.used > held and self.used + size > MAX_BYTES_IN_FLIGHT:
-                raise Refusal.for_now("too much data is in flight")
-            held += size
-            self.used += size
-
-        try:
-            yield charge
-        finally:
-            self.used -= held
-
-
 class RequestPipeline:
     def __init__(
         self,
@@ -60,22 +35,33 @@ class RequestPipeline:
         self._detector = detector
         self._metrics = metrics
         self._guard = guard
-        self._budget = _Budget()
+        self._bytes_in_flight = 0
         self._decoding = asyncio.Lock()
-        metrics.bytes_in_flight.set_function(lambda: self._budget.used)
+        metrics.bytes_in_flight.set_function(lambda: self._bytes_in_flight)
 
     async def accept(self, signal: str, read: Read) -> bytes:
-        """The next hop's reply, which may report a partial success. Raises `Refusal`."""
+        """Returns the next hop's reply, which may report a partial success. Raises `Refusal`."""
         # Spans that reach the next hop belong to their runs even if the client has hung up.
         outcome = await asyncio.shield(self._outcome(signal, read))
-        if not isinstance(outcome, Refusal):
-            return outcome
-        raise outcome
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
 
     async def _outcome(self, signal: str, read: Read) -> bytes | Refusal:
+        held = 0
+
+        def charge(size: int) -> None:
+            """Counts bytes against the memory that all unanswered requests share."""
+            nonlocal held
+            # A request that is alone always fits, or its retries would never end.
+            is_alone = self._bytes_in_flight == held
+            if not is_alone and self._bytes_in_flight + size > MAX_BYTES_IN_FLIGHT:
+                raise Refusal.for_now("too much data is in flight")
+            held += size
+            self._bytes_in_flight += size
+
         try:
-            with self._budget.share() as charge:
-                reply = await self._deliver(await _in_time(read(charge)), charge)
+            reply = await self._deliver(await _read_in_time(read, charge), charge)
         except Refusal as error:
             # A new one, since the traceback would keep the request's memory alive.
             refusal = Refusal(error.status, str(error), error.retry_after)
@@ -85,7 +71,10 @@ class RequestPipeline:
         else:
             self._metrics.requests.labels(signal, "accepted").inc()
             return reply
-        self._metrics.requests.labels(signal, "deferred" if refusal.retryable else "rejected").inc()
+        finally:
+            self._bytes_in_flight -= held
+        outcome = "deferred" if refusal.retryable else "rejected"
+        self._metrics.requests.labels(signal, outcome).inc()
         if refusal.retryable and signal == TRACES:
             self._detector.await_retry()
         return refusal
@@ -114,9 +103,9 @@ class RequestPipeline:
             return await asyncio.to_thread(export.spans, plain, non_agent)
 
 
-async def _in_time(reading: Awaitable[Export]) -> Export:
+async def _read_in_time(read: Read, charge: Charge) -> Export:
     try:
         async with asyncio.timeout(READ_SECONDS):
-            return await reading
+            return await read(charge)
     except TimeoutError:
-        raise Refusal.too_slow() from None
+        raise Refusal.for_now("the request did not arrive in time") from None

@@ -36,7 +36,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 async def serve(settings: Settings, show: Show | None) -> None:
     """Runs until SIGTERM or Ctrl-C. A second one ends the process at once."""
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
 
     def on_signal(*_: object) -> None:
         for number in _STOP_SIGNALS:
@@ -59,14 +60,13 @@ async def running(
     async with AsyncExitStack() as stack:
         metrics = Metrics()
         guard = Guard(metrics.faults.inc)
-        hop = _next_hop(settings, metrics, stack)
-        # The next hop is first, so that what it turns away is not recorded on every retry.
-        destinations = [d for d in (hop, _recording(settings, stack)) if d]
+        destinations = _destinations(settings, metrics, stack)
         outboxes = [Outbox(destination, TRACES, metrics, guard) for destination in destinations]
-        outboxes += [Outbox(hop, LOGS, metrics, guard)] if hop else []
+        if settings.forward:
+            outboxes.append(Outbox(destinations[0], LOGS, metrics, guard))
         senders: list[Outbox | MetricsSender] = [*outboxes]
-        if hop and settings.metrics_seconds:
-            senders.append(MetricsSender(hop, metrics, guard, settings.metrics_seconds))
+        if settings.forward and settings.metrics_seconds:
+            senders.append(MetricsSender(destinations[0], metrics, guard, settings.metrics_seconds))
         stack.push_async_callback(_drain, senders)
         detector = Detector(settings, outboxes, show, metrics, guard)
         stack.push_async_callback(detector.close)
@@ -88,25 +88,19 @@ async def running(
         yield bound
 
 
-def _next_hop(settings: Settings, metrics: Metrics, stack: AsyncExitStack) -> Destination | None:
-    if not settings.forward:
-        return None
-    transport = GrpcHop if settings.forward.lower().startswith("grpc") else HttpHop
-    hop = transport(settings.forward, settings, metrics)
-    stack.push_async_callback(hop.close)
-    return _guarded(hop, settings)
-
-
-def _recording(settings: Settings, stack: AsyncExitStack) -> Destination | None:
-    if not settings.out:
-        return None
-    return _guarded(stack.enter_context(closing(Recording(settings.out))), settings)
-
-
-def _guarded(destination: Destination, settings: Settings) -> Destination:
-    return (
-        Stripped(destination, settings.keep_attributes) if settings.strip_content else destination
-    )
+def _destinations(settings: Settings, metrics: Metrics, stack: AsyncExitStack) -> list[Destination]:
+    """The next hop is first, so that what it turns away is not recorded on every retry."""
+    destinations: list[Destination] = []
+    if settings.forward:
+        transport = GrpcHop if settings.forward.lower().startswith("grpc") else HttpHop
+        hop = transport(settings.forward, settings, metrics)
+        stack.push_async_callback(hop.close)
+        destinations.append(hop)
+    if settings.out:
+        destinations.append(stack.enter_context(closing(Recording(settings.out))))
+    if settings.strip_content:
+        return [Stripped(destination, settings.keep_attributes) for destination in destinations]
+    return destinations
 
 
 async def _drain(senders: list[Outbox | MetricsSender]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentotel.analysis import risk
@@ -23,11 +23,46 @@ from agentotel.text import tool_names
 _BUILT_IN = {rule.name for rule in RULES}
 _SILENCE_RULES = {rule.name: rule for rule in RULES if rule.reports_silence}
 _MAX_SPANS = 10 * MAX_STEPS
-# Looking at a live run again may cost this much for each of its spans, and so stays linear.
-# Sorting a span costs 1, and analysing a step again after a late span costs more.
-_FREE_SPANS, _WORK_PER_SPAN, _REPLAY_COST = 3000, 6, 15
-_MORE_IN_TROUBLE = 15
-"""Times as much, after a call that fails, repeats or names no offered tool."""
+
+
+class _ReanalysisBudget:
+    """Keeps the cost of a live run linear in its spans, though each new span means another look.
+
+    Work is counted in spans sorted. A run that has spent its budget is analysed when it closes.
+    """
+
+    PER_SPAN = 6
+    FREE_SPANS = 3000
+    REPLAY_COST = 15
+    """The work of analysing one step again, after a late span."""
+    RESERVE = 15
+    """Times the budget, for looks after a call that fails, repeats or names no offered tool."""
+
+    def __init__(self) -> None:
+        self._spent = self._reserve_spent = 0
+        self._calls_seen: set[int] = set()
+        self._in_trouble = self._on_reserve = False
+
+    def note(self, step: Step) -> None:
+        calls = step.reply.tool_calls if step.reply else ()
+        asked = {hash(call[1:]) for call in calls} or {hash((step.kind, step.name, step.input))}
+        repeats = (calls or step.input) and not self._calls_seen.isdisjoint(asked)
+        unknown = step.tools and any(all(c.name != t.name for t in step.tools) for c in calls)
+        self._in_trouble |= bool(repeats or unknown or step.error)
+        self._calls_seen |= asked
+
+    def allows_look(self, spans: int) -> bool:
+        budget = self.PER_SPAN * (self.FREE_SPANS + spans)
+        self._on_reserve = self._spent > budget
+        has_reserve = self._in_trouble and self._reserve_spent < self.RESERVE * budget
+        return not self._on_reserve or has_reserve
+
+    def spend(self, work: int, closing: bool) -> None:
+        self._in_trouble = False
+        if self._on_reserve and not closing:
+            self._reserve_spent += work
+        else:
+            self._spent += work
 
 
 @dataclass(slots=True)
@@ -36,10 +71,10 @@ class _Group:
 
     analysis: Analysis
     checked: bool
-    members: list[Step] = field(default_factory=list)
-    agent: Step | None = None
+    members: list[Step]
+    agent: Step | None
     """Another vendor's agent that holds all the other steps."""
-    events: list[Event] = field(default_factory=list)
+    events: list[Event]
 
 
 class Assembly:
@@ -66,14 +101,13 @@ class Assembly:
         """The rule of each finding that has been given out, by its id."""
         self._on_fault = on_fault
         self._logs: dict[str, dict[Hashable, Step]] = defaultdict(dict)
-        self._marked = self._foreign = self._overflowed = self._changed = False
-        self._size, self._gaps = sizes.RUN_OVERHEAD, False
+        self._gaps = self._marked = self._foreign = self._overflowed = self._changed = False
+        self._size = sizes.RUN_OVERHEAD
         self._resource: dict[str, Any] = {}
-        self._calls = self._work = self._extra_work = self._numbered = self._highest = 0
+        self._calls = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
-        self._asked: set[int] = set()
-        self._in_trouble = False
+        self._budget = _ReanalysisBudget()
         self._view = self.steps
         self._groups: dict[str | None, _Group] = {}
 
@@ -88,7 +122,9 @@ class Assembly:
         """Frees the analyses, which are most of the memory. They are made again when needed."""
         for group in self._groups.values():
             group.analysis.release()
-        self._groups, self._view, self._changed = {}, self.steps, True
+        self._groups = {}
+        self._view = self.steps
+        self._changed = True
         self._gaps = False
 
     @property
@@ -135,7 +171,7 @@ class Assembly:
         return body.span_id in self.steps or self._overflowed
 
     def awaits(self) -> Awaiting:
-        """What is still to come, now that a root is here."""
+        """Tells what is still to come, now that a root is here."""
         root = next(filter(self._is_root, self.steps.values()))
         if (awaited := awaiting.after_root(self.steps, root)) is not Awaiting.NOTHING:
             return awaited
@@ -158,16 +194,18 @@ class Assembly:
         if step.kind is StepKind.OTHER:
             return
         if self._policy and step.policy_version == self._policy.version:
-            self._policy, self._groups = None, {}  # It was applied upstream.
+            self._policy = None  # It was applied upstream.
+            self._groups = {}
         self._foreign |= step.emitter is not None
-        self._note_trouble(step)
+        self._budget.note(step)
         if step.sequence is not None:
             self._numbered += 1
             self._highest = max(self._highest, step.sequence)
         if not step.is_chat:
             return
         # Every model call repeats the history and the tools. One copy is kept.
-        last, history = self._last_chat, step.input_messages or []
+        last = self._last_chat
+        history = step.input_messages or []
         earlier = (last.input_messages if last else None) or []
         shared = earlier if history[: len(earlier)] == earlier else []
         history[: len(shared)] = shared
@@ -184,27 +222,15 @@ class Assembly:
             )
         self._last_chat = step
 
-    def _note_trouble(self, step: Step) -> None:
-        calls = step.reply.tool_calls if step.reply else ()
-        asked = {hash(call[1:]) for call in calls} or {hash((step.kind, step.name, step.input))}
-        repeats = (calls or step.input) and not self._asked.isdisjoint(asked)
-        unknown = step.tools and any(all(c.name != t.name for t in step.tools) for c in calls)
-        self._in_trouble |= bool(repeats or unknown or step.error)
-        self._asked |= asked
-
     def advance(self) -> list[Finding]:
         """Analyse what has come, and return the new findings that no later span can clear."""
         if self.checked or not self._changed or self._numbered < self._highest:
             return []
-        allowance = _WORK_PER_SPAN * (_FREE_SPANS + len(self.steps))
-        is_extra = self._work - self._extra_work > allowance
-        if is_extra and not (self._in_trouble and self._extra_work < _MORE_IN_TROUBLE * allowance):
+        if not self._budget.allows_look(len(self.steps)):
             return []
         if any(len(records) > 1 for records in self._logs.values()):
             return []  # With a log record for each message, nothing shows that one is missing.
-        before = self._work
         self._refresh(closing=False)
-        self._extra_work += self._work - before if is_extra else 0
         analyses = [group.analysis for group in self._groups.values()]
         waiting: set[str] = set()
         for analysis in analyses:
@@ -215,11 +241,11 @@ class Assembly:
         return self.unreported([f for each in analyses for f in each.findings], waiting)
 
     def unreported(self, current: list[Finding], waiting: Container[str] = ()) -> list[Finding]:
-        """Those of all the `current` findings that are ours to give out now."""
+        """Returns those of the `current` findings that have not been reported, and are due."""
         if not current:
             return []
         known = self.reported | {id_: finding.rule for id_, finding in self.received.items()}
-        new = [finding for finding in _beyond(known, current) if finding.id not in waiting]
+        new = [finding for finding in _new_findings(known, current) if finding.id not in waiting]
         self.reported |= {finding.id: finding.rule for finding in new}
         return new
 
@@ -229,31 +255,35 @@ class Assembly:
         self._view = reconcile(self.steps, logs) if self._foreign else self.steps
         holes = self._gaps or self._numbered < self._highest
         known = {} if holes else self._groups
-        self._groups, self._changed, self._in_trouble = {}, False, False
-        self._work += len(self.steps)
+        self._groups = {}
+        self._changed = False
+        work = len(self.steps)
         offsets = clocks.offsets(self._view, self.resources)
         for key, (agent, members) in self._partition(closing).items():
             events = in_order(members, agent, self._view, offsets)
             group = known.get(key)
             # Of a trace's agents, some may be in services that have no SDK.
             checked = self.checked and any(step.checked or self.run_id for step in members)
-            if not group or group.checked != checked or events[: len(group.events)] != group.events:
-                self._work += _REPLAY_COST * len(events)
+            if group and group.checked == checked and events[: len(group.events)] == group.events:
+                analysis = group.analysis
+                unread = events[len(group.events) :]
+            else:
+                work += self._budget.REPLAY_COST * len(events)
                 if group:
                     group.analysis.release()
                 # The SDK has checked its own runs, but cannot report that its process died.
                 rules = tuple(_SILENCE_RULES.values()) if checked else RULES
-                group = _Group(
-                    Analysis(self._on_fault, self._step_limit, rules, self._policy), checked
-                )
-                group.analysis.history.sources.miss(UncheckedReason.INCOMPLETE, when=holes)
-            for begins, step in events[len(group.events) :]:
-                (group.analysis.begin if begins else group.analysis.add)(step)
-            group.members, group.agent, group.events = members, agent, events
-            self._groups[key] = group
+                analysis = Analysis(self._on_fault, self._step_limit, rules, self._policy)
+                unread = events
+                analysis.history.sources.miss(UncheckedReason.INCOMPLETE, when=holes)
+            for begins, step in unread:
+                feed = analysis.begin if begins else analysis.add
+                feed(step)
+            self._groups[key] = _Group(analysis, checked, members, agent, events)
+        self._budget.spend(work, closing)
 
     def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
-        """Steps by run. A trace holds several when it has several outermost agents."""
+        """Groups the steps by run. A trace holds several when it has several outermost agents."""
         view = self._view
         steps = [step for step in view.values() if step.kind is not StepKind.OTHER]
         roots = [s for s in view.values() if s.kind is StepKind.OTHER and self._is_root(s)]
@@ -302,45 +332,54 @@ class Assembly:
     def _close(self, group: _Group, cut_short: bool) -> Run:
         members = sorted(group.members, key=lambda step: (step.start, -step.end))
         ids = {step.span_id for step in members}
-        root = self._root_of(group, members)
+        root = group.analysis.history.root = self._root_of(group, members)
         summaries = [summary for summary in self.summaries.values() if summary.root_id in ids]
         # An earlier processor may have stopped watching, and recorded no more than it had seen.
         cut_short |= any(summary.ending is Ending.INCOMPLETE for summary in summaries)
-        ending = Ending.FINISHED if root else Ending.INCOMPLETE if cut_short else Ending.SILENT
-        holes = self._gaps or (root and self._numbered < self._highest and not self.checked)
-        if self._overflowed or holes:
-            ending = Ending.INCOMPLETE
-        group.analysis.history.root = root
-        run = group.analysis.close(self.trace_id, root or members[0], ending)
+        run = group.analysis.close(self.trace_id, root or members[0], self._ending(root, cut_short))
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
-        if not group.checked and (cut := [step for step in members if step.cut]):
-            _note_cut_values(run, group.analysis, cut)
         if group.checked:
-            of_policy = {rule: why for rule, why in run.unchecked.items() if rule not in _BUILT_IN}
             self._take_sdk_verdict(run, alone)
-            run.unchecked = run.unchecked | of_policy
+        elif cut := [step for step in members if step.cut]:
+            _note_cut_values(run, group.analysis, cut)
         for summary in summaries:  # An earlier processor may have applied a policy.
-            run.unchecked |= {r: why for r, why in summary.unchecked.items() if r not in _BUILT_IN}
+            run.unchecked |= _policy_rules(summary.unchecked)
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
+        self._merge_findings(run, received, members, group.checked)
+        return run
+
+    def _ending(self, root: Step | None, cut_short: bool) -> Ending:
+        lacks_steps = root and self._numbered < self._highest and not self.checked
+        if self._overflowed or self._gaps or lacks_steps:
+            return Ending.INCOMPLETE
+        if root:
+            return Ending.FINISHED
+        return Ending.INCOMPLETE if cut_short else Ending.SILENT
+
+    def _merge_findings(
+        self, run: Run, received: list[Finding], members: list[Step], checked: bool
+    ) -> None:
+        """Joins the findings from upstream with ours, applies the policy, and updates the risk."""
         if run.ending is Ending.FINISHED:  # Its silence was only a wait.
             received = [finding for finding in received if finding.rule not in _SILENCE_RULES]
-        own = _beyond({finding.id: finding.rule for finding in received}, run.findings)
-        evidence = {finding.id: finding for finding in run.findings}
-        run.findings = [evidence.get(finding.id, finding) for finding in received] + own
+        own = _new_findings({finding.id: finding.rule for finding in received}, run.findings)
+        with_evidence = {finding.id: finding for finding in run.findings}
+        run.findings = [with_evidence.get(finding.id, finding) for finding in received] + own
+        fired = {finding.rule for finding in run.findings}
         for step in members:
-            undecided = step.policy_rule and step.allowed is None
-            if undecided and all(finding.rule != step.policy_rule for finding in run.findings):
-                run.unchecked.setdefault(str(step.policy_rule), UncheckedReason.CONDITION)
-        if self._policy:
-            run.findings = [
-                kept for f in run.findings if (kept := self._overridden(f, self._policy))
-            ]
-        unscored = own if group.checked else [f for f in run.findings if f.id not in evidence]
-        if unscored and (self._policy or not group.checked):
+            if step.policy_rule and step.allowed is None and step.policy_rule not in fired:
+                run.unchecked.setdefault(step.policy_rule, UncheckedReason.CONDITION)
+        if policy := self._policy:
+            run.findings = [kept for f in run.findings if (kept := self._overridden(f, policy))]
+        # The risk so far leaves out our policy if the SDK scored it, or else upstream's findings.
+        if checked:
+            is_unscored = bool(own and policy)
+        else:
+            is_unscored = any(finding.id not in with_evidence for finding in run.findings)
+        if is_unscored:
             run.risk = max(run.risk, risk.score(run.findings, None))
-        return run
 
     def _overridden(self, finding: Finding, policy: Policy) -> Finding | None:
         """A policy's changes to the built-in rules also hold for findings made upstream."""
@@ -360,12 +399,15 @@ class Assembly:
         return None if handed_over and len(self._groups) == 1 else group.agent
 
     def _take_sdk_verdict(self, run: Run, alone: bool) -> None:
+        policy_rules = _policy_rules(run.unchecked)
         summary = self.summaries.get(run.root.span_id)
         if summary is None and alone and not self.run_id:
             # The SDK saw only its own service's part of the trace, with a root of that part.
             summary = next(iter(self.summaries.values()), None)
         if summary:
-            run.ending, run.unchecked, run.risk = summary.ending, summary.unchecked, summary.risk
+            run.ending = summary.ending
+            run.unchecked = summary.unchecked
+            run.risk = summary.risk
             run.after_failure = summary.after_failure
         elif run.ending is Ending.FINISHED and len(self.steps) == 1:
             # The SDK writes no summary for a lone step, unless it has more than this to say.
@@ -376,12 +418,17 @@ class Assembly:
             run.unchecked = {
                 rule.name: UncheckedReason.INCOMPLETE for rule in RULES if not rule.reports_silence
             }
+        run.unchecked = run.unchecked | policy_rules
         if not summary:
             run.risk = risk.score([*run.findings, *self.received.values()], None)
 
 
-def _beyond(known: dict[str, str], findings: list[Finding]) -> list[Finding]:
-    """The findings that are new. A late span can move a known one to another step, and id."""
+def _policy_rules(unchecked: dict[str, UncheckedReason]) -> dict[str, UncheckedReason]:
+    return {rule: why for rule, why in unchecked.items() if rule not in _BUILT_IN}
+
+
+def _new_findings(known: dict[str, str], findings: list[Finding]) -> list[Finding]:
+    """Returns the new findings. A late span can move a known one to another step, and id."""
     ids = {finding.id for finding in findings}
     moved = Counter(rule for id_, rule in known.items() if id_ not in ids)
     new = []

@@ -4,7 +4,8 @@ import gzip
 import json
 from contextlib import suppress
 
-from agentotel.collector.otlp.request import Export, Refusal
+from agentotel.collector.otlp.refusal import Refusal
+from agentotel.collector.otlp.request import Export
 from tests.collector.runs import SCENARIOS, STYLES, support_run
 from tests.collector.support import JSON, PROTOBUF, encode
 

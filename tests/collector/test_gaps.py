@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from aiohttp import web
 
-from agentotel.collector import gaps
+from agentotel.collector import detector
 from agentotel.formats import dialects
 from agentotel.runs.table import RunTable
 from tests.collector.runs import STYLES, support_run
@@ -20,7 +20,7 @@ def verdicts(hop):
 @pytest.mark.parametrize("style", STYLES)
 def test_after_a_restart_no_part_of_a_healthy_run_has_a_finding(style):
     run = support_run("healthy", style)
-    restarted = gaps.DeliveryGaps(idle_seconds=600)
+    restarted = detector.DeliveryGaps(idle_seconds=600)
     for chosen in product([True, False], repeat=len(run)):
         table = RunTable(gaps=restarted)
         part = [span for span, seen in zip(run, chosen, strict=True) if seen]
@@ -40,7 +40,7 @@ async def test_after_a_restart_a_whole_run_is_still_checked(unstarted, hop, styl
 async def test_a_run_waits_for_spans_that_were_turned_away(
     unstarted, hop, monkeypatch, retried, verdict
 ):
-    monkeypatch.setattr(gaps, "RETRY_SECONDS", 60 if retried else 0.2)
+    monkeypatch.setattr(detector, "RETRY_SECONDS", 60 if retried else 0.2)
     await unstarted.start(idle_seconds=0.1)
     *calls, root = support_run("loop", "tools-only")
     working, hop.answer = hop.answer, lambda _: web.Response(status=503)

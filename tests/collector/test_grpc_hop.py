@@ -8,7 +8,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
 
-from agentotel.collector.otlp import grpc_status
+from agentotel.collector.otlp.refusal import grpc_retry_after
 from agentotel.formats.otlp import otlp_proto
 from tests.collector.support import JSON, PROTOBUF, agent_run, encode, until
 
@@ -85,7 +85,7 @@ async def test_throttling_reaches_both_kinds_of_client(processor, backend):
     with pytest.raises(grpc.aio.AioRpcError) as refusal:
         await processor.call(encode(agent_run()))
     assert refusal.value.code() is grpc.StatusCode.UNAVAILABLE
-    assert grpc_status.retry_after(refusal.value.trailing_metadata()) == "3"
+    assert grpc_retry_after(refusal.value.trailing_metadata()) == "3"
 
 
 async def test_a_next_hop_that_is_down_is_retryable(processor, backend):

@@ -10,7 +10,7 @@ import pytest
 from google.rpc.status_pb2 import Status
 
 from agentotel.collector import pipeline
-from agentotel.collector.otlp.request import MAX_REQUEST_BYTES
+from agentotel.collector.otlp.refusal import MAX_REQUEST_BYTES
 from tests.collector.support import JSON, PROTOBUF, agent_run, encode
 
 UNKNOWN_FIELD = b"\xf8\x07\x01"

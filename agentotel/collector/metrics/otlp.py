@@ -15,7 +15,8 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.samples import Sample
 
 from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.otlp.request import METRICS, Destination, Export, Refusal
+from agentotel.collector.otlp.refusal import Refusal
+from agentotel.collector.otlp.request import METRICS, Destination, Export
 from agentotel.model.attributes import SCOPE
 from agentotel.model.faults import Guard
 

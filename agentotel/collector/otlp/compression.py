@@ -4,6 +4,9 @@ import mmap
 import zlib
 from collections.abc import Callable
 from functools import partial
+from http import HTTPStatus
+
+from agentotel.collector.otlp.refusal import MAX_REQUEST_BYTES, Refusal
 
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 # Each member copies the rest of the body, so their number needs a bound.
@@ -11,19 +14,15 @@ _MAX_GZIP_MEMBERS = 64
 _SNAPPY_HEADER = b"\xff\x06\x00\x00sNaPpY"
 
 
-class TooLargeError(Exception):
-    """The decompressed data is over the limit."""
-
-
-class DamagedError(Exception):
-    """The data is not in the encoding that it claims."""
-
-
-def decompress(encoding: str, body: bytes, limit: int) -> bytes:
+def decompress(encoding: str, body: bytes) -> bytes:
+    """Returns the plain body, or raises `Refusal` if it is damaged or too large."""
+    if encoding not in _DECOMPRESSORS:
+        message = f"the Content-Encoding must be {', '.join(_DECOMPRESSORS)} or none"
+        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message)
     try:
-        return _DECOMPRESSORS[encoding](body, limit)
-    except (zlib.error, DamagedError) as error:
-        raise DamagedError(f"not {encoding} data: {error}") from None
+        return _DECOMPRESSORS[encoding](body, MAX_REQUEST_BYTES)
+    except (zlib.error, ValueError) as error:
+        raise Refusal(HTTPStatus.BAD_REQUEST, f"not {encoding} data: {error}") from None
 
 
 def _inflate(rest: bytes, limit: int) -> bytes:
@@ -32,7 +31,7 @@ def _inflate(rest: bytes, limit: int) -> bytes:
         member = zlib.decompressobj(_GZIP_OR_ZLIB)
         plain += member.decompress(rest, limit + 1 - len(plain))
         if len(plain) > limit:
-            raise TooLargeError
+            raise Refusal.too_large()
         if not member.eof:
             raise zlib.error("it is cut off")
         if not (rest := member.unused_data):
@@ -48,7 +47,7 @@ def _with_cramjam(codec: str, body: bytes, limit: int) -> bytes:
     try:
         if is_block:
             if cramjam.snappy.decompress_raw_len(body) > limit:
-                raise TooLargeError
+                raise Refusal.too_large()
             return bytes(cramjam.snappy.decompress_raw(body))
         # A mapping takes memory only for the pages that are written.
         with mmap.mmap(-1, limit) as plain:
@@ -56,8 +55,8 @@ def _with_cramjam(codec: str, body: bytes, limit: int) -> bytes:
             return plain[:size]
     except cramjam.DecompressionError as error:
         if "failed to write whole buffer" in str(error):
-            raise TooLargeError from None
-        raise DamagedError(error) from None
+            raise Refusal.too_large() from None
+        raise ValueError(error) from None
 
 
 _DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {
@@ -69,4 +68,3 @@ _DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {
     "x-snappy-framed": partial(_with_cramjam, "snappy"),
     "lz4": partial(_with_cramjam, "lz4"),
 }
-ENCODINGS = tuple(_DECOMPRESSORS)

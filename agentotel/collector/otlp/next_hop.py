@@ -13,16 +13,8 @@ import grpc
 from yarl import URL
 
 from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.otlp import grpc_status
-from agentotel.collector.otlp.request import (
-    JSON,
-    SERVICES,
-    SIGNALS,
-    TRACES,
-    Destination,
-    Export,
-    Refusal,
-)
+from agentotel.collector.otlp.refusal import Refusal, grpc_retry_after
+from agentotel.collector.otlp.request import JSON, SERVICES, SIGNALS, TRACES, Destination, Export
 from agentotel.collector.settings import Address, Settings, SetupError
 from agentotel.version import __version__
 
@@ -49,6 +41,8 @@ _GRPC_OPTIONS = (
 
 
 class NextHop(Destination):
+    """Times each forwarded request, and logs when forwarding fails and recovers."""
+
     def __init__(self, name: str, metrics: Metrics) -> None:
         self.name = name
         self._metrics = metrics
@@ -59,7 +53,7 @@ class NextHop(Destination):
 
     @abstractmethod
     async def _transmit(self, export: Export) -> bytes | None:
-        """None when the next hop has no place for the signal, as Jaeger has none for metrics."""
+        """Returns None if the next hop does not take the signal, as Jaeger takes no metrics."""
 
     async def send(self, export: Export) -> bytes:
         try:
@@ -175,7 +169,8 @@ class GrpcHop(NextHop):
         return export.reply_from(reply)
 
     def _refusal(self, error: grpc.aio.AioRpcError) -> Refusal:
-        code, pause = error.code(), grpc_status.retry_after(error.trailing_metadata() or ())
+        code = error.code()
+        pause = grpc_retry_after(error.trailing_metadata() or ())
         answer = f"{self.name} gave {code.name}"
         if code is grpc.StatusCode.INVALID_ARGUMENT:
             return Refusal(HTTPStatus.BAD_REQUEST, answer)

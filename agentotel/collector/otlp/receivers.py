@@ -14,16 +14,8 @@ from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
 from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.otlp import grpc_status
-from agentotel.collector.otlp.request import (
-    JSON,
-    MAX_REQUEST_BYTES,
-    PROTOBUF,
-    SERVICES,
-    SIGNALS,
-    Export,
-    Refusal,
-)
+from agentotel.collector.otlp.refusal import MAX_REQUEST_BYTES, Refusal
+from agentotel.collector.otlp.request import JSON, PROTOBUF, SERVICES, SIGNALS, Export
 from agentotel.collector.pipeline import Charge, RequestPipeline
 from agentotel.collector.settings import Address, Settings, SetupError
 from agentotel.formats.otlp import otlp_json
@@ -95,7 +87,7 @@ async def _read(settings: Settings, signal: str, request: web.Request, charge: C
 
 
 def _error(refusal: Refusal, content_type: str) -> web.Response:
-    status = grpc_status.status(refusal)
+    status = refusal.grpc_status()
     if content_type == JSON:
         body = otlp_json.line(status)
     else:
@@ -160,9 +152,9 @@ def _grpc_service(
         try:
             return await pipeline.accept(signal, read)
         except Refusal as refusal:
-            context.set_code(grpc_status.code(refusal))
-            context.set_details(grpc_status.status(refusal).message)
-            context.set_trailing_metadata(grpc_status.trailers(refusal))
+            context.set_code(refusal.grpc_code)
+            context.set_details(refusal.grpc_status().message)
+            context.set_trailing_metadata(refusal.grpc_trailers())
             return b""
 
     # On the wire this is the unary call, but its message is read only when we ask for it.

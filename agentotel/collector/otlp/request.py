@@ -1,10 +1,8 @@
-"""One OTLP export request, whichever transport carries it, and the ways to refuse one."""
+"""One OTLP export request, whichever transport carries it."""
 
 import gzip
 import json
-import time
 from dataclasses import dataclass, replace
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -14,15 +12,14 @@ from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
 from agentotel.collector.non_agent_spans import NonAgentSpans
-from agentotel.collector.otlp import compression
+from agentotel.collector.otlp.compression import decompress
+from agentotel.collector.otlp.refusal import Refusal
 from agentotel.formats.otlp import logs, otlp_json, otlp_proto, transcoding
 from agentotel.formats.spans.span import FormatError, Span
 
 TRACES, METRICS, LOGS = SIGNALS = ("traces", "metrics", "logs")
-MAX_REQUEST_BYTES = 64 * 2**20
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
-_LONGEST_PAUSE_SECONDS = 60
 # More than real telemetry has in 64 MiB. Each costs about 100 bytes once it is parsed.
 _MAX_PARTS = 5_000_000
 # In protobuf, a tiny part starts with a Tag and a Length of at most 8. Text has no such bytes.
@@ -54,70 +51,26 @@ SERVICES = {
 }
 
 
-class Refusal(Exception):
-    """The request was not taken. Receivers turn this into their transport's error reply."""
-
-    def __init__(self, status: HTTPStatus, message: str, retry_after: str | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after = retry_after
-
-    @property
-    def retryable(self) -> bool:
-        return self.status is HTTPStatus.SERVICE_UNAVAILABLE
-
-    @classmethod
-    def for_now(cls, message: str, retry_after: str | None = None) -> Self:
-        return cls(HTTPStatus.SERVICE_UNAVAILABLE, message, retry_after)
-
-    @classmethod
-    def too_slow(cls) -> Self:
-        return cls.for_now("the request did not arrive in time")
-
-    @property
-    def retry_seconds(self) -> float:
-        """The pause that `retry_after` asks for, in seconds or as a date."""
-        asked = (self.retry_after or "").strip()
-        if asked.isdecimal():
-            return min(float(asked), _LONGEST_PAUSE_SECONDS)
-        try:
-            seconds = parsedate_to_datetime(asked).timestamp() - time.time()
-        except (ValueError, OverflowError):
-            return 0
-        return max(0, min(seconds, _LONGEST_PAUSE_SECONDS))
-
-    @classmethod
-    def too_large(cls) -> Self:
-        message = f"a request may have {MAX_REQUEST_BYTES >> 20} MiB, decompressed"
-        return cls(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
-
-
 @dataclass(frozen=True, slots=True)
 class Export:
+    """An export request of one signal."""
+
     signal: str
     body: bytes
-    """As it came, so still compressed."""
+    """The body as it came, which may be compressed."""
     content_type: str = PROTOBUF
     encoding: str = ""
 
     def plain(self) -> bytes:
         if self.encoding in ("", "identity"):
             return self.body
-        if self.encoding not in compression.ENCODINGS:
-            message = f"the Content-Encoding must be {', '.join(compression.ENCODINGS)} or none"
-            raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message)
-        try:
-            return compression.decompress(self.encoding, self.body, MAX_REQUEST_BYTES)
-        except compression.TooLargeError:
-            raise Refusal.too_large() from None
-        except compression.DamagedError as error:
-            raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
+        return decompress(self.encoding, self.body)
 
     def gzipped(self) -> Self:
         return replace(self, body=gzip.compress(self.plain(), 1), encoding="gzip")
 
     def spans(self, plain: bytes, non_agent: NonAgentSpans) -> list[Span]:
-        """The spans that `non_agent` does not keep, or the log records that complete spans.
+        """Returns the spans that `non_agent` does not keep, or the log records that complete spans.
 
         Metrics are only checked.
         """
@@ -136,13 +89,13 @@ class Export:
             raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
 
     def _parts(self, plain: bytes) -> int:
-        """Counted before parsing, where a flood of empty ones would take gigabytes."""
+        """Counts the parts before parsing, where a flood of empty ones would take gigabytes."""
         if self.content_type == JSON:
             return plain.count(b"{") + plain.count(b"[")
         return plain.translate(_BYTE_ROLES).count(b"TL")
 
     def message(self) -> Message:
-        """The request in protobuf's classes, whichever encoding it came in."""
+        """Returns the request in protobuf's classes, whichever encoding it came in."""
         kind, plain = SERVICES[self.signal].request, self.plain()
         try:
             if self.content_type == JSON:
@@ -152,7 +105,7 @@ class Export:
             raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
 
     def reply_from(self, protobuf_reply: bytes) -> bytes:
-        """A next hop's protobuf reply, in the encoding that this request's client reads."""
+        """Returns a next hop's protobuf reply in the encoding that this request's client reads."""
         if self.content_type == PROTOBUF or not protobuf_reply:
             return protobuf_reply
         try:

@@ -12,7 +12,8 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.logs.v1 import logs_pb2
 
 from agentotel.collector.metrics.definitions import Metrics
-from agentotel.collector.otlp.request import LOGS, SERVICES, TRACES, Destination, Export, Refusal
+from agentotel.collector.otlp.refusal import Refusal
+from agentotel.collector.otlp.request import LOGS, SERVICES, TRACES, Destination, Export
 from agentotel.formats.otlp import otlp_proto
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names

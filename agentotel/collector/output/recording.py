@@ -4,7 +4,8 @@ import os
 from codecs import BOM_UTF8
 from pathlib import Path
 
-from agentotel.collector.otlp.request import JSON, TRACES, Destination, Export, Refusal
+from agentotel.collector.otlp.refusal import Refusal
+from agentotel.collector.otlp.request import JSON, TRACES, Destination, Export
 from agentotel.collector.settings import SetupError
 from agentotel.formats.otlp import otlp_json
 

@@ -4,7 +4,6 @@ Inside a run of ours they become its steps. Otherwise each trace is assembled as
 would, and its spans are marked as checked so that a collector leaves the rules to us.
 """
 
-import os
 import re
 import threading
 from collections import deque
@@ -74,8 +73,6 @@ class ForeignSpans(SpanProcessor):
     def __init__(self) -> None:
         self._providers: WeakSet[trace.TracerProvider] = WeakSet()
         self.forget_all()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self.forget_all)
 
     def forget_all(self) -> None:
         self._lock = threading.RLock()
