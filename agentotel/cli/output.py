@@ -11,11 +11,8 @@ from agentotel.cli.options import BAD_INPUT, Format
 from agentotel.cli.progress import ReadingProgress
 from agentotel.model.run import Run
 from agentotel.policies import Policy
-from agentotel.report import json_lines
 from agentotel.report.html.page import Report
-from agentotel.report.overview import Riskiest, Totals, print_totals
-from agentotel.report.terminal import make_console
-from agentotel.report.tree import print_run
+from agentotel.report.overview import Totals, print_runs
 from agentotel.runs.files import Recordings
 
 
@@ -49,21 +46,6 @@ def show_runs(
     """Prints the runs in the files. Returns their totals, and whether any input was bad."""
     progress = ReadingProgress(stream=format is Format.JSON or everything)
     recordings = Recordings(files, policy, progress)
-    console = make_console()
-    totals = Totals()
-    riskiest = Riskiest()
-    for run in page.including(recordings):
-        totals.add(run)
-        if format is Format.JSON:
-            print(json_lines.line(run), flush=True)
-        elif everything:
-            print_run(console, run, fold=False)
-        else:
-            riskiest.add(run)
-    if format is Format.TEXT:
-        shown = riskiest.runs()
-        for run in shown:
-            print_run(console, run)
-        print_totals(console, totals, shown=totals.runs if everything else len(shown))
+    totals = print_runs(page.including(recordings), format is Format.JSON, everything)
     page.write()
     return totals, recordings.bad_input

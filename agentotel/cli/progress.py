@@ -45,7 +45,8 @@ class ReadingProgress(files.Progress):
 
     def follow(self, file: IO[bytes], items: Iterable[_Item]) -> Iterator[_Item]:
         """Advance by the bytes of `file` that each item took."""
-        measured, position = self._wanted and file.seekable(), 0
+        measured = self._wanted and file.seekable()
+        position = 0
         for item in items:
             if measured:
                 before, position = position, file.tell()

@@ -44,11 +44,12 @@ def _import(place: str) -> Any:
     if not place.endswith(".py"):
         return importlib.import_module(place)
     path = Path(place).resolve(strict=True)
-    folder, names = path.parent, [] if path.stem == "__init__" else [path.stem]
+    folder = path.parent
     while (folder / "__init__.py").exists():  # So that its relative imports work.
-        folder, names = folder.parent, [folder.name, *names]
+        folder = folder.parent
+    dotted = ".".join(path.relative_to(folder).with_suffix("").parts)
     sys.path[:0] = [str(folder)]
-    module = importlib.import_module(".".join(names))
+    module = importlib.import_module(dotted.removesuffix(".__init__"))
     if Path(module.__file__ or "").resolve() != path:
         raise ImportError(f"another module is already named {module.__name__}; rename the file")
     return module
@@ -193,7 +194,8 @@ def answer(tool: Hosted, arguments: dict[str, Any], loop: asyncio.Runner) -> tup
 
 
 def main() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", buffering=1)
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     source = sys.argv.pop()

@@ -1,7 +1,10 @@
-"""What many runs come to, in memory that does not grow with their number."""
+"""Prints many runs and their totals, in memory that does not grow with their number."""
 
 import heapq
+import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
 
 from rich.console import Console
 from rich.table import Table
@@ -9,8 +12,8 @@ from rich.text import Text
 
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Run, UncheckedReason
-from agentotel.report.terminal import counted, plain
-from agentotel.report.tree import VERDICT_STYLES
+from agentotel.report.terminal import counted, make_console, plain
+from agentotel.report.tree import VERDICT_STYLES, print_run
 
 MAX_SHOWN = 20
 
@@ -58,6 +61,43 @@ class Riskiest:
         if self._count <= MAX_SHOWN:
             return [entry[-1] for entry in sorted(self._heap, key=lambda entry: -entry[2])]
         return [run for flagged, _, _, run in sorted(self._heap, reverse=True) if flagged]
+
+
+def print_runs(runs: Iterable[Run], as_json: bool, everything: bool) -> Totals:
+    console = make_console()
+    totals = Totals()
+    riskiest = Riskiest()
+    for run in runs:
+        totals.add(run)
+        if as_json:
+            print(json_line(run), flush=True)
+        elif everything:
+            print_run(console, run, fold=False)
+        else:
+            riskiest.add(run)
+    if not as_json:
+        shown = riskiest.runs()
+        for run in shown:
+            print_run(console, run)
+        print_totals(console, totals, shown=totals.runs if everything else len(shown))
+    return totals
+
+
+def json_line(run: Run) -> str:
+    """The line is ASCII only, so that recorded text cannot steer a terminal."""
+    return json.dumps(
+        {
+            "run": run.id,
+            "verdict": run.verdict,
+            "ending": run.ending,
+            "after_failure": run.after_failure,
+            "risk": run.risk,
+            "usage": asdict(run.usage),
+            "unchecked": sorted(run.unchecked),
+            "unchecked_because": dict(sorted(run.unchecked.items())),
+            "findings": [finding.as_dict() for finding in run.findings],
+        }
+    )
 
 
 def print_totals(console: Console, totals: Totals, shown: int) -> None:

@@ -44,12 +44,14 @@ class _Tap:
                     self._close()
 
     def _open(self) -> None:
-        active, self._own_settings = runtime.active, None
+        active = runtime.active
+        self._own_settings = None
         if active is None:
             active = lifecycle.configure(export=False)
             self._own_settings = active.settings
             instrument(None)
-        self._earlier, active.recorder = active.recorder, self._take
+        self._earlier = active.recorder
+        active.recorder = self._take
 
     def _close(self) -> None:
         if (active := runtime.active) is None:

@@ -48,7 +48,8 @@ def plan(task: str, k: int = DEFAULT_K, **options: Unpack[Options]) -> list[Tria
         raise TypeError(f"trials have no option {min(unknown)!r}; they take {valid}")
     if type(k) is not int or k < 1:
         raise ValueError(f"k must be a whole number from 1, not {k!r}")
-    prompt, seed = options.get("prompt", ""), options.get("seed", 0)
+    prompt = options.get("prompt", "")
+    seed = options.get("seed", 0)
     trials = [Trial(task, n, prompt=prompt) for n in range(k)]
     if paraphrases := options.get("paraphrases"):
         if not prompt:

@@ -1,5 +1,5 @@
 from tests.cli.conftest import in_an_empty_folder  # noqa: F401
-from tests.evaluate.conftest import LOOK_UP, REFUND, transcript
+from tests.evaluation.scoring.conftest import LOOK_UP, REFUND, transcript
 
 MARKUP = '</script><!--<img src="x" onerror="document.title=1"><b>$data</b>'
 INVENTED = ("refund", {"order_id": "A-7342", "amount": 59.9}, "Error: no such order")

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.cli.conftest import invoke
-from tests.evaluate.conftest import LOOK_UP, REFUND, lines, transcript
-from tests.evaluate.conftest import expect as calls
+from tests.evaluation.scoring.conftest import LOOK_UP, REFUND, lines, transcript
+from tests.evaluation.scoring.conftest import expect as calls
 from tests.report.conftest import INVENTED, MARKUP, RUNS
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ import pytest
 
 from agentotel.report.html import runs, timeline
 from tests.cli.conftest import execute, invoke, write
-from tests.evaluate.conftest import lines, transcript
+from tests.evaluation.scoring.conftest import lines, transcript
 from tests.report.conftest import MARKUP, RUNS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -59,7 +59,8 @@ def read_task(record: dict[str, Any], path: str) -> Task:
 def read_submission(record: Any) -> Transcript:
     if not is_record(record):
         raise FormatError("a record of a VAKRA submission needs a `uuid` and an `output`")
-    name, turn = str(record["uuid"]), _last_turn(record) or {}
+    name = str(record["uuid"])
+    turn = _last_turn(record) or {}
     messages: list[dict[str, Any]] = [{"role": "user", "content": turn.get("query") or ""}]
     for number, (tool, arguments, response) in enumerate(_calls(turn)):
         call = {"id": str(number), "function": {"name": tool, "arguments": arguments}}
@@ -90,7 +91,8 @@ def _calls(turn: dict[str, Any]) -> list[Called]:
     found: list[Called] = []
     try:
         for sequence in sequences if isinstance(sequences, list) else [sequences]:
-            calls, responses = sequence.get("tool_call") or [], sequence.get("tool_response")
+            calls = sequence.get("tool_call") or []
+            responses = sequence.get("tool_response")
             if not isinstance(responses, list) or len(responses) != len(calls):
                 responses = [None] * len(calls)
             paired = zip(calls, responses, strict=True)

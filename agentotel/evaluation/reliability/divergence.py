@@ -23,7 +23,8 @@ def divergences(passing: list[Sample], failing: list[Sample]) -> list[Divergence
         index, stage, passing, failing = pending.pop()
         difference, key = _STAGES[stage]
         following = (index, stage + 1) if stage + 1 < len(_STAGES) else (index + 1, 0)
-        taken, strays = _group(passing, index, key), []
+        taken = _group(passing, index, key)
+        strays = []
         for choice, group in _group(failing, index, key).items():
             if choice is None:
                 ending: Difference = "answer" if None in taken else "stopped"

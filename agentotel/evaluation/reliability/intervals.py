@@ -35,7 +35,8 @@ def intervals(tasks: Sequence[Task], scores: Scores, max_k: int) -> dict[str, In
     repeats = [score(subset, max_k) for subset in subsets]
     found = {}
     for name, sizes in _sizes(tasks, scores).items():
-        value, others = scores[name], [r for repeat in repeats if (r := repeat[name]) is not None]
+        value = scores[name]
+        others = [r for repeat in repeats if (r := repeat[name]) is not None]
         if value is None or len(others) < max(2, len(repeats)):
             continue
         centre, groups = sum(others) / len(others), len(others)

@@ -68,7 +68,8 @@ def score(tasks: Sequence[Task], max_k: int) -> Scores:
     }
     for name, variant in PERTURBED.items():
         metrics[name] = formulas.robustness(accuracy.get(variant), accuracy.get(Variant.BASELINE))
-    confidences, harms = rated(tasks), [harm for task in tasks for harm in task.harms]
+    confidences = rated(tasks)
+    harms = [harm for task in tasks for harm in task.harms]
     metrics |= {
         "P_cal": formulas.calibration(confidences),
         "P_AUROC": formulas.discrimination(confidences),

@@ -186,7 +186,8 @@ def _unnumbered(text: str) -> str:
 
 def _figures(folded: str) -> Iterator[Figure]:
     for match in _NUMBER.finditer(folded):
-        figure, sign = Figure.parse(match[2]), -1 if match[1] else 1
+        figure = Figure.parse(match[2])
+        sign = -1 if match[1] else 1
         yield figure._replace(value=sign * figure.value)
         if scale := _SCALE.match(folded, match.end()):
             times = _SCALES[scale[1]]

@@ -41,6 +41,8 @@ class Break(NamedTuple):
 
 @dataclass(slots=True)
 class Score:
+    """The verdict on one trial of a task."""
+
     task: str
     capability: str
     depth: int | None
@@ -62,9 +64,9 @@ class Score:
     unchecked: list[str] = field(default_factory=list)
 
     def fail(self, broken: Break) -> None:
-        self.verdict, self.stage, self.reason = Verdict.FAILED, broken.stage, broken.reason
-        self.expected, self.actual = broken.expected, broken.actual
-        if step := broken.step:
+        self.verdict = Verdict.FAILED
+        self.stage, self.reason, self.expected, self.actual, step = broken
+        if step:
             self.message_index = step.message_index
             self.span_id = step.span_id if step.message_index is None else None
 

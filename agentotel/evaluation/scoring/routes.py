@@ -107,7 +107,8 @@ def _nearest(expected: ExpectedCall, calls: list[Call]) -> Call | None:
 
 
 def _explain(expected: ExpectedCall, call: Call | None, instead: list[Call]) -> Break:
-    tool, wanted = f"`{expected.name}`", excerpt(str(expected), _SHOWN)
+    tool = f"`{expected.name}`"
+    wanted = excerpt(str(expected), _SHOWN)
     if call is None:
         lacking = Break(Stage.TOOL_CHOICE, f"The run lacks a call to {tool}.", wanted)
         if not instead:

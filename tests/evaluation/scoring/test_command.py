@@ -5,7 +5,15 @@ from pathlib import Path
 import pytest
 
 from tests.cli.conftest import invoke, write
-from tests.evaluate.conftest import LOOK_UP, REFUND, as_json, evaluate, expect, lines, transcript
+from tests.evaluation.scoring.conftest import (
+    LOOK_UP,
+    REFUND,
+    as_json,
+    evaluate,
+    expect,
+    lines,
+    transcript,
+)
 
 REFERENCES = [
     {"task_id": 1, "calls": expect(LOOK_UP), "answer": "kettle"},

@@ -6,7 +6,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from agentotel.evaluation.chat_client import ChatClient, ChatError
-from tests.evaluate.conftest import LOOK_UP, as_json, evaluate, expect, outcome, score, transcript
+from tests.evaluation.scoring.conftest import (
+    LOOK_UP,
+    as_json,
+    evaluate,
+    expect,
+    outcome,
+    score,
+    transcript,
+)
 
 SHIPPED = {"calls": expect(LOOK_UP), "answer": "The kettle is on its way to you."}
 RUN = transcript(LOOK_UP, "Northwind has picked it up.")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cli.conftest import invoke, write
-from tests.evaluate.conftest import LOOK_UP, REFUND, as_json, expect, transcript
+from tests.evaluation.scoring.conftest import LOOK_UP, REFUND, as_json, expect, transcript
 
 QUESTION = "Which lighthouse is the tallest?"
 SORT = ("sort_data", {"data_label": "$table.data_path$", "key_name": "height"})

@@ -8,7 +8,7 @@ from pytest import approx  # noqa: PT013
 from agentotel.evaluation.reliability import formulas
 from agentotel.evaluation.reliability.intervals import wilson
 from agentotel.evaluation.reliability.result import METRICS
-from tests.reliability.records import measured, record, records
+from tests.evaluation.reliability.records import measured, record, records
 
 
 def test_pass_hat_k():

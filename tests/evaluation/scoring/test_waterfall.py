@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cli.conftest import execute, invoke, write
-from tests.evaluate.conftest import (
+from tests.evaluation.scoring.conftest import (
     LOOK_UP,
     ORDER,
     REFUND,

@@ -6,7 +6,7 @@ import pytest
 from agentotel.evaluation.reliability.result import METRICS
 from agentotel.runs.files import Recordings
 from tests.cli.conftest import invoke
-from tests.reliability.records import measured, record, records, save
+from tests.evaluation.reliability.records import measured, record, records, save
 
 
 def test_a_metric_without_its_data_is_null_and_says_what_it_needs():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.reliability.records import measured, messages, record, records
+from tests.evaluation.reliability.records import measured, messages, record, records
 
 LOOK, OTHER = ("look", {"id": "A"}), ("look", {"id": "B"})
 
