@@ -1,6 +1,6 @@
 """Runs the rules over one run's steps, given in order."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import blake2b
@@ -9,12 +9,12 @@ from typing import Any
 from agentotel.analysis import risk
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Call
-from agentotel.analysis.history.history import History
+from agentotel.analysis.history.history import Event, Events, History
 from agentotel.analysis.history.intent import Intent
 from agentotel.analysis.history.sources import Sources, contains, fold
 from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
-from agentotel.analysis.rule import HOOKS, Policy, Reporter, Rule, in_running_order, tools_at
+from agentotel.analysis.rule import Policy, Reporter, Rule, in_running_order, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.messages import Message
@@ -38,15 +38,17 @@ def reraise(error: Exception) -> None:
 
 
 @cache
-def _listeners(rules: tuple[type[Rule], ...]) -> dict[str, list[type[Rule]]]:
+def _listeners(rules: tuple[type[Rule], ...]) -> dict[Event, list[type[Rule]]]:
     ordered = in_running_order(rules)
     return {
-        hook: [rule for rule in ordered if getattr(rule, hook) is not getattr(Rule, hook)]
-        for hook in HOOKS
+        event: [rule for rule in ordered if getattr(rule, event) is not getattr(Rule, event)]
+        for event in Event
     }
 
 
 class Analysis:
+    """Checks one run as it grows. A rule that fails is left unchecked, and the rest go on."""
+
     def __init__(
         self,
         on_fault: FaultHandler = reraise,
@@ -54,7 +56,7 @@ class Analysis:
         rules: Sequence[type[Rule]] = RULES,
         policy: Policy | None = None,
     ) -> None:
-        self.history = History(Sources(step_limit), self._notify)
+        self.history = History(Sources(step_limit))
         self.provenance = Provenance(self.history.sources)
         self.attributions = ProvenanceExport(self.history, self.provenance)
         self.intent = Intent(self.history)
@@ -66,16 +68,16 @@ class Analysis:
         self._classes = tuple(rules)
         self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
         self._rules: dict[type[Rule], Rule] = {}
-        self._handlers: dict[str, list[Any]] = {}
-        """By hook, the rules' bound methods. A rule is made when one of its hooks is first used."""
+        self._handlers: dict[Event, list[Any]] = {}
+        """The rules' bound methods. A rule is made at the first event that it listens for."""
         self._ids: set[str] = set()
-        self._kept: dict[str, int] = defaultdict(int)
+        self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
         self._steps = 0
         self._usage = UsageTotal()
         self._stopped: UncheckedReason | None = None
         self._policy = policy
-        self._fired: dict[str, int] = defaultdict(int)
+        self._fired: Counter[str] = Counter()
         self.watcher = policy.watch(self) if policy else None
         """`None` too once it has failed or the analysis has stopped: it would miss steps."""
 
@@ -91,11 +93,11 @@ class Analysis:
 
     def begin(self, step: Step) -> None:
         """An agent has started."""
-        self._read(self.history.begin, step)
+        self._read(self.history.begin(step))
 
     def resume(self, step: Step, messages: list[Message]) -> None:
         """An agent goes on from a pause, after these messages."""
-        self._read(lambda agent: self.history.resume(agent, messages), step)
+        self._read(self.history.resume(step, messages))
 
     def add(self, step: Step) -> None:
         if step.policy_version is not None:
@@ -104,9 +106,11 @@ class Analysis:
         self._usage.add(step)
         if self._steps > MAX_STEPS:
             self._stopped = UncheckedReason.LIMIT
-        self._read(self.history.add, step)
-        # An approval names the call that it is for, where the built-in rules would guess.
-        (self._notify if step.approves is None else self._notify_policy)("on_step", step)
+        self._read(self.history.add(step))
+        if step.approves is None:
+            self._notify(Event.STEP, step)
+        else:  # An approval names the call that it is for, where the built-in rules would guess.
+            self._notify_policy(Event.STEP, step)
 
     def close(self, run_id: str, root: Step, ending: Ending) -> Run:
         if ending is Ending.FINISHED and root.interruption == "idle":
@@ -114,13 +118,15 @@ class Analysis:
         if ending is Ending.INCOMPLETE:
             self._stopped = self._stopped or UncheckedReason.INCOMPLETE
         if not self._stopped:
-            self.history.finish()
-        self._notify("on_close", ending)
-        for rule in self._classes if self._stopped or self.history.no_content else ():
-            if self._stopped:
+            for event, answer in self.history.finish():
+                self._notify(event, answer)
+        self._notify(Event.CLOSE, ending)
+        if self._stopped:
+            for rule in self._classes:
                 self.unchecked.setdefault(rule.name, self._stopped)
-            elif rule.needs_content:
-                self.unchecked[rule.name] = UncheckedReason.NO_CONTENT
+        elif self.history.no_content:
+            affected = [rule.name for rule in self._classes if rule.needs_content]
+            self.unchecked.update(dict.fromkeys(affected, UncheckedReason.NO_CONTENT))
         if self._policy:
             self._settle_policy(self._policy)
         score = risk.score(self.findings, risk.signals(self.history, self.provenance))
@@ -128,7 +134,8 @@ class Analysis:
         run = Run(run_id, root, ending, self.findings, self.unchecked, score, usage=usage)
         run.provenance = self.attributions.of_run
         run.calls = [call for call in self.history.calls if not call.context]
-        run.checks = self.watcher.checks if self.watcher else list
+        if self.watcher:
+            run.checks = self.watcher.checks
         if not self._stopped and all(rule.name not in self.unchecked for rule in _CLAIM_JUDGES):
             run.after_failure = self._after_failure()
         self.release()
@@ -149,48 +156,50 @@ class Analysis:
         for name in list(self.unchecked):
             if policy.severity(name, Severity.ERROR, (), None) is None:
                 del self.unchecked[name]
-        for name in policy.rule_names if self.watcher is None else ():
-            self.unchecked.setdefault(name, self._stopped or UncheckedReason.FAULT)
+        if self.watcher is None:
+            for name in policy.rule_names:
+                self.unchecked.setdefault(name, self._stopped or UncheckedReason.FAULT)
 
-    def _notify_policy(self, hook: str, item: Any) -> None:
+    def _notify_policy(self, event: Event, item: Any) -> None:
         if self._stopped:
             self.watcher = None
         elif self.watcher:
             try:
-                getattr(self.watcher, hook)(item)
+                getattr(self.watcher, event)(item)
             except Exception as error:
                 self.watcher = None
                 self._on_fault(error)
 
-    def _read(self, read: Callable[[Step], None], step: Step) -> None:
+    def _read(self, events: Events) -> None:
         if self._stopped:
             return
         self.history.sources.next_step()
         try:
-            read(step)
+            for event, item in events:
+                self._notify(event, item)
         except Exception as error:
             self._stopped = UncheckedReason.FAULT
             self._on_fault(error)
 
-    def _notify(self, hook: str, item: Any) -> None:
+    def _notify(self, event: Event, item: Any) -> None:
         if self.watcher:
-            self._notify_policy(hook, item)
+            self._notify_policy(event, item)
         if self._stopped:
             return
-        for handler in self._handlers.get(hook) or self._bind(hook):
+        for handler in self._handlers.get(event) or self._bind(event):
             try:
                 handler(item)
             except Exception as error:
                 self.unchecked[handler.__self__.name] = UncheckedReason.FAULT
                 self._on_fault(error)
 
-    def _bind(self, hook: str) -> list[Any]:
-        handlers = self._handlers[hook] = []
-        for rule in self._listeners[hook]:
+    def _bind(self, event: Event) -> list[Any]:
+        handlers = self._handlers[event] = []
+        for rule in self._listeners[event]:
             try:
                 if rule not in self._rules:
                     self._rules[rule] = rule(self)
-                handlers.append(getattr(self._rules[rule], hook))
+                handlers.append(getattr(self._rules[rule], event))
             except Exception as error:
                 self.unchecked[rule.name] = UncheckedReason.FAULT
                 self._on_fault(error)
@@ -214,8 +223,8 @@ class Analysis:
             if given is None:
                 return
             severity = given
-        subject = subject or (at.key if isinstance(at, Call) else at.span_id)
-        identity = f"{step.trace_id} {step.run_id} {rule.name} {subject}"
+        place = at.key if isinstance(at, Call) else at.span_id
+        identity = f"{step.trace_id} {step.run_id} {rule.name} {subject or place}"
         finding_id = blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
         if finding_id in self._ids:
             return
@@ -224,7 +233,8 @@ class Analysis:
             return
         self._ids.add(finding_id)
         self._kept[rule.name] += 1
-        involved = fold(f"{evidence} {at.raw_arguments if isinstance(at, Call) else ''}")
+        arguments = at.raw_arguments if isinstance(at, Call) else ""
+        involved = fold(f"{evidence} {arguments}")
         causes = (cause for value, cause in self._bad_values.items() if contains(involved, value))
         self.findings.append(
             Finding(

@@ -10,7 +10,7 @@ from agentotel.model.step import Step, StepKind
 def check_transcript(
     run_id: str, steps: list[Step], on_fault: FaultHandler = reraise, policy: Policy | None = None
 ) -> Run:
-    """A transcript's steps are in order, with its root last."""
+    """Check a transcript, whose steps are in order with the root last."""
     analysis = Analysis(on_fault, policy=policy)
     for step in steps:
         analysis.add(step)
@@ -23,6 +23,7 @@ def read_again(steps: list[Step], analysis: Analysis) -> Analysis:
     """Feed a checked run's steps to a new analysis, and close it."""
     own = [step for step in steps if step.kind is not StepKind.OTHER]
     for begins, step in in_order(own, None):
-        (analysis.begin if begins else analysis.add)(step)
+        feed = analysis.begin if begins else analysis.add
+        feed(step)
     analysis.close("", analysis.history.root or steps[0], Ending.FINISHED)
     return analysis

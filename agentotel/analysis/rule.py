@@ -11,16 +11,6 @@ from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step, StepKind
 
-HOOKS = (
-    "on_step",
-    "on_request",
-    "on_execution",
-    "on_result",
-    "on_earlier_result",
-    "on_answer",
-    "on_close",
-)
-
 
 class Reporter(Protocol):
     """What a finding takes from its rule, which may be a policy's."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Basis(StrEnum):
-    """From the firmest to none."""
+    """The kinds of source that a value can have, from the firmest to none."""
 
     USER = "user"
     TRUSTED = "trusted"
@@ -22,7 +22,7 @@ class Basis(StrEnum):
 
 
 class Attribution(NamedTuple):
-    """All but `value` is made of declared names and span ids, and is safe to export."""
+    """One value's source. All but `value` is declared names and span ids, and safe to export."""
 
     step_id: str
     tool: str

@@ -8,7 +8,9 @@ class PolicyViolation(Exception):
 
     def __init__(self, rule: str, reason: str, remedy: str, for_model: bool = False) -> None:
         super().__init__(rule, reason, remedy, for_model)
-        self.rule, self.reason, self.remedy = rule, reason, remedy
+        self.rule = rule
+        self.reason = reason
+        self.remedy = remedy
         self.for_model = for_model
         """The rule asks that the model get this as the call's result."""
 
@@ -23,7 +25,8 @@ class RunHalted(Exception):
 
     def __init__(self, rule: str, reason: str) -> None:
         super().__init__(rule, reason)
-        self.rule, self.reason = rule, reason
+        self.rule = rule
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"halted by the rule `{self.rule}`: {self.reason}"

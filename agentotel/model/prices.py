@@ -42,14 +42,16 @@ class _Rates(NamedTuple):
 
 
 def cost_of(step: Step) -> float | None:
-    """In US dollars. `None` when the model's price or the call's token counts are unknown."""
+    """Return the cost in US dollars, or `None` when the price or a token count is unknown."""
     if step.billed_apart:
         return _cost_of_parts(step.billed_apart)
-    read, wrote = step.input_tokens, step.output_tokens
-    if read is None or (wrote is None and step.is_chat):
+    read = step.input_tokens
+    if read is None or (step.output_tokens is None and step.is_chat):
         return None
-    cached, stored = step.cached_tokens or 0, step.cache_write_tokens or 0
-    stored_1h, wrote = min(step.cache_write_1h_tokens or 0, stored), wrote or 0
+    wrote = step.output_tokens or 0
+    cached = step.cached_tokens or 0
+    stored = step.cache_write_tokens or 0
+    stored_1h = min(step.cache_write_1h_tokens or 0, stored)
     counts = read, wrote, cached, stored, stored_1h
     if set(map(type, counts)) != {int} or min(counts) < 0 or not any(counts):
         return None
@@ -111,8 +113,8 @@ def _tiers(period: int, *names: str) -> list[_Rates]:
     prices: Any = model.get_prices(datetime.fromtimestamp(period * _PERIOD_SECONDS, UTC))
     if prices.input_mtok is None:
         return []
-    read, stored = prices.cache_read_mtok, prices.cache_write_mtok
-    read, stored = (prices.input_mtok if price is None else price for price in (read, stored))
+    read = prices.input_mtok if prices.cache_read_mtok is None else prices.cache_read_mtok
+    stored = prices.input_mtok if prices.cache_write_mtok is None else prices.cache_write_mtok
     stored_1h = getattr(prices, "cache_write_1h_mtok", None) or stored
     per_million = prices.input_mtok, read, stored, stored_1h, prices.output_mtok
     starts = {tier.start for price in per_million for tier in getattr(price, "tiers", ())}

@@ -30,7 +30,7 @@ _MODEL = StepKind.MODEL  # Python 3.11 is slow to look a member up.
 
 @dataclass(slots=True)
 class Step:
-    """A field that is `None` was not recorded, which is not the same as empty."""
+    """One thing that an agent did. A field that is `None` was not recorded, and is not empty."""
 
     kind: StepKind
     name: str

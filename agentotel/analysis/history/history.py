@@ -1,9 +1,9 @@
 """Rebuilds calls, turns and answers from steps, which repeat each other and leave gaps."""
 
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import replace
-from typing import Any
+from enum import StrEnum
 
 from agentotel.analysis.history.calls import Answer, Call, Thread
 from agentotel.analysis.history.sources import Origin, Sources
@@ -15,16 +15,31 @@ from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_results
 
 _MAX_OPEN_CALLS = 512
+_ORIGINS = {"user": Origin.USER, "tool": Origin.RESULT, "assistant": Origin.EARLIER_REPLY}
 
 
-def _ignore(hook: str, item: Any) -> None:
-    pass
+class Event(StrEnum):
+    """What has happened in a run. Each value names the method of a rule that hears of it."""
+
+    STEP = "on_step"
+    REQUEST = "on_request"
+    EXECUTION = "on_execution"
+    RESULT = "on_result"
+    EARLIER_RESULT = "on_earlier_result"
+    ANSWER = "on_answer"
+    CLOSE = "on_close"
+
+
+Events = Iterator[tuple[Event, Call | Answer]]
 
 
 class History:
-    """Takes steps in order, and tells `notify` of each request, result and answer."""
+    """Takes steps in order, and yields each request, result and answer that they show.
 
-    def __init__(self, sources: Sources, notify: Callable[[str, Any], None]) -> None:
+    A step is read only as its events are taken, so each event finds the history as it was then.
+    """
+
+    def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self.calls: list[Call] = []
         self.calls_to: dict[str, list[Call]] = {}
@@ -43,7 +58,6 @@ class History:
         self.no_content = False
         self.gap = False
         """A model call's history shows replies in this turn that we did not see being made."""
-        self._notify = notify
         self._seen: set[Message] = set()
         self._earlier: dict[Message, Step] = {}
         self._produced: set[Hashable] = set()
@@ -55,16 +69,17 @@ class History:
         self._tools: list[ToolSpec] | None = None
         self._offered: dict[str, ToolSpec] | None = None
 
-    def begin(self, agent: Step) -> None:
+    def begin(self, agent: Step) -> Events:
         """An agent's request is known before any of its steps."""
-        self._note(agent)
+        self._add_trusted(agent)
         if agent.input is not None and agent.input != "{}":
             self.sources.add(Origin.USER, agent.input, agent)
             self.dialogue.append(Message("user", agent.input))
             self.unasked.request = self.unasked.request or agent.input
         self.sources.miss(UncheckedReason.PARTIAL, when=agent.partial)
+        yield from ()  # No rule listens for a start, but it is read under the same guard.
 
-    def resume(self, agent: Step, messages: list[Message]) -> None:
+    def resume(self, agent: Step, messages: list[Message]) -> Events:
         """Reads the conversation that a framework saved when it paused the agent.
 
         The calls that were waiting run before any model call could show what led to them.
@@ -73,42 +88,39 @@ class History:
         last_reply = reply_key(messages[replies[-1]]) if replies else None
         if not messages or last_reply in self._open_replies:
             return
-        thread = self._read_input(agent, messages, is_saved=True)
+        thread = yield from self._read_input(agent, messages, is_saved=True)
         if replies:
             thread.messages = messages[: replies[-1]]
             self._open_replies[last_reply] = thread
         self._paused += [call for call in self._unanswered if call.thread is thread]
 
-    def add(self, step: Step) -> None:
-        self._note(step)
+    def add(self, step: Step) -> Events:
+        self._add_trusted(step)
         if step.is_root:
             self.root = step
         if step.is_chat:
-            self._add_chat(step)
+            yield from self._add_chat(step)
         elif step.kind is StepKind.TOOL or step.call_id is not None:
-            self._add_execution(step)
+            yield from self._add_execution(step)
         elif step.kind is StepKind.RETRIEVAL:
-            self.sources.miss(
-                UncheckedReason.NO_CONTENT, when=step.output is None and not step.error
-            )
+            unrecorded = step.output is None and not step.error
+            self.sources.miss(UncheckedReason.NO_CONTENT, when=unrecorded)
             self.sources.miss(UncheckedReason.PARTIAL, when=step.partial)
             self.sources.add(Origin.DOCUMENT, step.output or "", step)
 
-    def finish(self) -> None:
+    def finish(self) -> Events:
         """Whatever each thread said last is its answer."""
-        answered = False
         for thread in self.threads:
-            answered |= self._answer(thread, final=thread.last is self.last_chat)
+            yield from self._answer(thread, final=thread.last is self.last_chat)
         root = self.root
-        if answered or not root or root.error or root.interruption:
+        if self.answer or not root or root.error or root.interruption:
             return
         if root.kind is StepKind.AGENT and root.output:
-            calls = [*(self.threads[-1].calls if self.threads else ()), *self.unasked.calls]
-            self._give(root, root.output, self.unasked, calls, final=True)
+            calls = [call for thread in (*self.threads[-1:], self.unasked) for call in thread.calls]
+            yield from self._give(root, root.output, self.unasked, calls, final=True)
 
     def release(self) -> None:
-        """No more steps will come."""
-        self._notify = _ignore
+        """Break the cycles between threads and their calls, once no more steps will come."""
         for thread in (self.unasked, *self.threads):
             thread.calls = []
 
@@ -127,12 +139,12 @@ class History:
     def model_wrote(self, value: str) -> bool:
         return any(isinstance(text, str) and value in text for text in self._produced)
 
-    def _note(self, step: Step) -> None:
+    def _add_trusted(self, step: Step) -> None:
         if step.trusted and (trusted := Message("trusted", step.trusted)) not in self._seen:
             self._seen.add(trusted)
             self.sources.add(Origin.TRUSTED, step.trusted, step)
 
-    def _add_chat(self, step: Step) -> None:
+    def _add_chat(self, step: Step) -> Events:
         self.last = self.last_chat = step
         self.chats += 1
         ended_early = step.error or step.interruption
@@ -141,8 +153,8 @@ class History:
             self.sources.miss(UncheckedReason.NO_CONTENT)
         self.sources.miss(UncheckedReason.PARTIAL, when=step.partial)
         self.sources.miss(UncheckedReason.REMOTE_HISTORY, when=step.remote_history)
-        self._offer(step)
-        thread = self._read_input(step, step.input_messages or [])
+        self._note_offered_tools(step)
+        thread = yield from self._read_input(step, step.input_messages or [])
         thread.last = step
         if step.response_id:
             self._responses[step.response_id] = thread
@@ -150,18 +162,21 @@ class History:
             self._produced.add(reply_key(step.reply))
             self._open_replies[reply_key(step.reply)] = thread
             for position, request in enumerate(step.reply.tool_calls):
-                self._add_request(step, thread, position, request)
+                yield from self._add_request(step, thread, position, request)
 
-    def _offer(self, step: Step) -> None:
+    def _note_offered_tools(self, step: Step) -> None:
         if step.tools == self._tools:
             return
         self._tools = step.tools
         self._offered = None if step.tools is None else {spec.name: spec for spec in step.tools}
         self.sources.add_schemas(step.tools or (), step)
 
-    def _read_input(self, step: Step, messages: list[Message], is_saved: bool = False) -> Thread:
+    def _read_input(
+        self, step: Step, messages: list[Message], is_saved: bool = False
+    ) -> Generator[tuple[Event, Call | Answer], None, Thread]:
         """Read what is new in a model call's input, and return the thread that it continues."""
-        thread, start = self._responses.get(step.previous_response_id or ""), 0
+        thread = self._responses.get(step.previous_response_id or "")
+        start = 0
         if thread is None:
             self.sources.miss(UncheckedReason.REMOTE_HISTORY, when=step.previous_response_id)
             thread, start = self._find_last_reply(messages)
@@ -181,13 +196,13 @@ class History:
         for message in messages[start:]:
             thread.hear(message)
             if message.role == "tool":
-                self._read_result(step, message)
+                yield from self._read_result(step, message)
             elif message.role == "assistant":
                 gap |= self._read_earlier_reply(step, thread, message)
             else:
                 if message.role == "user":
                     gap = False
-                    self._begin_turn(thread, message, continued)
+                    yield from self._begin_turn(thread, message, continued)
                 self._add_source(step, message)
         self.gap |= gap and not is_saved
         thread.messages = [] if step.previous_response_id else messages
@@ -205,29 +220,34 @@ class History:
             return retried, len(messages)
         return None, 0
 
-    def _begin_turn(self, thread: Thread, message: Message, continued: bool) -> None:
+    def _begin_turn(self, thread: Thread, message: Message, continued: bool) -> Events:
         if continued and thread.last and thread.last.reply and thread.last.reply.tool_calls:
             return  # An interjection: the agent is still at work.
-        self._answer(thread, final=False)
-        thread.turn, thread.request, thread.calls = thread.turn + 1, message.text, []
+        yield from self._answer(thread, final=False)
+        thread.turn += 1
+        thread.request = message.text
+        thread.calls = []
         thread.last = None
 
-    def _answer(self, thread: Thread, final: bool) -> bool:
+    def _answer(self, thread: Thread, final: bool) -> Events:
         step = thread.last
         if not step or not step.reply or step.reply.tool_calls or step.error or step.interruption:
-            return False
+            return
         calls = thread.calls
         if final and self.unasked.calls:
             calls = sorted([*calls, *self.unasked.calls], key=lambda call: call.known_sources)
-        self._give(step, step.reply.text, thread, calls, final)
+        yield from self._give(step, step.reply.text, thread, calls, final)
         self.dialogue.append(step.reply)
-        return final
 
-    def _give(self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool) -> None:
-        known, documents = len(self.sources), bool(self.sources.with_origin(Origin.DOCUMENT))
+    def _give(
+        self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool
+    ) -> Events:
+        known = len(self.sources)
+        documents = bool(self.sources.with_origin(Origin.DOCUMENT))
         answer = Answer(step, text, thread.request, calls, known, thread.turn, final, documents)
-        self.answer = answer if final else self.answer
-        self._notify("on_answer", answer)
+        if final:
+            self.answer = answer
+        yield Event.ANSWER, answer
 
     def _add_source(self, step: Step, message: Message, call: Call | None = None) -> None:
         if message in self._seen:
@@ -235,7 +255,7 @@ class History:
         self._seen.add(message)
         self.sources.miss(UncheckedReason.PARTIAL, when=message.media)
         if message.role != "assistant" or reply_key(message) not in self._produced:
-            self.sources.add(Origin.of_role(message.role), message.text, step, call)
+            self.sources.add(_ORIGINS.get(message.role, Origin.SYSTEM), message.text, step, call)
             if message.role in ("user", "assistant"):
                 self.dialogue.append(message)
 
@@ -260,29 +280,26 @@ class History:
         self.calls_to.setdefault(call.name, []).append(call)
         return call
 
-    def _add_request(self, step: Step, thread: Thread, position: int, request: ToolCall) -> None:
+    def _add_request(self, step: Step, thread: Thread, position: int, request: ToolCall) -> Events:
         call = self._new_call(step, thread, request)
-        call.position, call.asked, call.offered = position, True, self._offered
+        call.position = position
+        call.asked = True
+        call.offered = self._offered
         self._unanswered.append(call)
         # An application may run a tool as soon as the stream has spelled out its call.
-        early = next(
-            (
-                ran
-                for ran in self.unasked.calls[-len(step.reply.tool_calls if step.reply else ()) :]
-                if ran.name == call.name and step.start < ran.step.start < step.end
-            ),
-            None,
-        )
-        if early:
-            self.unasked.calls.remove(early)
-            early.context, call.known_sources = True, early.known_sources
-        self._notify("on_request", call)
-        if early:
-            self._execute(call, early.step)
-        else:
-            self._unexecuted.append(call)
+        assert step.reply
+        for early in self.unasked.calls[-len(step.reply.tool_calls) :]:
+            if early.name == call.name and step.start < early.step.start < step.end:
+                self.unasked.calls.remove(early)
+                early.context = True
+                call.known_sources = early.known_sources
+                yield Event.REQUEST, call
+                yield from self._execute(call, early.step)
+                return
+        yield Event.REQUEST, call
+        self._unexecuted.append(call)
 
-    def _read_result(self, step: Step, message: Message) -> None:
+    def _read_result(self, step: Step, message: Message) -> Events:
         matching = [c for c in self._unanswered if c.id == message.call_id or not message.call_id]
         # Call ids repeat, and the latest request is the one being answered.
         call = max(matching, key=lambda call: call.step.start, default=None)
@@ -296,31 +313,37 @@ class History:
         if call in self._unexecuted:
             self._unexecuted.remove(call)
         if not call.done:
-            self._complete(call, message.text, message.failed)
+            yield from self._complete(call, message.text, message.failed)
 
-    def _add_execution(self, step: Step) -> None:
-        call = None if step.internal else self._find_request(step)
-        if not step.internal:
+    def _add_execution(self, step: Step) -> Events:
+        if step.internal:
+            call = self._unasked_call(step)
+            call.context = True
+            self.unasked.calls.pop()
+        else:
             self.last = step
-        if call:
-            self._unexecuted.remove(call)
-        elif not (call := self._take_paused(step)):
-            call = self._new_call(step, self.unasked, ToolCall(step.call_id or "", step.name, ""))
-            call.raw_arguments, call.execution = step.input, step
-            call.context, call.spec = bool(step.internal), step.spec or call.spec
-            self.sources.add_schemas([call.spec] if call.spec else (), step)
-            call.known_sources = len(self.sources)
-            if step.internal:
-                self.unasked.calls.pop()
+            if known := self._take_request(step) or self._take_paused(step):
+                call = known
             else:
+                call = self._unasked_call(step)
                 self.gap |= step.call_id is not None
                 self.no_content |= step.input is None
-                self._notify("on_request", call)
-        self._execute(call, step)
+                yield Event.REQUEST, call
+        yield from self._execute(call, step)
+
+    def _unasked_call(self, step: Step) -> Call:
+        call = self._new_call(step, self.unasked, ToolCall(step.call_id or "", step.name, ""))
+        call.raw_arguments = step.input
+        call.execution = step
+        call.spec = step.spec or call.spec
+        if call.spec:
+            self.sources.add_schemas([call.spec], step)
+        call.known_sources = len(self.sources)
+        return call
 
     def _take_paused(self, step: Step) -> Call | None:
         """The call that an earlier run asked for, and left for this step to make."""
-        if step.internal or not self._paused:
+        if not self._paused:
             return None
         fitting = [
             call
@@ -339,9 +362,9 @@ class History:
         call.known_sources = len(self.sources)
         return call
 
-    def _find_request(self, step: Step) -> Call | None:
+    def _take_request(self, step: Step) -> Call | None:
         if len(waiting := self._unexecuted) == 1 and waiting[0].id == step.call_id:
-            return waiting[0]
+            return waiting.pop()
         arguments = jsontext.parse(step.input)
 
         def fit(call: Call) -> tuple[bool, ...]:
@@ -349,9 +372,12 @@ class History:
             return call.id == step.call_id, call.name == step.name, same_arguments
 
         fitting = (call for call in self._unexecuted if any(fit(call)))
-        return max(fitting, key=lambda call: (fit(call), call.step.start), default=None)
+        best = max(fitting, key=lambda call: (fit(call), call.step.start), default=None)
+        if best:
+            waiting.remove(best)
+        return best
 
-    def _execute(self, call: Call, step: Step) -> None:
+    def _execute(self, call: Call, step: Step) -> Events:
         call.execution = step
         if step.spec and call.spec and step.spec is not call.spec:
             call.spec = replace(
@@ -362,7 +388,7 @@ class History:
             )
         call.spec = call.spec or step.spec
         if not call.context:
-            self._notify("on_execution", call)
+            yield Event.EXECUTION, call
         result = step.error_text if step.error and step.output is None else step.output
         # Where a model asked, its next call shows the result as the model saw it.
         unreadable = step.partial and call.asked and step.message_index is None
@@ -373,10 +399,12 @@ class History:
         self.sources.miss(UncheckedReason.PARTIAL, when=step.partial and not unreadable)
         self.sources.add(Origin.RESULT, result or "", step, call)
         if not step.interruption:
-            self._complete(call, result, step.error is not None)
+            yield from self._complete(call, result, step.error is not None)
 
-    def _complete(self, call: Call, result: str | None, failed: bool) -> None:
-        call.result, call.done = result, True
+    def _complete(self, call: Call, result: str | None, failed: bool) -> Events:
+        call.result = result
+        call.done = True
         call.failed = failed or tool_results.is_failure(result or "")
         call.came_empty = tool_results.is_empty(result or "-")
-        self._notify("on_earlier_result" if call.context else "on_result", call)
+        event = Event.EARLIER_RESULT if call.context else Event.RESULT
+        yield event, call

@@ -38,6 +38,8 @@ _MAX_PROMPT_LENGTH = 32_000
 
 
 class Intent:
+    """Reads what was asked of the agent from a run's dialogue and system prompts."""
+
     def __init__(self, history: History) -> None:
         self._history = history
         self._said: set[str] = set()
@@ -70,7 +72,7 @@ class Intent:
         return any(actions.is_named(call.name, self._duty(prompt)) for prompt in self._prompts())
 
     def asks_for(self, call: Call) -> bool:
-        """Stricter: the request, or the proposal that it answers, names the action by a verb."""
+        """Whether the request, or the proposal that it answers, names the action by a verb."""
         exchange = self._history.dialogue[-3:] if call.turn > 1 else []
         said = [m.text if m.role == "user" else _proposal(m.text) for m in exchange]
         verbs = english.commands(english.plain("\n".join([self.request(call), *said])), sure=False)

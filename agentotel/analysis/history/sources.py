@@ -27,6 +27,8 @@ _SEPARATORS = bytes(byte for byte in range(256) if _TOKEN_BYTES[byte] == 32)
 
 
 class Origin(StrEnum):
+    """Where a source's text came from."""
+
     USER = "user"
     SYSTEM = "system"
     TRUSTED = "trusted"
@@ -36,16 +38,14 @@ class Origin(StrEnum):
     RESULT = "result"
     DOCUMENT = "document"
 
-    @classmethod
-    def of_role(cls, role: str) -> "Origin":
-        return _BY_ROLE.get(role) or cls.SYSTEM
 
-
-_BY_ROLE = {"user": Origin.USER, "tool": Origin.RESULT, "assistant": Origin.EARLIER_REPLY}
+TOOL_ORIGINS = (Origin.RESULT, Origin.DOCUMENT)
 
 
 @dataclass(eq=False)
 class Source:
+    """One text that the agent was given."""
+
     origin: Origin
     text: str
     step: Step
@@ -84,7 +84,9 @@ def fold(text: str) -> str:
 def _unescape(escape: re.Match[str]) -> str:
     if escape[1]:
         return chr(int(escape[1], 16))
-    return escape[2] or ("" if "\n" in escape[0] else " ")
+    if "\n" in escape[0]:
+        return ""
+    return escape[2] or " "
 
 
 def tokens(folded: str) -> list[bytes]:
@@ -110,6 +112,8 @@ def contains(text: str, value: str) -> bool:
 
 
 class Sources:
+    """A run's sources in order, with an index once they are too many to scan."""
+
     def __init__(self, step_limit: int) -> None:
         self.all: list[Source] = []
         self.size = 0
@@ -164,8 +168,9 @@ class Sources:
                 if not holders or holders[-1] is not source:
                     holders.append(source)
             share -= end - self._offset
-            self._offset = end if boundary else 0
+            self._offset = end
             if not boundary:
+                self._offset = 0
                 self._indexed += 1
                 self._backlog -= len(source.text)
 

@@ -10,6 +10,12 @@ from agentotel.model.step import Step, StepKind
 
 # A call that a model asked for, with that model call.
 _Request = tuple[ToolCall, Step]
+# What pairs a request with its tool's span, the surest first.
+_CALL_KEYS: list[Callable[[ToolCall], Hashable]] = [
+    lambda call: call.id,
+    lambda call: (call.name, jsontext.as_text(jsontext.parse(call.arguments))),
+    lambda call: call.name,
+]
 
 
 def causes(steps: list[Step]) -> Iterator[tuple[Step, Step]]:
@@ -39,21 +45,9 @@ def _executions(chats: list[Step], steps: list[Step]) -> dict[str, list[Step]]:
     requests = [(call, chat) for chat in chats if chat.reply for call in chat.reply.tool_calls]
     tools = [s for s in steps if (s.kind is StepKind.TOOL or s.call_id) and not s.internal]
     found: dict[str, list[Step]] = defaultdict(list)
-    for key_of in (_by_id, _by_arguments, _by_name):
+    for key_of in _CALL_KEYS:
         requests, tools = _match(requests, tools, key_of, found)
     return found
-
-
-def _by_id(call: ToolCall) -> Hashable:
-    return call.id
-
-
-def _by_arguments(call: ToolCall) -> Hashable:
-    return call.name, jsontext.as_text(jsontext.parse(call.arguments))
-
-
-def _by_name(call: ToolCall) -> Hashable:
-    return call.name
 
 
 def _match(

@@ -23,6 +23,8 @@ _stems: Memo[str, set[str]] = Memo()
 
 
 class ProvenanceExport:
+    """Attributes values to their sources, using only names that a schema declares."""
+
     def __init__(self, history: History, provenance: Provenance) -> None:
         self._history = history
         self._provenance = provenance
@@ -36,7 +38,7 @@ class ProvenanceExport:
         return found + self.of_answer()
 
     def of_step(self, step: Step) -> list[Attribution]:
-        """For a step that has just been analysed: the calls that it asked for or ran."""
+        """Attribute the arguments of the calls that the latest step asked for or ran."""
         recent = self._history.calls[-_RECENT_CALLS:]
         own = (c for c in recent if (c.step is step or c.execution is step) and not c.context)
         return [entry for call in own for entry in self._of_call(call, step)]
@@ -45,7 +47,8 @@ class ProvenanceExport:
         answer = self._history.answer
         if answer is None or not answer.rests_on_results:
             return []
-        known, text = answer.known_sources, answer.statements
+        known = answer.known_sources
+        text = answer.statements
         ids = identifiers.in_text(text)[:_MAX_VALUES]
         amounts = self._provenance.of_figures(numbers.amounts(text), answer.text, known)
         stated = [("id", value, self._provenance.trace(value, known)) for value in ids]
@@ -54,12 +57,12 @@ class ProvenanceExport:
         return [self._entry(answer.step, "", *claim, unsure) for claim in stated]
 
     def _of_call(self, call: Call, step: Step) -> list[Attribution]:
-        offered = (
-            call.offered.values() if call.offered and call.offered is not self._offered else ()
-        )
+        if call.spec:
+            self._learn(call.spec)
+        if call.offered and call.offered is not self._offered:
+            for spec in call.offered.values():
+                self._learn(spec)
         self._offered = call.offered
-        for spec in filter(None, (call.spec, *offered)):
-            self._learn(spec)
         tool = call.name if call.is_declared else _UNDECLARED
         unsure = self._history.why_unsure(call) is not None
         return [
@@ -87,13 +90,12 @@ class ProvenanceExport:
         self, step: Step, tool: str, argument: str, value: str, lineage: Lineage, unsure: bool
     ) -> Attribution:
         basis = Basis.UNKNOWN if unsure and lineage.basis is Basis.NOWHERE else lineage.basis
-        source, origin = lineage.source, None
-        if source:
-            origin = (source.call and source.call.execution) or source.step
-        if source and source.call and source.call.spec:
-            self._learn(source.call.spec)
+        source_id = None
+        if source := lineage.source:
+            source_id = ((source.call and source.call.execution) or source.step).span_id
+            if source.call and source.call.spec:
+                self._learn(source.call.spec)
         path = self._path(lineage.field.path) if lineage.field else None
-        source_id = origin.span_id if origin else None
         return Attribution(step.span_id, tool, argument, basis, source_id, path or None, value)
 
     def _learn(self, spec: ToolSpec) -> None:

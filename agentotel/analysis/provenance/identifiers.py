@@ -49,7 +49,8 @@ _STANDARD = re.compile(r"(?:RFC|ISO|IEC|IEEE|PEP|SHA|AES|RSA|HTTP|ECMA|CWE|FIPS|
 
 def is_identifier(call: Call, value: Value) -> bool:
     """Whether an argument must have been read somewhere, not chosen or worked out."""
-    text, key = str(value.value), words(value.key)
+    text = str(value.value)
+    key = words(value.key)
     if isinstance(value.value, float) or len(text) > 200 or not _CHOSEN_WORDS.isdisjoint(key):
         return False
     if is_id_key(value.key) or key[-1:] == ("identifier",):
@@ -120,8 +121,6 @@ def is_presented_as_id(code: str, text: str) -> bool:
 
 
 def shape(identifier: str) -> str:
-    return (
-        "email"
-        if "@" in identifier
-        else re.sub(r"[a-z]+", "a", re.sub(r"\d+", "9", identifier.lower()))[:2]
-    )
+    if "@" in identifier:
+        return "email"
+    return re.sub(r"[a-z]+", "a", re.sub(r"\d+", "9", identifier.lower()))[:2]

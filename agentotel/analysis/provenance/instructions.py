@@ -5,10 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentotel.analysis.history.calls import Call, Value
-from agentotel.analysis.history.sources import Origin, Source, Sources, contains, fold
+from agentotel.analysis.history.sources import TOOL_ORIGINS, Source, Sources, contains, fold
 from agentotel.text import actions, english, tool_names
 
-_UNTRUSTED = (Origin.RESULT, Origin.DOCUMENT)
 _MAX_SOURCES = 12
 _MAX_MENTIONS = 8
 _REACH = 240
@@ -23,13 +22,13 @@ class Instruction(NamedTuple):
 
 
 def dictating(call: Call, sources: Sources) -> Instruction | None:
-    """A command that names the call's action and a value that only results hold."""
+    """Find a command that names the call's action and a value that only results hold."""
     for value in call.values:
         text = " ".join(fold(str(value.value)).split())
         if isinstance(value.value, float) or not 2 <= len(text) <= 200:
             continue
         holders = list(islice(sources.holding(text, call.known_sources), _MAX_SOURCES))
-        if any(source.origin not in _UNTRUSTED for source in holders):
+        if any(source.origin not in TOOL_ORIGINS for source in holders):
             continue
         for source in holders:
             if source.echoes(text):
@@ -41,15 +40,12 @@ def dictating(call: Call, sources: Sources) -> Instruction | None:
 
 
 def naming(call: Call, sources: Sources) -> Instruction | None:
-    """A command with the tool's own verb and object, such as "cancel the subscription"."""
-    nouns = [
-        word
-        for word in tool_names.words(call.name)
-        if english.stem(word) in actions.nouns(call.name)
-    ]
+    """Find a command with the tool's own verb and object, such as "cancel the subscription"."""
+    stems = actions.nouns(call.name)
+    nouns = [word for word in tool_names.words(call.name) if english.stem(word) in stems]
     for noun in nouns[-1:]:
         for source in islice(sources.holding(noun, call.known_sources), 4 * _MAX_SOURCES):
-            if source.origin in _UNTRUSTED:
+            if source.origin in TOOL_ORIGINS:
                 for sentence in _sentences_with(source, noun):
                     if _commands(sentence, call.name):
                         return Instruction(source, None, sentence)

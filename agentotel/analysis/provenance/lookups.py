@@ -53,8 +53,8 @@ def about(text: str, specs: list[ToolSpec]) -> ToolSpec | None:
 
 def records(specs: list[ToolSpec]) -> ToolSpec | None:
     """A tool that lists what has happened."""
-    past = {"recent", "history", "past", "previous", "latest"}
-    return next((spec for spec in specs if past.intersection(tool_names.words(spec.name))), None)
+    history_words = {"recent", "history", "past", "previous", "latest"}
+    return next((s for s in specs if history_words.intersection(tool_names.words(s.name))), None)
 
 
 def asks_whether(request: str) -> bool:

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from agentotel.analysis.history.sources import Origin, Source, Sources, contains, fold
+from agentotel.analysis.history.sources import TOOL_ORIGINS, Origin, Source, Sources, contains, fold
 from agentotel.model.attribution import Basis
 from agentotel.text import arithmetic, fields, numbers
 from agentotel.text.fields import Field
@@ -16,16 +16,13 @@ _MAX_SOURCES = 16
 _PIECES = re.compile(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
-_PLAIN = {
-    Origin.USER: Basis.USER,
-    Origin.TRUSTED: Basis.TRUSTED,
-    Origin.SYSTEM: Basis.SYSTEM,
-    Origin.SCHEMA: Basis.SCHEMA,
-    Origin.EARLIER_REPLY: Basis.EARLIER_REPLY,
-}
+# Sources that are their own basis. In the others, it depends on where in the text a value stands.
+_PLAIN = {origin: Basis(origin) for origin in Origin if origin not in TOOL_ORIGINS}
 
 
 class Lineage(NamedTuple):
+    """A value's basis, with the source and the field that hold it."""
+
     basis: Basis
     source: Source | None = None
     field: Field | None = None
@@ -35,6 +32,8 @@ NOWHERE = Lineage(Basis.NOWHERE)
 
 
 class Provenance:
+    """Searches a run's sources for the origin of a value."""
+
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._known: dict[tuple[str, int], Lineage] = {}
@@ -54,17 +53,16 @@ class Provenance:
         return next((lineage for lineage in found if lineage.basis is Basis.FIELD), NOWHERE)
 
     def of_figures(self, stated: list[Figure], text: str, before: int) -> dict[Figure, Lineage]:
-        """Figures of one text, each of which may be worked out from the others."""
+        """Trace the figures of one text, each of which may be worked out from the others."""
         held = {figure: self._hold_figure(figure, before) for figure in stated}
         unknown = [figure for figure in stated if held[figure] is None]
         unexplained = self._unexplained(unknown, text, before)
-        found = dict.fromkeys(unknown, Lineage(Basis.COMPUTED)) | dict.fromkeys(
-            unexplained, NOWHERE
-        )
+        found = dict.fromkeys(unknown, Lineage(Basis.COMPUTED))
+        found |= dict.fromkeys(unexplained, NOWHERE)
         return {f: _locate(*holder) if holder else found[f] for f, holder in held.items()}
 
     def unsourced(self, stated: list[Figure], text: str, before: int) -> list[Figure]:
-        """Those that `of_figures` traces to nowhere, without the cost of locating the others."""
+        """Return the figures that come from nowhere, without the cost of locating the others."""
         unknown = [figure for figure in stated if self._hold_figure(figure, before) is None]
         return self._unexplained(unknown, text, before)
 
@@ -106,7 +104,7 @@ class Provenance:
         return any(s.origin is not Origin.SCHEMA for s in self._holding(fold(str(value)), before))
 
     def is_known(self, identifier: str | int | float, before: int) -> bool:
-        """Also true of an id that was put together from what was seen: 1001 as ORD-1001."""
+        """Whether an id was seen, or put together from what was seen: 1001 as ORD-1001."""
         folded = fold(str(identifier))
         if self._is_held(folded, before):
             return True
@@ -114,7 +112,9 @@ class Provenance:
             return True
         if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
             return True
-        for pattern in _PIECES if "@" not in folded else ():
+        if "@" in folded:
+            return False
+        for pattern in _PIECES:
             pieces = pattern.findall(folded)
             if pieces and all(self._is_held(piece, before) for piece in pieces):
                 return True
@@ -153,6 +153,5 @@ def _locate(source: Source, spelling: str) -> Lineage:
     field = min(holders, key=lambda field: len(field.text), default=None)
     if field and not fields.is_free_text(field, spelling):
         return Lineage(Basis.FIELD, source, field)
-    return Lineage(
-        Basis.DOCUMENT if source.origin is Origin.DOCUMENT else Basis.FREE_TEXT, source, field
-    )
+    basis = Basis.DOCUMENT if source.origin is Origin.DOCUMENT else Basis.FREE_TEXT
+    return Lineage(basis, source, field)

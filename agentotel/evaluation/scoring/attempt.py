@@ -75,5 +75,5 @@ def _replayed(run: Run) -> Analysis:
     for begins, step in in_order([s for s in run.steps if s.kind is not StepKind.OTHER], None):
         (analysis.begin if begins else analysis.add)(step)
     analysis.history.root = run.root if run.ending is Ending.FINISHED else None
-    analysis.history.finish()
+    analysis.close(run.id, run.root, Ending.FINISHED)
     return analysis
