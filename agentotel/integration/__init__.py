@@ -1,17 +1,16 @@
 """The API for integrations, ours and anyone else's."""
 
+from agentotel.formats.fields import Json, pick, pick_objects
+from agentotel.formats.messages import anthropic as anthropic_messages
+from agentotel.formats.messages import langchain as langchain_messages
+from agentotel.formats.messages import openai_responses as responses_items
+from agentotel.formats.messages.blocks import tool_result
 from agentotel.formats.messages.openai_chat import read_content as read_chat_content
 from agentotel.formats.messages.openai_chat import read_message as read_chat_message
 from agentotel.formats.messages.parts import finish_reason, read_tool
+from agentotel.integration.calls import named_arguments, start_call, trace_calls, trace_streams
 from agentotel.integration.clients import trace_client
-from agentotel.integration.endpoints import (
-    Assembler,
-    Endpoint,
-    Json,
-    pick,
-    pick_objects,
-    tool_result,
-)
+from agentotel.integration.endpoints import Assembler, Endpoint
 from agentotel.integration.events import EventSplitter
 from agentotel.model.cache import read_once
 from agentotel.model.faults import guard
@@ -24,10 +23,18 @@ from agentotel.sdk.patching import Integration, Patches
 from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.enforcement import admit, is_enforced, tool_error
 from agentotel.sdk.tracing.step import LiveStep, describe_failure, enclosing
-from agentotel.sdk.tracing.wrappers import Inside, first_resumption
+from agentotel.sdk.tracing.wrappers import (
+    Call,
+    Inside,
+    await_call,
+    first_resumption,
+    run_call,
+    traced_async_generator,
+)
 
 __all__ = [
     "Assembler",
+    "Call",
     "Endpoint",
     "EventSplitter",
     "Inside",
@@ -43,6 +50,8 @@ __all__ = [
     "add_uncounted_tokens",
     "add_up",
     "admit",
+    "anthropic_messages",
+    "await_call",
     "describe_failure",
     "enclosing",
     "finish_reason",
@@ -50,6 +59,8 @@ __all__ = [
     "guard",
     "is_enforced",
     "is_on",
+    "langchain_messages",
+    "named_arguments",
     "pauses",
     "pick",
     "pick_objects",
@@ -61,8 +72,14 @@ __all__ = [
     "reasoning_tokens",
     "record_input",
     "record_output",
+    "responses_items",
+    "run_call",
     "start",
+    "start_call",
     "tool_error",
     "tool_result",
+    "trace_calls",
     "trace_client",
+    "trace_streams",
+    "traced_async_generator",
 ]

@@ -14,8 +14,9 @@ from weakref import ref
 from opentelemetry import trace
 from opentelemetry.context import Context
 
+from agentotel.formats.fields import pick
 from agentotel.integration.bodies import Bodies
-from agentotel.integration.endpoints import Endpoint, pick
+from agentotel.integration.endpoints import Endpoint
 from agentotel.integration.exchange import Exchange, unfinished
 from agentotel.integration.usage_watch import UsageWatch
 from agentotel.model import attributes as names

@@ -8,7 +8,8 @@ from typing import Any
 
 import orjson
 
-from agentotel.integration.endpoints import Assembler, Endpoint, Json, pick
+from agentotel.formats.fields import Json, pick
+from agentotel.integration.endpoints import Assembler, Endpoint
 from agentotel.model import jsontext
 from agentotel.model.faults import guard
 from agentotel.sdk.tracing.step import LiveStep, describe_failure

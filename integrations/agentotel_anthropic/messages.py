@@ -9,13 +9,14 @@ from agentotel.integration import (
     Step,
     ToolSpec,
     add_up,
+    anthropic_messages,
     finish_reason,
     pick,
     pick_objects,
+    read_once,
     read_tool,
     read_usage,
 )
-from agentotel_anthropic import blocks
 
 PATH = "/v1/messages"
 _MAX_THREADS = 4096
@@ -29,6 +30,7 @@ class _ThreadTools(list[ToolSpec]):
 
 _tools_by_response: dict[str, _ThreadTools] = {}
 _lock = threading.RLock()
+_read_message = read_once(anthropic_messages.read)
 
 
 def forget_threads() -> None:
@@ -43,9 +45,9 @@ def read_request(step: Step, request: Json) -> None:
     step.previous_response_id = pick(str, request, "thread", "previous_message_id")
     history = pick_objects(request, "messages")
     step.tools = _offered(request, history, step.previous_response_id)
-    system, _ = blocks.read_content(blocks.blocks_of(request.get("system")))
+    system = anthropic_messages.read_content(request.get("system")).text
     step.input_messages = [Message("system", system)] if system else []
-    step.input_messages += [read for message in history for read in blocks.read_message(message)]
+    step.input_messages += [read for message in history for read in _read_message(message)]
     if any(message.media for message in step.input_messages if message.role == "assistant"):
         step.remote_history = True
 
@@ -53,7 +55,7 @@ def read_request(step: Step, request: Json) -> None:
 def _offered(request: Json, history: list[Json], previous: str | None) -> list[ToolSpec] | None:
     """`None` when the tools were changed along the way, or a thread began elsewhere."""
     kinds = {pick(str, block, "type") for m in history for block in pick_objects(m, "content")}
-    if not kinds.isdisjoint(blocks.TOOL_CHANGES):
+    if not kinds.isdisjoint(anthropic_messages.TOOL_CHANGES):
         return None
     if previous:
         return _tools_by_response.get(previous)
@@ -68,7 +70,7 @@ def read_response(step: Step, response: Json) -> None:
     reason = pick(str, response, "stop_reason")
     step.finish_reason = "content_filter" if reason == "refusal" else finish_reason(reason)
     if reason or response.get("content"):
-        step.reply = blocks.read_reply(pick_objects(response, "content"))
+        step.reply = anthropic_messages.read_reply(pick_objects(response, "content"))
         if step.reply.media:
             step.remote_history = True
     _add_toolset_members(step, response)

@@ -7,21 +7,22 @@ from typing import Any
 
 from agentotel import PolicyViolation
 from agentotel.integration import (
-    Inside,
+    Call,
     Json,
-    LiveStep,
     Patches,
     Step,
     StepKind,
     admit,
-    guard,
+    anthropic_messages,
+    await_call,
     is_enforced,
     read_tool,
     record_input,
-    start,
+    run_call,
+    start_call,
     tool_error,
 )
-from agentotel_anthropic import blocks, native
+from agentotel_anthropic import native
 
 _MODULE = "anthropic.lib.tools._beta_runner"
 _FUNCTIONS = "anthropic.lib.tools._beta_functions"
@@ -55,84 +56,70 @@ def _tool_span(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
 
 
 def _run(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
-    with _ToolCall(*args, **kwargs) as call:
-        call.result = call.result or wrapped(*args, **kwargs)
-    return call.result
+    call, refusal = _begin(_record, *args, *kwargs.values())
+    return refusal or run_call(call, wrapped, args, kwargs)
 
 
 async def _run_async(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
-    with _ToolCall(*args, **kwargs) as call:
-        call.result = call.result or await wrapped(*args, **kwargs)
-    return call.result
+    call, refusal = _begin(_record, *args, *kwargs.values())
+    return refusal or await await_call(call, wrapped, args, kwargs)
 
 
 def _call(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     """An older runner calls its tools inside the handler that turns exceptions into results."""
-    with _ToolCall(tool, _request(tool, *args, **kwargs)) as call:
-        call.result = call.result or {"content": wrapped(*args, **kwargs)}
-    return call.result["content"]
+    call, refusal = _begin(_record_content, tool, _request(tool, *args, **kwargs))
+    return refusal.get("content") or run_call(call, wrapped, args, kwargs)
 
 
 async def _call_async(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
-    with _ToolCall(tool, _request(tool, *args, **kwargs)) as call:
-        call.result = call.result or {"content": await wrapped(*args, **kwargs)}
-    return call.result["content"]
+    call, refusal = _begin(_record_content, tool, _request(tool, *args, **kwargs))
+    return refusal.get("content") or await await_call(call, wrapped, args, kwargs)
 
 
 def _request(tool: Any, input: object) -> SimpleNamespace:
     return SimpleNamespace(name=tool.name, id=None, input=input)
 
 
-class _ToolCall:
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # A member of a toolset comes without its tool.
-        *self._tools, self._request = *args, *kwargs.values()
-        self._live: LiveStep | None = None
-        self.result: Json | None = None
-        """On entry, set only if a policy denies the call."""
-
-    def __enter__(self) -> "_ToolCall":
-        name = self._request.name
-        function = getattr(self._tools[0], "func", None) if self._tools else None
-        declared = getattr(function, "__agentotel_name__", None)
-        # A decorator records its own step, but a policy may know the tool by the model's name.
-        if declared is None or (declared != name and is_enforced(name)):
-            with guard:
-                self._live = start(self._step())
-            try:
-                admit(self._live, name)
-            except PolicyViolation as violation:
-                self._live, self.result = None, self._refusal(tool_error(violation))
-        self._inside = Inside(self._live)
-        self._inside.__enter__()
-        return self
-
-    def __exit__(self, kind: Any, error: BaseException | None, _: object) -> None:
-        self._inside.__exit__(kind)
-        if self._live:
-            with guard:
-                _record(self._live.step, self.result or {})
-            self._live.end(error)
-
-    def _step(self) -> Step:
-        step = Step(StepKind.TOOL, self._request.name, call_id=self._request.id)
-        if self._tools and hasattr(self._tools[0], "input_schema"):
-            step.spec = read_tool(self._tools[0].to_dict())
-        record_input(step, self._request.input)
-        return step
-
-    def _refusal(self, text: str) -> Json:
-        result = {"type": "tool_result", "tool_use_id": self._request.id, "content": text}
-        if toolset := getattr(self._request, "toolset_name", None):
+def _begin(read: Any, *arguments: Any) -> tuple[Call | None, Json]:
+    """Returns the call, and the result that takes its place if a policy denies it."""
+    *tools, request = arguments
+    tool = next(iter(tools), None)  # A member of a toolset comes without its tool.
+    declared = getattr(getattr(tool, "func", None), "__agentotel_name__", None)
+    # A decorator records its own step, but a policy may know the tool by the model's name.
+    if declared is not None and (declared == request.name or not is_enforced(request.name)):
+        return None, {}
+    call = start_call(lambda: _step(tool, request), read)
+    try:
+        admit(call.live if call else None, request.name)
+    except PolicyViolation as violation:
+        result = {
+            "type": "tool_result",
+            "tool_use_id": request.id,
+            "content": tool_error(violation),
+        }
+        if toolset := getattr(request, "toolset_name", None):
             result["toolset_name"] = toolset
-        return result | {"is_error": True}
+        return None, result | {"is_error": True}
+    return call, {}
+
+
+def _step(tool: Any, request: Any) -> Step:
+    step = Step(StepKind.TOOL, request.name, call_id=request.id)
+    if hasattr(tool, "input_schema"):
+        step.spec = read_tool(tool.to_dict())
+    record_input(step, request.input)
+    return step
+
+
+def _record_content(step: Step, content: Any) -> None:
+    _record(step, {"content": content})
 
 
 def _record(step: Step, block: Json) -> None:
-    result = blocks.read_result(block)
+    result = anthropic_messages.read_result(block)
     if result.failed:
         step.error, step.error_text = TOOL_ERROR, result.text
-    elif block:
+    else:
         step.output = result.text
     if result.media:
         step.partial = True

@@ -13,12 +13,12 @@ from agentotel.integration import Integration, Patches, guard
 
 def _apply(patches: Patches) -> None:
     """LangChain loads its parts lazily, and importing them all here would take a second."""
-    from agentotel_langchain import chains, models, retrievers, tools
+    from agentotel_langchain import chains, models, tools
 
     waiting: dict[str, Callable[[Patches, str], None]] = {
         "langchain_core.language_models.chat_models": models.trace_chat_models,
         "langchain_core.language_models.llms": models.trace_text_models,
-        "langchain_core.retrievers": retrievers.trace,
+        "langchain_core.retrievers": tools.trace_retrievers,
         "langchain_core.runnables.base": chains.trace,
         "langchain_core.tools.base": tools.trace,
     }

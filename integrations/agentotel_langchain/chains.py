@@ -2,8 +2,17 @@
 
 from typing import Any
 
-from agentotel.integration import Patches, Step, StepKind, enclosing, pick, start
-from agentotel_langchain.calls import Call, trace_calls, trace_streams
+from agentotel.integration import (
+    Call,
+    Patches,
+    Step,
+    StepKind,
+    enclosing,
+    pick,
+    start,
+    trace_calls,
+    trace_streams,
+)
 
 _TRACED = {"BaseLanguageModel", "BaseRetriever", "BaseTool", "Pregel"}
 

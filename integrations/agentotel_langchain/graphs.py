@@ -10,6 +10,7 @@ from opentelemetry import context as otel_context
 
 import agentotel
 from agentotel.integration import (
+    Call,
     Inside,
     LiveStep,
     Patches,
@@ -22,9 +23,10 @@ from agentotel.integration import (
     record_input,
     record_output,
     start,
+    trace_calls,
+    trace_streams,
 )
 from agentotel_langchain import states
-from agentotel_langchain.calls import Call, trace_calls, trace_streams
 
 _NODE = "graph_node"
 _UNNAMED = "LangGraph"

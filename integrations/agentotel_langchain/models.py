@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentotel.integration import (
+    Call,
     Json,
     Message,
     Patches,
@@ -17,9 +18,10 @@ from agentotel.integration import (
     read_tool,
     reasoning_tokens,
     start,
+    trace_calls,
+    trace_streams,
 )
-from agentotel_langchain.calls import Call, trace_calls, trace_streams
-from agentotel_langchain.messages import read_message
+from agentotel_langchain.states import read_message
 from agentotel_langchain.tools import declaration
 
 # Where LangChain's name for a provider is not the GenAI conventions'.

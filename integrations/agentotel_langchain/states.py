@@ -1,16 +1,20 @@
-"""The request and the answer in a graph's state, which can hold anything."""
+"""Reads messages, and the request and answer in a graph's state, which can hold anything."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentotel.integration import Message, pick
-from agentotel_langchain.messages import read_message, role_of
+from agentotel.integration import Message, langchain_messages, pick
+
+
+def read_message(message: Any) -> Message:
+    # Every call repeats the history, and asking pydantic for a field that is missing is slow.
+    return langchain_messages.read(vars(message))[0]
 
 
 def request_in(input: Any) -> Any:
     """The user's last message, the value that resumes the graph, or else the whole input."""
     message = _last_message(input)
-    if message is not None and role_of(message) == "user":
+    if message is not None and read_message(message).role == "user":
         return read_message(message).text
     return input.resume if is_command(input) else input
 
@@ -20,7 +24,7 @@ def answer_in(state: Any, with_results: bool) -> Any:
     message = _last_message(state)
     if message is None:
         return None
-    if role_of(message) == "tool":
+    if read_message(message).role == "tool":
         structured = pick(object, state, "structured_response")
         if structured is not None and type(structured).__name__ in (message.name, "dict"):
             given = getattr(structured, "model_fields_set", None)

@@ -1,4 +1,7 @@
-"""Tools. `run` and `arun` are outside a tool's own error handling, and every caller uses them."""
+"""Tools and retrievers.
+
+`run` and `arun` are outside a tool's own error handling, and every caller uses them.
+"""
 
 import weakref
 from contextlib import suppress
@@ -6,21 +9,24 @@ from typing import Any, NamedTuple
 
 from agentotel import PolicyViolation
 from agentotel.integration import (
+    Call,
     Patches,
     Step,
     StepKind,
     ToolSpec,
     admit,
+    await_call,
     is_enforced,
+    langchain_messages,
     pick,
     read_tool,
     record_input,
     record_output,
-    start,
+    run_call,
+    start_call,
     tool_error,
+    trace_calls,
 )
-from agentotel_langchain.calls import Call, trace_calls
-from agentotel_langchain.messages import read_result
 from agentotel_langchain.states import is_command
 
 TOOL_ERROR = "tool_error"
@@ -37,11 +43,28 @@ _declarations: dict[int, Declaration] = {}
 
 
 def trace(patches: Patches, module: str) -> None:
-    trace_calls(patches, module, "BaseTool.run", "BaseTool.arun", _begin, _name)
+    patches.wrap(module, "BaseTool.run", _run)
+    patches.wrap(module, "BaseTool.arun", _run_async)
 
 
-def _name(tool: Any) -> str | None:
-    return None if _is_decorated(tool) else tool.name
+def trace_retrievers(patches: Patches, module: str) -> None:
+    trace_calls(patches, module, "BaseRetriever.invoke", "BaseRetriever.ainvoke", _begin_retrieval)
+
+
+def _begin_retrieval(retriever: Any, /, input: Any, config: Any = None, **_: Any) -> Call | None:
+    step = Step(StepKind.RETRIEVAL, pick(str, config, "run_name") or retriever.get_name())
+    record_input(step, input)
+    return start_call(lambda: step, record_output)
+
+
+def _run(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
+    call = start_call(lambda: _step(tool, *args, **kwargs), _read)
+    return _denial(call, tool) or run_call(call, wrapped, args, kwargs)
+
+
+async def _run_async(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
+    call = start_call(lambda: _step(tool, *args, **kwargs), _read)
+    return _denial(call, tool) or await await_call(call, wrapped, args, kwargs)
 
 
 def declaration(tool: Any) -> Declaration:
@@ -66,7 +89,7 @@ def _declare(tool: Any) -> Declaration:
     return Declaration(read_tool(definition), frozenset(injected))
 
 
-def _begin(tool: Any, /, tool_input: Any, *_: Any, **options: Any) -> Call | None:
+def _step(tool: Any, /, tool_input: Any, *_: Any, **options: Any) -> Step | None:
     if _is_decorated(tool):
         return None
     spec, injected = declaration(tool)
@@ -76,8 +99,7 @@ def _begin(tool: Any, /, tool_input: Any, *_: Any, **options: Any) -> Call | Non
     elif names := pick(dict, spec.parameters, "properties"):
         tool_input = {next(iter(names)): tool_input}
     record_input(step, tool_input)
-    live = start(step)
-    return _Execution(live) if live else None
+    return step
 
 
 def _is_decorated(tool: Any) -> bool:
@@ -88,32 +110,36 @@ def _is_decorated(tool: Any) -> bool:
     return None not in names and (names == {tool.name} or not is_enforced(tool.name))
 
 
-class _Execution(Call):
-    def stand_in(self) -> Any:
-        try:
-            admit(self.live)
-        except PolicyViolation as violation:
-            from langchain_core.messages import ToolMessage
-
-            text, step = tool_error(violation), self.step
-            if step.call_id is None:
-                return text
-            return ToolMessage(text, tool_call_id=step.call_id, name=step.name, status="error")
+def _denial(call: Call | None, tool: Any) -> Any:
+    """Returns what the model is told in place of a result, if a policy denies the call."""
+    if call is None:
+        admit(None, None if _is_decorated(tool) else tool.name)
         return None
+    try:
+        admit(call.live)
+    except PolicyViolation as violation:
+        from langchain_core.messages import ToolMessage
 
-    def returned(self, result: Any) -> None:
-        step = self.step
-        message = _message_in(result, step.call_id)
-        if message is None:
-            if not is_command(result):  # That may hold the whole state, which is no result.
-                record_output(step, result)
-            return
-        text, media = read_result(message.content)
-        record_output(step, text)
-        if media:
-            step.partial = True
-        if message.status == "error":
-            step.error, step.error_text = TOOL_ERROR, step.output
+        text = tool_error(violation)
+        if (call_id := call.step.call_id) is not None:
+            return ToolMessage(text, tool_call_id=call_id, name=call.step.name, status="error")
+        return text
+    return None
+
+
+def _read(step: Step, result: Any) -> None:
+    message = _message_in(result, step.call_id)
+    if message is None:
+        if not is_command(result):  # That may hold the whole state, which is no result.
+            record_output(step, result)
+        return
+    text, media = langchain_messages.read_result(message.content)
+    record_output(step, text)
+    if media:
+        step.partial = True
+    if message.status == "error":
+        step.error = TOOL_ERROR
+        step.error_text = step.output
 
 
 def _message_in(result: Any, call_id: str | None) -> Any:

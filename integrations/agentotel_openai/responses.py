@@ -11,13 +11,20 @@ from agentotel.integration import (
     pick,
     pick_objects,
     read_tool,
+    responses_items,
 )
-from agentotel_openai import common, items
+from agentotel_openai import common
 
-_LOCAL_TOOLS = {"function", "custom", "namespace", "computer_use_preview", *items.BUILT_IN}
+_LOCAL_TOOLS = {
+    "function",
+    "custom",
+    "namespace",
+    "computer_use_preview",
+    *responses_items.BUILT_IN,
+}
 # With any of these, the model has tools that the request does not list.
 _UNLISTED_TOOLS = {"tool_search", "tool_search_output", "additional_tools"}
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "error")
+LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "error")
 _DELTAS = {
     "response.output_text.delta": "content",
     "response.refusal.delta": "content",
@@ -33,14 +40,16 @@ def read_request(step: Step, request: Json) -> None:
     step.conversation_id = conversation
     tools, history = pick_objects(request, "tools"), pick_objects(request, "input")
     stored_prompt = pick(dict, request, "prompt")
-    if not stored_prompt and _UNLISTED_TOOLS.isdisjoint(map(items.kind_of, tools + history)):
+    if not stored_prompt and _UNLISTED_TOOLS.isdisjoint(
+        map(responses_items.kind_of, tools + history)
+    ):
         step.tools = [spec for tool in tools for spec in _read_tools(tool)]
     hosted = any(tool.get("type") not in _LOCAL_TOOLS for tool in tools)
-    if conversation or stored_prompt or hosted or any(map(items.is_remote, history)):
+    if conversation or stored_prompt or hosted or any(map(responses_items.is_remote, history)):
         step.remote_history = True
     texts = ("system", pick(str, request, "instructions")), ("user", pick(str, request, "input"))
     step.input_messages = [Message(role, text) for role, text in texts if text]
-    step.input_messages += items.read_history(history)
+    step.input_messages += responses_items.read_history(history)
 
 
 def _read_tools(tool: Json) -> list[ToolSpec]:
@@ -57,7 +66,7 @@ def read_response(step: Step, response: Json) -> None:
     ended = status in ("completed", "incomplete") or (status is None and "output" in response)
     if not output and not ended:
         return  # A background response, or a stream that has only begun.
-    step.reply = items.read_reply(output)
+    step.reply = responses_items.read_reply(output)
     if step.reply.media:
         step.remote_history = True
     if status == "incomplete":
@@ -80,11 +89,11 @@ class Events:
         elif item := pick(dict, event, "item"):
             self._items[index] = item
         elif response := pick(dict, event, "response"):
-            status = kind.removeprefix("response.") if kind in _LAST_EVENTS else "in_progress"
+            status = kind.removeprefix("response.") if kind in LAST_EVENTS else "in_progress"
             self._response = response | {"status": response.get("status") or status}
         elif kind == "error":
             self._response["error"] = event
-        return kind in _LAST_EVENTS
+        return kind in LAST_EVENTS
 
     def body(self) -> Json:
         """The last event repeats the whole output. Until it comes, the deltas are all there is."""

@@ -5,8 +5,17 @@ from functools import partial
 from typing import Any
 
 from agentotel import Decision
-from agentotel.integration import Json, Patches, Step, StepKind, record_input, record_output
-from agentotel_openai_agents.steps import begin, named, run_as
+from agentotel.integration import (
+    Json,
+    Patches,
+    Step,
+    StepKind,
+    await_call,
+    named_arguments,
+    record_input,
+    record_output,
+    start_call,
+)
 
 
 def apply(patches: Patches) -> None:
@@ -45,10 +54,10 @@ async def _check(
 ) -> Any:
     def describe() -> Step:
         step = Step(StepKind.POLICY_CHECK, guardrail.get_name())
-        record_input(step, subject(named(parameters, args, kwargs)))
+        record_input(step, subject(named_arguments(parameters, args, kwargs)))
         return step
 
-    return await run_as(begin(describe), lambda: wrapped(*args, **kwargs), _read)
+    return await await_call(start_call(describe, _read), wrapped, args, kwargs)
 
 
 def _read(step: Step, result: Any) -> None:

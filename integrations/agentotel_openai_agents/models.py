@@ -8,12 +8,23 @@ from functools import partial
 from typing import Any
 from weakref import WeakSet
 
-from agentotel.integration import Inside, Json, Patches, Step, StepKind, enclosing, guard
-from agentotel_openai import items, responses
-from agentotel_openai_agents.steps import begin, named, run_as
+from agentotel.integration import (
+    Call,
+    Json,
+    Patches,
+    Step,
+    StepKind,
+    await_call,
+    enclosing,
+    guard,
+    named_arguments,
+    responses_items,
+    start_call,
+    traced_async_generator,
+)
+from agentotel_openai import responses
 
 _PARAMETERS = "system_instructions input model_settings tools output_schema handoffs"
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "error")
 
 
 def apply(patches: Patches) -> None:
@@ -50,7 +61,7 @@ def _model_step(model: Any, args: Any, kwargs: Any) -> Step | None:
     outer = enclosing()
     if (outer and outer.step.is_chat and not outer.ended) or _is_traced_by_client(model):
         return None
-    call, name = named(_PARAMETERS, args, kwargs), getattr(model, "model", None)
+    call, name = named_arguments(_PARAMETERS, args, kwargs), getattr(model, "model", None)
     step = Step(StepKind.MODEL, name if isinstance(name, str) else type(model).__name__)
     step.operation = "chat"
     step.billed_apart = []  # A traced client inside the model adds the provider's own counts.
@@ -76,7 +87,7 @@ def _plain(item: Any) -> Any:
 def _tool(tool: Any) -> Json:
     if hasattr(tool, "params_json_schema"):
         return _function(tool.name, tool.description, tool.params_json_schema)
-    is_custom = hasattr(tool, "on_invoke_tool") and tool.name not in items.BUILT_IN
+    is_custom = hasattr(tool, "on_invoke_tool") and tool.name not in responses_items.BUILT_IN
     return {"type": "custom", "name": tool.name} if is_custom else {"type": tool.name}
 
 
@@ -89,8 +100,8 @@ def _function(name: str, description: str, parameters: Json) -> Json:
 
 
 async def _respond(wrapped: Any, model: Any, args: Any, kwargs: Any) -> Any:
-    live = begin(lambda: _model_step(model, args, kwargs))
-    return await run_as(live, lambda: wrapped(*args, **kwargs), _read)
+    call = start_call(lambda: _model_step(model, args, kwargs), _read)
+    return await await_call(call, wrapped, args, kwargs)
 
 
 def _read(step: Step, response: Any) -> None:
@@ -107,33 +118,29 @@ def _read(step: Step, response: Any) -> None:
     responses.read_response(step, body | {"usage": counts} if reported else body)
 
 
-async def _stream(wrapped: Any, model: Any, args: Any, kwargs: Any) -> AsyncIterator[Any]:
-    live = begin(lambda: _model_step(model, args, kwargs))
-    inside, events = Inside(live), None
-    try:
-        with inside:
-            events = aiter(wrapped(*args, **kwargs))
-        while True:
-            try:
-                with inside:
-                    event = await anext(events)
-            except StopAsyncIteration:
-                break
-            with guard:
-                if live and getattr(event, "type", None) in _LAST_EVENTS:
-                    _read_last_event(live.step, event)
-                    live.end()
-            yield event
-    except BaseException as error:
-        if live:
-            live.end(error)
-        raise
-    finally:
-        if live:
-            live.end()
-        if close := getattr(events, "aclose", None):
-            with inside:
+def _stream(wrapped: Any, model: Any, args: Any, kwargs: Any) -> Any:
+    def begin() -> Call | None:
+        call = start_call(lambda: _model_step(model, args, kwargs))
+        return _Stream(call.live) if call else None
+
+    async def generate() -> AsyncIterator[Any]:
+        """A custom model may return an iterator that is not a generator."""
+        events = aiter(wrapped(*args, **kwargs))
+        try:
+            async for event in events:
+                yield event
+        finally:
+            if close := getattr(events, "aclose", None):
                 await close()
+
+    return traced_async_generator(generate, begin)()
+
+
+class _Stream(Call):
+    def yielded(self, item: Any) -> None:
+        if getattr(item, "type", None) in responses.LAST_EVENTS:
+            _read_last_event(self.step, item)
+            self.live.end()
 
 
 def _read_last_event(step: Step, event: Any) -> None:

@@ -13,14 +13,16 @@ from agentotel.integration import (
     Patches,
     Step,
     StepKind,
+    await_call,
     enclosing,
     guard,
+    named_arguments,
     record_input,
     record_output,
     start,
+    start_call,
 )
 from agentotel_openai_agents import saved_states, tools
-from agentotel_openai_agents.steps import begin, named, run_as
 
 _LOOP = "agents.run_internal.run_loop"
 _runs: dict[LiveStep | None, "_Run"] = {}
@@ -96,12 +98,13 @@ def _is_tripwire(error: BaseException | None) -> bool:
 
 
 def _begin(args: Any, kwargs: Any) -> _Run | None:
-    call, caller = named("starting_agent input", args, kwargs), enclosing()
+    call, caller = named_arguments("starting_agent input", args, kwargs), enclosing()
     # To resume, the application passes a saved state as the input.
     agent = getattr(call.get("input"), "_current_agent", None) or call.get("starting_agent")
-    root = begin(lambda: _agent_step(agent, call.get("input")))
-    if root is None:
+    started = start_call(lambda: _agent_step(agent, call.get("input")))
+    if started is None:
         return None
+    root = started.live
     with guard, Inside(root):
         if root.step.conversation_id is None and (conversation := _conversation(call)):
             agentotel.run_attributes(conversation_id=conversation)
@@ -209,7 +212,7 @@ async def _turn(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     live = None
     with guard:
         if run := _runs.get(enclosing()):
-            bindings = named("streamed_result bindings", args, kwargs)["bindings"]
+            bindings = named_arguments("streamed_result bindings", args, kwargs)["bindings"]
             live = run.step_of(bindings.public_agent)
     with Inside(live):
         return await wrapped(*args, **kwargs)
@@ -227,4 +230,4 @@ async def _hand_off(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
         if not hasattr(result.next_step, "new_agent"):  # The SDK has told the model of an error.
             step.error = "handoff_error"
 
-    return await run_as(begin(describe), lambda: wrapped(*args, **kwargs), read)
+    return await await_call(start_call(describe, read), wrapped, args, kwargs)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from agentotel.integration import LiveStep, Message, ToolCall
-from agentotel_openai import items
+from agentotel.integration import LiveStep, Message, ToolCall, responses_items
 
 _MEMORY_KEY = "_agentotel_memory"
 
@@ -26,7 +25,7 @@ def resume(agent: LiveStep, state: Any) -> None:
     made = state._session_items or state._generated_items
     history = ItemHelpers.input_to_new_input_list(state._original_input)
     history += [item.to_input_item() for item in made if item.type != "tool_approval_item"]
-    messages = items.read_history([dict(item) for item in history])
+    messages = responses_items.read_history([dict(item) for item in history])
     agent.run.resume(agent.step, _with_rejections(messages, state._context))
 
 

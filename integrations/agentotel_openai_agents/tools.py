@@ -11,6 +11,7 @@ from agentotel.integration import (
     Step,
     StepKind,
     admit,
+    await_call,
     describe_failure,
     enclosing,
     guard,
@@ -18,11 +19,11 @@ from agentotel.integration import (
     read_tool,
     record_input,
     record_output,
+    responses_items,
     start,
+    start_call,
     tool_error,
 )
-from agentotel_openai import items
-from agentotel_openai_agents.steps import begin, run_as
 
 _EXECUTION = "agents.run_internal.tool_execution"
 _ACTIONS = "agents.run_internal.tool_actions"
@@ -51,18 +52,18 @@ async def _execute_function(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any
     """Every tool runs through here or below, outside the handlers that swallow its errors."""
     tool = kwargs["function_tool"]
     decorated = _is_decorated(tool)
-    live = None if decorated else begin(lambda: _function_step(kwargs))
+    call = None if decorated else start_call(lambda: _function_step(kwargs), _read_function)
     try:
-        admit(live, None if decorated else tool.name)
+        admit(call.live if call else None, None if decorated else tool.name)
     except PolicyViolation as violation:
         result = getattr(sys.modules["agents.tool"], "_FunctionToolInvocationResult", None)
         return result(tool_error(violation), True) if result else tool_error(violation)
-    return await run_as(live, lambda: wrapped(*args, **kwargs), _read_function)
+    return await await_call(call, wrapped, args, kwargs)
 
 
 async def _execute_built_in(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
-    live = begin(lambda: _built_in_step(kwargs))
-    return await run_as(live, lambda: wrapped(*args, **kwargs), _read_built_in)
+    call = start_call(lambda: _built_in_step(kwargs), _read_built_in)
+    return await await_call(call, wrapped, args, kwargs)
 
 
 def _is_decorated(tool: Any) -> bool:
@@ -101,7 +102,7 @@ def _read_function(step: Step, result: Any) -> None:
 def _built_in_step(call: Any) -> Step | None:
     item = (call.get("call") or call["action"]).tool_call
     plain = item if isinstance(item, dict) else item.model_dump(exclude_none=True, warnings=False)
-    requests = items.read_reply([plain]).tool_calls
+    requests = responses_items.read_reply([plain]).tool_calls
     return next((_tool_step(asked.name, asked.id, asked.arguments) for asked in requests), None)
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from agentotel.formats.dialects import langchain, payloads
+from agentotel.formats.fields import first
 from agentotel.formats.messages.parts import finish_reason
-from agentotel.formats.messages.providers import first
 from agentotel.model.step import Step
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 from agentotel.formats.dialects import genai, payloads
-from agentotel.formats.messages import parts
+from agentotel.formats.fields import first, objects
 from agentotel.formats.messages.parts import finish_reason
-from agentotel.formats.messages.providers import first
 from agentotel.formats.spans.span import Attributes
 from agentotel.model.step import Step
 
@@ -46,7 +45,7 @@ def _message(fields: Attributes, role: str) -> Attributes:
     if isinstance(content, dict) and "parts" in content:
         return content  # Gemini's form.
     # An event's attributes are flat, so Strands writes its content blocks as JSON text.
-    blocks = parts.objects(content) if isinstance(content, str) and content[:2] == "[{" else None
+    blocks = objects(content) if isinstance(content, str) and content[:2] == "[{" else None
     if blocks and (role != "tool" or "id" not in fields):
         content = blocks
     return {
@@ -65,7 +64,7 @@ def _read_choice(fields: Attributes, step: Step) -> None:
         return
     if not isinstance(message, dict) or "parts" in message:
         message = {"content": [] if message == "[]" else message}
-    calls = parts.objects(first(message, "tool_calls") or fields.get("tool_calls")) or []
+    calls = objects(first(message, "tool_calls") or fields.get("tool_calls")) or []
     reply = _message(message | {"tool_calls": calls}, "assistant")
     # With content off, a choice still names its calls, without their arguments.
     functions = (call.get("function") or {} for call in calls)

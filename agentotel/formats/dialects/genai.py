@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentotel.formats.dialects import histories, payloads
+from agentotel.formats.fields import objects
 from agentotel.formats.messages import parts
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.formats.spans.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
@@ -97,14 +98,14 @@ def _read_our_model(attributes: Attributes, step: Step) -> None:
     """Ours are read to the letter, so that a step written as a span comes back the same."""
     written = attributes.get(names.INPUT_MESSAGES)
     step.input_messages = histories.read(step.trace_id, written, _our_messages)
-    if outputs := parts.objects(attributes.get(names.OUTPUT_MESSAGES)):
-        step.reply = parts.read_message(outputs[0] | {"role": "assistant"})[-1]
+    if outputs := objects(attributes.get(names.OUTPUT_MESSAGES)):
+        step.reply = parts.read(outputs[0] | {"role": "assistant"})[-1]
     step.finish_reason = _finish_reason(attributes, outputs)
     payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))
 
 
 def _our_messages(items: list[Attributes], earlier: list[Message]) -> list[Message]:
-    return earlier + [message for item in items for message in parts.read_message(item)]
+    return earlier + [message for item in items for message in parts.read(item)]
 
 
 def _finish_reason(attributes: Attributes, outputs: list[Attributes] | None) -> str | None:
@@ -134,5 +135,5 @@ def read_model(attributes: Attributes, step: Step) -> None:
     payloads.set_input(step, attributes.get(names.INPUT_MESSAGES), instructions)
     outputs = payloads.parsed(attributes.get(names.OUTPUT_MESSAGES))
     payloads.set_reply(step, outputs)
-    step.finish_reason = step.finish_reason or _finish_reason(attributes, parts.objects(outputs))
+    step.finish_reason = step.finish_reason or _finish_reason(attributes, objects(outputs))
     payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))

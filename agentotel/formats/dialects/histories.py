@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from agentotel.formats.messages import parts
+from agentotel.formats.fields import objects
 from agentotel.model.cache import Memo
 from agentotel.model.messages import Message
 
@@ -23,7 +23,7 @@ def read(trace_id: str, value: Any, reader: Reader) -> list[Message] | None:
         news = f"[{value[len(known) :]}"
     else:
         news, earlier = value, []
-    items = parts.objects(news)
+    items = objects(news)
     if items is None:
         return None
     history = reader(items, earlier)

@@ -3,7 +3,9 @@
 from typing import Any
 
 from agentotel.formats.dialects import payloads
-from agentotel.formats.messages import providers
+from agentotel.formats.fields import first
+from agentotel.formats.messages.blocks import result_text
+from agentotel.formats.messages.langchain import unwrap
 from agentotel.formats.messages.parts import finish_reason
 from agentotel.model.step import Step, StepKind
 
@@ -15,9 +17,9 @@ _MAX_UPDATE = 16 * 1024
 def read_tool(step: Step, arguments: Any, result: Any) -> None:
     """A result may be wrapped in a `ToolMessage`, and a lone argument comes without its name."""
     message = payloads.parsed(result)
-    message = providers.unwrap(message) if isinstance(message, dict) else {}
+    message = unwrap(message) if isinstance(message, dict) else {}
     if "tool_call_id" in message and "content" in message:
-        result = providers.result_text(message["content"])
+        result = result_text(message["content"])
         step.call_id = step.call_id or str(message["tool_call_id"])
         if message.get("status") == "error":
             step.error = "_OTHER"
@@ -38,12 +40,12 @@ def read_chain(name: str, output: Any) -> Step:
 
 
 def read_reply(step: Step, message: dict[str, Any]) -> None:
-    message = providers.unwrap(message)
+    message = unwrap(message)
     own = {key: message.get(key) for key in ("type", "content", "tool_calls", "invalid_tool_calls")}
     payloads.set_reply(step, [own])
     if isinstance(about := message.get("response_metadata"), dict):
         payloads.fill(step, about, {"response_id": ("id",)})
-        spelling = providers.first(about, "finish_reason", "stop_reason", "stopReason")
+        spelling = first(about, "finish_reason", "stop_reason", "stopReason")
         details = about.get("incomplete_details")
         spelling = spelling or (details.get("reason") if isinstance(details, dict) else None)
         step.finish_reason = step.finish_reason or finish_reason(spelling)

@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from agentotel.formats.dialects import histories
-from agentotel.formats.messages import parts, providers
-from agentotel.formats.messages.providers import first
+from agentotel.formats.fields import first, objects
+from agentotel.formats.messages import langchain, mixed, parts
+from agentotel.formats.messages.blocks import WITHHELD
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import jsontext
 from agentotel.model.cache import Memo, read_once
@@ -111,7 +112,11 @@ def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -
 
 
 def _message(item: dict[str, Any]) -> tuple[Message, ...]:
-    return tuple(map(_note_masks, parts.read_message(providers.as_parts(item))))
+    item = langchain.unwrap(item)
+    is_langchain = {"additional_kwargs", "type"} <= item.keys() and item.get("content") is not None
+    if is_langchain:
+        return (_note_masks(langchain.read(item)[0]._replace(name=str(item.get("name") or ""))),)
+    return tuple(map(_note_masks, mixed.read(item)))
 
 
 # Long ones too, since reading searches their text for masks.
@@ -121,7 +126,7 @@ _remembered = read_once(_message, longest=_MAX_CACHED_MESSAGES, max_size=_MAX_CA
 def _note_masks(message: Message) -> Message:
     texts = [message.text, *[call.arguments for call in message.tool_calls]]
     if any(map(is_mask, texts)):
-        return message._replace(media=(providers.WITHHELD,))
+        return message._replace(media=(WITHHELD,))
     masked = any(map(_HAS_MASK.search, texts)) or (message.role == "tool" and is_cut(message.text))
     return message._replace(media=(*message.media, REDACTED)) if masked else message
 
@@ -144,10 +149,10 @@ def set_input(step: Step, value: Any, instructions: Any = None) -> None:
         return
     if instructions:
         step.partial = step.partial or is_cut(instructions) or None
-        system = {"role": "system", "content": parts.objects(instructions) or instructions}
+        system = {"role": "system", "content": objects(instructions) or instructions}
         history = messages([system]) + history
     notes = {note for message in history for note in message.media}
-    if providers.WITHHELD not in notes:
+    if WITHHELD not in notes:
         step.input_messages = history
     if REDACTED in notes:
         step.partial = True
@@ -157,16 +162,16 @@ def set_reply(step: Step, value: Any) -> None:
     """Of several choices, the first is taken as the one that the application used."""
     if value is None:
         return
-    items = parts.objects(value)
+    items = objects(value)
     if items is None:
         step.partial = True
         return
     said = messages(item | {"role": "assistant"} if "role" in item else item for item in items)
     said = [message for message in said if message.role == "assistant"]
     reply = next((m for m in said if m.text or m.tool_calls), said[0] if said else None)
-    if reply is None or providers.WITHHELD in reply.media:
+    if reply is None or WITHHELD in reply.media:
         return
-    if any(providers.WITHHELD in message.media for message in said):
+    if any(WITHHELD in message.media for message in said):
         return
     if REDACTED in reply.media or any(m.media for m in said if m is not reply):
         step.partial = True
@@ -190,7 +195,7 @@ def _tools(text: str) -> tuple[ToolSpec, ...] | None:
         if not isinstance(item, dict):
             return None
         grouped = first(item, "function_declarations", "functionDeclarations")
-        definitions += parts.objects(grouped) or [item]
+        definitions += objects(grouped) or [item]
     return tuple(map(_tool, definitions))
 
 

@@ -1,7 +1,7 @@
 """pydantic-ai: the conventions, with names of its own before format version 3."""
 
 from agentotel.formats.dialects import events, genai, payloads
-from agentotel.formats.messages import parts
+from agentotel.formats.fields import objects
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.step import Step, StepKind
@@ -21,7 +21,7 @@ def read(span: Span) -> Step | None:
     if step.kind is StepKind.TOOL and "tool_arguments" in attributes:
         payloads.set_call(step, attributes["tool_arguments"], attributes.get("tool_response"))
     if step.kind is StepKind.MODEL:
-        if logged := parts.objects(attributes.get("events")):
+        if logged := objects(attributes.get("events")):
             events.read_model(((str(event.get("event.name")), event) for event in logged), step)
         if step.tools is None:
             match payloads.parsed(attributes.get("model_request_parameters")):

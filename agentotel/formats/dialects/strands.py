@@ -1,7 +1,8 @@
 """Strands Agents, which keeps content in span events and the tools on the agent's span."""
 
 from agentotel.formats.dialects import events, genai, payloads
-from agentotel.formats.messages import parts, providers
+from agentotel.formats.fields import objects
+from agentotel.formats.messages.blocks import result_text
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.messages import ToolSpec
@@ -29,12 +30,12 @@ def _read_tool(span: Span, step: Step) -> None:
         elif name == events.CHOICE:
             result = fields.get("message")
         elif name == events.DETAILS:
-            asked = payloads.messages(parts.objects(fields.get(names.INPUT_MESSAGES)) or ())
-            told = payloads.messages(parts.objects(fields.get(names.OUTPUT_MESSAGES)) or ())
+            asked = payloads.messages(objects(fields.get(names.INPUT_MESSAGES)) or ())
+            told = payloads.messages(objects(fields.get(names.OUTPUT_MESSAGES)) or ())
             arguments = next((c.arguments for m in asked for c in m.tool_calls), arguments)
             result = next((message.text for message in told), result)
-    blocks = parts.objects(result)
-    payloads.set_call(step, arguments, providers.result_text(blocks) if blocks else result)
+    blocks = objects(result)
+    payloads.set_call(step, arguments, result_text(blocks) if blocks else result)
     if span.attributes.get("gen_ai.tool.status") == "error":
         step.error = step.error or "_OTHER"
     schema = payloads.parsed(span.attributes.get("gen_ai.tool.json_schema"))

@@ -1,9 +1,8 @@
 """The Vercel AI SDK's own `ai.*` attributes. Its newer format is the GenAI conventions'."""
 
 from agentotel.formats.dialects import payloads
-from agentotel.formats.messages import parts
+from agentotel.formats.fields import first, objects
 from agentotel.formats.messages.parts import finish_reason
-from agentotel.formats.messages.providers import first
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.step import Step, StepKind
 
@@ -55,7 +54,7 @@ def _read_model(attributes: Attributes, step: Step) -> None:
     payloads.set_tools(step, attributes.get("ai.prompt.tools"))
     text = first(attributes, "ai.response.text", "ai.response.object")
     calls = attributes.get("ai.response.toolCalls")
-    if calls is not None and parts.objects(calls) is None:
+    if calls is not None and objects(calls) is None:
         step.partial = True
     elif text is not None or calls is not None:
         payloads.set_reply(step, [{"role": "assistant", "content": text, "tool_calls": calls}])

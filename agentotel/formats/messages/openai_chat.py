@@ -2,13 +2,19 @@
 
 from typing import Any
 
-from agentotel.formats.messages.parts import role_of
+from agentotel.formats.fields import Json
+from agentotel.formats.messages import blocks
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall
 
 
-def read_message(message: dict[str, Any]) -> Message:
-    role = role_of(message.get("role"))
+def read(message: Json) -> list[Message]:
+    return [read_message(message)]
+
+
+def read_message(message: Json) -> Message:
+    """Reads one message. In this format it never holds more than one tool result."""
+    role = blocks.role_of(message.get("role"))
     text, media = read_content(message.get("content"))
     if role == "tool":
         # The older function-calling form has a name and no id.
@@ -22,7 +28,7 @@ def read_message(message: dict[str, Any]) -> Message:
     return Message(role, text, tuple(calls), name=str(message.get("name") or ""), media=media)
 
 
-def _call(call: dict[str, Any]) -> ToolCall:
+def _call(call: Json) -> ToolCall:
     if custom := call.get("custom"):
         return ToolCall.of(call.get("id"), custom.get("name"), {"input": custom.get("input")})
     function = call.get("function") or call
@@ -35,13 +41,14 @@ def read_content(content: Any) -> tuple[str, tuple[str, ...]]:
         return "", ()
     if not isinstance(content, list) or not all(map(_is_part, content)):
         return jsontext.as_text(content), ()
-    texts, media = [], []
+    texts = []
+    media = []
     for part in content:
         text = part.get("text", part.get("refusal"))
         if isinstance(text, str):
             texts.append(text)
         else:
-            media.append(_describe(part))
+            media.append(blocks.describe(part))
     return "\n".join(texts), tuple(media)
 
 
@@ -50,13 +57,3 @@ def _is_part(item: Any) -> bool:
     return isinstance(kind, str) and kind.endswith(
         ("text", "refusal", "image", "image_url", "audio", "file", "document", "screenshot")
     )
-
-
-def _describe(part: dict[str, Any]) -> str:
-    inner = [item for value in part.values() if isinstance(value, dict) for item in value.values()]
-    data = max((v for v in (*part.values(), *inner) if isinstance(v, str)), key=len)
-    if data.startswith("data:"):
-        header = data[:100].partition(",")[0]
-        size = (len(data) - len(header) - 1) * 3 // 4
-        return f"{header.removeprefix('data:').partition(';')[0]}, {size} bytes"
-    return str(part["type"])

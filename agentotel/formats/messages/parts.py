@@ -1,14 +1,16 @@
 """Messages and tool definitions in the GenAI conventions' `{role, parts}` form."""
 
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
+from agentotel.formats.fields import Json, pick
+from agentotel.formats.messages import blocks
 from agentotel.model import jsontext
-from agentotel.model.cache import Memo
-from agentotel.model.messages import Message, ToolCall, ToolSpec
+from agentotel.model.cache import MAX_SIZE, read_once
+from agentotel.model.messages import Message, ToolSpec
 
-_ROLES = {"developer": "system", "model": "assistant", "function": "tool", "human": "user"}
 _PARAMETERS = ("parameters", "inputSchema", "input_schema", "parameters_json_schema")
 _FINISH_REASONS = {
     "tool_call": "tool_calls",
@@ -19,7 +21,6 @@ _FINISH_REASONS = {
     "end_turn": "stop",
     "stop_sequence": "stop",
 }
-_tools: Memo[bytes, ToolSpec] = Memo()
 
 
 def finish_reason(spelling: Any) -> str | None:
@@ -28,19 +29,8 @@ def finish_reason(spelling: Any) -> str | None:
     return _FINISH_REASONS.get(reason, reason) or None
 
 
-def role_of(spelling: Any) -> str:
-    role = str(spelling).strip().lower()
-    return _ROLES.get(role, role)
-
-
-def objects(value: Any) -> list[dict[str, Any]] | None:
-    """The objects in a structured attribute or a JSON string; `None` when it is no list."""
-    value = jsontext.parse(value) if isinstance(value, str) else value
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else None
-
-
-def write_message(message: Message) -> dict[str, Any]:
-    parts: list[dict[str, Any]] = []
+def write_message(message: Message) -> Json:
+    parts: list[Json] = []
     if message.reasoning:
         parts.append({"type": "reasoning", "content": message.reasoning})
     if message.role == "tool":
@@ -62,43 +52,22 @@ def write_message(message: Message) -> dict[str, Any]:
     return written | {"name": message.name} if message.name else written
 
 
-def read_message(message: dict[str, Any]) -> list[Message]:
-    """Each tool result becomes a message of its own, whichever role carried it."""
-    results: list[Message] = []
-    texts, thoughts, media, calls = [], [], [], []
-    for part in objects(message.get("parts")) or ():
-        match part.get("type"):
-            case "text":
-                texts.append(jsontext.as_text(part.get("content") or ""))
-            case "reasoning":
-                thoughts.append(jsontext.as_text(part.get("content") or ""))
-            case "tool_call":
-                calls.append(ToolCall.of(part.get("id"), part.get("name"), part.get("arguments")))
-            case "tool_call_response":
-                text = jsontext.as_text(part.get("response", part.get("result", "")))
-                call_id, failed = str(part.get("id") or ""), part.get("is_error") is True
-                results.append(Message("tool", text, call_id=call_id, failed=failed))
-            case "omitted_media":
-                media.append(str(part.get("content")))
-            case other:
-                # Hosted tools and compactions also give the model what we cannot read.
-                media.append(str(part.get("mime_type") or other))
-    name = str(message.get("name") or "")
-    if results and not texts and not calls:
-        results[-1] = results[-1]._replace(media=tuple(media), name=name)
-        return results
-    own = Message(
-        role_of(message.get("role")),
-        "\n".join(texts),
-        tuple(calls),
-        name=name,
-        media=tuple(media),
-        reasoning="\n".join(thoughts),
-    )
-    return [*results, own]
+def read(message: Json) -> list[Message]:
+    return blocks.read_message(message, read_block)
 
 
-def write_tool(spec: ToolSpec) -> dict[str, Any]:
+def read_block(block: Json) -> Message | None:
+    match block.get("type"):
+        case "tool_call":
+            return blocks.read_call(block)
+        case "tool_call_response":
+            return blocks.read_result(block)
+        case "omitted_media":
+            return blocks.note(str(block.get("content")))
+    return None
+
+
+def write_tool(spec: ToolSpec) -> Json:
     fields = {
         "description": spec.description,
         "parameters": spec.parameters,
@@ -110,25 +79,22 @@ def write_tool(spec: ToolSpec) -> dict[str, Any]:
     return {"type": "function", "name": spec.name} | declared
 
 
-def read_tool(definition: dict[str, Any]) -> ToolSpec:
+def read_tool(definition: Json) -> ToolSpec:
     """A definition in the conventions' form, or in OpenAI's, Anthropic's or MCP's.
 
     Every model call repeats them, and the same definition gives the same object.
     """
-    try:
-        key = orjson.dumps(definition)
-    except orjson.JSONEncodeError:
-        return _read_tool(definition)
-    # Read from the copy, because the application may go on to change its own.
-    return _tools.get(key) or _tools.keep(key, _read_tool(orjson.loads(key)), 8 * len(key))
+    return _read_tool_once(definition)
 
 
-def _read_tool(definition: dict[str, Any]) -> ToolSpec:
-    inner = definition.get("function") or definition.get("custom")
-    fields = inner if isinstance(inner, dict) else definition
-    hints = fields.get("annotations")
-    read_only = hints.get("readOnlyHint") if isinstance(hints, dict) else None
-    effect: Any = fields.get("effect") if read_only is None else "read" if read_only else "write"
+def _read_tool(definition: Json) -> ToolSpec:
+    with suppress(orjson.JSONEncodeError):  # The application may go on to change its own copy.
+        definition = orjson.loads(orjson.dumps(definition))
+    fields = pick(dict, definition, "function") or pick(dict, definition, "custom") or definition
+    read_only = pick(object, fields, "annotations", "readOnlyHint")
+    effect: Any = fields.get("effect")
+    if read_only is not None:
+        effect = "read" if read_only else "write"
     requires = fields.get("requires")
     return ToolSpec(
         name=str(fields.get("name") or definition.get("type") or ""),
@@ -140,5 +106,9 @@ def _read_tool(definition: dict[str, Any]) -> ToolSpec:
     )
 
 
-def _schema(fields: dict[str, Any], *keys: str) -> dict[str, Any] | None:
+# A parsed schema takes about four times the memory that a message of its length does.
+_read_tool_once = read_once(_read_tool, longest=MAX_SIZE, max_size=MAX_SIZE // 4)
+
+
+def _schema(fields: Json, *keys: str) -> Json | None:
     return next((fields[key] for key in keys if isinstance(fields.get(key), dict)), None)

@@ -1,9 +1,10 @@
 """Runs a function of any kind as a step, leaving its behaviour as it is."""
 
-import functools
 import inspect
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
+from contextlib import nullcontext
+from functools import partial, update_wrapper
 from types import CoroutineType
 from typing import Any
 
@@ -18,20 +19,21 @@ from agentotel.sdk.tracing.enforcement import GATED, admit, tool_error
 from agentotel.sdk.tracing.step import LiveStep
 
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], LiveStep | None]
+ReadResult = Callable[[Step, Any], None]
 
 
 def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     """The wrapper is of the function's own kind, since frameworks ask `inspect` how to call it."""
     called = function if inspect.isroutine(function) else _implementation(function)
     if inspect.isasyncgenfunction(called):
-        wrapper = _wrap_async_generator(function, begin)
+        wrapper = traced_async_generator(function, partial(_begin_yields, begin))
     elif inspect.isgeneratorfunction(called):
-        wrapper = _wrap_generator(function, begin)
+        wrapper = traced_generator(function, partial(_begin_yields, begin))
     elif inspect.iscoroutinefunction(called):
         wrapper = _wrap_coroutine(function, begin)
     else:
         wrapper = _wrap_function(function, begin)
-    functools.update_wrapper(wrapper, function)
+    update_wrapper(wrapper, function)
     for name in dir(type(function)):  # Such as the `cache_clear` of `functools.cache`.
         if not name.startswith("_") and inspect.isroutine(getattr(type(function), name, None)):
             setattr(wrapper, name, getattr(function, name))
@@ -39,7 +41,7 @@ def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
 
 
 def _implementation(function: Callable[..., Any]) -> Any:
-    return function if isinstance(function, functools.partial) else type(function).__call__
+    return function if isinstance(function, partial) else type(function).__call__
 
 
 class Inside:
@@ -51,7 +53,8 @@ class Inside:
     __slots__ = ("_inner", "_live", "_outer")
 
     def __init__(self, live: LiveStep | None) -> None:
-        self._live, self._inner = live, live.context if live else None
+        self._live = live
+        self._inner = live.context if live else None
 
     def __enter__(self) -> None:
         if self._live and not self._live.admitted and self._live.step.kind in GATED:
@@ -70,18 +73,70 @@ class Inside:
         return otel_context.get_current() is not self._inner
 
 
+class Call:
+    """One execution of a step's code. As a context manager, it ends the step on exit.
+
+    `read` puts the result on the step. It may raise, as may the methods that subclasses override.
+    """
+
+    def __init__(self, live: LiveStep, read: ReadResult | None = None) -> None:
+        self.live = live
+        self.step = live.step
+        self._read_result = read
+
+    def returned(self, result: Any) -> None:
+        """Takes what a function or coroutine returned."""
+        if self._read_result:
+            self._read_result(self.step, result)
+
+    def yielded(self, item: Any) -> None:
+        """Takes an item that a generator produced."""
+
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        """Returns the error with which the step should end."""
+        return error
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        with guard:
+            error = self.ending(error)
+        self.live.end(error)
+
+
+def run_call(call: Call | None, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """Calls the function as the step of `call`, or untraced if there is none."""
+    if call is None:
+        return function(*args, **kwargs)
+    with call, Inside(call.live):
+        result = function(*args, **kwargs)
+        with guard:
+            call.returned(result)
+        return result
+
+
+async def await_call(
+    call: Call | None, function: Callable[..., Any], args: Any, kwargs: Any
+) -> Any:
+    """Awaits the function's result as the step of `call`, or untraced if there is none."""
+    if call is None:
+        return await function(*args, **kwargs)
+    with call, Inside(call.live):
+        result = await function(*args, **kwargs)
+        with guard:
+            call.returned(result)
+        return result
+
+
 def _target(live: LiveStep, function: Callable[..., Any]) -> Callable[..., Any]:
     trial = live.run.facts.trial
     return function if trial is None else trial.stand_in(live.step, function)
 
 
-def _finish(live: LiveStep, result: Any) -> None:
-    with guard:
-        record_output(live.step, result)
-    live.end()
-
-
 def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    """Unlike `run_call`, this leaves the step open if the function returns a coroutine."""
+
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         try:
             live = None if runtime.active is None else begin(args, kwargs)
@@ -96,10 +151,13 @@ def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., 
             live.end(error)
             raise
         if type(result) is CoroutineType:  # An async function under a plain decorator.
-            awaited: Any = _await(live, _Pending(live, result))
-            awaited.__name__, awaited.__qualname__ = result.__name__, result.__qualname__
+            awaited: Any = await_call(Call(live, record_output), _Pending(live, result), (), {})
+            awaited.__name__ = result.__name__
+            awaited.__qualname__ = result.__qualname__
             return awaited
-        _finish(live, result)
+        with guard:
+            record_output(live.step, result)
+        live.end()
         return result
 
     return wrapper
@@ -109,7 +167,9 @@ class _Pending:
     """Ends the step of a coroutine that is cancelled or dropped before it starts."""
 
     def __init__(self, live: LiveStep, coroutine: Coroutine[Any, Any, Any]) -> None:
-        self._live, self._coroutine, self._started = live, coroutine, False
+        self._live = live
+        self._coroutine = coroutine
+        self._started = False
 
     def __call__(self) -> Awaitable[Any]:
         self._started = True
@@ -121,17 +181,6 @@ class _Pending:
             self._live.end(GeneratorExit())
 
 
-async def _await(live: LiveStep, call: Callable[[], Awaitable[Any]]) -> Any:
-    try:
-        with Inside(live):
-            result = await call()
-    except BaseException as error:
-        live.end(error)
-        raise
-    _finish(live, result)
-    return result
-
-
 def _wrap_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -140,54 +189,57 @@ def _wrap_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[...,
             return tool_error(violation)
         if live is None:
             return await function(*args, **kwargs)
-        return await _await(live, lambda: _target(live, function)(*args, **kwargs))
+        call = Call(live, record_output)
+        return await await_call(call, lambda: _target(live, function)(*args, **kwargs), (), {})
 
     return wrapper
 
 
-class _Iteration:
-    """Ends a generator's step, however the generator stops, with what it yielded."""
+class _Yielding(Call):
+    """The step of a decorated generator, whose result is what it yielded."""
 
-    def __init__(self, live: LiveStep | None) -> None:
-        self.inside = Inside(live)
-        self._live = live
+    def __init__(self, live: LiveStep) -> None:
+        super().__init__(live)
         self._yields = Yields()
 
-    def saw(self, item: Any) -> None:
-        if self._live:
-            with guard:
-                self._yields.add(item)
+    def yielded(self, item: Any) -> None:
+        self._yields.add(item)
 
-    def __enter__(self) -> "_Iteration":
-        return self
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if self._live:
-            step: Step = self._live.step
-            with guard:
-                self._yields.record(step)
-            self._live.end(error)
+    def ending(self, error: BaseException | None) -> BaseException | None:
+        self._yields.record(self.step)
+        return error
 
 
-def _wrap_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _begin_yields(begin: Begin, /, *args: Any, **kwargs: Any) -> Call | None:
+    live = None if runtime.active is None else begin(args, kwargs)
+    return _Yielding(live) if live else None
+
+
+def traced_generator(
+    function: Callable[..., Any], begin: Callable[..., Call | None]
+) -> Callable[..., Any]:
+    """Wraps a generator function. At the first read, `begin` is given the same arguments."""
+
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        live = None if runtime.active is None else begin(args, kwargs)
-        if live is None:
+        call = begin(*args, **kwargs)
+        if call is None:
             return (yield from function(*args, **kwargs))
-        with _Iteration(live) as iteration:
+        inside = Inside(call.live)
+        with call:
             generator = function(*args, **kwargs)
             resume, value = generator.send, None
             while True:
                 try:
-                    with iteration.inside:
+                    with inside:
                         item = resume(value)
                 except StopIteration as stop:
                     return stop.value
-                iteration.saw(item)
+                with guard:
+                    call.yielded(item)
                 try:
                     resume, value = generator.send, (yield item)
                 except GeneratorExit:
-                    with iteration.inside:
+                    with inside:
                         generator.close()
                     raise
                 except BaseException as thrown:
@@ -196,28 +248,34 @@ def _wrap_generator(function: Callable[..., Any], begin: Begin) -> Callable[...,
     return wrapper
 
 
-def _wrap_async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def traced_async_generator(
+    function: Callable[..., Any], begin: Callable[..., Call | None]
+) -> Callable[..., Any]:
+    """Wraps an async generator function, as `traced_generator` wraps a plain one."""
+
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        with _Iteration(None if runtime.active is None else begin(args, kwargs)) as iteration:
+        call = begin(*args, **kwargs)
+        inside = Inside(call.live if call else None)
+        with call or nullcontext():
             generator = function(*args, **kwargs)
             resumption = first_resumption(generator)
             while True:
                 try:
-                    with iteration.inside:
+                    with inside:
                         item = await resumption
                 except StopAsyncIteration:
                     return
-                iteration.saw(item)
+                if call:
+                    with guard:
+                        call.yielded(item)
                 try:
-                    sent = yield item
+                    resumption = generator.asend((yield item))
                 except GeneratorExit:
-                    with iteration.inside:
+                    with inside:
                         await generator.aclose()
                     raise
                 except BaseException as thrown:
                     resumption = generator.athrow(thrown)
-                else:
-                    resumption = generator.asend(sent)
 
     return wrapper
 

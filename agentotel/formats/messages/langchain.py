@@ -1,0 +1,64 @@
+"""LangChain's messages, whose content is in its own form or in any provider's.
+
+A message is given as its fields: `vars()` of the object, or what `unwrap` returns.
+"""
+
+from typing import Any
+
+from agentotel.formats.fields import Json, pick
+from agentotel.formats.messages import blocks, mixed, openai_chat
+from agentotel.model.messages import Message
+
+# These blocks repeat what is in `tool_calls`.
+_REPEATED = (
+    *("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "input_json_delta"),
+    *("function_call", "custom_tool_call"),
+)
+
+
+def unwrap(message: Json) -> Json:
+    """Returns a message's own fields, out of either of LangChain's serialisations."""
+    inner = message.get("kwargs" if "lc" in message else "data")
+    return inner if isinstance(inner, dict) and "content" in inner else message
+
+
+def read(message: Json) -> list[Message]:
+    role = blocks.role_of(message.get("role") or message.get("type"))
+    content = message.get("content")
+    if role == "tool":
+        text, media = read_result(content)
+        call_id = str(message.get("tool_call_id", ""))
+        return [Message(role, text, (), call_id, message.get("status") == "error", media=media)]
+    if isinstance(content, str):
+        own = Message(role, content)
+    else:
+        own = blocks.join(role, blocks.read_pieces(content, read_block))
+    if message.get("tool_calls") or message.get("invalid_tool_calls"):
+        own = blocks.join(role, [own, *mixed.read_listed_calls(message)])
+    if extras := pick(dict, message.get("additional_kwargs")):
+        own = own._replace(
+            text=own.text or pick(str, extras, "refusal") or "",
+            tool_calls=own.tool_calls
+            or blocks.join("", mixed.read_listed_calls(extras)).tool_calls,
+            media=(*own.media, "audio") if extras.get("audio") else own.media,
+            reasoning=own.reasoning or pick(str, extras, "reasoning_content") or "",
+        )
+    return [own]
+
+
+def read_block(block: Json) -> Message | None:
+    if block.get("type") in _REPEATED:
+        return blocks.NOTHING
+    piece = mixed.read_block(block)
+    if piece and piece.tool_calls:
+        return blocks.note(blocks.describe(block))  # A hosted tool's work.
+    return piece
+
+
+def read_result(content: Any) -> tuple[str, tuple[str, ...]]:
+    """Returns a tool's text and media. A list is read as data, unless it holds texts or blocks."""
+    if isinstance(content, str):
+        return content, ()
+    if isinstance(content, list) and content and all(isinstance(item, str) for item in content):
+        return "\n".join(content), ()
+    return openai_chat.read_content(content)

@@ -1,0 +1,54 @@
+"""Messages in an unknown format. Emitters export any provider's, and often mix several."""
+
+from agentotel.formats.fields import Json, first, objects, pick
+from agentotel.formats.messages import (
+    anthropic,
+    bedrock,
+    blocks,
+    gemini,
+    openai_responses,
+    parts,
+    vercel,
+)
+from agentotel.model.messages import Message
+
+_FORMATS = (parts, openai_responses, anthropic, vercel, gemini, bedrock)
+
+
+def read(message: Json) -> list[Message]:
+    kind = str(message.get("type"))
+    is_item = kind in blocks.THOUGHTS or kind.endswith(("_call", "_output"))
+    if is_item and "role" not in message:  # The Responses API has items beside its messages.
+        role = "user" if kind.endswith("_output") else "assistant"
+        return blocks.split(role, blocks.read_pieces(message, read_block))
+    role = blocks.role_of(message.get("role") or kind)
+    content = first(message, "parts", "content")
+    pieces = blocks.read_pieces(content, read_block)
+    if role == "tool" and all(piece.role != "tool" for piece in pieces):
+        result = {"content": content} if "parts" in message else message
+        return [blocks.read_result(result | {"call_id": first(message, "tool_call_id", "id")})]
+    if listed := read_listed_calls(message):
+        # LangChain repeats Anthropic's calls in the content.
+        pieces = [piece for piece in pieces if not piece.tool_calls] + listed
+    pieces = pieces or blocks.read_pieces(message.get("refusal"), read_block)
+    if content is None and role in ("user", "system"):
+        pieces.append(blocks.note(blocks.WITHHELD))
+    return blocks.split(role, pieces, str(message.get("name") or ""))
+
+
+def read_block(block: Json) -> Message | None:
+    kind = block.get("type")
+    if kind == "text":
+        return None
+    if kind in ("invalid_tool_call", "function"):
+        return blocks.read_call(block)
+    return next(filter(None, (known.read_block(block) for known in _FORMATS)), None)
+
+
+def read_listed_calls(message: Json) -> list[Message]:
+    """Reads the calls that OpenAI's chat format and LangChain list beside the content."""
+    calls = objects(message.get("tool_calls")) or []
+    calls += objects(message.get("invalid_tool_calls")) or []
+    if call := pick(dict, message, "function_call"):
+        calls.append(call)
+    return list(map(blocks.read_call, calls))
