@@ -10,8 +10,7 @@ from agentotel.formats.messages.openai_chat import read_message as read_chat_mes
 from agentotel.formats.messages.parts import finish_reason, read_tool
 from agentotel.integration.calls import named_arguments, start_call, trace_calls, trace_streams
 from agentotel.integration.clients import trace_client
-from agentotel.integration.endpoints import Assembler, Endpoint
-from agentotel.integration.events import EventSplitter
+from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
 from agentotel.model.cache import read_once
 from agentotel.model.faults import guard
 from agentotel.model.messages import Message, ToolCall, ToolSpec

@@ -17,8 +17,7 @@ from opentelemetry.context import Context
 from agentotel.formats.fields import pick
 from agentotel.integration.bodies import Bodies
 from agentotel.integration.endpoints import Endpoint
-from agentotel.integration.exchange import Exchange, unfinished
-from agentotel.integration.usage_watch import UsageWatch
+from agentotel.integration.exchange import Exchange, UsageWatch, unfinished
 from agentotel.model import attributes as names
 from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind

@@ -10,8 +10,9 @@ import orjson
 
 from agentotel.formats.fields import Json, pick
 from agentotel.integration.endpoints import Assembler, Endpoint
-from agentotel.model import jsontext
+from agentotel.model import jsontext, token_counts
 from agentotel.model.faults import guard
+from agentotel.model.step import Step
 from agentotel.sdk.tracing.step import LiveStep, describe_failure
 from agentotel.sdk.tracing.tool_loops import ToolLoops
 
@@ -112,7 +113,7 @@ class Exchange:
             error = None if isinstance(error, GeneratorExit) else error
         elif self._assembler and not self._saw_last_event and step.reply:
             step.partial = True  # Half a tool call is not the model's mistake.
-        self._chunks, self._assembler, self.whole_body = [], None, None
+        self._drop_body()
         if error is not None:
             with guard:
                 describe_failure(error, step)
@@ -120,6 +121,10 @@ class Exchange:
                 if code := pick(str, getattr(error, "body", None), "code"):
                     step.error_text = jsontext.well_formed(f"{code}: {step.error_text}")
         self.live.end()
+
+    def _drop_body(self) -> None:
+        self._chunks = []
+        self._assembler = self.whole_body = None
 
     def _read(self) -> None:
         body = self._assembler.body() if self._assembler else _parse(b"".join(self._chunks))
@@ -133,6 +138,34 @@ class Exchange:
             self.step.error = PROVIDER_ERROR
             self.step.error_text = jsontext.as_text(error)
         return bool(error)
+
+
+class UsageWatch(Exchange):
+    """Reads the provider's own token counts for a model call that a framework records and ends.
+
+    A framework's copy of the counts loses fields, and adds up the running totals of a stream.
+    """
+
+    def __init__(
+        self, live: LiveStep, request: Step, endpoint: Endpoint, client: object, streamed: bool
+    ) -> None:
+        super().__init__(live, endpoint, client, streamed)
+        self.step = request
+        self._done = False
+
+    def leave(self) -> None:
+        self.end()
+
+    def end(self, error: BaseException | None = None) -> None:
+        if self._done or self.live.ended:
+            return
+        self._done = True
+        self.has_replied()
+        self._drop_body()
+        if self.step.input_tokens is not None:
+            self.step.reply = None
+            call = self.live.step
+            token_counts.add_up(call, [*(call.billed_apart or ()), self.step])
 
 
 def _parse(data: bytes) -> Json:

@@ -139,7 +139,7 @@ def _call_function(function: Any, arguments: dict[str, Any]) -> Any:
 
 
 def _host_langchain(tool: Any) -> Hosted:
-    from agentotel_langchain.messages import read_result
+    from agentotel.formats.messages.langchain import read_result
     from agentotel_langchain.tools import declaration
 
     def read(message: Any) -> Any:

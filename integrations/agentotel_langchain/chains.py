@@ -9,7 +9,7 @@ from agentotel.integration import (
     StepKind,
     enclosing,
     pick,
-    start,
+    start_call,
     trace_calls,
     trace_streams,
 )
@@ -25,8 +25,8 @@ def trace(patches: Patches, module: str) -> None:
 def _begin(chain: Any, /, input: Any, config: Any = None, **_: Any) -> Call | None:
     if enclosing() or _count_steps(chain) < 2:
         return None
-    live = start(Step(StepKind.AGENT, pick(str, config, "run_name") or chain.name or "chain"))
-    return Call(live) if live else None
+    name = pick(str, config, "run_name") or chain.name or "chain"
+    return start_call(lambda: Step(StepKind.AGENT, name))
 
 
 def _count_steps(runnable: Any) -> int:

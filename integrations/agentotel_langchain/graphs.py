@@ -169,15 +169,11 @@ def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
     with guard:
         if graph := _current_graph():
             graph.loop = loop
-            if _is_interrupt(args[1]) or loop.status.startswith("interrupt"):
+            if isinstance(args[1], GraphInterrupt) or loop.status.startswith("interrupt"):
                 graph.step.interruption = _PAUSED
             if graph.live.run.policy and (thread := _saved_thread(loop)):
                 graph.live.run.note_checkpoint(thread, loop.checkpoint["id"])
     return wrapped(*args, **kwargs)
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    return isinstance(error, GraphInterrupt)
 
 
 def _begin_node(task: Any, *_: Any, **__: Any) -> Call | None:
@@ -195,7 +191,7 @@ class _Node(_Part):
         self._graph = graph
 
     def ending(self, error: BaseException | None) -> BaseException | None:
-        if _is_interrupt(error):
+        if isinstance(error, GraphInterrupt):
             self._graph.step.interruption = _PAUSED
         return super().ending(error)
 

@@ -8,11 +8,12 @@ from opentelemetry import propagate
 
 from agentotel import PolicyViolation
 from agentotel.integration import (
-    Inside,
+    Call,
     LiveStep,
     Step,
     StepKind,
     admit,
+    await_call,
     guard,
     is_enforced,
     is_on,
@@ -51,21 +52,19 @@ async def call_tool(wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
         return failure(tool_error(violation))
     if live is None:
         return await wrapped(*args, **kwargs)
-    try:
-        with Inside(live if own else None):
-            result = await wrapped(*args, **kwargs)
-    except BaseException as error:
-        if own:
-            live.end(error)
-        raise
-    with guard:
+
+    def read(step: Step, result: Any) -> None:
         # The library lists the tools during a first call, if the application has not.
-        _declare(live.step, client, _name(args, kwargs))
-        read_result(live.step, as_json(result))
+        _declare(step, client, _name(args, kwargs))
+        read_result(step, as_json(result))
         if own:
-            confirm_name(live.step)
+            confirm_name(step)
+
     if own:
-        live.end()
+        return await await_call(Call(live, read), wrapped, args, kwargs)
+    result = await wrapped(*args, **kwargs)
+    with guard:
+        read(live.step, result)
     return result
 
 

@@ -69,7 +69,7 @@ def _model_step(model: Any, args: Any, kwargs: Any) -> Step | None:
     history, settings = call["input"], call["model_settings"]
     request = {
         "instructions": call["system_instructions"],
-        "input": history if isinstance(history, str) else list(map(_plain, history)),
+        "input": history if isinstance(history, str) else list(map(plain, history)),
         "tools": [*map(_tool, call["tools"]), *map(_handoff, call["handoffs"])],
         "previous_response_id": call.get("previous_response_id"),
         "conversation": call.get("conversation_id"),
@@ -80,7 +80,7 @@ def _model_step(model: Any, args: Any, kwargs: Any) -> Step | None:
     return step
 
 
-def _plain(item: Any) -> Any:
+def plain(item: Any) -> Any:
     return item if isinstance(item, dict) else item.model_dump(exclude_none=True, warnings=False)
 
 
@@ -110,10 +110,10 @@ def _read(step: Step, response: Any) -> None:
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "total_tokens": usage.total_tokens,
-        "input_tokens_details": _plain(usage.input_tokens_details),
-        "output_tokens_details": _plain(usage.output_tokens_details),
+        "input_tokens_details": plain(usage.input_tokens_details),
+        "output_tokens_details": plain(usage.output_tokens_details),
     }
-    body = {"id": response.response_id, "output": list(map(_plain, response.output))}
+    body = {"id": response.response_id, "output": list(map(plain, response.output))}
     reported = usage.input_tokens or usage.output_tokens  # The SDK puts zero for none.
     responses.read_response(step, body | {"usage": counts} if reported else body)
 
@@ -147,6 +147,6 @@ def _read_last_event(step: Step, event: Any) -> None:
     if event.type in ("response.failed", "error"):
         step.error = "provider_error"
         return
-    responses.read_response(step, _plain(event.response))
+    responses.read_response(step, plain(event.response))
     if step.response_id == "__fake_id__":  # What the SDK puts where a provider has no id.
         step.response_id = None

@@ -24,6 +24,7 @@ from agentotel.integration import (
     start_call,
     tool_error,
 )
+from agentotel_openai_agents.models import plain
 
 _EXECUTION = "agents.run_internal.tool_execution"
 _ACTIONS = "agents.run_internal.tool_actions"
@@ -101,8 +102,7 @@ def _read_function(step: Step, result: Any) -> None:
 
 def _built_in_step(call: Any) -> Step | None:
     item = (call.get("call") or call["action"]).tool_call
-    plain = item if isinstance(item, dict) else item.model_dump(exclude_none=True, warnings=False)
-    requests = responses_items.read_reply([plain]).tool_calls
+    requests = responses_items.read_reply([plain(item)]).tool_calls
     return next((_tool_step(asked.name, asked.id, asked.arguments) for asked in requests), None)
 
 

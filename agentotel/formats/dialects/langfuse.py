@@ -36,7 +36,7 @@ def read(span: Span) -> Step | None:
         case "tool":
             step = Step(StepKind.TOOL, span.name)
             step.call_id = str(metadata("tool_call_id") or "") or None
-            langchain.read_tool(step, _arguments(field("input")), field("output"))
+            langchain.read_tool(step, payloads.keyword_arguments(field("input")), field("output"))
         case "retriever":
             step = Step(StepKind.RETRIEVAL, span.name)
             payloads.set_call(step, field("input"), field("output"))
@@ -52,14 +52,6 @@ def read(span: Span) -> Step | None:
         step.error = "_OTHER"
         step.error_text = str(field("status_message") or "") or None
     return step
-
-
-def _arguments(value: Any) -> Any:
-    """`@observe` records a function's arguments by how they were passed."""
-    match payloads.parsed(value):
-        case {"args": list() as positional, "kwargs": dict() as named}:
-            return None if positional else named
-    return value
 
 
 def _read_generation(step: Step, given: Any, returned: Any) -> None:

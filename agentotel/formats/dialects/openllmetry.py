@@ -39,9 +39,7 @@ def _arguments(value: Any) -> Any:
     match payloads.parsed(value):
         case {"input_str": text, "kwargs": _} as envelope:
             return envelope.get("inputs") or text
-        case {"args": list() as positional, "kwargs": dict() as named}:
-            return None if positional else named
-    return None if payloads.is_cut(value) else value
+    return None if payloads.is_cut(value) else payloads.keyword_arguments(value)
 
 
 def _result(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentotel.formats.dialects import histories
 from agentotel.formats.fields import first, objects
-from agentotel.formats.messages import langchain, mixed, parts
+from agentotel.formats.messages import blocks, langchain, mixed, parts
 from agentotel.formats.messages.blocks import WITHHELD
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import jsontext
@@ -89,6 +89,14 @@ def parsed(value: Any) -> Any:
     return jsontext.parse(value) if isinstance(value, str) else value
 
 
+def keyword_arguments(value: Any) -> Any:
+    """Unwraps the `{args, kwargs}` that decorators record. Positional arguments have no names."""
+    match parsed(value):
+        case {"args": list() as positional, "kwargs": dict() as named}:
+            return None if positional else named
+    return value
+
+
 def fill(step: Step, fields: Attributes, table: Mapping[str, tuple[str, ...]]) -> None:
     """Set each text or count that is still missing from the first of its keys that has it."""
     for field, keys in table.items():
@@ -105,7 +113,9 @@ def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -
         for message in _remembered(item):
             if message.tool_calls and found and found[-1].role == "assistant":
                 # The Responses API spreads one reply over an item for each call.
-                found[-1] = _joined(found[-1], message)
+                found[-1] = blocks.join("assistant", [found[-1], message])._replace(
+                    name=found[-1].name
+                )
             else:
                 found.append(message)
     return found
@@ -129,14 +139,6 @@ def _note_masks(message: Message) -> Message:
         return message._replace(media=(WITHHELD,))
     masked = any(map(_HAS_MASK.search, texts)) or (message.role == "tool" and is_cut(message.text))
     return message._replace(media=(*message.media, REDACTED)) if masked else message
-
-
-def _joined(earlier: Message, later: Message) -> Message:
-    return earlier._replace(
-        text="\n".join(filter(None, (earlier.text, later.text))),
-        tool_calls=earlier.tool_calls + later.tool_calls,
-        media=earlier.media + later.media,
-    )
 
 
 def set_input(step: Step, value: Any, instructions: Any = None) -> None:

@@ -28,25 +28,17 @@ def read_reply(content: Any) -> Message:
 
 
 def read_content(content: Any) -> Message:
-    """Reads a system prompt, or what a document or a tool's result holds."""
-    return blocks.join("", blocks.read_pieces(content, read_block))
+    """Reads a system prompt, or what a tool's result holds."""
+    return blocks.join("", blocks.read_pieces(content, _read_document))
 
 
 def read_block(block: Json) -> Message | None:
     kind = block.get("type")
-    if kind == "text":
-        return None
     if kind == "tool_use":
         return blocks.read_call(block)
     if kind == "tool_result":
         return read_result(block)
-    if (body := _readable_body(block)) is not None:
-        labels = [pick(str, block, key) for key in ("title", "source", "context")]
-        return blocks.join("", [read_content(labels), read_content(body)])
-    if data := pick(str, block, "source", "data"):
-        media_type = pick(str, block, "source", "media_type") or kind
-        return blocks.note(f"{media_type}, {len(data) * 3 // 4} bytes")
-    return blocks.NOTHING if kind in _WITHOUT_FACTS else None
+    return None if kind == "text" else _read_document(block)
 
 
 def read_result(block: Json) -> Message:
@@ -58,8 +50,22 @@ def read_result(block: Json) -> Message:
     return blocks.tool_result(result.call_id, held.text, held.media, content, result.failed)
 
 
-def _readable_body(block: Json) -> object:
+def _read_document(block: Json) -> Message | None:
     if block.get("type") == "search_result":
-        return block.get("content")
-    is_text = pick(str, block, "source", "type") == "text"
-    return pick(object, block, "source", "data" if is_text else "content")
+        body = block.get("content")
+    elif pick(str, block, "source", "type") == "text":
+        body = pick(str, block, "source", "data")
+    else:
+        body = pick(object, block, "source", "content")
+    if body is None:
+        return _read_media(block)
+    labels = [block.get("title"), pick(str, block, "source"), block.get("context")]
+    pieces = blocks.read_pieces(labels, _read_media) + blocks.read_pieces(body, _read_media)
+    return blocks.join("", pieces)
+
+
+def _read_media(block: Json) -> Message | None:
+    if data := pick(str, block, "source", "data"):
+        media_type = pick(str, block, "source", "media_type") or block.get("type")
+        return blocks.note(f"{media_type}, {len(data) * 3 // 4} bytes")
+    return blocks.NOTHING if block.get("type") in _WITHOUT_FACTS else None

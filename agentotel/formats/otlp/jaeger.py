@@ -3,22 +3,18 @@
 from typing import Any
 
 from agentotel.formats.otlp.otlp_json import hex_id
-from agentotel.formats.spans.span import Attributes, FormatError, Span
+from agentotel.formats.spans.span import Attributes, Span, or_format_error
 
 
 def read(trace: Any) -> list[Span]:
     """The spans of one entry of the download's `data`."""
-    try:
+    with or_format_error("a field is missing or has the wrong type for a Jaeger trace"):
         processes = (trace.get("processes") or {}).items()
         resources = {
             key: {"service.name": process.get("serviceName"), **_tags(process.get("tags"))}
             for key, process in processes
         }
         return [_span(span, resources.get(span.get("processID"), {})) for span in trace["spans"]]
-    except FormatError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
-        raise FormatError("a field is missing or has the wrong type for a Jaeger trace") from None
 
 
 def _span(span: dict[str, Any], resource: Attributes) -> Span:

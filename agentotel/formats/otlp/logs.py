@@ -11,7 +11,7 @@ from typing import Any
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from agentotel.formats.otlp import otlp_json, otlp_proto
-from agentotel.formats.spans.span import Attributes, FormatError, Span
+from agentotel.formats.spans.span import Attributes, Span, or_format_error
 
 
 def read_proto(request: ExportLogsServiceRequest) -> list[Span]:
@@ -33,7 +33,7 @@ def read_proto(request: ExportLogsServiceRequest) -> list[Span]:
 
 def read_json(request: Any) -> list[Span]:
     """Takes one parsed `ExportLogsServiceRequest`."""
-    try:
+    with or_format_error("a field of `resourceLogs` is missing or has the wrong type for OTLP"):
         found = (
             _span(
                 str(record.get("traceId") or "").lower(),
@@ -48,10 +48,6 @@ def read_json(request: Any) -> list[Span]:
             for record in scope_logs.get("logRecords") or ()
         )
         return list(filter(None, found))
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
-        raise FormatError(
-            "a field of `resourceLogs` is missing or has the wrong type for OTLP"
-        ) from None
 
 
 def _span(

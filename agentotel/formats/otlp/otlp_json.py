@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from agentotel.formats.spans.span import Attributes, FormatError, Span
+from agentotel.formats.spans.span import Attributes, FormatError, Span, or_format_error
 from agentotel.model import jsontext
 
 _HEX = re.compile(r"[0-9a-f]+")
@@ -19,18 +19,12 @@ def read(request: Any) -> list[Span]:
     if not isinstance(request, dict):
         raise FormatError("an OTLP request is a JSON object")
     spans = []
-    try:
+    with or_format_error("a field of `resourceSpans` is missing or has the wrong type for OTLP"):
         for resource_spans in request.get("resourceSpans") or ():
             resource = read_attributes(resource_spans.get("resource") or {})
             for scope_spans in resource_spans.get("scopeSpans") or ():
                 scope = str((scope_spans.get("scope") or {}).get("name") or "")
                 spans += [_span(span, resource, scope) for span in scope_spans.get("spans") or ()]
-    except FormatError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
-        raise FormatError(
-            "a field of `resourceSpans` is missing or has the wrong type for OTLP"
-        ) from None
     return spans
 
 

@@ -4,17 +4,15 @@ import base64
 from typing import Any
 
 from agentotel.formats.otlp import otlp_json
-from agentotel.formats.spans.span import FormatError, Span
+from agentotel.formats.spans.span import Span, or_format_error
 
 _ID_DIGITS = {"traceId": 32, "spanId": 16, "parentSpanId": 16}
 
 
 def read(batches: Any) -> list[Span]:
     """The spans of a download's `batches`, or of its `trace.resourceSpans`."""
-    try:
+    with or_format_error("a field is missing or has the wrong type for a Tempo trace"):
         resource_spans = [_resource_spans(batch) for batch in batches]
-    except (AttributeError, TypeError, ValueError):
-        raise FormatError("a field is missing or has the wrong type for a Tempo trace") from None
     return otlp_json.read({"resourceSpans": resource_spans})
 
 

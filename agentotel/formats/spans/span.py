@@ -1,5 +1,7 @@
 """A span, whichever encoding it came in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +10,17 @@ Attributes = dict[str, Any]
 
 class FormatError(ValueError):
     """Input that is not what it should be. The message names the cause."""
+
+
+@contextmanager
+def or_format_error(message: str) -> Iterator[None]:
+    """Turns the errors that JSON of the wrong shape causes into a `FormatError`."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
+        raise FormatError(message) from None
 
 
 @dataclass(slots=True)
