@@ -18,12 +18,11 @@ def _option(name: str, metavar: str | None, help: str, **more: Any) -> Any:
 
 def _take_defaults(context: typer.Context, path: Path | None) -> None:
     if path:
-        from agentotel.collector.config_file import read
-        from agentotel.collector.settings import SetupError
+        from agentotel.collector.settings import SetupError, read_config_file
 
         names = {str(option.name) for option in context.command.params} - {"config"}
         try:
-            context.default_map = read(path, names)
+            context.default_map = read_config_file(path, names)
         except SetupError as error:
             raise typer.BadParameter(str(error)) from None
 

@@ -12,7 +12,10 @@ from contextlib import (
     asynccontextmanager,
     closing,
     nullcontext,
+    suppress,
 )
+from queue import Full, Queue
+from threading import Thread
 
 from agentotel.collector.detector import Detector, Show
 from agentotel.collector.metrics.definitions import Metrics
@@ -21,16 +24,19 @@ from agentotel.collector.otlp.next_hop import GrpcHop, HttpHop
 from agentotel.collector.otlp.receivers import listen_grpc, listen_http
 from agentotel.collector.otlp.request import LOGS, TRACES, Destination
 from agentotel.collector.output.outbox import Outbox
-from agentotel.collector.output.printer import Printer
 from agentotel.collector.output.recording import Recording
 from agentotel.collector.pipeline import RequestPipeline
 from agentotel.collector.settings import Address, Settings, SetupError
 from agentotel.collector.stripping.stripper import Stripped
 from agentotel.model.faults import Guard
+from agentotel.model.finding import Finding
 
 logger = logging.getLogger("agentotel")
 
+
 DRAIN_SECONDS = 5.0
+_MAX_UNPRINTED = 10_000
+_PRINT_SECONDS = 2.0
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -121,3 +127,38 @@ async def _bind(
         raise SetupError(
             f"cannot listen on {address}: {cause}. Give another address with {option} HOST:PORT"
         ) from None
+
+
+class Printer:
+    """Shows findings from a thread, so that a reader who has stopped holds up no spans."""
+
+    def __init__(self, show: Show) -> None:
+        self._show = show
+        self._waiting: Queue[Finding | None] = Queue(_MAX_UNPRINTED)
+        self._taken = self._shown = 0
+        self._thread = Thread(target=self._show_all, name="agentotel-printer", daemon=True)
+        self._thread.start()
+
+    def __call__(self, finding: Finding) -> None:
+        self._taken += 1
+        with suppress(Full):
+            self._waiting.put_nowait(finding)
+
+    def close(self) -> None:
+        """Waits for as long as the reader keeps reading."""
+        before = -1
+        while before < self._shown and self._thread.is_alive():
+            before = self._shown
+            with suppress(Full):
+                self._waiting.put_nowait(None)
+            self._thread.join(_PRINT_SECONDS)
+        if unshown := self._taken - self._shown:
+            logger.warning("%d findings were not printed: the output was not being read", unshown)
+
+    def _show_all(self) -> None:
+        while (finding := self._waiting.get()) is not None:
+            try:
+                self._show(finding)
+            except Exception:
+                logger.exception("A finding could not be printed")
+            self._shown += 1

@@ -1,15 +1,18 @@
-"""What `agentotel collect` is asked to do."""
+"""The settings of `agentotel collect`, and the --config file whose keys are its options."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
+
+import yaml
 
 from agentotel.analysis.rule import Policy
 from agentotel.runs.table import IDLE_SECONDS, MAX_BYTES
+from agentotel.text.suggestions import nearest
 
 LOOPBACK = "127.0.0.1"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "grpc": 4317, "grpcs": 443}
@@ -75,7 +78,7 @@ def split_list(text: str) -> list[str]:
 
 
 def parse_headers(text: str) -> dict[str, str]:
-    """Written like OTEL_EXPORTER_OTLP_HEADERS. They hold keys, so no message quotes them."""
+    """Reads headers as in OTEL_EXPORTER_OTLP_HEADERS. They hold keys, so no error quotes them."""
     pairs = [_HEADER.fullmatch(unquote(item)) for item in split_list(text)]
     if not all(pairs):
         raise SetupError("--forward-headers takes NAME=VALUE,NAME=VALUE in printable ASCII")
@@ -84,6 +87,8 @@ def parse_headers(text: str) -> dict[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """What the collector is asked to do. A combination that cannot work raises `SetupError`."""
+
     http: Address
     grpc: Address | None
     tls_cert: Path | None = None
@@ -115,16 +120,12 @@ class Settings:
         if self.forward is not None:
             self._check_next_hop(self.forward)
 
-    @property
-    def _own_addresses(self) -> list[Address]:
-        return [self.http, self.grpc] if self.grpc else [self.http]
-
     def _check_listeners(self) -> None:
         if bool(self.tls_cert) != bool(self.tls_key):
             raise SetupError("--tls-cert and --tls-key go together")
         if self.token is not None and not _TOKEN.fullmatch(self.token):
             raise SetupError("--token must be printable ASCII with no spaces, and not empty")
-        for address in self._own_addresses:
+        for address in filter(None, (self.http, self.grpc)):
             if not (address.is_loopback or self.insecure or (self.tls_cert and self.token)):
                 raise SetupError(
                     f"other machines can reach {address}, so it needs --tls-cert, --tls-key and "
@@ -132,8 +133,9 @@ class Settings:
                 )
 
     def _check_next_hop(self, forward: str) -> None:
-        target, url = Address.of_url(forward), urlsplit(forward)
-        for own in self._own_addresses:
+        target = Address.of_url(forward)
+        url = urlsplit(forward)
+        for own in filter(None, (self.http, self.grpc)):
             if _leads_to(target, own):
                 raise SetupError(
                     f"--forward points at this processor's own address, {own}; "
@@ -150,3 +152,39 @@ class Settings:
 def _leads_to(target: Address, own: Address) -> bool:
     here = {"localhost", LOOPBACK, "0.0.0.0"}
     return target.port == own.port and (target.host == own.host or {target.host, own.host} <= here)
+
+
+def read_config_file(path: Path, options: Collection[str]) -> dict[str, str]:
+    """Returns each value as it would be typed after its flag, so that both are checked alike."""
+    try:
+        # BaseLoader keeps text as text: a token of digits stays as it was written.
+        document = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        # The whole message quotes the line, which may hold a key.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise SetupError(f"{path}, line {line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise SetupError(f"{path} is not YAML in UTF-8 or UTF-16") from None
+    if not isinstance(document, dict):
+        raise SetupError(f"{path} must have lines such as `forward: http://localhost:4318`")
+    values = {}
+    for key, value in document.items():
+        name = key.lower().lstrip("-").replace("-", "_")
+        if name not in options:
+            near = nearest(name, options)
+            hint = f"; did you mean {near.replace('_', '-')}?" if near else ""
+            raise SetupError(f"{path}: {key!r} is no option{hint}")
+        if text := _as_typed(value):
+            values[name] = text
+        elif name == "strip_content":
+            # Written like the flag, it would be off, and content would leave.
+            raise SetupError(f"{path}: write `strip-content: true`, or false")
+    return values
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{name}={quote(str(text))}" for name, text in value.items())
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,7 +1,6 @@
 """Defines every metric once, and keeps the number of label values bounded."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -11,25 +10,22 @@ from agentotel.model.jsontext import well_formed
 _PREFIX = "agentotel_collector"
 _SECONDS = (0.01, 0.04, 0.16, 0.64, 2.56, 10.24, 40.96, 163.84)
 OTHER = "other"
-MAX_VALUES = 500
-"""Of one label."""
-MAX_SERIES = 2000
-"""Of one metric, not counting those that the overflow goes to."""
+MAX_VALUES = 500  # For each label.
+MAX_SERIES = 2000  # For each metric, not counting those that the overflow goes to.
 _MAX_LENGTH = 128
 _OPEN_ENDED = frozenset({"service", "agent", "tool", "model", "check"})
 
 
 class Metrics:
+    """The metrics of agents' runs, and then those of the collector's own health."""
+
     def __init__(self) -> None:
         # They would double the number of series.
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self._define_agents()
-        self._define_health()
-
-    def _define_agents(self) -> None:
         count = self._counter
+
         self.runs = count("runs", "Closed runs.", "service agent verdict")
         self.runs_by_tool_calls = count(
             "runs_by_tool_calls", "Closed runs, by length.", "service agent verdict tool_calls"
@@ -55,8 +51,6 @@ class Metrics:
             "tool_duration_seconds", "Tool calls.", "service agent tool outcome"
         )
 
-    def _define_health(self) -> None:
-        count = self._counter
         self.requests = count("requests", "OTLP requests.", "signal outcome")
         self.discarded = count(
             "discarded_requests", "Requests of a signal that the next hop does not take.", "signal"
@@ -75,7 +69,7 @@ class Metrics:
         self.open_run_bytes = self._gauge("open_run_bytes", "Estimated memory of the open runs.")
         self.max_run_bytes = self._gauge("max_run_bytes", "The budget for the open runs.")
         self.bytes_in_flight = self._gauge("in_flight_bytes", "Memory of unanswered requests.")
-        self.queued = self._gauge("queued", "Added spans and events that wait.", ["signal"])
+        self.queued = self._gauge("queued", "Added spans and events that wait.", "signal")
 
     def _counter(self, name: str, meaning: str, labels: str = "") -> Counter:
         return Counter(name, meaning, labels.split(), _PREFIX, registry=self.registry)
@@ -85,8 +79,8 @@ class Metrics:
             name, meaning, labels.split(), _PREFIX, registry=self.registry, buckets=_SECONDS
         )
 
-    def _gauge(self, name: str, meaning: str, labels: Sequence[str] = ()) -> Gauge:
-        return Gauge(name, meaning, labels, _PREFIX, registry=self.registry)
+    def _gauge(self, name: str, meaning: str, labels: str = "") -> Gauge:
+        return Gauge(name, meaning, labels.split(), _PREFIX, registry=self.registry)
 
 
 class Labels:
@@ -113,7 +107,8 @@ class Labels:
         return labels
 
     def _admit(self, label: str, value: str, full: bool) -> str:
-        known, value = self._values[label], well_formed(value[:_MAX_LENGTH])
+        known = self._values[label]
+        value = well_formed(value[:_MAX_LENGTH])
         if full or (value not in known and len(known) >= MAX_VALUES):
             self._overflows.labels(label).inc()
             return OTHER

@@ -32,7 +32,8 @@ class MetricsSender:
         self._metrics = metrics
         self._guard = guard
         self._start = time.time_ns()
-        self._resource = {"service.name": "agentotel", "service.instance.id": str(uuid4())}
+        resource = {"service.name": "agentotel", "service.instance.id": str(uuid4())}
+        self._resource = _attributes(resource)
         self._sender = asyncio.create_task(self._send_every(seconds))
 
     async def close(self, seconds: float) -> None:
@@ -51,7 +52,7 @@ class MetricsSender:
                 await self._hop.send(Export(METRICS, request.SerializeToString()))
 
     def _requests(self) -> list[Message]:
-        """As few as stay well within the 4 MiB that gRPC servers take by default."""
+        """Returns as few requests as stay well within the 4 MiB of a default gRPC server."""
         times = {"start_time_unix_nano": self._start, "time_unix_nano": time.time_ns()}
         groups: list[list[metrics_pb2.Metric]] = [[]]
         for family in self._metrics.registry.collect():
@@ -60,15 +61,12 @@ class MetricsSender:
             if sum(metric.ByteSize() for metric in groups[-1]) > 2**20:
                 groups.append([])
             groups[-1].append(_metric(family, times))
-        return [_request(self._resource, group) for group in groups]
+        return [self._request(group) for group in groups]
 
-
-def _request(resource: dict[str, str], metrics: list[metrics_pb2.Metric]) -> Message:
-    content: Any = {
-        "resource": {"attributes": _attributes(resource)},
-        "scope_metrics": [{"scope": {"name": SCOPE}, "metrics": metrics}],
-    }
-    return ExportMetricsServiceRequest(resource_metrics=[content])
+    def _request(self, metrics: list[metrics_pb2.Metric]) -> Message:
+        scope = {"scope": {"name": SCOPE}, "metrics": metrics}
+        content: Any = {"resource": {"attributes": self._resource}, "scope_metrics": [scope]}
+        return ExportMetricsServiceRequest(resource_metrics=[content])
 
 
 def _metric(family: Metric, times: dict[str, int]) -> metrics_pb2.Metric:

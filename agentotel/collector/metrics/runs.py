@@ -31,7 +31,7 @@ class _Sum:
     labels: dict[str, str]
     amount: float
     source: Step | Finding | None
-    """The latest, for the exemplar."""
+    """The latest step or finding that was counted, for the exemplar."""
 
 
 class RunMetrics:
@@ -47,7 +47,7 @@ class RunMetrics:
         """Adding to a Prometheus counter is slow, so like counts have been summed until now."""
         for (service, reasons), runs in self._unchecked.items():
             for rule, why in reasons:
-                rule = _rule(rule, self._rule_names)
+                rule = self._rule(rule)
                 labels = {"service": service, "rule": rule, "reason": why.value}
                 self._count(self._metrics.unchecked, labels, None, runs)
         sums, self._sums = self._sums, {}
@@ -61,12 +61,15 @@ class RunMetrics:
     ) -> None:
         """`steps` are those of its run that have come so far."""
         step = steps.get(finding.span_id)
+        tool = finding.tool or ""
+        if not tool and step and step.kind is StepKind.TOOL:
+            tool = self._tool(step, _offered(steps))
         labels = {
             "service": _service(resource),
             "agent": _agent(step, steps),
-            "tool": self._tool_at_fault(finding, step, steps),
+            "tool": tool,
             "kind": finding.kind.value,
-            "rule": _rule(finding.rule, self._rule_names),
+            "rule": self._rule(finding.rule),
             "severity": finding.severity.value,
             "found_by": found_by,
         }
@@ -75,7 +78,9 @@ class RunMetrics:
 
     def run(self, run: Run, resource: Attributes, counted: frozenset[str] = frozenset()) -> None:
         """A run that closed before is not counted again, nor are its steps that were `counted`."""
-        metrics, root, service = self._metrics, run.root, _service(resource)
+        metrics = self._metrics
+        root = run.root
+        service = _service(resource)
         steps = {step.span_id: step for step in run.steps}
         agents = [step for step in run.steps if step.kind is StepKind.AGENT]
         agent = _agent(min(agents, key=lambda step: step.start, default=root), steps)
@@ -88,7 +93,8 @@ class RunMetrics:
             self._count(metrics.runs_by_handoffs, labels | {"handoffs": handoffs}, root)
             self._unchecked[service, tuple(run.unchecked.items())] += 1
 
-        offered, calls = _offered(steps), defaultdict(list)
+        offered = _offered(steps)
+        calls = defaultdict(list)
         for step in (*run.steps, *run.checks()):
             if step.kind not in _COUNTED or step.span_id in counted:
                 continue
@@ -130,19 +136,19 @@ class RunMetrics:
     ) -> None:
         if amount is not None and amount > 0 and isfinite(amount):
             if total := self._sums.get(key := (metric, *labels.values())):
-                total.amount, total.source = total.amount + amount, source
+                total.amount += amount
+                total.source = source
             else:
                 self._sums[key] = _Sum(metric, labels, amount, source)
+
+    def _rule(self, name: str) -> str:
+        """A span from upstream can name any rule, so only known names become labels."""
+        return name if name in self._rule_names else OTHER
 
     def _tool(self, step: Step, offered: set[str]) -> str:
         """Some emitters write a span for a tool that the model made up. Its name is content."""
         real = step.run_id or step.name in offered or self._labels.knows("tool", step.name)
         return step.name if real or _outcome(step) == "ok" else OTHER
-
-    def _tool_at_fault(self, finding: Finding, step: Step | None, steps: Mapping[str, Step]) -> str:
-        if finding.tool:
-            return finding.tool
-        return self._tool(step, _offered(steps)) if step and step.kind is StepKind.TOOL else ""
 
 
 def _service(resource: Attributes) -> str:
@@ -157,11 +163,6 @@ def _agent(step: Step | None, steps: Mapping[str, Step]) -> str:
             return name
         step = steps.get(step.parent_id or "")
     return ""
-
-
-def _rule(name: str, known: frozenset[str]) -> str:
-    """A span from upstream can name any rule."""
-    return name if name in known else OTHER
 
 
 def _offered(steps: Mapping[str, Step]) -> set[str]:

@@ -20,17 +20,17 @@ def decompress(encoding: str, body: bytes) -> bytes:
         message = f"the Content-Encoding must be {', '.join(_DECOMPRESSORS)} or none"
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message)
     try:
-        return _DECOMPRESSORS[encoding](body, MAX_REQUEST_BYTES)
+        return _DECOMPRESSORS[encoding](body)
     except (zlib.error, ValueError) as error:
         raise Refusal(HTTPStatus.BAD_REQUEST, f"not {encoding} data: {error}") from None
 
 
-def _inflate(rest: bytes, limit: int) -> bytes:
+def _inflate(rest: bytes) -> bytes:
     plain = b""
     for _ in range(_MAX_GZIP_MEMBERS):
         member = zlib.decompressobj(_GZIP_OR_ZLIB)
-        plain += member.decompress(rest, limit + 1 - len(plain))
-        if len(plain) > limit:
+        plain += member.decompress(rest, MAX_REQUEST_BYTES + 1 - len(plain))
+        if len(plain) > MAX_REQUEST_BYTES:
             raise Refusal.too_large()
         if not member.eof:
             raise zlib.error("it is cut off")
@@ -39,18 +39,18 @@ def _inflate(rest: bytes, limit: int) -> bytes:
     raise zlib.error(f"it has more than {_MAX_GZIP_MEMBERS} members")
 
 
-def _with_cramjam(codec: str, body: bytes, limit: int) -> bytes:
+def _with_cramjam(codec: str, body: bytes) -> bytes:
     import cramjam  # Most clients send gzip, and never need it.
 
     # Under the name `snappy`, older Collectors send frames and newer ones a single block.
     is_block = codec == "snappy" and not body.startswith(_SNAPPY_HEADER)
     try:
         if is_block:
-            if cramjam.snappy.decompress_raw_len(body) > limit:
+            if cramjam.snappy.decompress_raw_len(body) > MAX_REQUEST_BYTES:
                 raise Refusal.too_large()
             return bytes(cramjam.snappy.decompress_raw(body))
         # A mapping takes memory only for the pages that are written.
-        with mmap.mmap(-1, limit) as plain:
+        with mmap.mmap(-1, MAX_REQUEST_BYTES) as plain:
             size: int = getattr(cramjam, codec).decompress_into(body, plain)
             return plain[:size]
     except cramjam.DecompressionError as error:
@@ -59,7 +59,7 @@ def _with_cramjam(codec: str, body: bytes, limit: int) -> bytes:
         raise ValueError(error) from None
 
 
-_DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {
+_DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     "gzip": _inflate,
     "deflate": _inflate,
     "zlib": _inflate,

@@ -91,7 +91,8 @@ def _error(refusal: Refusal, content_type: str) -> web.Response:
     if content_type == JSON:
         body = otlp_json.line(status)
     else:
-        body, content_type = status.SerializeToString(), PROTOBUF
+        body = status.SerializeToString()
+        content_type = PROTOBUF
     headers = {"Retry-After": refusal.retry_after} if refusal.retry_after else {}
     if refusal.status is HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"

@@ -4,16 +4,16 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.logs.v1 import logs_pb2
 
 from agentotel.collector.metrics.definitions import Metrics
 from agentotel.collector.otlp.refusal import Refusal
-from agentotel.collector.otlp.request import LOGS, SERVICES, TRACES, Destination, Export
+from agentotel.collector.otlp.request import SERVICES, TRACES, Destination, Export
 from agentotel.formats.otlp import otlp_proto
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
@@ -26,7 +26,8 @@ EXPLANATION = "gen_ai.evaluation.explanation"
 _SHARED = (names.FINDING_ID, names.FINDING_KIND, names.FINDING_SEVERITY, names.FINDING_REMEDY)
 MAX_SPANS = 100_000
 _BATCH_SPANS = 500
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 3.0
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 3.0
 
 
 def evaluation_event(span: Span) -> Span:
@@ -41,31 +42,26 @@ def evaluation_event(span: Span) -> Span:
 
 
 def _write_events(events: list[Span]) -> ExportLogsServiceRequest:
-    request, now = ExportLogsServiceRequest(), time.time_ns()
+    request = ExportLogsServiceRequest()
+    now = time.time_ns()
     for resource_spans in otlp_proto.write(events).resource_spans:
         resource_logs = request.resource_logs.add(resource=resource_spans.resource)
         for scope_spans in resource_spans.scope_spans:
             records = resource_logs.scope_logs.add(scope=scope_spans.scope).log_records
             for span in scope_spans.spans:
-                failed = span.status.code == span.status.STATUS_CODE_ERROR
+                severity = logs_pb2.SEVERITY_NUMBER_WARN
+                if span.status.code == span.status.STATUS_CODE_ERROR:
+                    severity = logs_pb2.SEVERITY_NUMBER_ERROR
                 records.add(
                     event_name=EVENT,
                     time_unix_nano=now,
                     observed_time_unix_nano=now,
-                    severity_number=(
-                        logs_pb2.SEVERITY_NUMBER_ERROR if failed else logs_pb2.SEVERITY_NUMBER_WARN
-                    ),
+                    severity_number=severity,
                     trace_id=span.trace_id,
                     span_id=span.parent_span_id,  # The step that is evaluated.
                     attributes=span.attributes,
                 )
     return request
-
-
-_WRITERS: dict[str, Callable[[list[Span]], Message]] = {
-    TRACES: otlp_proto.write,
-    LOGS: _write_events,
-}
 
 
 class Outbox:
@@ -88,7 +84,8 @@ class Outbox:
         self._limit = limit
         self._findings: deque[Span] = deque()
         self._summaries: deque[Span] = deque()
-        self._unsettled = self._dropped = 0
+        self._unsettled = 0
+        self._has_dropped = False
         self._closing = False
         self._wake = asyncio.Event()
         self._sender = asyncio.create_task(self._send_all())
@@ -129,8 +126,9 @@ class Outbox:
                 return
 
     async def _deliver(self, batch: list[Span]) -> int:
-        """How many of them the destination took."""
-        export = Export(self.signal, _WRITERS[self.signal](batch).SerializeToString())
+        """Retries the batch until it is answered, and returns how many spans were taken."""
+        write = otlp_proto.write if self.signal == TRACES else _write_events
+        export = Export(self.signal, write(batch).SerializeToString())
         pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
@@ -147,11 +145,10 @@ class Outbox:
         self._unsettled -= count
         self._queued.dec(count)
         self._metrics.added.labels(self.signal, "sent" if delivered else "dropped").inc(count)
-        if count and not delivered:
-            if not self._dropped:
-                name = self._destination.name
-                logger.warning("Dropping %s of ours that %s does not take", self.signal, name)
-            self._dropped += count
+        if count and not delivered and not self._has_dropped:
+            self._has_dropped = True
+            name = self._destination.name
+            logger.warning("Dropping %s of ours that %s does not take", self.signal, name)
 
 
 def _rejected(signal: str, reply: bytes) -> int:

@@ -217,7 +217,7 @@ class KnownTools:
         return name in self._hidden and not self._names.is_real(name)
 
     def unknown_in(self, request: Any) -> dict[tuple[bytes, bytes], str]:
-        """The names of the unknown tools in a trace request, by trace id and span id."""
+        """Returns the names of the unknown tools in a trace request, by trace id and span id."""
         steps = _steps(request)
         for step in steps:
             if step.is_chat:
