@@ -24,9 +24,12 @@ def test_a_failing_run_is_reported_once_and_a_healthy_one_has_no_finding(case):
 
 def snapshot_lines():
     for case in CASES:
-        if case.fails:
+        run = case.check()
+        if run.findings or run.unchecked:
             yield str(case)
-        for found in case.check().findings:
+        for rule, why in sorted(run.unchecked.items()):
+            yield f"  unchecked {rule}: {why}"
+        for found in run.findings:
             yield f"  line {found.message_index}, {found.severity} {found.rule}: {found.message}"
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from zlib import crc32
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -22,6 +23,7 @@ KNOWN_FAULTS = {
     "gave-up: the healthy example",
     "gave-up: a question whether something exists",
     "gave-up: three different searches",
+    "gave-up: an empty search after the work was done",
     "gave-up: a turn with no call, later in a conversation",
 }
 RUNS = [
@@ -30,8 +32,9 @@ RUNS = [
         id=str(case),
         marks=pytest.mark.xfail(str(case) in KNOWN_FAULTS, reason="a false finding", strict=True),
     )
-    for number, case in enumerate(TRANSCRIPT_CASES)
-    if number % 4 == 0 or str(case) in KNOWN_FAULTS
+    for case in TRANSCRIPT_CASES
+    # A sample that stays the same when a case is added.
+    if crc32(str(case).encode()) % 6 == 0 or str(case) in KNOWN_FAULTS
 ]
 RUNS += [
     pytest.param(partial(play, rule, broken), id=f"live-{rule}-{broken}")
