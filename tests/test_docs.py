@@ -69,3 +69,10 @@ def test_the_rule_reference_is_current():
     command = [sys.executable, "-m", "agentotel", "rules", "--format", "markdown"]
     generated = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert (ROOT / "docs/rules.md").read_text() == generated, "run `make format`"
+
+
+def test_the_source_paths_in_the_architecture_page_exist():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`([\w./]+(?:/|\.py|\.toml|\.txt|\.md))`", page)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
