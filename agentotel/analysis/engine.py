@@ -89,7 +89,7 @@ class Analysis:
     def expect_lone_call(self) -> None:
         """The only step will be a tool call with no agent around it."""
         self._classes = _LONE_CALL_RULES
-        self._listeners = _listeners(_LONE_CALL_RULES)
+        self._listeners = _listeners(_LONE_CALL_RULES)  # type: ignore[arg-type]
 
     def begin(self, step: Step) -> None:
         """An agent has started."""
