@@ -12,6 +12,8 @@ _WITHOUT_FACTS = ("tool_reference", "fallback", *TOOL_CHANGES)
 
 def read(message: Json) -> list[Message]:
     role = pick(str, message, "role") or "user"
+    if isinstance(text := message.get("content"), str) and text:
+        return [Message(role, text)]
     if role == "assistant":
         return [read_reply(message.get("content"))]
     pieces = blocks.read_pieces(message.get("content"), read_block)
@@ -42,12 +44,14 @@ def read_block(block: Json) -> Message | None:
 
 
 def read_result(block: Json) -> Message:
-    result = blocks.read_result(block)
     content = block.get("content")
-    if not any("type" in inner for inner in pick_objects(content)):
-        return result
+    if isinstance(content, str) or not any("type" in inner for inner in pick_objects(content)):
+        return blocks.read_result(block)
     held = read_content(content)
-    return blocks.tool_result(result.call_id, held.text, held.media, content, result.failed)
+    call_id = pick(str, block, "tool_use_id") or ""
+    return blocks.tool_result(
+        call_id, held.text, held.media, content, block.get("is_error") is True
+    )
 
 
 def _read_document(block: Json) -> Message | None:

@@ -107,13 +107,17 @@ def read_thought(block: Json) -> Message:
 
 
 def read_call(call: Json) -> Message:
+    return Message("", "", (tool_call(call),))
+
+
+def tool_call(call: Json) -> ToolCall:
     """Reads a request for a tool, whose fields differ between formats only in their names."""
-    fields = pick(dict, call, "function") or pick(dict, call, "custom") or call
+    inner = call.get("function") or call.get("custom")
+    fields = inner if isinstance(inner, dict) else call
     arguments = first(fields, "arguments", "args", "input")
     if call.get("custom"):
         arguments = {"input": arguments}
-    request = ToolCall.of(first(call, *_CALL_IDS), first(fields, "name", "toolName"), arguments)
-    return Message("", tool_calls=(request,))
+    return ToolCall.of(first(call, *_CALL_IDS), first(fields, "name", "toolName"), arguments)
 
 
 def read_result(result: Json) -> Message:

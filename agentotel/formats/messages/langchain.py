@@ -30,20 +30,19 @@ def read(message: Json) -> list[Message]:
         call_id = str(message.get("tool_call_id", ""))
         return [Message(role, text, (), call_id, message.get("status") == "error", media=media)]
     if isinstance(content, str):
-        own = Message(role, content)
+        text, media, reasoning = content, (), ""
     else:
         own = blocks.join(role, blocks.read_pieces(content, read_block))
-    if message.get("tool_calls") or message.get("invalid_tool_calls"):
-        own = blocks.join(role, [own, *mixed.read_listed_calls(message)])
+        text, media, reasoning = own.text, own.media, own.reasoning
+    listed = message.get("tool_calls") or message.get("invalid_tool_calls")
+    calls = mixed.listed_calls(message) if listed else ()
     if extras := pick(dict, message.get("additional_kwargs")):
-        own = own._replace(
-            text=own.text or pick(str, extras, "refusal") or "",
-            tool_calls=own.tool_calls
-            or blocks.join("", mixed.read_listed_calls(extras)).tool_calls,
-            media=(*own.media, "audio") if extras.get("audio") else own.media,
-            reasoning=own.reasoning or pick(str, extras, "reasoning_content") or "",
-        )
-    return [own]
+        text = text or pick(str, extras, "refusal") or ""
+        calls = calls or mixed.listed_calls(extras)
+        reasoning = reasoning or pick(str, extras, "reasoning_content") or ""
+        if extras.get("audio"):
+            media = (*media, "audio")
+    return [Message(role, text, calls, media=media, reasoning=reasoning)]
 
 
 def read_block(block: Json) -> Message | None:

@@ -10,7 +10,7 @@ from agentotel.formats.messages import (
     parts,
     vercel,
 )
-from agentotel.model.messages import Message
+from agentotel.model.messages import Message, ToolCall
 
 _FORMATS = (parts, openai_responses, anthropic, vercel, gemini, bedrock)
 
@@ -27,9 +27,10 @@ def read(message: Json) -> list[Message]:
     if role == "tool" and all(piece.role != "tool" for piece in pieces):
         result = {"content": content} if "parts" in message else message
         return [blocks.read_result(result | {"call_id": first(message, "tool_call_id", "id")})]
-    if listed := read_listed_calls(message):
+    if calls := listed_calls(message):
         # LangChain repeats Anthropic's calls in the content.
-        pieces = [piece for piece in pieces if not piece.tool_calls] + listed
+        pieces = [piece for piece in pieces if not piece.tool_calls]
+        pieces.append(Message("", tool_calls=calls))
     pieces = pieces or blocks.read_pieces(message.get("refusal"), read_block)
     if content is None and role in ("user", "system"):
         pieces.append(blocks.note(blocks.WITHHELD))
@@ -45,10 +46,10 @@ def read_block(block: Json) -> Message | None:
     return next(filter(None, (known.read_block(block) for known in _FORMATS)), None)
 
 
-def read_listed_calls(message: Json) -> list[Message]:
+def listed_calls(message: Json) -> tuple[ToolCall, ...]:
     """Reads the calls that OpenAI's chat format and LangChain list beside the content."""
     calls = objects(message.get("tool_calls")) or []
     calls += objects(message.get("invalid_tool_calls")) or []
     if call := pick(dict, message, "function_call"):
         calls.append(call)
-    return list(map(blocks.read_call, calls))
+    return tuple(map(blocks.tool_call, calls))
