@@ -77,7 +77,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 import agentotel
-from agentotel.formats import otlp_json
+from agentotel.formats.otlp import otlp_json
 from tests.integrations import openai_wire as wire
 from tests.integrations.openai_drivers import openai_chat
 from tests.integrations.scenarios import SCENARIOS
