@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from importlib.metadata import entry_points, version
 
 from agentotel.sdk import patching, settings
-from agentotel.sdk.export import exporters
+from agentotel.sdk.export import variables
 from agentotel.sdk.export.probes import Check, check_endpoint
 from agentotel.version import __version__
 
@@ -66,7 +66,7 @@ def _libraries() -> Iterator[Check]:
 
 
 def _export() -> Iterator[Check]:
-    names = exporters.chosen("traces")
+    names = variables.exporters("traces")
     if not names:
         yield "problem", "OTEL_TRACES_EXPORTER=none exports nothing. Unset it, or set it to otlp."
     for name in names:

@@ -14,7 +14,7 @@ from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.faults import logger
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.api import lifecycle
-from agentotel.sdk.export import exporters
+from agentotel.sdk.export import variables
 from agentotel.sdk.patching import instrument
 
 _usual_hook = sys.excepthook
@@ -29,9 +29,7 @@ def _append(descriptor: int, resource: Attributes, span: Span) -> None:
 
 def _record_to(path: str, enforcement: dict[str, Any]) -> None:
     # The recording is the destination, unless the variables name another one too.
-    export = bool(
-        exporters.variable("traces", "ENDPOINT") or os.environ.get("OTEL_TRACES_EXPORTER")
-    )
+    export = bool(variables.otlp("traces", "ENDPOINT") or os.environ.get("OTEL_TRACES_EXPORTER"))
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
     resource = dict(Resource.create().attributes)
     lifecycle.configure(export=export, **enforcement).recorder = partial(

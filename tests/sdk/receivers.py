@@ -19,6 +19,8 @@ class Receiver:
         self.bodies = {"traces": [], "metrics": []}
         self.headers = {}
         self.peers = []
+        self.refusals = []
+        """For each next span request: whether its refusal is one to retry."""
         self.replies = {"traces": b"", "metrics": b""}
         self.answering = threading.Event()
         self.answering.set()
@@ -76,6 +78,12 @@ def over_http():
             body = self.rfile.read(int(self.headers["Content-Length"]))
             if self.headers["Content-Encoding"] == "gzip":
                 body = gzip.decompress(body)
+            if receiver.refusals and self.path.endswith("traces"):
+                self.send_response(503 if receiver.refusals.pop(0) else 400)
+                self.send_header("Retry-After", "0")
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+                return
             reply = b""
             if fits := len(body) <= MAX_REQUEST_BYTES:
                 receiver.peers.append(self.client_address)
@@ -109,9 +117,15 @@ def over_grpc():
     class Handler(grpc.GenericRpcHandler):
         def service(self, call):
             signal = "traces" if "TraceService" in call.method else "metrics"
-            return grpc.unary_unary_rpc_method_handler(
-                lambda body, _: receiver.take(signal, body, call.invocation_metadata)
-            )
+
+            def export(body, context):
+                if receiver.refusals and signal == "traces":
+                    retry = receiver.refusals.pop(0)
+                    context.set_trailing_metadata([("google.rpc.retryinfo-bin", b"")])
+                    context.abort(grpc.StatusCode["UNAVAILABLE" if retry else "INTERNAL"], "no")
+                return receiver.take(signal, body, call.invocation_metadata)
+
+            return grpc.unary_unary_rpc_method_handler(export)
 
     server = grpc.server(ThreadPoolExecutor(4), [Handler()])
     receiver.port = server.add_insecure_port("127.0.0.1:0")

@@ -122,18 +122,6 @@ def test_our_exporter_uses_it_and_the_applications_do_not(receiver, export_to, m
     assert exporter_module(receiver).encode_spans is encode_spans
 
 
-def test_an_exporter_with_another_encoder_keeps_it(receiver, export_to, monkeypatch):
-    encoded = []
-
-    def other_encoder(spans):
-        encoded.extend(spans)
-        return encode_spans(spans)
-
-    monkeypatch.setattr(exporter_module(receiver), "encode_spans", other_encoder)
-    export_one_span(receiver, export_to)
-    assert len(encoded) == 1
-
-
 @pytest.mark.slow
 def test_all_this_holds_at_the_oldest_supported_version(tmp_path):
     assert f'"opentelemetry-sdk>={OLDEST[:-2]},' in (CHECKOUT / "pyproject.toml").read_text()

@@ -79,6 +79,31 @@ def test_flush_reports_spans_that_the_backend_rejected(receiver, export_to, capl
     assert agentotel.flush(20)
 
 
+@pytest.mark.parametrize(
+    ("refusals", "delivered"), [([True] * 5, True), ([True] * 6, False), ([False], False)]
+)
+def test_only_a_passing_refusal_is_retried(receiver, export_to, refusals, delivered):
+    export_to(receiver, detect=False)
+    receiver.refusals = list(refusals)
+    call_tools(1)
+    assert agentotel.flush(20) is delivered
+    assert (len(receiver.spans), receiver.refusals) == (delivered, [])
+
+
+def test_the_variables_for_traces_come_before_the_general_ones(receiver, monkeypatch, export_to):
+    path = "" if receiver.protocol == "grpc" else "/v1/traces"
+    endpoint = receiver.environment["OTEL_EXPORTER_OTLP_ENDPOINT"] + path
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", endpoint)
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-tenant=all")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "x-tenant=a%20b")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_TIMEOUT", "inf")
+    monkeypatch.setenv("OTEL_METRICS_EXPORTER", "none")
+    export_to(receiver, detect=False)
+    call_tools(1)
+    assert agentotel.flush(20)
+    assert receiver.headers["x-tenant"] == "a b"
+
+
 def test_large_spans_are_sent_in_requests_that_a_server_takes(receiver, export_to):
     export_to(receiver, capture_content=True, detect=False)
     call_tools(100, "🙂" * 25_000)

@@ -1,8 +1,12 @@
-"""The stock batch processor, made to keep count, bound its memory and size its requests."""
+"""The stock batch processor, made to keep count, bound its memory and flush in time."""
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -38,7 +42,7 @@ class BrokenExporter(SpanExporter):
         return SpanExportResult.FAILURE
 
 
-class Tally(SpanExporter):
+class CountingExporter(SpanExporter):
     """Counts what an exporter has been promised, has delivered and has lost."""
 
     def __init__(self, create: CreateExporter) -> None:
@@ -85,7 +89,8 @@ class Tally(SpanExporter):
                 delivered = self._exporter.export(batch) is SpanExportResult.SUCCESS
             finally:
                 self._settle(batch, delivered)
-            result = result if delivered else SpanExportResult.FAILURE
+            if not delivered:
+                result = SpanExportResult.FAILURE
         return result
 
     def _split(self, spans: Sequence[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
@@ -121,14 +126,59 @@ class Tally(SpanExporter):
 
 class Delivery(BatchSpanProcessor):
     def __init__(self, create: CreateExporter) -> None:
-        self.tally = Tally(create)
+        self.counts = CountingExporter(create)
         # The stock queue of 2,048 loses spans in a burst, and its 5 s delay holds findings back.
         asked = os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE", "").strip()
         self._max_spans = int(asked) if asked.isdigit() else MAX_QUEUED_BYTES // _SPAN_OVERHEAD
         delay = None if "OTEL_BSP_SCHEDULE_DELAY" in os.environ else _DELAY_MILLISECONDS
         batch = None if self._max_spans >= _BATCH_SPANS else self._max_spans
-        super().__init__(self.tally, self._max_spans, delay, batch)
+        super().__init__(self.counts, self._max_spans, delay, batch)
 
     def on_end(self, span: ReadableSpan) -> None:
-        if span.context.trace_flags.sampled and self.tally.admit(span, self._max_spans):
+        if span.context.trace_flags.sampled and self.counts.admit(span, self._max_spans):
             super().on_end(span)
+
+
+class Flusher:
+    """Flushes in a thread, since the stock `force_flush` ignores its time limit.
+
+    https://github.com/open-telemetry/opentelemetry-python/issues/4568
+    The thread starts at once, because Python 3.12 refuses to start one at exit.
+    """
+
+    def __init__(self, flush: Callable[[], object], every: float | None = None) -> None:
+        self._flush, self._every = flush, every
+        self._requests: SimpleQueue[Future[bool]] = SimpleQueue()
+        self._last_act: Callable[[], object] | None = None
+        threading.Thread(target=self._serve, name="agentotel-flush", daemon=True).start()
+
+    def request(self) -> Future[bool]:
+        request: Future[bool] = Future()
+        self._requests.put(request)
+        return request
+
+    def stop(self, last_act: Callable[[], object] = lambda: None) -> None:
+        self._last_act = last_act
+        self.request()
+
+    def _serve(self) -> None:
+        while self._last_act is None:
+            waiting = []
+            with suppress(Empty):
+                waiting.append(self._requests.get(timeout=self._every))
+                while True:
+                    waiting.append(self._requests.get_nowait())
+            succeeded = False
+            with suppress(Exception):  # The caller is told; exporters log their own faults.
+                succeeded = self._last_act is None and self._flush() is not False
+            for request in waiting:
+                request.set_result(succeeded)
+        self._last_act()
+
+
+def all_succeed(requests: list[Future[bool]], deadline: float) -> bool:
+    try:
+        outcomes = [request.result(max(0, deadline - time.monotonic())) for request in requests]
+    except TimeoutError:
+        return False
+    return all(outcomes)

@@ -1,11 +1,10 @@
-"""Encodes spans for the stock OTLP exporters, by filling the request in place.
+"""Encodes spans for OTLP, by filling the request in place.
 
 The stock encoder builds each part as a message of its own and copies it into its parent, which is
-most of a span's cost. The exporters have no public hook, so the whole seam is in this module.
+most of a span's cost.
 """
 
 from collections.abc import Sequence
-from types import FunctionType, MethodType
 from typing import Any
 
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans as stock_encode
@@ -14,31 +13,8 @@ from opentelemetry.proto.trace.v1.trace_pb2 import SpanFlags
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
-# Where the HTTP exporter and the gRPC one call the encoder.
-_CALLERS = ("export", "_translate_data")
-_ENCODER = "encode_spans"
 _LOCAL = SpanFlags.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _REMOTE = _LOCAL | SpanFlags.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
-
-
-def install(exporter: object) -> None:
-    """Give this exporter, and none of the application's, a copy of its method that calls `encode`.
-
-    One that does not call the stock encoder where we expect stays as it is.
-    """
-    for name in _CALLERS:
-        method = getattr(type(exporter), name, None)
-        if (
-            type(method) is FunctionType
-            and _ENCODER in method.__code__.co_names
-            and method.__globals__.get(_ENCODER) is stock_encode
-        ):
-            names = method.__globals__ | {_ENCODER: encode}
-            ours = FunctionType(
-                method.__code__, names, name, method.__defaults__, method.__closure__
-            )
-            ours.__kwdefaults__ = method.__kwdefaults__
-            setattr(exporter, name, MethodType(ours, exporter))
 
 
 def encode(spans: Sequence[ReadableSpan]) -> ExportTraceServiceRequest:
@@ -74,10 +50,10 @@ def _fill_span(encoded: Any, span: ReadableSpan) -> None:
         encoded.parent_span_id = parent.span_id.to_bytes(8)
     encoded.flags = _flags(parent)
     encoded.name = span.name
-    encoded.kind = span.kind._value_ + 1  # OTLP's first kind is "unspecified".
+    encoded.kind = span.kind.value + 1  # OTLP's first kind is "unspecified".
     encoded.start_time_unix_nano = span.start_time
     encoded.end_time_unix_nano = span.end_time
-    encoded.status.code = status.status_code._value_
+    encoded.status.code = status.status_code.value
     if status.description:
         encoded.status.message = status.description
     _fill_attributes(encoded, span.attributes, span.dropped_attributes)

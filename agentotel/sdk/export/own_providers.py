@@ -3,16 +3,19 @@
 import math
 import os
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 
-from agentotel.sdk.export import exporters
-from agentotel.sdk.export.delivery import BrokenExporter, Delivery
-from agentotel.sdk.export.flusher import Flusher
+from agentotel.model.faults import logger
+from agentotel.sdk.export import variables
+from agentotel.sdk.export.delivery import BrokenExporter, Delivery, Flusher
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.metrics import MeterProvider
@@ -20,13 +23,16 @@ if TYPE_CHECKING:
 _INSTANCE_ID = "service.instance.id"
 
 
-class Pipeline:
+class OwnProviders:
+    """A tracer provider and a meter provider, with the exporters that the variables ask for."""
+
     def __init__(self, service_name: str | None, export: bool) -> None:
         self._resource = Resource.create({"service.name": service_name} if service_name else {})
-        self._metric_exporters = exporters.chosen("metrics") if export else []
+        self._metric_exporters = variables.exporters("metrics") if export else []
         self.tracers = TracerProvider(resource=self._resource, shutdown_on_exit=False)
         self.deliveries: list[Delivery] = []
-        for name in exporters.chosen("traces") if export else ():
+        span_exporters = variables.exporters("traces") if export else []
+        for name in span_exporters:
             self.deliveries.append(_delivery(name))
             self.tracers.add_span_processor(self.deliveries[-1])
         self._start(own_id=_INSTANCE_ID not in self._resource.attributes)
@@ -45,7 +51,7 @@ class Pipeline:
         """A child counts from zero, or the parent's counts would be reported again."""
         self._inherited = self._meters  # Collecting it would close the parent's connections.
         for delivery in self.deliveries:
-            delivery.tally.after_fork()
+            delivery.counts.after_fork()
         self._start(own_id=True)
 
     def meters(self) -> "MeterProvider | None":
@@ -60,11 +66,12 @@ class Pipeline:
 
         readers = []
         for name in self._metric_exporters:
-            with exporters.explained("metrics", name):
-                found = exporters.create("metrics", name)
-                # Our flusher keeps the time: the reader's own thread would restart in a child.
-                pulled = isinstance(found, MetricReader)
-                readers.append(found if pulled else PeriodicExportingMetricReader(found, math.inf))
+            with _explained("metrics", name):
+                found = _metric_exporter(name)
+                if not isinstance(found, MetricReader):
+                    # Our flusher keeps the time: the reader's own thread would restart in a child.
+                    found = PeriodicExportingMetricReader(found, math.inf)
+                readers.append(found)
         return MeterProvider(readers, self._resource, shutdown_on_exit=False)
 
     def _send_metrics(self) -> None:
@@ -78,9 +85,49 @@ class Pipeline:
 
 
 def _delivery(exporter_name: str) -> Delivery:
-    with exporters.explained("traces", exporter_name):
-        return Delivery(partial(exporters.create, "traces", exporter_name))
+    with _explained("traces", exporter_name):
+        return Delivery(partial(_span_exporter, exporter_name))
     return Delivery(lambda _: BrokenExporter())
+
+
+@contextmanager
+def _explained(signal: variables.Signal, name: str) -> Iterator[None]:
+    """A bad setting costs one exporter, and neither the others nor detection."""
+    try:
+        yield
+    except Exception as error:
+        logger.error(
+            "the %s exporter %r is off; check the OTEL_* settings: %s", signal, name, error
+        )
+
+
+def _span_exporter(name: str, on_rejected: Callable[[int, str], None]) -> Any:
+    if name != "otlp":
+        return variables.plugin("opentelemetry_traces_exporter", name)
+    if _transport("traces") == "grpc":
+        from agentotel.sdk.export.otlp_grpc import GrpcExporter
+
+        return GrpcExporter(on_rejected)
+    from agentotel.sdk.export.otlp import HttpExporter
+
+    return HttpExporter(on_rejected)
+
+
+def _metric_exporter(name: str) -> Any:
+    if name != "otlp":
+        return variables.plugin("opentelemetry_metrics_exporter", name)
+    module = import_module(
+        f"opentelemetry.exporter.otlp.proto.{_transport('metrics')}.metric_exporter"
+    )
+    compression = variables.COMPRESSIONS[variables.compression("metrics")]
+    return module.OTLPMetricExporter(compression=module.Compression[compression])
+
+
+def _transport(signal: variables.Signal) -> str:
+    protocol = variables.protocol(signal)
+    if protocol not in ("grpc", "http/protobuf"):
+        logger.warning("OTLP protocol %r is not supported; using http/protobuf", protocol)
+    return "grpc" if protocol == "grpc" else "http"
 
 
 def _metric_interval() -> float:

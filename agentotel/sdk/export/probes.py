@@ -6,22 +6,18 @@ Nothing that the server or a library says is quoted, because it may repeat a cre
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 from urllib.parse import SplitResult, urlsplit
 
 import grpc
 import requests
-from opentelemetry.util.re import parse_env_headers
 
-from agentotel.sdk.export import exporters
+from agentotel.sdk.export import otlp, otlp_grpc, variables
+from agentotel.sdk.export.otlp import PATH, TLS_FILES, setting
 
 Check = tuple[Literal["ok", "note", "problem"], str]
 
 _TIMEOUT_SECONDS = 3
-_EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
-_PATH = "/v1/traces"
-_TLS_FILES = ("CERTIFICATE", "CLIENT_KEY", "CLIENT_CERTIFICATE")
 _CREDENTIALS = "refuses the credentials. Check OTEL_EXPORTER_OTLP_HEADERS."
 _UNREACHABLE = (
     "cannot be reached. Start a collector there (`agentotel collect` will do), "
@@ -29,31 +25,27 @@ _UNREACHABLE = (
 )
 
 
-def _setting(name: str) -> str:
-    return exporters.variable("traces", name)
-
-
 def check_endpoint() -> Iterator[Check]:
-    protocol = exporters.protocol("traces")
+    protocol = variables.protocol("traces")
     if protocol not in ("grpc", "http/protobuf"):
         yield "note", f"The protocol {protocol} is not supported, so http/protobuf is used."
-    written = [pair for pair in _setting("HEADERS").split(",") if pair.strip()]
-    headers = dict(parse_env_headers(_setting("HEADERS"), liberal=True))
+    written = [pair for pair in setting("HEADERS").split(",") if pair.strip()]
+    headers = otlp.headers()
     if len(headers) < len(written):
         yield "problem", "A header is dropped. Write OTEL_EXPORTER_OTLP_HEADERS as a=1,b=2."
-    if missing := [n for n in _TLS_FILES if _setting(n) and not os.path.isfile(_setting(n))]:
+    if missing := [n for n in TLS_FILES if setting(n) and not os.path.isfile(setting(n))]:
         yield "problem", f"OTEL_EXPORTER_OTLP_{missing[0]} names no file."
         return
     try:
         yield _check_grpc(headers) if protocol == "grpc" else _check_http(headers)
+    except LookupError as error:
+        yield "problem", f"The credential provider {error}."
     except ValueError:
         yield "problem", "OTEL_EXPORTER_OTLP_ENDPOINT or a header is malformed."
 
 
 def _check_http(headers: dict[str, str]) -> Check:
-    base = _setting("ENDPOINT") or "http://localhost:4318"
-    exact = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-    url = urlsplit(base if exact else base.removesuffix("/") + _PATH)
+    url = urlsplit(otlp.http_url())
     if url.scheme not in ("http", "https") or not url.hostname:
         return "problem", "The OTLP endpoint must begin with http:// or https://."
     name = _public(url)
@@ -80,10 +72,10 @@ def _explain_status(status: int, path: str) -> str:
         return _UNREACHABLE
     if status in (401, 403):
         return f"(HTTP {status}) {_CREDENTIALS}"
-    if path.endswith(_PATH * 2):
-        return f"answers HTTP {status}. Remove {_PATH} from OTEL_EXPORTER_OTLP_ENDPOINT."
-    if not path.endswith(_PATH):
-        return f"answers HTTP {status}. Add {_PATH} to OTEL_EXPORTER_OTLP_TRACES_ENDPOINT."
+    if path.endswith(PATH * 2):
+        return f"answers HTTP {status}. Remove {PATH} from OTEL_EXPORTER_OTLP_ENDPOINT."
+    if not path.endswith(PATH):
+        return f"answers HTTP {status}. Add {PATH} to OTEL_EXPORTER_OTLP_TRACES_ENDPOINT."
     if status < 300:
         return "answers with a web page. Use the backend's OTLP port, usually 4318."
     return (
@@ -92,13 +84,12 @@ def _explain_status(status: int, path: str) -> str:
 
 
 def _check_grpc(headers: dict[str, str]) -> Check:
-    endpoint = _setting("ENDPOINT") or "http://localhost:4317"
+    endpoint = otlp_grpc.endpoint()
     url = urlsplit(endpoint if "://" in endpoint else f"//{endpoint}")
     if url.hostname in (None, "unix"):
         return "note", "The gRPC endpoint is not HOST:PORT, so it is not tested here."
     url = url if url.port else url._replace(netloc=f"{url.netloc}:443")
-    insecure = _setting("INSECURE").lower()
-    tls = url.scheme == "https" or (insecure != "true" if insecure else url.scheme != "http")
+    tls = otlp_grpc.uses_tls()
     name, code = _public(url), _call(url, tls, headers)
     if code is grpc.StatusCode.OK:
         return "ok", f"{name} accepts OTLP over gRPC."
@@ -110,7 +101,7 @@ def _check_grpc(headers: dict[str, str]) -> Check:
     if tls and _call(url, False, {}) is grpc.StatusCode.OK:
         return "problem", f"{name} has no TLS, but the exporter uses it. Begin it with http://."
     try:
-        _post(urlsplit(f"{url.scheme or 'http'}://{_address(url)}{_PATH}"), {})
+        _post(urlsplit(f"{url.scheme or 'http'}://{_address(url)}{PATH}"), {})
     except OSError:
         return "problem", f"{name} {_UNREACHABLE}"
     fix = "Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, or use its gRPC port, usually 4317."
@@ -118,29 +109,17 @@ def _check_grpc(headers: dict[str, str]) -> Check:
 
 
 def _post(url: SplitResult, headers: dict[str, str]) -> tuple[int, str]:
-    authority, key, certificate = map(_setting, _TLS_FILES)
-    with requests.post(
-        url.geturl(),
-        headers={"Content-Type": "application/x-protobuf"} | headers,
-        verify=authority or True,
-        cert=(certificate, key) if key else certificate or None,
-        timeout=_TIMEOUT_SECONDS,
-        allow_redirects=False,
-        stream=True,
-    ) as response:
+    options = otlp.http_options(headers)
+    with requests.post(url.geturl(), timeout=_TIMEOUT_SECONDS, stream=True, **options) as response:
         return response.status_code, response.headers.get("Content-Type", "")
 
 
 def _call(url: SplitResult, tls: bool, headers: dict[str, str]) -> grpc.StatusCode:
-    files = [Path(path).read_bytes() if path else None for path in map(_setting, _TLS_FILES)]
-    channel = (
-        grpc.secure_channel(_address(url), grpc.ssl_channel_credentials(*files))
-        if tls
-        else grpc.insecure_channel(_address(url))
-    )
-    with channel:
+    with otlp_grpc.open_channel(_address(url), tls) as channel:
         try:
-            export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(_EXPORT)
+            export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(
+                otlp_grpc.METHOD
+            )
             export(b"", _TIMEOUT_SECONDS, tuple(headers.items()))
         except grpc.RpcError as error:
             return error.code()

@@ -9,14 +9,12 @@ from opentelemetry import metrics, trace
 from agentotel.model.attributes import SCOPE
 from agentotel.model.faults import guard, logger
 from agentotel.sdk.export import exits
-from agentotel.sdk.export.delivery import Tally
-from agentotel.sdk.export.flusher import Flusher, all_succeed
+from agentotel.sdk.export.delivery import CountingExporter, Flusher, all_succeed
 from agentotel.sdk.export.metrics import Instruments
-from agentotel.sdk.export.own_providers import Pipeline
+from agentotel.sdk.export.own_providers import OwnProviders
 from agentotel.sdk.settings import Settings
 from agentotel.version import __version__
 
-_METRICS_API = getattr(metrics, "_internal", None)
 _RUN_END_SECONDS = 2.0
 _OS_EXIT_SECONDS = 1.5
 # After an endpoint has kept a worker waiting in vain, the worker does not wait for this long.
@@ -27,12 +25,12 @@ _WAIT_SHARE = 0.01
 
 
 class Providers:
-    """Ours are never made global, so the application can still install its own later."""
+    """Chooses the providers. Ours are never global, so the application can still set its own."""
 
     def __init__(self, settings: Settings, on_join: Callable[[trace.TracerProvider], None]) -> None:
         self._on_join = on_join
-        # An earlier pipeline stays, since runs that are under way still write to it.
-        self._pipelines: list[Pipeline] = []
+        # Earlier providers stay, since runs that are under way still write to them.
+        self._all_own: list[OwnProviders] = []
         self._their_flushers: tuple[Flusher, ...] = ()
         self._lost_at_last_flush = 0
         self._gave_up = False
@@ -49,8 +47,8 @@ class Providers:
         own = None
         provider = self._their_tracers()
         if provider is None:
-            own = Pipeline(settings.service_name, settings.export)
-            self._pipelines.append(own)
+            own = OwnProviders(settings.service_name, settings.export)
+            self._all_own.append(own)
             provider = own.tracers
         else:
             self._on_join(provider)
@@ -74,12 +72,15 @@ class Providers:
 
     def _their_meters(self) -> metrics.MeterProvider | None:
         provider = self._settings.meter_provider or metrics.get_meter_provider()
-        # The API exports no name for its placeholder.
-        return None if type(provider).__name__ == "_ProxyMeterProvider" else provider
+        # The API exports no name for its placeholder, which is its only provider but the no-op one.
+        from_api = type(provider).__module__.startswith("opentelemetry.metrics.")
+        if from_api and not isinstance(provider, metrics.NoOpMeterProvider):
+            return None
+        return provider
 
     def tracer(self) -> trace.Tracer:
         """Asked once for each run, so that a run's spans all go to one place."""
-        if not (self._own and _may_have_global_provider()):
+        if self._own is None:
             return self._tracer
         if self._their_tracers():
             self.choose(self._settings)
@@ -131,14 +132,14 @@ class Providers:
     def flush(self, timeout: float) -> bool:
         """Whether every span since the last flush was delivered in time."""
         finished = self._send(timeout, theirs=True)
-        lost = sum(tally.lost for tally in self._tallies())
+        lost = sum(counts.lost for counts in self._counts())
         lost_before, self._lost_at_last_flush = self._lost_at_last_flush, lost
         return finished and lost == lost_before
 
     def _send(self, timeout: float, theirs: bool) -> bool:
         """Whether the queued spans were dealt with in time, be they delivered or lost."""
         deadline = time.monotonic() + timeout
-        pairs = [(own.span_flusher, own.metric_flusher) for own in self._pipelines]
+        pairs = [(own.span_flusher, own.metric_flusher) for own in self._all_own]
         if theirs and (self._their_tracers() or self._their_meters()):
             self._their_flushers = self._their_flushers or (
                 Flusher(lambda: _force_flush(self._their_tracers())),
@@ -168,14 +169,14 @@ class Providers:
                 )
                 return
 
-    def _tallies(self) -> list[Tally]:
-        return [delivery.tally for own in self._pipelines for delivery in own.deliveries]
+    def _counts(self) -> list[CountingExporter]:
+        return [delivery.counts for own in self._all_own for delivery in own.deliveries]
 
     def _delivered(self) -> int:
-        return sum(tally.delivered for tally in self._tallies())
+        return sum(counts.delivered for counts in self._counts())
 
     def _queued(self) -> int:
-        return sum(tally.queued for tally in self._tallies())
+        return sum(counts.queued for counts in self._counts())
 
     def after_fork(self) -> None:
         self._their_flushers, self._lost_at_last_flush = (), 0
@@ -183,26 +184,18 @@ class Providers:
         self._began = time.monotonic()
         self._waited = 0.0
         vars(self).pop("instruments", None)
-        for pipeline in self._pipelines:
-            pipeline.after_fork()
+        for own in self._all_own:
+            own.after_fork()
 
     def stop(self) -> None:
         if self._restore_exits:
             self._restore_exits()
         if self._restore_results:
             self._restore_results()
-        for pipeline in self._pipelines:
-            pipeline.stop()
+        for own in self._all_own:
+            own.stop()
         for flusher in self._their_flushers:
             flusher.stop()
-
-
-def _may_have_global_provider() -> bool:
-    """Spares each run the public getters, which read the environment. Without these names, yes."""
-    return (
-        getattr(trace, "_TRACER_PROVIDER", True) is not None
-        or getattr(_METRICS_API, "_METER_PROVIDER", True) is not None
-    )
 
 
 def _force_flush(provider: object) -> object:
