@@ -1,6 +1,7 @@
 """OTLP servers on loopback that keep what they are sent."""
 
 import gzip
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -68,7 +69,7 @@ def strings(message):
 
 
 @contextmanager
-def over_http():
+def over_http(tls=None):
     receiver = Receiver("http/protobuf")
 
     class Handler(BaseHTTPRequestHandler):
@@ -103,6 +104,11 @@ def over_http():
             """A program that has given up resets its connection."""
 
     with Server(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tls["CERTIFICATE"])
+            context.verify_mode = ssl.CERT_REQUIRED
+            context.load_cert_chain(tls["CLIENT_CERTIFICATE"], tls["CLIENT_KEY"])
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         receiver.port = server.server_port
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield receiver
@@ -111,7 +117,7 @@ def over_http():
 
 
 @contextmanager
-def over_grpc():
+def over_grpc(tls=None):
     receiver = Receiver("grpc")
 
     class Handler(grpc.GenericRpcHandler):
@@ -128,7 +134,12 @@ def over_grpc():
             return grpc.unary_unary_rpc_method_handler(export)
 
     server = grpc.server(ThreadPoolExecutor(4), [Handler()])
-    receiver.port = server.add_insecure_port("127.0.0.1:0")
+    if tls:
+        pair = tls["CLIENT_KEY"].read_bytes(), tls["CLIENT_CERTIFICATE"].read_bytes()
+        credentials = grpc.ssl_server_credentials([pair], tls["CERTIFICATE"].read_bytes(), True)
+        receiver.port = server.add_secure_port("127.0.0.1:0", credentials)
+    else:
+        receiver.port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     yield receiver
     receiver.answering.set()

@@ -2,11 +2,12 @@ import socket
 import time
 
 import pytest
+import trustme
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 import agentotel
 from tests.sdk.chats import looping_run
-from tests.sdk.receivers import Receiver, strings
+from tests.sdk.receivers import Receiver, over_grpc, over_http, strings
 
 
 def call_tools(count, result="ok"):
@@ -102,6 +103,28 @@ def test_the_variables_for_traces_come_before_the_general_ones(receiver, monkeyp
     call_tools(1)
     assert agentotel.flush(20)
     assert receiver.headers["x-tenant"] == "a b"
+
+
+@pytest.mark.parametrize("serve", [over_http, over_grpc])
+def test_the_variables_set_up_mutual_tls(serve, export_to, monkeypatch, tmp_path):
+    authority = trustme.CA()
+    both_ends = authority.issue_cert("127.0.0.1")
+    pems = {
+        "CERTIFICATE": authority.cert_pem,
+        "CLIENT_KEY": both_ends.private_key_pem,
+        "CLIENT_CERTIFICATE": both_ends.cert_chain_pems[0],
+    }
+    for name, pem in pems.items():
+        pem.write_to_path(tmp_path / name)
+        monkeypatch.setenv(f"OTEL_EXPORTER_OTLP_{name}", str(tmp_path / name))
+    monkeypatch.setenv("OTEL_METRICS_EXPORTER", "none")
+    with serve({name: tmp_path / name for name in pems}) as receiver:
+        endpoint = f"https://127.0.0.1:{receiver.port}/v1/traces"
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", endpoint)
+        export_to(receiver, detect=False)
+        call_tools(1)
+        assert agentotel.flush(20)
+        assert receiver.names == ["execute_tool t"]
 
 
 def test_large_spans_are_sent_in_requests_that_a_server_takes(receiver, export_to):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import grpc
@@ -64,7 +65,8 @@ class GrpcExporter(otlp.OtlpExporter):
                 self._channel.close()
                 self._channel = open_channel(self._target, self._tls)
             retry_after = None
-            for key, value in error.trailing_metadata() or ():
+            trailers: Any = error.trailing_metadata() or ()
+            for key, value in trailers:
                 if key == "google.rpc.retryinfo-bin":
                     retry_after = RetryInfo.FromString(value).retry_delay.ToMilliseconds() / 1000
             code = error.code().name
