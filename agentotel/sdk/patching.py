@@ -10,7 +10,7 @@ from typing import Any
 import wrapt
 
 from agentotel.model.faults import guard, logger
-from agentotel.sdk import threads
+from agentotel.sdk.tracing import callers
 
 GROUP = "agentotel.integrations"
 _THREADS = "threads"
@@ -31,9 +31,9 @@ class Patches:
         in_force = True
 
         def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
-            return (
-                wrapper(wrapped, instance, args, kwargs) if in_force else wrapped(*args, **kwargs)
-            )
+            if in_force:
+                return wrapper(wrapped, instance, args, kwargs)
+            return wrapped(*args, **kwargs)
 
         def undo() -> None:
             nonlocal in_force
@@ -122,8 +122,8 @@ def instrument(names: Collection[str] | None) -> None:
             _apply_on_import(name, known[name])
         else:
             _applied[name] = Patches()
-            _applied[name].wrap("concurrent.futures", "ThreadPoolExecutor.submit", threads.submit)
-            _applied[name].wrap("threading", "Thread.start", threads.start)
+            _applied[name].wrap("concurrent.futures", "ThreadPoolExecutor.submit", callers.submit)
+            _applied[name].wrap("threading", "Thread.start", callers.start_thread)
 
 
 def _apply_on_import(name: str, integration: Integration) -> None:

@@ -48,6 +48,8 @@ def _plain(value: Any, step: Step) -> Any:
 
 
 class ModelCall:
+    """The call that a `model_call` block is making."""
+
     def __init__(self, live: LiveStep | None) -> None:
         self._live = live
 

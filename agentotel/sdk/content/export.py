@@ -34,7 +34,8 @@ def exportable(step: Step, redact: Redactor | None, private_tools: set[str]) -> 
         if step != whole:
             attributes[names.PARTIAL] = True
     # A hook may answer differently from one call to the next, so it sees everything every time.
-    for name, text in (steps.content if redact else steps.new_content)(step).items():
+    read_content = steps.content if redact else steps.new_content
+    for name, text in read_content(step).items():
         attributes[name] = clean(text, redact)
         if attributes[name] != text:
             attributes[names.PARTIAL] = True

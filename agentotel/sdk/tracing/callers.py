@@ -1,12 +1,17 @@
-"""Tells which thread or task made a model call, to the code that then runs its tools."""
+"""Carries the run, and who made its model call, to the threads and tasks that run its tools."""
 
 import asyncio
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
+
+from opentelemetry import context as otel_context
+
+from agentotel.model.faults import guard
+from agentotel.sdk.tracing.step import enclosing
 
 
 class _Job:
@@ -70,14 +75,8 @@ def own() -> Caller:
     return caller
 
 
-def pass_to(thread: threading.Thread) -> None:
-    """A thread that is about to start inherits the current caller."""
-    if caller := inherited():
-        setattr(thread, _STARTER, caller)
-
-
 @contextmanager
-def job_of(caller: Caller | None) -> Iterator[None]:
+def _job_of(caller: Caller | None) -> Iterator[None]:
     """Runs a pool's job as work that `caller` started."""
     job = _local.job = _Job(caller)
     token = _caller.set(caller)
@@ -87,3 +86,34 @@ def job_of(caller: Caller | None) -> Iterator[None]:
         _caller.reset(token)
         _local.job = None
         job.finished = True
+
+
+def submit(wrapped: Callable[..., Any], pool: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Wraps `ThreadPoolExecutor.submit`. The application's context variables are not carried."""
+    # A pool of interpreters is a thread pool too, but pickles its work.
+    if not args or type(pool).__name__ == "InterpreterPoolExecutor":
+        return wrapped(*args, **kwargs)
+    function = args[0]
+    caller = inherited()
+    context = otel_context.get_current() if enclosing() else None
+
+    def in_context(*args: Any, **kwargs: Any) -> Any:
+        token = None if context is None else otel_context.attach(context)
+        try:
+            with _job_of(caller):
+                return function(*args, **kwargs)
+        finally:
+            if token is not None:
+                otel_context.detach(token)
+
+    return wrapped(in_context, *args[1:], **kwargs)
+
+
+def start_thread(
+    wrapped: Callable[..., Any], thread: Any, args: Any, kwargs: dict[str, Any]
+) -> Any:
+    """Wraps `Thread.start`, so that the thread can run the calls that its starter was asked for."""
+    with guard:
+        if caller := inherited():
+            setattr(thread, _STARTER, caller)
+    return wrapped(*args, **kwargs)

@@ -47,6 +47,8 @@ def _engine() -> "Callable[[bool, Policy | None], Analysis]":
 
 
 class LiveRun:
+    """Feeds a run's steps to the engine and the policy as they begin and end."""
+
     def __init__(self, runtime: Services, root: Step, facts: RunFacts) -> None:
         self.runtime = runtime
         self.root = root
@@ -132,11 +134,13 @@ class LiveRun:
         if undeclared and step.name in declared.writes:
             step.spec = replace(step.spec or ToolSpec(step.name), effect="write")
         with self._lock:
-            judged, error = False, None
+            judged = False
+            error = None
             with guard:
                 if watcher := self._watcher():
                     self.facts.stamp(step)
-                    error, judged = watcher.admit(step, self.root), True
+                    error = watcher.admit(step, self.root)
+                    judged = True
             if not judged:
                 error = self.policy.deny_unseen(step)
             if isinstance(error, RunHalted):
@@ -194,7 +198,7 @@ class LiveRun:
             run = self._conclude(analysis, finished=True) if self.closed else None
             findings = analysis.findings[self._reported :]
             self._reported += len(findings)
-            for finding in findings if self._halt_on else ():
+            for finding in findings:
                 if self.halt is None and not self._halt_on.isdisjoint((finding.kind, finding.rule)):
                     self.halt = RunHalted(finding.rule, finding.message)
             checks = []
@@ -251,12 +255,13 @@ class LiveRun:
         if not self._lock.acquire(blocking=False):
             return
         try:
-            places, analysis = self._places, None if self._feeding else self._analysis
-            run = self._give_up(analysis) if analysis else None
+            if self._feeding or self._analysis is None:
+                return
+            places = self._places
+            run = self._give_up(self._analysis)
         finally:
             self._lock.release()
-        if run:
-            self._summarise_once(run, places)
+        self._summarise_once(run, places)
 
     def _give_up(self, analysis: "Analysis") -> "Run":
         run = self._conclude(analysis, finished=False)

@@ -63,7 +63,7 @@ def _opening(
 
 
 class LiveStep:
-    """Fill in `step` as things happen, then call `end()`."""
+    """A step in progress. Fill in `step` as things happen, then call `end()`."""
 
     __slots__ = (
         "_around",
@@ -113,7 +113,8 @@ class LiveStep:
             context = trace.set_span_in_context(parent._span, context)
             outer = parent._span.get_span_context()
         own = self._start_span(context, outer)
-        step.run_id, step.checked = self.run.root.span_id, self.run.checked or None
+        step.run_id = self.run.root.span_id
+        step.checked = self.run.checked or None
         if self.run.facts is not NO_FACTS:
             self.run.facts.stamp(step)
         self._around = trace.set_span_in_context(self._span, context)
@@ -205,7 +206,8 @@ class LiveStep:
             trace_id = outer.trace_id or ids.generate_trace_id()
             own = trace.SpanContext(trace_id, ids.generate_span_id(), False, outer.trace_flags)
             self._span = trace.NonRecordingSpan(own)
-        step.trace_id, step.span_id = own.trace_id.to_bytes(16).hex(), own.span_id.to_bytes(8).hex()
+        step.trace_id = own.trace_id.to_bytes(16).hex()
+        step.span_id = own.span_id.to_bytes(8).hex()
         step.parent_id = outer.span_id.to_bytes(8).hex() if outer.is_valid else None
         return own
 
