@@ -1,5 +1,7 @@
-"""Emitters run in environments of their own, which are installed on first use and then kept."""
+"""Libraries run in environments of their own, which are installed on first use and then kept."""
 
+import fcntl
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -7,38 +9,48 @@ from pathlib import Path
 
 from tests.dialects.recorder.emitters import PACKAGES
 
-CACHE = Path.home() / ".cache" / "agentotel" / "recorder"
+CACHE = Path.home() / ".cache" / "agentotel" / "environments"
 PROGRAMS = Path(__file__).with_name("programs")
 
 
 def command_for(emitter):
     """Return the command that starts the emitter's program, after installing what it needs."""
-    folder = CACHE / emitter.environment
     program = PROGRAMS / emitter.program
     packages = PACKAGES[emitter.environment]
     if emitter.environment == "node":
-        install_once(folder, packages, install_with_npm)
+        folder = install_once("node", packages, install_with_npm)
         # Node looks for packages beside the program.
         return ["node", shutil.copy(program, folder)]
-    install_once(folder, packages, install_with_uv)
-    return [folder / "bin" / "python", program]
+    return [python_with(emitter.environment, packages), program]
 
 
-def install_once(folder, packages, install):
-    installed = folder / "installed.txt"
-    wanted = "\n".join(packages)
-    if installed.exists() and installed.read_text() == wanted:
-        return
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    install(folder, packages)
-    installed.write_text(wanted)
+def python_with(name, packages):
+    """Return the interpreter of an environment that has these packages."""
+    return install_once(name, packages, install_with_uv) / "bin" / "python"
+
+
+def install_once(name, packages, install):
+    """Each list of packages has its own folder, since several checkouts may share the cache."""
+    digest = hashlib.sha256(repr([sys.version, *packages]).encode()).hexdigest()
+    folder = CACHE / f"{name}-{digest[:8]}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "installed").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            install(folder, packages)
+            (folder / "installed").touch()
+    return folder
 
 
 def install_with_uv(folder, packages):
-    uv = [sys.executable, "-m", "uv", "--quiet"]
+    # With the system's certificates, uv also works behind a proxy or a mirror.
+    uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
+    requirements = folder / "requirements.txt"
     subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", folder, *packages], check=True)
+    requirements.write_text("\n".join(packages))
+    subprocess.run([*uv, "pip", "install", "--python", folder, "-r", requirements], check=True)
 
 
 def install_with_npm(folder, packages):

@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -21,6 +22,11 @@ MAX_REQUEST_BYTES = 64 * 1024 * 1024
 # Without these, some of the libraries call their vendor or a cloud's metadata address.
 STAY_ON_LOOPBACK = {
     "AWS_EC2_METADATA_DISABLED": "true",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_OFFLINE": "1",
     "LANGFUSE_MEDIA_UPLOAD_ENABLED": "false",
     "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -46,17 +52,24 @@ def record(emitter_name, scenario_name, folder):
     return path
 
 
+@asynccontextmanager
+async def serving(model, receiver):
+    """Serve the model and the receiver on loopback, and give their address."""
+    app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+    app.add_routes(model.routes() + receiver.routes())
+    async with TestServer(app, host="127.0.0.1") as server:
+        yield f"http://127.0.0.1:{server.port}"
+
+
 async def run(emitter, scenario):
     command = command_for(emitter)
     model = ScriptedModel(scenario.replies)
     receiver = Receiver()
-    app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-    app.add_routes(model.routes() + receiver.routes())
-    async with TestServer(app, host="127.0.0.1") as server:
+    async with serving(model, receiver) as url:
         process = await asyncio.to_thread(
             subprocess.run,
             [*command, json.dumps(job(emitter, scenario))],
-            env=variables(emitter, f"http://127.0.0.1:{server.port}"),
+            env=variables(emitter, url),
             capture_output=True,
             text=True,
             timeout=TIMEOUT_SECONDS,
