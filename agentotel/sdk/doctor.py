@@ -10,7 +10,8 @@ import platform
 import re
 import sys
 from collections.abc import Iterator
-from importlib.metadata import entry_points, version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, entry_points, version
 from typing import Literal
 from urllib.parse import SplitResult, urlsplit
 
@@ -29,6 +30,21 @@ _CREDENTIALS = "refuses the credentials. Check OTEL_EXPORTER_OTLP_HEADERS."
 _UNREACHABLE = (
     "cannot be reached. Start a collector there (`agentotel collect` will do), "
     "or set OTEL_EXPORTER_OTLP_ENDPOINT."
+)
+_POLICY = {
+    "enforced": " A policy is enforced.",
+    "reported": " A policy is only reported, except on tools that have @agentotel.tool.",
+    None: "",
+}
+# Agent frameworks and model clients that users may expect to see traced.
+_OTHER_LIBRARIES = set(
+    """ag2 agent-framework-core agno camel-ai claude-agent-sdk cohere google-cloud-aiplatform
+    google-generativeai groq haystack-ai instructor mistralai ollama pyautogen semantic-kernel
+    together""".split()
+)
+_NO_INTEGRATION = (
+    "has no integration. Only the calls that it makes through a traced library, and any spans "
+    "that it writes to the application's TracerProvider, are seen. A policy cannot stop its tools."
 )
 
 
@@ -71,15 +87,23 @@ def _sampling() -> Iterator[Check]:
 
 def _libraries() -> Iterator[Check]:
     absent = []
-    for _, integration in sorted(patching.available().items()):
+    integrations = patching.available()
+    for name, integration in sorted(integrations.items()):
         library, installed = integration.distribution, integration.installed_version()
         if installed is None:
             absent.append(library)
+        elif name in patching.disabled():
+            yield "note", f"{library} {installed} is switched off in {patching.DISABLED_VARIABLE}."
         elif integration.supports(installed):
-            yield "ok", f"{library} {installed} is traced."
+            what = f": {integration.traces}" if integration.traces else ""
+            yield "ok", f"{library} {installed} is traced{what}.{_POLICY[integration.policy]}"
         else:
             supported = f"{library}>={integration.oldest},<{integration.below}"
             yield "problem", f"{library} {installed} is not traced. Install '{supported}'."
+    traced = {integration.distribution for integration in integrations.values()}
+    for library in sorted(_OTHER_LIBRARIES - traced):
+        with suppress(PackageNotFoundError):
+            yield "note", f"{library} {version(library)} {_NO_INTEGRATION}"
     if absent:
         yield "note", f"Supported, but not installed for this Python: {', '.join(absent)}."
 

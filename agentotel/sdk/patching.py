@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import wrapt
 
 from agentotel.model.faults import guard, logger
+from agentotel.sdk import runtime
 from agentotel.sdk.tracing import callers
 
 GROUP = "agentotel.integrations"
+DISABLED_VARIABLE = "OTEL_PYTHON_DISABLED_INSTRUMENTATIONS"
 _THREADS = "threads"
 
 Wrapper = Callable[[Callable[..., Any], Any, tuple[Any, ...], dict[str, Any]], Any]
@@ -69,6 +71,10 @@ class Integration:
     below: str
     """The first version that is not supported."""
     apply: Callable[[Patches], None]
+    traces: str = ""
+    """What is traced, in a few words for `agentotel doctor`."""
+    policy: Literal["enforced", "reported"] | None = None
+    """Whether a policy can stop the library's tool calls. `None` if the library runs no tools."""
 
     def installed_version(self) -> str | None:
         try:
@@ -85,6 +91,8 @@ def _release(version: str) -> list[int]:
 
 
 _applied: dict[str, Patches] = {}
+_unenforced: dict[str, str] = {}
+"""By integration, each imported library whose tools a policy cannot stop, until we have warned."""
 
 
 def available() -> dict[str, Integration]:
@@ -95,9 +103,9 @@ def available() -> dict[str, Integration]:
     return found
 
 
-def _disabled() -> set[str]:
+def disabled() -> set[str]:
     """`agentotel_openai` names ours. So does `openai`, unless another instrumentation has it."""
-    listed = os.environ.get("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "").lower().replace("-", "_")
+    listed = os.environ.get(DISABLED_VARIABLE, "").lower().replace("-", "_")
     if not listed:
         return set()
     others = importlib.metadata.entry_points(group="opentelemetry_instrumentor").names
@@ -112,7 +120,7 @@ def instrument(names: Collection[str] | None) -> None:
     valid = [*known, _THREADS]
     for name in set(names or ()).difference(valid):
         logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(valid)))
-    wanted = set(valid) - _disabled() if names is None else names
+    wanted = set(valid) - disabled() if names is None else names
     for name in valid:
         if name not in wanted:
             uninstrument(name)
@@ -136,7 +144,11 @@ def _apply_on_import(name: str, integration: Integration) -> None:
             version = integration.installed_version()
             if version is None:
                 return  # A module of the application's own that has the same name.
-            if not integration.supports(version):
+            supported = integration.supports(version)
+            if integration.policy == "reported" or (integration.policy and not supported):
+                _unenforced[name] = integration.distribution
+                warn_if_unenforced()
+            if not supported:
                 logger.warning(
                     "%s %s is not traced: agentotel supports %s up to, but not including, %s",
                     *(integration.distribution, version, integration.oldest, integration.below),
@@ -151,9 +163,23 @@ def _apply_on_import(name: str, integration: Integration) -> None:
     wrapt.register_post_import_hook(apply, integration.module)
 
 
+def warn_if_unenforced() -> None:
+    """Warns once for each library in use whose tool calls the policy should stop, but cannot."""
+    policy = runtime.active.settings.policy if runtime.active else None
+    if policy is None or not policy.is_enforced:
+        return
+    while _unenforced:
+        logger.warning(
+            "the policy cannot stop the tool calls of %s, and only reports them; "
+            "put @agentotel.tool on the tools to enforce it",
+            _unenforced.popitem()[1],
+        )
+
+
 def uninstrument(*names: str) -> None:
     """Undo these integrations, or all of them."""
     for name in names or list(_applied):
+        _unenforced.pop(name, None)
         if patches := _applied.pop(name, None):
             with guard:
                 patches.remove()

@@ -33,4 +33,12 @@ def _apply(patches: Patches) -> None:
     patches.on_removal(messages.forget_threads)
 
 
-integration = Integration("anthropic", "anthropic", "0.27", "3", _apply)
+integration = Integration(
+    "anthropic",
+    "anthropic",
+    "0.27",
+    "3",
+    _apply,
+    traces="model calls and the tool runner",
+    policy="enforced",
+)

@@ -40,5 +40,21 @@ def _apply_to_graphs(patches: Patches) -> None:
     graphs.trace(patches)
 
 
-langchain = Integration("langchain_core", "langchain-core", "0.3.67", "2", _apply)
-langgraph = Integration("langgraph.pregel", "langgraph", "0.6", "2", _apply_to_graphs)
+langchain = Integration(
+    "langchain_core",
+    "langchain-core",
+    "0.3.67",
+    "2",
+    _apply,
+    traces="models, tools and retrievers",
+    policy="enforced",
+)
+langgraph = Integration(
+    "langgraph.pregel",
+    "langgraph",
+    "0.6",
+    "2",
+    _apply_to_graphs,
+    traces="graphs, nodes and handoffs",
+    policy="enforced",
+)

@@ -43,4 +43,12 @@ def _share_span(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     return wrapped(*args, **kwargs)
 
 
-integration = Integration("mcp", "mcp", "1.10", "3", _apply)
+integration = Integration(
+    "mcp",
+    "mcp",
+    "1.10",
+    "3",
+    _apply,
+    traces="tool calls, in the client and the server",
+    policy="enforced",
+)

@@ -28,4 +28,4 @@ def _apply(patches: Patches) -> None:
     trace_client(patches, "openai._base_client", endpoints, provider)
 
 
-integration = Integration("openai", "openai", "1.8", "4", _apply)
+integration = Integration("openai", "openai", "1.8", "4", _apply, traces="model calls")

@@ -10,4 +10,12 @@ def _apply(patches: Patches) -> None:
         part.apply(patches)
 
 
-integration = Integration("agents", "openai-agents", "0.14", "1", _apply)
+integration = Integration(
+    "agents",
+    "openai-agents",
+    "0.14",
+    "1",
+    _apply,
+    traces="agents, tools, handoffs and guardrails",
+    policy="enforced",
+)

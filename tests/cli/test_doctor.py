@@ -10,7 +10,7 @@ from importlib.metadata import version
 import grpc
 import pytest
 
-from agentotel.sdk import patching
+from agentotel.sdk import doctor, patching
 from tests.cli.conftest import execute, invoke
 
 SECRET = "s3cr3t-t0ken-value"
@@ -108,6 +108,20 @@ def test_a_setting_that_stops_spans_is_named(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     (problem,) = problems()
     assert name in problem
+
+
+def test_each_library_is_named_with_how_it_is_traced(monkeypatch):
+    known = patching.available()
+    known["mcp"] = replace(known["mcp"], policy="reported")
+    monkeypatch.setattr(patching, "available", lambda: known)
+    monkeypatch.setattr(doctor, "_OTHER_LIBRARIES", {"pytest", "not-installed"})
+    monkeypatch.setenv("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "agentotel_anthropic")
+    lines = {line.split()[1]: line for line in invoke("doctor").stdout.splitlines() if line}
+    assert "handoffs and guardrails. A policy is enforced." in lines["openai-agents"]
+    assert "A policy is only reported" in lines["mcp"]
+    assert "is switched off" in lines["anthropic"]
+    assert "has no integration" in lines["pytest"]
+    assert "not-installed" not in lines
 
 
 def test_an_unsupported_library_version_is_named(monkeypatch):

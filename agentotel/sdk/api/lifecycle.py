@@ -16,7 +16,7 @@ from agentotel.model.finding import Finding
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.export.providers import Providers
-from agentotel.sdk.patching import instrument, uninstrument
+from agentotel.sdk.patching import instrument, uninstrument, warn_if_unenforced
 from agentotel.sdk.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ def init(
         configure(**settings.checked(options), **enforcement)
         if first or integrations is not None:
             instrument([integrations] if isinstance(integrations, str) else integrations)
+        warn_if_unenforced()
 
 
 def configure(**changes: Any) -> Runtime:

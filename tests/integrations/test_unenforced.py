@@ -1,0 +1,44 @@
+"""An enforcing policy warns about each library in use whose tools it cannot stop."""
+
+from dataclasses import replace
+
+import pytest
+
+import agentotel
+from agentotel import policies
+from agentotel.integration import Integration
+from agentotel.sdk import patching
+
+POLICY = """
+version: 1
+rules:
+  - name: small-refunds
+    tools: refund
+    require: "args.amount < 100"
+    enforce: {enforce}
+"""
+REPORTED = Integration("pytest", "pytest", "1", "100", lambda _: None, policy="reported")
+ENFORCED = replace(REPORTED, policy="enforced")
+
+
+@pytest.mark.parametrize(
+    ("integration", "enforce", "warnings"),
+    [
+        (REPORTED, "true", 1),
+        (REPORTED, "false", 0),
+        (ENFORCED, "true", 0),
+        (replace(ENFORCED, below="2"), "true", 1),
+        (replace(REPORTED, module="never_imported"), "true", 0),
+    ],
+)
+@pytest.mark.parametrize("policy_first", [True, False])
+def test_the_warning(traced, monkeypatch, caplog, integration, enforce, warnings, policy_first):
+    monkeypatch.setattr(patching, "available", lambda: {"library": integration})
+    calls = [
+        {"policy": policies.parse(POLICY.format(enforce=enforce))},
+        {"integrations": "library"},
+    ]
+    for options in calls if policy_first else reversed(calls):
+        agentotel.init(**options)
+    agentotel.init()
+    assert caplog.text.count("cannot stop the tool calls of pytest") == warnings
