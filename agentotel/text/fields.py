@@ -1,23 +1,19 @@
-"""The named fields of a result, whether it is written as JSON, YAML or a Python repr."""
+"""The named fields of a result, whether it is written as JSON, YAML, a repr or a table."""
 
-import ast
 import re
 import string
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
 from agentotel.model import jsontext
-from agentotel.text import english, tool_names
+from agentotel.text import english, structure, tool_names
 
 Path = tuple[str | int, ...]
 
 _MAX_FIELDS = 5000
 _MAX_DEPTH = 32
-# These two parsers are some fifty times slower than JSON's.
-_MAX_SLOW_PARSE = 48 * 1024
 _YAML_START = re.compile(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
-_REPR_START = re.compile(r"[\[{(]|\w+\(")
-_ESCAPE = re.compile(r"""(\\[nrtxuU'"\\])|\\""")
 _MAX_LABEL_WORDS = 3
 _PROSE_NAMES = frozenset(
     """body text content message note notes subject description comment comments summary snippet
@@ -41,17 +37,23 @@ class Field(NamedTuple):
 
 
 def read(text: str) -> list[Field]:
-    """Return a result's fields. Text with no structure is one field with an empty path."""
+    """Return a result's first fields. Text with no structure is one field with an empty path."""
     text = text.strip()
-    value = jsontext.parse(text)
+    value = structure.parse(text)
     found = None
     if value is not text:
-        found = _from_json(value)
-    elif len(text) <= _MAX_SLOW_PARSE and _REPR_START.match(text):
-        found = _from_repr(text)
-    elif len(text) <= _MAX_SLOW_PARSE and _YAML_START.match(text):
+        found = _flatten(value)
+    elif len(text) <= structure.MAX_SLOW_PARSE and _YAML_START.match(text):
         found = _from_yaml(text)
     return found or [Field((), text)]
+
+
+def holding(text: str, first_fields: list[Field], value: str) -> list[Field]:
+    """Return the fields that hold a value, given in lower case, however far down they are."""
+    found = first_fields
+    if len(found) >= _MAX_FIELDS:
+        found = _flatten(structure.parse(text.strip()), wanted=value)
+    return [field for field in found if value in field.text.lower()]
 
 
 def is_free_text(field: Field, value: str) -> bool:
@@ -90,46 +92,33 @@ def siblings(found: list[Field], field: Field) -> tuple[list[Field], list[tuple[
     return records[own], [(value, records[n]) for n, value in values.items() if n != own]
 
 
-def _from_json(root: Any) -> list[Field]:
+def _flatten(root: Any, wanted: str = "") -> list[Field]:
+    """Return a value's fields. With `wanted`, the branches that do not hold it are left out."""
     found: list[Field] = []
     pending: list[tuple[Path, Any]] = [((), root)]
     while pending and len(found) < _MAX_FIELDS:
         path, value = pending.pop()
-        if isinstance(value, str) and value.startswith(("{", "[")):
-            value = jsontext.parse(value)  # Envelopes, MCP's among them, hold JSON as a string.
+        if isinstance(value, str) and (value.startswith(("{", "[")) or "\n" in value):
+            value = structure.parse(value)  # Envelopes, MCP's among them, hold data as a string.
         if len(path) > _MAX_DEPTH:
             continue
         if isinstance(value, dict):
-            items = list(islice(value.items(), _MAX_FIELDS))
+            items = _first(value.items(), wanted)
             found += [Field((*path, key), key, True) for key, _ in items]
             pending += [((*path, key), item) for key, item in reversed(items)]
         elif isinstance(value, list):
-            pending += reversed([((*path, n), item) for n, item in enumerate(value[:_MAX_FIELDS])])
+            items = _first(enumerate(value), wanted)
+            pending += [((*path, index), item) for index, item in reversed(items)]
         else:
             found.append(Field(path, jsontext.as_text(value)))
     return found
 
 
-def _from_repr(text: str) -> list[Field] | None:
-    try:
-        # An escape that Python does not know would raise a warning in the application.
-        source = _ESCAPE.sub(lambda escape: escape[1] or " ", text)
-        return _from_json(_plain(ast.parse(source, mode="eval").body))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def _plain(node: ast.expr | None) -> Any:
-    match node:
-        case ast.Constant(value=str() | int() | float() | None as value):
-            return value
-        case ast.Dict(keys=keys, values=values):
-            return {str(_plain(key)): _plain(item) for key, item in zip(keys, values, strict=True)}
-        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-            return [_plain(item) for item in items]
-        case ast.Call(keywords=[_, *_] as keywords):
-            return {str(keyword.arg): _plain(keyword.value) for keyword in keywords}
-    return ast.unparse(node) if node else None
+def _first(items: Iterable[tuple[Any, Any]], wanted: str) -> list[tuple[Any, Any]]:
+    if wanted:
+        escaped = jsontext.dump(wanted)[1:-1]
+        items = (item for item in items if escaped in jsontext.dump(item).lower())
+    return list(islice(items, _MAX_FIELDS))
 
 
 def _from_yaml(text: str) -> list[Field] | None:

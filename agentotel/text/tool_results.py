@@ -4,32 +4,15 @@ import re
 from typing import Any
 
 from agentotel.model import jsontext
+from agentotel.text import english, error_text, exit_status, structure, tool_names
 
 # Failures are short. A long result that mentions one is a document or a log.
 _MAX_FAILURE_LENGTH = 8 * 1024
-_FAILURE_TEXT = re.compile(
-    r"""\W{0,4}(?:
-        (?:(?:tool|api|input|validation|internal|server|execution|unexpected|fatal|mcp)\ ){0,3}
-            (?:error|exception|failure|failed)
-            (?:\s*[:!\]>\n-]|\.?$|\ (?:-?\d+|in|while|when|code|occurred|to|with|\w+ing)\b)
-        | [\w.]+(?:error|exception)\s*[:(]
-        | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred
-        | traceback\ \(most\ recent | fatal: | (?:command|request|operation)\ (?:failed|timed\ out)
-        | (?:unable\ to|could\ not|couldn't|cannot)\ \w
-        | (?:permission|access)\ denied
-        | (?:http(?:/[\d.]+)?|status(?:\ code)?):?\ [45]\d\d\b
-        | [45]\d\d:?\ (?:bad|unauthori[sz]ed|forbidden|not\ found|conflict|too\ many|internal
-            |service|gateway|client\ error|server\ error)
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_FAILURE_REPR = re.compile(
-    r"""\{'error': (?!None|False|'')|\{.{0,200}'(?:isError': True|(?:ok|success)': False"""
-    r"""|status': '(?:error|failed)')""",
-    re.DOTALL,
-)
 # A long result is not parsed, but an envelope names its failure first.
 _FAILURE_HEAD = re.compile(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
+# A repr is slow to parse, and one that reports a failure has one of these.
+_REPR_CUE = re.compile(r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False")
+
 # Keys are compared in lower case, without underscores and hyphens.
 _STATUS_KEYS = ("status", "statuscode", "httpstatus", "code")
 _ERROR_KEYS = ("error", "errormessage", "errormsg", "errorcode", "err", "exception")
@@ -37,14 +20,17 @@ _EXPLANATION_KEYS = {*_ERROR_KEYS, "message", "msg", "reason", "detail", "detail
 _ENVELOPE_KEYS = {*_STATUS_KEYS, *_EXPLANATION_KEYS}
 _ENVELOPE_KEYS.update(
     """result type body text errors headers data content title requestid traceid correlationid
-    timestamp hint retryable retryafter""".split()
+    timestamp hint retryable retryafter documentationurl""".split()
 )
+_TEXT_KEYS = ("message", "msg", "detail", "result", "output")
 # A record of something that failed (a job, a payment, a line of a log) has one of these.
 _RECORD_KEYS = {"id", "status", "state", "level"}
 _NO_ERROR: tuple[Any, ...] = (None, False, "", "none", "None", "null", "ok", "0", [], {})
 # A call can end in these states. A job or a payment can be "failed" too, and is then looked up.
-_CALL_STATES = {"error", "notfound", "unauthorized", "forbidden", "badrequest"}
-_FAILED_STATES = {"failed", "failure", "fail"}
+_CALL_STATES = {"error", "notfound", "unauthorized", "forbidden", "badrequest", "ratelimited"}
+_FAILED_STATES = {"failed", "failure", "fail", "timeout"}
+_REFUSED_STATES = {*_FAILED_STATES, "declined", "rejected", "denied", "refused", "unsuccessful"}
+_STATE_WORDS = {"status", "state", "outcome", "result"}
 _EXIT_KEYS = ("exitcode", "exitstatus", "returncode")
 _VERDICT_KEYS = ("allowed", "approved", "permitted", "authorized", "eligible")
 _TEST_COUNT = re.compile(r"\b(\d+) (?:tests? )?(passed|failed|passing|failing)\b")
@@ -53,11 +39,14 @@ _REFUSAL = re.compile(
     r"|not (?:allowed|permitted|authori[sz]ed|eligible)",
     re.IGNORECASE,
 )
+_MAX_EMPTY_LENGTH = 400
 _EMPTY = re.compile(
-    r"""(?:\[\]|\{\}|\(\)|null|none|""|no\ (?:\w+\ ){0,3}(?:found|results?|matches)\b.{0,80}
-    |not\ found\.?|\{["']\w+["']:\ ?\[\](?:,\ ?["']\w+["']:\ ?0)?\})?""",
+    r"""(?:\[\]|\{\}|\(\)|null|none|""|array\(\[\].*|empty\ dataframe\n(?s:.*)
+    |(?:no|0)\ (?:\w+\ ){0,3}(?:found|results?|matches|rows)\b.{0,120}|(?s:.*)\(0\ rows\)
+    |(?:[\w'"#@.-]+\ ){0,5}not\ found\.?)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_RESULTS_KEYS = set("results items hits data rows documents matches records entries value".split())
 _NOT_FOUND = re.compile(
     r"\bnot found|\bno (?:\w+ ){0,3}(?:found|results?|match)|\bno such|(?:not|n't) exist", re.I
 )
@@ -75,25 +64,63 @@ _PENDING_CUE = re.compile(r"ing\b|queued|progress|not |scheduled|submitted|false
 
 
 def is_failure(result: str) -> bool:
-    """Whether a result that was returned normally reports a failure."""
-    if len(result) > _MAX_FAILURE_LENGTH:
+    """Whether a result that was returned normally reports a failure, whichever tool gave it."""
+    is_long = len(result) > _MAX_FAILURE_LENGTH
+    if not is_long:
+        result = result.strip()
+    if not is_long and result.startswith(("{", "meta=")):
+        is_json = result.startswith('{"') or result[1:2].isspace()
+        may_tell = is_json or _REPR_CUE.search(result)
+        return bool(may_tell) and _reports_failure(structure.parse(result))
+    status = exit_status.read(result)
+    if status is not None:
+        return exit_status.means_failure(status, result)
+    if is_long:
         return _FAILURE_HEAD.match(result) is not None
-    result = result.strip()
-    if not result.startswith("{"):
-        return _FAILURE_TEXT.match(result) is not None
-    value = jsontext.parse(result)
-    return _reports_failure(value) if isinstance(value, dict) else bool(_FAILURE_REPR.match(result))
+    return error_text.is_error(result)
 
 
-def _reports_failure(given: dict[str, Any]) -> bool:
+def write_was_refused(result: str, tool: str, arguments: str) -> bool:
+    """Whether a result that could be a look-up's data says that this write was not made."""
+    if len(result) > _MAX_FAILURE_LENGTH:
+        return False
+    request = f"{tool} {arguments}"
+    fields = structure.parse(result.strip())
+    if not isinstance(fields, dict):
+        return isinstance(fields, str) and error_text.refuses(fields, request)
+    for key, value in fields.items():
+        if value is False and _names_the_deed(key, tool) and "false" not in arguments:
+            return "id" not in fields  # With an id, the thing was there already.
+        if not isinstance(value, str):
+            continue
+        is_state = not _STATE_WORDS.isdisjoint(tool_names.words(key)[-1:])
+        if is_state and value.lower() in _REFUSED_STATES:
+            return not error_text.was_asked_for(value.lower(), request)
+        if key in _TEXT_KEYS and len(fields) == 1:
+            return error_text.refuses(value, request)
+    return False
+
+
+def _names_the_deed(key: str, tool: str) -> bool:
+    """Whether a flag says if the tool did its work, as `refunded` does for `issue_refund`."""
+    deeds = {english.stem(word) for word in tool_names.words(tool)}
+    named = [word for word in tool_names.words(key) if word not in _STATE_WORDS]
+    return bool(named) and english.stem(named[-1]) in deeds
+
+
+def _reports_failure(given: Any) -> bool:
+    if not isinstance(given, dict):
+        return False
     result = {_plain(key): value for key, value in given.items()}
     if result.get("iserror") is True:
         return True
     if any(result.get(key) is False or result.get(key) == "false" for key in ("success", "ok")):
         return True
-    # `grep` and `diff` answer with their exit status, and complain of nothing.
-    if result.get("stderr") and any(result.get(key) for key in _EXIT_KEYS):
-        return True
+    status = next((result[key] for key in _EXIT_KEYS if key in result), None)
+    if isinstance(status, int) and "id" not in result:
+        output = result.get("stderr") or result.get("stdout") or result.get("output")
+        if output:
+            return exit_status.means_failure(status, str(output))
     own_fields = len(result.keys() - _ENVELOPE_KEYS)
     has_error = any(result.get(key) not in _NO_ERROR for key in _ERROR_KEYS)
     is_explained = any(result.get(key) not in _NO_ERROR for key in _EXPLANATION_KEYS)
@@ -107,7 +134,18 @@ def _reports_failure(given: dict[str, Any]) -> bool:
         return True
     if states & _FAILED_STATES:
         return own_fields == 0 or (is_explained and "id" not in result)
-    return own_fields == 0 and bool(result.get("errors")) and not result.get("data")
+    return own_fields == 0 and not result.get("data") and _envelope_complains(result)
+
+
+def _envelope_complains(envelope: dict[str, Any]) -> bool:
+    """Whether an envelope with no data holds the text of an error, as web frameworks send it."""
+    detail = envelope.get("detail")
+    if envelope.get("errors") or (detail and isinstance(detail, list) and "msg" in str(detail[0])):
+        return True
+    if isinstance(detail, str) and error_text.refuses(detail):
+        return True
+    texts = (envelope.get(key) for key in _TEXT_KEYS)
+    return any(isinstance(text, str) and text[:1] != "{" and is_failure(text) for text in texts)
 
 
 def _plain(name: str) -> str:
@@ -116,13 +154,34 @@ def _plain(name: str) -> str:
 
 def _state(status: Any) -> str:
     """An HTTP error may be the tool's own, or what the tool was asked to find out."""
+    if isinstance(status, str) and len(status) == 3 and status.isdecimal():
+        status = int(status)
     if isinstance(status, int):
         return "failed" if 400 <= status < 600 else ""
     return _plain(status[:20]) if isinstance(status, str) else ""
 
 
 def is_empty(result: str) -> bool:
-    return len(result) < 200 and _EMPTY.fullmatch(result.strip()) is not None
+    """Whether a result says that there is nothing."""
+    if len(result) > _MAX_EMPTY_LENGTH:
+        return False
+    if _EMPTY.fullmatch(result.strip()):
+        return True
+    return "[]" in result and _is_empty_page(structure.parse(result.strip()))
+
+
+def _is_empty_page(page: Any) -> bool:
+    """Whether an envelope's list of results is empty. A record's empty list of tags is not one."""
+    if not isinstance(page, dict) or "id" in page:
+        return False
+    lists = {key: value for key, value in page.items() if isinstance(value, list)}
+    lists.pop("columns", None)
+    if not lists:
+        return len(page) == 1 and _is_empty_page(*page.values())
+    others = [value for key, value in page.items() if key not in lists]
+    has_results_key = not _RESULTS_KEYS.isdisjoint(map(str.lower, lists))
+    only_counts = all(value in (0, None, True) for value in others)
+    return not any(lists.values()) and (has_results_key or only_counts)
 
 
 def is_not_found(result: str) -> bool:

@@ -405,6 +405,9 @@ class History:
         call.result = result
         call.done = True
         call.failed = failed or tool_results.is_failure(result or "")
+        if result and not call.failed and call.writes:
+            arguments = call.raw_arguments or ""
+            call.failed = tool_results.write_was_refused(result, call.name, arguments)
         call.came_empty = tool_results.is_empty(result or "-")
         event = Event.EARLIER_RESULT if call.context else Event.RESULT
         yield event, call

@@ -148,7 +148,7 @@ class Provenance:
 def _locate(source: Source, spelling: str) -> Lineage:
     if source.origin in _PLAIN:
         return Lineage(_PLAIN[source.origin], source)
-    holders = [f for f in source.fields if spelling in f.text.lower()]
+    holders = fields.holding(source.text, source.fields, spelling)
     holders = [f for f in holders if contains(f.text.lower(), spelling)]
     field = min(holders, key=lambda field: len(field.text), default=None)
     if field and not fields.is_free_text(field, spelling):

@@ -1,0 +1,86 @@
+"""Recognises the plain text with which tools, runtimes and servers report an error."""
+
+import re
+
+_MAX_PROSE_LENGTH = 400
+# How tools, runtimes and servers begin the report of an error.
+_ERROR_OPENING = re.compile(
+    r"""\W{0,4}(?:
+        (?:(?:tool|api|input|validation|internal|server|execution|unexpected|fatal|mcp)\ ){0,3}
+            (?:error|exception|failure|failed)
+            (?:\s*[:!\]>\n-]|\.?$|\ (?:-?\d+|in|while|when|code|occurred|to|with|\w+ing)\b)
+        | (?:fehler|erreur|erro|错误|錯誤|エラー|오류)\s?[:\uff1a]
+        | [\w.]+(?:error|exception)\s*[:()] | \w+\.(?:errors|exc)\.\w+[:)]
+        | (?:errno|winerror)\ -?\d
+        | (?-i:E[A-Z]{4,12}):\ [a-z] | ora-\d{5}: | \d+\ validation\ errors?\ for
+        | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred | something\ went\ wrong
+        | traceback\ \(most\ recent | fatal: | (?:command|request|operation)\ (?:failed|timed\ out)
+        | (?:unable\ to|could\ not|couldn't|cannot)\ \w
+        | (?:permission|access)\ denied
+        | (?:http(?:/[\d.]+)?|status(?:\ code)?):?\ [45]\d\d\b
+        | [45]\d\d:?\ (?:bad|unauthori[sz]ed|forbidden|not\ found|conflict|too\ many|internal
+            |service|gateway|client\ error|server\ error)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# A first sentence that can only be about the call: an outage, a bad argument or a bug.
+_CALL_TROUBLE = re.compile(
+    r"""\b(?:timed\ out|timeout|too\ many\ requests|unauthori[sz]ed|forbidden|by\ zero
+            |(?:service|server|api|database|store|temporarily)\ (?:\w+\ )?unavailable
+            |(?:call|lookup|search|query|fetch|connection|authentication|validation)\ failed
+            |(?:limit|quota|deadline|retries)\ exceeded|connection\ refused|reset\ by\ peer
+            |bad\ (?:gateway|request)|internal\ server\ error|out\ of\ range
+            |not\ (?:valid|provided|defined)|is\ (?:invalid|required))(?:$|:\ \D|\ after\ \d)
+        | ^(?:invalid|missing\ required|unknown\ (?:tool|argument|parameter))\ [^:]*(?:$|:\ \D)
+        | \b(?:must\ be\ one\ of|is\ not\ a\ valid|object\ (?:has\ no|is\ not)|unexpected\ keyword
+            |required\ positional|no\ such\ (?:file|table|column)|command\ not\ found
+            |syntax\ error|cannot\ read\ propert)""",
+    re.VERBOSE,
+)
+# A look-up may return these words as data, but a write that answers with them was not made.
+_WRITE_TROUBLE = re.compile(
+    r"""\b(?:not\ (?:found|allowed|permitted|eligible|available|authori[sz]ed|authenticated|enough
+            |supported|possible|valid)
+        |(?:does\ not|doesn't)\ exist|no\ such|cannot|can't|(?:could|was|were)\ not|unable|invalid
+        |insufficient|declined|rejected|denied|refused|failed|failure|expired|timed\ out|violates
+        |no\ (?:se\ p|encontrad|se\ encontr)\w+|inválid[oa]|rechazad[oa]|insuficientes?
+        |não\ (?:foi|encontrad[oa])|recusad[oa]|falh(?:ou|a)
+        |nicht\ (?:gefunden|möglich)|fehlgeschlagen|abgelehnt|ungültig\w*
+        |introuvable|impossible|échec|échoué|refusée?|invalide)\b
+        |失败|失敗|无法|無法|不存在|できません|見つかりません""",
+    re.VERBOSE,
+)
+_SUCCESS = re.compile(
+    r"(?<!un)succe|\b(?:ok|done|passed)\b|\b(?:0|no|without) (?:\w+ )?(?:fail|invalid|reject)"
+    r"|^(?:\w+ed|sent|wrote) (?:\d|the\b|\S*[./@])"
+)
+_SENTENCE_END = re.compile(r"[.!](?:\s|$)|\n")
+_OPENING_TAG = re.compile(r"<(?!error)[\w-]+(?: [^<>]{0,200})?>\s*")
+
+
+def is_error(text: str) -> bool:
+    """Whether a text reports an error, whichever tool returned it."""
+    if tag := _OPENING_TAG.match(text):
+        text = text[tag.end() :]
+    return bool(_ERROR_OPENING.match(text) or _CALL_TROUBLE.search(_first_sentence(text)))
+
+
+def refuses(text: str, request: str = "") -> bool:
+    """Whether the answer to a write says that it was not made."""
+    sentence = _first_sentence(text)
+    trouble = _WRITE_TROUBLE.search(sentence)
+    if not trouble or _SUCCESS.search(sentence):
+        return False
+    return not was_asked_for(trouble[0], request)
+
+
+def was_asked_for(outcome: str, request: str) -> bool:
+    """Whether a call's name or arguments hold an outcome, as `reject_claim` holds "rejected"."""
+    return re.sub(r"i?ed$", "", outcome) in request.lower()
+
+
+def _first_sentence(text: str) -> str:
+    """Return the opening of a short remark in lower case, or nothing for a document or data."""
+    if len(text) > _MAX_PROSE_LENGTH or text.count("\n") > 1 or text.startswith(("[", "{", "#")):
+        return ""
+    return _SENTENCE_END.split(text, maxsplit=1)[0].lower()
