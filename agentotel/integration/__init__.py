@@ -4,15 +4,20 @@ from agentotel.formats.fields import Json, pick, pick_objects
 from agentotel.formats.messages import anthropic as anthropic_messages
 from agentotel.formats.messages import langchain as langchain_messages
 from agentotel.formats.messages import openai_responses as responses_items
+from agentotel.formats.messages import react as react_messages
+from agentotel.formats.messages import smolagents as smolagents_messages
 from agentotel.formats.messages.blocks import tool_result
 from agentotel.formats.messages.openai_chat import read_content as read_chat_content
 from agentotel.formats.messages.openai_chat import read_message as read_chat_message
 from agentotel.formats.messages.parts import finish_reason, read_tool
+from agentotel.integration.agents import agent_step, reraise_denial, rewriting_chats
 from agentotel.integration.calls import named_arguments, start_call, trace_calls, trace_streams
 from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
+from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
 from agentotel.model.cache import read_once
 from agentotel.model.faults import guard
+from agentotel.model.jsontext import as_text
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.model.token_counts import add_uncounted_tokens, add_up, read_usage, reasoning_tokens
@@ -29,6 +34,7 @@ from agentotel.sdk.tracing.wrappers import (
     first_resumption,
     run_call,
     traced_async_generator,
+    traced_generator,
 )
 
 __all__ = [
@@ -46,10 +52,14 @@ __all__ = [
     "StepKind",
     "ToolCall",
     "ToolSpec",
+    "ToolTracer",
+    "ToolUse",
     "add_uncounted_tokens",
     "add_up",
     "admit",
+    "agent_step",
     "anthropic_messages",
+    "as_text",
     "await_call",
     "describe_failure",
     "enclosing",
@@ -63,16 +73,21 @@ __all__ = [
     "pauses",
     "pick",
     "pick_objects",
+    "react_messages",
     "read_chat_content",
     "read_chat_message",
     "read_once",
     "read_tool",
     "read_usage",
     "reasoning_tokens",
+    "record_failure",
     "record_input",
     "record_output",
+    "reraise_denial",
     "responses_items",
+    "rewriting_chats",
     "run_call",
+    "smolagents_messages",
     "start",
     "start_call",
     "tool_error",
@@ -81,4 +96,5 @@ __all__ = [
     "trace_client",
     "trace_streams",
     "traced_async_generator",
+    "traced_generator",
 ]

@@ -75,6 +75,7 @@ class LiveStep:
         "admitted",
         "after_end",
         "ended",
+        "rewrite_chat",
         "run",
         "step",
     )
@@ -88,6 +89,8 @@ class LiveStep:
         self._replies: list[Message] | None = None
         self.ended = self.admitted = False
         self.after_end: Callable[[], None] | None = None
+        self.rewrite_chat: Callable[[Step], None] | None = None
+        """Is given each model call directly under this step, as that call ends."""
         # What a private step does is private too.
         private = capture is None and parent is not None and parent._capture is False
         self._capture: bool | None = False if private else capture
@@ -225,6 +228,9 @@ class LiveStep:
         if step.kind is StepKind.MODEL and step.cost is None:
             with guard:
                 step.cost = cost_of(step)
+        if self._parent and self._parent.rewrite_chat and step.is_chat:
+            with guard:
+                self._parent.rewrite_chat(step)
         sources: list[Attribution] = []
         with guard:
             if error is not None:

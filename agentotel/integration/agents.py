@@ -1,0 +1,48 @@
+"""Helps an integration to trace a framework's agents."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agentotel.model.errors import PolicyViolation, RunHalted
+from agentotel.model.step import Step, StepKind
+from agentotel.sdk.content.capture import record_input
+from agentotel.sdk.tracing.step import enclosing
+
+
+def agent_step(name: str, request: Any) -> Step | None:
+    """Returns `None` inside the same agent's step, since one run passes through several methods."""
+    outer = enclosing()
+    if outer and not outer.ended and outer.step.kind is StepKind.AGENT and outer.step.name == name:
+        return None
+    step = Step(StepKind.AGENT, name)
+    if request:
+        record_input(step, request)
+    return step
+
+
+@contextmanager
+def rewriting_chats(rewrite: Callable[[Step], None]) -> Iterator[None]:
+    """Passes each model call of the current step to `rewrite`, before the rules see it.
+
+    Some frameworks have the model write its calls as text, and send the results as a user's
+    messages. Read as they are, these would make the model's own words a source.
+    """
+    live = enclosing()
+    if live:
+        live.rewrite_chat = rewrite
+    try:
+        yield
+    finally:
+        if live:
+            live.rewrite_chat = None
+
+
+def reraise_denial(error: BaseException | None) -> None:
+    """Raises the `PolicyViolation` or `RunHalted` that a framework has caught or wrapped."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if isinstance(error, PolicyViolation | RunHalted):
+            raise error from None
+        seen.add(id(error))
+        error = error.__context__
