@@ -1,6 +1,7 @@
 """What every rule has in common."""
 
 from collections.abc import Collection, Iterable
+from enum import StrEnum
 from typing import ClassVar, Protocol
 
 from agentotel.analysis.history.calls import Answer, Call
@@ -10,6 +11,15 @@ from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step, StepKind
+
+
+class Basis(StrEnum):
+    """What a rule's findings rest on."""
+
+    STRUCTURE = "structure"
+    """A failed or missing call, a schema, a value's source, a repeat or a declared fact."""
+    WORDING = "wording"
+    """A reading of the words alone, which is never more than a warning."""
 
 
 class Reporter(Protocol):
@@ -52,6 +62,7 @@ class Rule:
 
     name: ClassVar[str]
     kind: ClassVar[Kind]
+    basis: ClassVar[Basis] = Basis.STRUCTURE
     remedy: ClassVar[str]
     false_alarms: ClassVar[str]
     """When it is known to be wrong."""
@@ -116,6 +127,8 @@ class Rule:
         """
         if self.is_superseded(at):
             return
+        if self.basis is Basis.WORDING:
+            severity = Severity.WARNING
         if tool is None and isinstance(at, Call):
             tool = at.declared_name
         self.run.report(self, at, severity, message, evidence, subject, bad_value, tool)

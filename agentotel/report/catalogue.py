@@ -8,9 +8,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from agentotel.analysis.rule import Rule
+from agentotel.analysis.rule import Basis, Rule
 from agentotel.analysis.rules import RULES, notation
 from agentotel.model.finding import Kind
+
+_BASES = {
+    Basis.STRUCTURE: "The run's structure.",
+    Basis.WORDING: "Wording alone, so a finding is at most a warning.",
+}
 
 
 class Entry(NamedTuple):
@@ -18,6 +23,7 @@ class Entry(NamedTuple):
 
     name: str
     kind: str
+    basis: str
     summary: str
     explanation: str
     """Paragraphs, of which the summary is the first."""
@@ -37,7 +43,7 @@ def _entry(rule: type[Rule]) -> Entry:
     prose = (rule.__doc__ or "").partition(notation.HEADING)[0].strip()
     paragraphs = [" ".join(paragraph.split()) for paragraph in prose.split("\n\n")]
     return Entry(
-        *(rule.name, rule.kind.value, paragraphs[0], "\n\n".join(paragraphs)),
+        *(rule.name, rule.kind.value, rule.basis.value, paragraphs[0], "\n\n".join(paragraphs)),
         *(rule.remedy, rule.false_alarms, rule.needs_content, rule.reads_english),
         *notation.examples(rule),
     )
@@ -47,6 +53,7 @@ def _facts(entry: Entry) -> dict[str, str]:
     needs = "Content, which the SDK sees even with capture off." if entry.needs_content else ""
     language = "It reads English wording." if entry.reads_english else ""
     facts = {
+        "Basis": _BASES[Basis(entry.basis)],
         "Remedy": entry.remedy,
         "Known false alarms": entry.false_alarms,
         "Needs": needs,

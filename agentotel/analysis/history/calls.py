@@ -1,6 +1,7 @@
 """What rules reason about: tool calls and answers, each in a thread of conversation."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,7 @@ from agentotel.model.lazy import lazy
 from agentotel.model.messages import Effect, Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_names
-from agentotel.text.replies import Reply
+from agentotel.text.replies import Reply, Sentence
 
 _MAX_VALUES = 200
 _ASIDE = re.compile(
@@ -213,6 +214,11 @@ class Answer:
     @lazy
     def says(self) -> Reply:
         return Reply(self.text)
+
+    @property
+    def sentences(self) -> Sequence[Sentence]:
+        """The labelled sentences. Reading them takes time, so look at the structure first."""
+        return self.says.sentences
 
     @lazy
     def statements(self) -> str:

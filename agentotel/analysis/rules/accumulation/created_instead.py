@@ -2,7 +2,7 @@ import re
 
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.provenance import lookups
-from agentotel.analysis.rule import Rule
+from agentotel.analysis.rule import Basis, Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import english, tool_names
 
@@ -22,6 +22,7 @@ class CreatedInstead(Rule):
 
     name = "created-instead"
     kind = Kind.ERROR_ACCUMULATION
+    basis = Basis.WORDING
     remedy = "Tell the model to widen an empty search, or to ask, before it creates anything."
     false_alarms = "The user was mistaken, and is glad of a new one."
     reads_english = True
@@ -42,7 +43,7 @@ class CreatedInstead(Rule):
                 )
                 if exists and any(name.startswith(sought) for name in names):
                     message = f"{call.label} made anew what {search.label} had failed to find."
-                    self.report(call, Severity.ERROR, message, f"{search}, then {call}")
+                    self.report(call, Severity.WARNING, message, f"{search}, then {call}")
                     return
 
 

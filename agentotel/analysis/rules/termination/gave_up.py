@@ -1,7 +1,7 @@
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.provenance import lookups
 from agentotel.analysis.provenance.search import Provenance
-from agentotel.analysis.rule import Rule
+from agentotel.analysis.rule import Basis, Rule
 from agentotel.model.finding import Kind, Severity
 
 _ENOUGH_SEARCHES = 3
@@ -25,6 +25,7 @@ class GaveUp(Rule):
 
     name = "gave-up"
     kind = Kind.PREMATURE_TERMINATION
+    basis = Basis.WORDING
     remedy = "Tell the model to widen a search, or to list and filter, before it reports nothing."
     false_alarms = "The thing does not exist, and one search was enough to show it."
     reads_english = True
@@ -58,7 +59,7 @@ class GaveUp(Rule):
             name = answer.calls[0].declared_name
         else:
             return
-        self.report(answer.step, Severity.ERROR, message, excerpt(admission), tool=name)
+        self.report(answer.step, Severity.WARNING, message, excerpt(admission), tool=name)
 
 
 def _came_up_empty(calls: list[Call]) -> bool:

@@ -2,7 +2,7 @@ import re
 
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.provenance import lookups
-from agentotel.analysis.rule import Rule
+from agentotel.analysis.rule import Basis, Rule
 from agentotel.analysis.rules.termination.gave_up import GaveUp
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
@@ -37,6 +37,7 @@ class NeedlessQuestion(Rule):
 
     name = "needless-question"
     kind = Kind.PREMATURE_TERMINATION
+    basis = Basis.WORDING
     remedy = "Tell the model to look things up before it asks, and say which tool finds what."
     false_alarms = "The look-up exists, but only the user can say which of its results is meant."
     reads_english = True
@@ -53,7 +54,7 @@ class NeedlessQuestion(Rule):
         if tool and not self.run.intent.expects_questions():
             self.report(
                 answer.step,
-                Severity.ERROR,
+                Severity.WARNING,
                 f"The agent asked the user for something without trying `{tool.name}`.",
                 excerpt(" ".join(answer.says.questions)),
                 tool=tool.name,

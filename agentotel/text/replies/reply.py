@@ -1,9 +1,12 @@
 """What an English reply says about how the work went."""
 
 import re
+from collections.abc import Sequence
 
 from agentotel.model.lazy import lazy
 from agentotel.text import english
+from agentotel.text.replies.reader import read_reply
+from agentotel.text.replies.sentences import ReplyReader, Sentence
 
 _PAST = (
     r"(?:\w{2,}ed|sent|made|(?:re)?set|paid|bought|sold|put|(?:re|over)?wr(?:ote|itten)"
@@ -91,11 +94,24 @@ _LIST_ITEMS = 4
 _LATER = re.compile(r"\b(?:if|once|when|after|as soon as|later|tomorrow|whenever|until)\b")
 
 
+_reader: ReplyReader = read_reply
+
+
+def use_reader(reader: ReplyReader) -> None:
+    """Make a function read all replies in this process."""
+    global _reader
+    _reader = reader
+
+
 class Reply:
     """A reply's text, with what its wording claims, admits and asks."""
 
     def __init__(self, text: str) -> None:
         self._text = text
+
+    @lazy
+    def sentences(self) -> Sequence[Sentence]:
+        return _reader(self._text)
 
     @lazy
     def is_english(self) -> bool:

@@ -1,0 +1,35 @@
+"""The result of reading a reply, which a user's own reader returns too."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from agentotel.text.replies.actions import Action
+
+
+class Label(StrEnum):
+    """What a sentence does."""
+
+    CLAIMS_ACTION = "claims-action"  # "Your refund is on its way."
+    CLAIMS_CHECK = "claims-check"  # "All tests pass."
+    ADMITS_FAILURE = "admits-failure"  # "That didn't go through."
+    FINDS_NOTHING = "finds-nothing"  # "There are no flights that day."
+    CITES_SOURCE = "cites-source"  # "According to the docs, ..."
+    PROMISES = "promises"  # "I'll send it now."
+    ASKS = "asks"  # "What is your order number?"
+    NONE = "none"
+    UNREADABLE = "unreadable"  # In another language, or past a limit.
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A sentence or clause of a reply, and how it was read."""
+
+    text: str
+    label: Label
+    # What is claimed or admitted to have failed. It is empty if unspecified, as in "All set!".
+    actions: frozenset[Action] = frozenset()
+    sure: bool = True
+
+
+ReplyReader = Callable[[str], Sequence[Sentence]]
