@@ -2,6 +2,8 @@
 
 from agentotel.formats.fields import Json, pick, pick_objects
 from agentotel.formats.messages import anthropic as anthropic_messages
+from agentotel.formats.messages import bedrock as bedrock_messages
+from agentotel.formats.messages import gemini as gemini_messages
 from agentotel.formats.messages import langchain as langchain_messages
 from agentotel.formats.messages import openai_responses as responses_items
 from agentotel.formats.messages import react as react_messages
@@ -10,8 +12,20 @@ from agentotel.formats.messages.blocks import tool_result
 from agentotel.formats.messages.openai_chat import read_content as read_chat_content
 from agentotel.formats.messages.openai_chat import read_message as read_chat_message
 from agentotel.formats.messages.parts import finish_reason, read_tool
-from agentotel.integration.agents import agent_step, reraise_denial, rewriting_chats
-from agentotel.integration.calls import named_arguments, start_call, trace_calls, trace_streams
+from agentotel.integration.agents import (
+    agent_step,
+    model_step,
+    reraise_denial,
+    rewriting_chats,
+    set_conversation,
+)
+from agentotel.integration.calls import (
+    named_arguments,
+    start_call,
+    trace_async_generator,
+    trace_calls,
+    trace_streams,
+)
 from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
 from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
@@ -61,14 +75,17 @@ __all__ = [
     "anthropic_messages",
     "as_text",
     "await_call",
+    "bedrock_messages",
     "describe_failure",
     "enclosing",
     "finish_reason",
     "first_resumption",
+    "gemini_messages",
     "guard",
     "is_enforced",
     "is_on",
     "langchain_messages",
+    "model_step",
     "named_arguments",
     "pauses",
     "pick",
@@ -87,11 +104,13 @@ __all__ = [
     "responses_items",
     "rewriting_chats",
     "run_call",
+    "set_conversation",
     "smolagents_messages",
     "start",
     "start_call",
     "tool_error",
     "tool_result",
+    "trace_async_generator",
     "trace_calls",
     "trace_client",
     "trace_streams",

@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from agentotel.model.errors import PolicyViolation, RunHalted
+from agentotel.model.faults import guard
 from agentotel.model.step import Step, StepKind
+from agentotel.sdk.api.records import run_attributes
 from agentotel.sdk.content.capture import record_input
-from agentotel.sdk.tracing.step import enclosing
+from agentotel.sdk.tracing.step import LiveStep, enclosing
+from agentotel.sdk.tracing.wrappers import Inside
 
 
 def agent_step(name: str, request: Any) -> Step | None:
@@ -19,6 +22,23 @@ def agent_step(name: str, request: Any) -> Step | None:
     if request:
         record_input(step, request)
     return step
+
+
+def model_step(name: str, provider: str) -> Step | None:
+    """Returns `None` inside another model call, so that a call counts once."""
+    outer = enclosing()
+    if outer and not outer.ended and outer.step.is_chat:
+        return None
+    step = Step(StepKind.MODEL, name, operation="chat", provider=provider)
+    step.billed_apart = []  # A traced client inside the model adds the provider's own counts.
+    return step
+
+
+def set_conversation(agent: LiveStep, conversation_id: str | None) -> None:
+    """Gives the agent's run this id, unless the application or an outer agent has a say."""
+    if conversation_id and agent.step is agent.run.root and agent.step.conversation_id is None:
+        with guard, Inside(agent):
+            run_attributes(conversation_id=conversation_id)
 
 
 @contextmanager

@@ -47,13 +47,18 @@ def trace_calls(patches: Patches, module: str, plain: str, awaited: str, begin: 
 
 def trace_streams(patches: Patches, module: str, owner: str, begin: Begin) -> None:
     """Traces a class's `stream` and `astream`. The step starts at the first read."""
+    patches.wrap(module, f"{owner}.stream", partial(_stream, wrappers.traced_generator, begin))
+    trace_async_generator(patches, module, f"{owner}.astream", begin)
 
-    def trace(wrap: Any, wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
-        items = wrapped(*args, **kwargs)
-        return wrap(lambda: items, lambda: _begin(begin, instance, args, kwargs))()
 
-    patches.wrap(module, f"{owner}.stream", partial(trace, wrappers.traced_generator))
-    patches.wrap(module, f"{owner}.astream", partial(trace, wrappers.traced_async_generator))
+def trace_async_generator(patches: Patches, module: str, name: str, begin: Begin) -> None:
+    """Traces a function or method that returns an async generator, from the first read."""
+    patches.wrap(module, name, partial(_stream, wrappers.traced_async_generator, begin))
+
+
+def _stream(wrap: Any, begin: Begin, wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
+    items = wrapped(*args, **kwargs)
+    return wrap(lambda: items, lambda: _begin(begin, instance, args, kwargs))()
 
 
 def _begin(begin: Begin, instance: Any, args: Any, kwargs: Any) -> Call | None:
