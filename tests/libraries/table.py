@@ -30,4 +30,14 @@ def answering_through(tool, argument):
 
 LIBRARIES = {
     "openai-agents": Library("openai_agents_sdk.py", "openai-agents.txt"),
+    "pydantic-ai": Library("pydantic_ai_agent.py text", "pydantic-ai.txt"),
+    "pydantic-ai-stream": Library("pydantic_ai_agent.py stream", "pydantic-ai.txt"),
+    "pydantic-ai-own-provider": Library("pydantic_ai_agent.py own-provider", "pydantic-ai.txt"),
+    "pydantic-ai-output-type": Library(
+        "pydantic_ai_agent.py output-type",
+        "pydantic-ai.txt",
+        rewrite=answering_through("final_result", "message"),
+    ),
+    "google-adk": Library("adk_agent.py litellm", "google-adk.txt"),
+    "strands": Library("strands_agent.py openai", "strands.txt"),
 }
