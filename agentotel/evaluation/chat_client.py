@@ -52,6 +52,9 @@ class ChatClient:
         self._timeout = timeout
         self._options: dict[str, Any] = {"temperature": 0}
         self._session = requests.Session()
+        self._session.headers["Content-Type"] = "application/json"
+        if self._key:
+            self._session.headers["Authorization"] = f"Bearer {self._key}"
         retry = Retry(
             total=retries,
             read=False,
@@ -80,15 +83,11 @@ class ChatClient:
         raise ChatError(f"{self.endpoint} did not answer with a chat completion: {_HINTS[404]}")
 
     def _post(self, messages: list[dict[str, str]]) -> requests.Response:
-        headers = {"Content-Type": "application/json"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
         body = {"model": self.model, "messages": messages, **self._options}
         try:
             return self._session.post(
                 self._url,
                 data=jsontext.dump(body).encode(),
-                headers=headers,
                 timeout=(_CONNECT_SECONDS, self._timeout),
                 # A redirect would take the content to a place that the user did not name.
                 allow_redirects=False,

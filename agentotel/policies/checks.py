@@ -5,17 +5,16 @@ from itertools import islice, product
 from typing import Any, TypeVar
 
 from agentotel.analysis.history.calls import Answer, Call, Value, excerpt
-from agentotel.analysis.history.sources import contains, fold
+from agentotel.analysis.history.sources import fold
 from agentotel.model.attribution import Basis
 from agentotel.model.run import UncheckedReason
-from agentotel.policies.coercion import arguments_of
 from agentotel.policies.compiled import PolicyRule
 from agentotel.policies.context import RuleContext
 from agentotel.policies.decisions import Breach, Judgement
 from agentotel.policies.file.conditions import Condition, Unknown
 from agentotel.policies.file.schema import Prerequisite, Sources, as_list
 from agentotel.policies.file.tools import ToolSet, spelled
-from agentotel.policies.memory import PastCall, identity
+from agentotel.policies.memory import identity
 from agentotel.text import english, tool_names
 from agentotel.text.consent import reading
 from agentotel.text.consent.proposals import Proposal
@@ -80,25 +79,24 @@ def _after(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
 
 
 def _is_met(tools: ToolSet, needed: Prerequisite, context: RuleContext) -> bool:
-    """Each item of a list may have had a call of its own."""
+    """Whether the needed call came first. Each item of a list may have had a call of its own."""
     if not needed.gives:  # Nearly always this settles it, and quickly.
         wanted = {theirs: context.argument(ours) for ours, theirs in needed.same.items()}
         if context.memory.find(tools, wanted):
             return True
     names = [*needed.same, *needed.gives]
-    combinations = list(
-        islice(product(*(as_list(context.argument(n)) for n in names)), _MAX_VALUES + 1)
-    )
+    choices = [as_list(context.argument(name)) for name in names]
+    combinations = list(islice(product(*choices), _MAX_VALUES + 1))
     if len(combinations) > _MAX_VALUES:
         raise Unknown(UncheckedReason.LIMIT)
     for values in combinations:
         wanted = dict(zip(needed.same.values(), values, strict=False))
         given = [fold(identity(value)) for value in values[len(needed.same) :]]
-        pasts = context.memory.find(tools, wanted)
-        if not any(_gives(past, given) for past in reversed(pasts)):
-            if any(past.text is None for past in pasts):
+        earlier = context.memory.find(tools, wanted)
+        if not any(past.gives(given) for past in reversed(earlier)):
+            if any(past.text is None for past in earlier):
                 raise Unknown(UncheckedReason.NO_CONTENT)
-            if any(past.has_gaps for past in pasts):
+            if any(past.has_gaps for past in earlier):
                 raise Unknown(UncheckedReason.PARTIAL)
             if unsure := context.memory.why_unsure(tools, wanted):
                 raise Unknown(unsure)
@@ -106,21 +104,17 @@ def _is_met(tools: ToolSet, needed: Prerequisite, context: RuleContext) -> bool:
     return True
 
 
-def _gives(past: PastCall, values: list[str]) -> bool:
-    return all(value and contains(past.folded, value) for value in values)
-
-
 def _confirmed(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
     # An opening message answers nothing, however it is worded, and nor does a sub-agent's brief.
     threads = context.run.history.threads
-    talks = (call.thread, *threads[:-_MAX_THREADS:-1])
-    talk = next((thread for thread in talks if thread.question is not None), None)
-    if talk is None and threads and not context.unseen:
+    candidates = (call.thread, *threads[:-_MAX_THREADS:-1])
+    asking = next((thread for thread in candidates if thread.question is not None), None)
+    if asking is None and threads and not context.unseen:
         return _UNCONFIRMED
-    if talk is None:
+    if asking is None:
         context.require_dialogue()
-    reply = "\n".join(talk.replies) if talk else context.said[-1]
-    question = talk.question if talk else None
+    reply = "\n".join(asking.replies) if asking else context.said[-1]
+    question = asking.question if asking else None
     proposal = Proposal(question, call.name, [value.value for value in call.values])
     if reading.consents(reply, proposal):
         return None
@@ -133,23 +127,12 @@ def _confirmed(rule: PolicyRule, context: RuleContext, call: Call) -> str | None
 
 
 def _approved(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
-    if approval_for(call, context.memory.approvals):
+    if context.memory.approval_for(call):
         return None
     if context.step.message_index is not None:
         raise Unknown(UncheckedReason.CONDITION)  # A transcript cannot hold an approval.
     context.looked_back = True
     return "was called without a person's approval"
-
-
-def approval_for(call: Call, approvals: list[PastCall]) -> PastCall | None:
-    for approval in approvals:
-        wanted, given = approval.arguments or {}, arguments_of(call) or {}
-        if approval.name.lower() == call.name.lower() and all(
-            name in given and identity(given[name]) == identity(value)
-            for name, value in wanted.items()
-        ):
-            return approval
-    return None
 
 
 def _sources(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
@@ -172,11 +155,11 @@ def _forbidden_basis(
 ) -> Basis | None:
     if value.value == "":
         return None
-    provenance, before = context.run.provenance, call.known_sources
-    basis = provenance.trace(value.value, before).basis
+    provenance = context.run.provenance
+    basis = provenance.trace(value.value, call.known_sources).basis
     permitted = basis not in allowed.never and (not allowed.only or basis in allowed.only)
     if not permitted and Basis.FIELD in allowed.only:  # The user may have said it as well.
-        permitted = provenance.field_of(value.value, before).basis is Basis.FIELD
+        permitted = provenance.field_of(value.value, call.known_sources).basis is Basis.FIELD
     # What we did not see may be a firmer source, or the forbidden one.
     unsure = context.run.history.why_unsure(call)
     if unsure and (not permitted or basis is Basis.NOWHERE):
@@ -187,10 +170,8 @@ def _forbidden_basis(
 def _at_most(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
     limit = rule.spec.at_most or 0
     wanted: dict[str, Any] = {name: context.argument(name) for name in rule.spec.per}
-    made = len(context.memory.find(rule.tools, wanted)) + len(
-        context.in_progress(rule.tools, wanted)
-    )
-    if made < limit:
+    done = context.memory.find(rule.tools, wanted)
+    if len(done) + len(context.in_progress(rule.tools, wanted)) < limit:
         if unsure := context.memory.why_unsure(rule.tools, wanted):
             raise Unknown(unsure)
         return None

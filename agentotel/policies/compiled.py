@@ -15,6 +15,7 @@ from agentotel.policies.file.tools import ToolSet, spelled
 from agentotel.policies.gaps import Needs
 from agentotel.text.suggestions import nearest
 
+_log = logging.getLogger("agentotel")
 _REMEDIES = {
     "deny": "Do not make this call; tell the user that it is not allowed.",
     "refuse": "Decline the request, and call no tool for it.",
@@ -138,9 +139,7 @@ class CompiledPolicy:
             unnamed = (tool for tool in offered if tool.lower() not in self._named)
             if near := nearest(name, unnamed, cutoff=85):
                 self._unconfirmed.discard(name)
-                logging.getLogger("agentotel").warning(
-                    "the policy names `%s`, but the model is offered `%s`", name, near
-                )
+                _log.warning("the policy names `%s`, but the model is offered `%s`", name, near)
 
     def phase_after(self, phase: str, tool: str) -> str:
         """The phase that a successful call of the tool leads to."""

@@ -1,6 +1,7 @@
 """A moment of a run, as rules and their conditions see it."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -31,40 +32,32 @@ _MAX_SAID = 50
 _MAX_COMBINED = 6
 
 
+@dataclass(eq=False)
 class RuleContext:
     """What a rule can read while one step is judged."""
 
-    def __init__(
-        self,
-        policy: CompiledPolicy,
-        run: RunContext,
-        memory: Memory,
-        step: Step,
-        call: Call | None = None,
-        answer: str = "",
-    ) -> None:
-        self.policy = policy
-        self.run = run
-        self.memory = memory
-        self.step = step
-        self.call = call
-        self.answer = answer
-        self.is_echo = False
-        """The call is the inner record of one that is in progress already."""
-        self.looked_back = False
-        """The rule at hand has read something that an unseen step could change."""
-        self._values: dict[str, tuple[Any, bool]] = {}
-        self._missing: UncheckedReason | None = None
-        self._plain: Any = None
-        self._answers: dict[str, tuple[Any, bool]] = {}
-        """What the history functions gave, and if it has gaps. Rules often ask the same."""
-        self._condition = ""
-        self._left_out = False
-        """A value was given without its gaps, which suits only the condition at hand."""
-        self._succeeding: tuple[PastCall, ...] = ()
-        """The calls in progress that are taken to succeed."""
-        self._undecided: dict[PastCall, None] = {}
-        """The calls in progress that the rule at hand has asked about."""
+    policy: CompiledPolicy
+    run: RunContext
+    memory: Memory
+    step: Step
+    call: Call | None = None
+    answer: str = ""
+    is_wrapped: bool = False
+    """The call is the inner record of one that is in progress already."""
+    looked_back: bool = False
+    """The rule at hand has read something that an unseen step could change."""
+    _values: dict[str, tuple[Any, bool]] = field(default_factory=dict)
+    _missing: UncheckedReason | None = None
+    _plain: cel.Context | None = None
+    _answers: dict[str, tuple[Any, bool]] = field(default_factory=dict)
+    """What the history functions gave, and if it has gaps. Rules often ask the same."""
+    _condition: str = ""
+    _left_out: bool = False
+    """A value was given without its gaps, which suits only the condition at hand."""
+    _succeeding: tuple[PastCall, ...] = ()
+    """The calls in progress that are taken to succeed."""
+    _undecided: dict[PastCall, None] = field(default_factory=dict)
+    """The calls in progress that the rule at hand has asked about."""
 
     def outcomes(self) -> Iterator[None]:
         """Yields once for each way in which the calls in progress that a rule reads may end."""
@@ -95,7 +88,7 @@ class RuleContext:
             return []
         calls = dict.fromkeys(running.values())  # A wrapper and its tool share one.
         wrapper = running.get(self.step.parent_id or "")
-        if wrapper and wrapper.name == self.call.name and self.is_echo:
+        if wrapper and wrapper.name == self.call.name and self.is_wrapped:
             del calls[wrapper]
         return list(calls)
 
@@ -237,14 +230,15 @@ class RuleContext:
         return value
 
     def variable(self, name: str) -> Any:
-        """`None` leaves the name undefined, which is an error in CEL."""
+        """Returns a CEL variable. `None` leaves the name undefined, which is an error in CEL."""
         try:
             if name == "args" and self.step.marks_gaps:
                 return self._known_part(self.arguments, name)
             if name == "args":
                 return self.arguments
             if name not in self._values:
-                before, self.looked_back = self.looked_back, False
+                before = self.looked_back
+                self.looked_back = False
                 self._values[name] = self._compute(name), self.looked_back
                 self.looked_back = before
         except Unknown as unknown:
@@ -301,13 +295,16 @@ class RuleContext:
 
     def _look_back(self, name: str, arguments: tuple[Any, ...]) -> tuple[Any, bool]:
         """A history function's answer, and whether it may have gaps."""
-        tools, wanted = self.policy.tool_set(arguments[0]), dict(*arguments[1:])
-        pasts = self.memory.find(tools, wanted)
-        if name == "called" and pasts:
+        tools = self.policy.tool_set(arguments[0])
+        wanted = dict(*arguments[1:])
+        earlier = self.memory.find(tools, wanted)
+        if name == "called" and earlier:
             return True, False
         unsure = self.memory.why_unsure(tools, wanted)
         # What was forgotten of a tool is older than what is known of it.
-        knows_latest = name == "result" and pasts and tools.sole and unsure is UncheckedReason.LIMIT
+        knows_latest = (
+            name == "result" and earlier and tools.sole and unsure is UncheckedReason.LIMIT
+        )
         if unsure and not knows_latest:
             raise Unknown(unsure)
         running = self.in_progress(tools, wanted)
@@ -319,19 +316,19 @@ class RuleContext:
             succeeding = [past for past in self._succeeding if past in running]
             if not all(past.matches(wanted) for past in succeeding):
                 raise Unknown(UncheckedReason.PARTIAL)
-            pasts = [*pasts, *succeeding]
+            earlier = [*earlier, *succeeding]
         if name == "called":
-            return bool(pasts), False
-        pasts = pasts[-1:] if name == "result" else pasts
-        if len(pasts) > _MAX_LISTED:
+            return bool(earlier), False
+        earlier = earlier[-1:] if name == "result" else earlier
+        if len(earlier) > _MAX_LISTED:
             raise Unknown(UncheckedReason.LIMIT)
-        unrecorded = any(past.text is None or past.arguments is None for past in pasts)
+        unrecorded = any(past.text is None or past.arguments is None for past in earlier)
         if unrecorded:
             self._missing = self._missing or UncheckedReason.NO_CONTENT
-        has_gaps = unrecorded or any(past.has_gaps for past in pasts)
+        has_gaps = unrecorded or any(past.has_gaps for past in earlier)
         if name == "calls":
-            return [_as_record(past) for past in pasts], has_gaps
-        results = [_as_record(past)["result"] for past in pasts]
+            return [_as_record(past) for past in earlier], has_gaps
+        results = [_as_record(past)["result"] for past in earlier]
         return results[0] if name == "result" else results, has_gaps
 
 

@@ -8,7 +8,7 @@ from agentotel.analysis.history.calls import Call
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.policies.compiled import PolicyRule
+from agentotel.policies.compiled import CompiledPolicy, PolicyRule
 
 THE_RUN = "The run"
 
@@ -38,7 +38,7 @@ class Judgement:
     passed: list[str] = field(default_factory=list)
     """The names of the rules that applied and held."""
     breaches: list[Breach] = field(default_factory=list)
-    is_echo: bool = False
+    is_wrapped: bool = False
     """The step is the inner record of a call that a wrapper around it records too."""
 
     @property
@@ -60,23 +60,22 @@ class Judgement:
         rule = first.rule
         return PolicyViolation(rule.name, reason, rule.remedy, for_model and not self.step.internal)
 
-    def checks(self, name: str, version: str, passed_too: bool) -> list[Step]:
+    def checks(self, policy: CompiledPolicy) -> list[Step]:
         """Returns one policy check for each rule that did not hold, or one for all that did."""
-        if passed_too and self.passed and not self.breaches:
-            return [self._check(name, ",".join(self.passed), True, version)]
+        if policy.file.spans == "all" and self.passed and not self.breaches:
+            return [self._check(policy.name, ",".join(self.passed), True, policy.version)]
         checks = []
         for breach in self.breaches:
             allowed = None if breach.unknown else False
-            checks.append(self._check(breach.rule.name, breach.rule.name, allowed, version))
+            checks.append(self._check(breach.rule.name, breach.rule.name, allowed, policy.version))
         return checks
 
     def _check(self, name: str, rule: str, allowed: bool | None, version: str) -> Step:
         at = self.step
         identity = f"{self.call.key if self.call else ''} {at.span_id} {allowed} {name} {version}"
         span_id = blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
-        check = Step(
-            StepKind.POLICY_CHECK, name, at.trace_id, span_id, at.span_id, at.start, at.start
-        )
+        kind = StepKind.POLICY_CHECK
+        check = Step(kind, name, at.trace_id, span_id, at.span_id, at.start, at.start)
         check.run_id = at.run_id
         check.agent = at.agent
         check.allowed = allowed

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentotel.model import jsontext
 from agentotel.model.run import UncheckedReason
-from agentotel.policies.file.conditions import BINDING, MACRO, Unknown
+from agentotel.policies.file.conditions import BINDING, MACRO, STRING, Unknown
 
 CUT = "…"
 """Ends a string, a list or a map that was cut, and stands for a value that is not known."""
@@ -16,7 +16,6 @@ _SMALL_VALUE = 256
 _SMALL_MAP = 32
 
 _ITEM = "[item]"
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _KEY = re.compile(r"""(?<=[\w)\]])\[\s*["']([A-Za-z_]\w*)["']\s*\]""")
 _VARIABLE = re.compile(r"(?<![\w.])[A-Za-z_]\w*\b(?!\s*\()")
 _HISTORY_CALL = re.compile(r"\b(calls|results?)\s*\(")
@@ -107,7 +106,7 @@ class Needs:
 
 def _plain(text: str) -> str:
     """Writes `a['b']` as `a.b`, and empties the other strings."""
-    return _STRING.sub("''", _KEY.sub(r".\1", text))
+    return re.sub(STRING, "''", _KEY.sub(r".\1", text))
 
 
 def _written_out(text: str, name: str, definition: str) -> str:

@@ -1,4 +1,4 @@
-"""From a file to a policy, or to a list of its mistakes."""
+"""Turns a file into a policy, or lists its mistakes."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _BUILT_IN = [rule.name for rule in RULES]
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
-    """Raises `PolicyError`, which lists each mistake with its line."""
+    """Reads a policy file. Raises `PolicyError`, which lists each mistake with its line."""
     try:
         with open(path, "rb") as file:
             text = file.read(MAX_BYTES + 1)
@@ -35,7 +35,7 @@ def load(path: str | os.PathLike[str]) -> Policy:
 
 
 def parse(text: str | bytes, source: str = "policy", tools: Sequence[ToolSpec] = ()) -> Policy:
-    """With `tools`, the names of tools and of their arguments are checked too."""
+    """Reads a policy's text. With `tools`, the names of tools and arguments are checked too."""
     if len(text) > MAX_BYTES:
         raise PolicyError(source, [Mistake(None, "a policy may have 1 MiB")])
     document = Document(text, source)
@@ -97,7 +97,8 @@ class _References:
         self, document: Document, file: schema.PolicyFile, tools: Sequence[ToolSpec]
     ) -> None:
         self.compiled: dict[str, Condition] = {}
-        self._complain, self._file = document.complain, file
+        self._complain = document.complain
+        self._file = file
         self._specs = {spec.name.lower(): spec for spec in tools}
         self._defined: list[str] = []
 
@@ -120,16 +121,17 @@ class _References:
             if name not in _BUILT_IN:
                 self._complain(("built_in", name), unknown("built-in rule", name, _BUILT_IN))
             self._tools(("built_in", name, "except_tools"), override.except_tools)
-        taken, machines = set(_BUILT_IN), [rule for rule in file.rules if rule.phases]
+        taken = set(_BUILT_IN)
+        phase_rules = [rule for rule in file.rules if rule.phases]
         for number, rule in enumerate(file.rules):
             at = ("rules", number)
             if rule.name in taken:
                 self._complain((*at, "name"), f"another rule is named `{rule.name}`")
             taken.add(rule.name)
-            if rule.phases and rule is not machines[0]:
+            if rule.phases and rule is not phase_rules[0]:
                 self._complain((*at, "phases"), "only one rule may declare phases")
-            if machines:
-                self._names((*at, "phase"), "phase", rule.phase, machines[0].phases)
+            if phase_rules:
+                self._names((*at, "phase"), "phase", rule.phase, phase_rules[0].phases)
             self._shape(at, rule)
             self._rule(at, rule)
 
@@ -137,14 +139,12 @@ class _References:
         made = schema.checks_of(rule)
         if len(made) != 1:
             has = " and ".join(made) or "none"
-            self._complain(
-                at, f"a rule makes one of the demands {', '.join(schema.CHECKS)}; it has {has}"
-            )
+            checks = ", ".join(schema.CHECKS)
+            self._complain(at, f"a rule makes one of the demands {checks}; it has {has}")
         for key in ("tools", "except_tools", "effect"):
             if getattr(rule, key) and set(made) & set(schema.CHECKS_OF_RUNS):
-                self._complain(
-                    (*at, key), f"`{made[0]}` is about the whole run, so takes no `{key}`"
-                )
+                cause = f"`{made[0]}` is about the whole run, so takes no `{key}`"
+                self._complain((*at, key), cause)
         if rule.before_finish and rule.enforce != "off":
             self._complain((*at, "enforce"), "`before_finish` stops no call, so cannot be enforced")
         if rule.per and rule.at_most is None:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from agentotel.analysis.history.sources import fold
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.history.sources import contains, fold
 from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
 from agentotel.model.run import UncheckedReason
 from agentotel.policies import gaps
+from agentotel.policies.coercion import arguments_of
 from agentotel.policies.file.tools import ToolSet, spelled
 
 MAX_BYTES = 16 * 2**20
@@ -22,7 +24,7 @@ _BULKY_CHARACTERS = 512
 
 
 def identity(value: Any) -> str:
-    """The same for 7, 7.0 and "7", since tools and models disagree on the type of an id."""
+    """Returns one key for 7, 7.0 and "7", since tools and models disagree on an id's type."""
     if type(value) is str:
         return value
     if isinstance(value, float) and value.is_integer():
@@ -38,7 +40,7 @@ class PastCall:
     arguments: dict[str, Any] | None
     text: str | None
     number: int = 0
-    retold: int | None = None
+    history_key: int | None = None
     """For a call that was only read in a model's history, its entry in `Memory.known`."""
     has_gaps: bool = False
     """The marks in its arguments and result stand for parts that are missing."""
@@ -72,13 +74,16 @@ class PastCall:
     def may_match(self, wanted: Mapping[str, Any]) -> bool:
         return all(self.lacks(name) or self.matches({name: wanted[name]}) for name in wanted)
 
+    def gives(self, values: list[str]) -> bool:
+        return all(value and contains(self.folded, value) for value in values)
+
     def lacks(self, argument: str) -> bool:
         return self.arguments is None or (self.has_gaps and gaps.lacks(self.arguments, argument))
 
     def without_bulk(self) -> "PastCall":
         arguments = gaps.without_bulk(self.arguments)
         text = self.text and jsontext.as_text(gaps.without_bulk(self.result))
-        return PastCall(self.name, arguments, text, self.number, self.retold, has_gaps=True)
+        return PastCall(self.name, arguments, text, self.number, self.history_key, has_gaps=True)
 
 
 class Memory:
@@ -96,7 +101,7 @@ class Memory:
         """The tools, in lower case, that had calls which are no longer here. It may hold `ANY`."""
         self.checkpoints: dict[str, str] = {}
         """By thread, the checkpoint at which a framework last left this process."""
-        self.retold_tools: set[str] | None = None
+        self.tools_in_messages: set[str] | None = None
         """If a part of the past is known only from messages, the tools that models asked for."""
         self._calls_size = 0
         self.bulk = 0
@@ -184,14 +189,14 @@ class Memory:
             for past in self._by_name.pop(busiest):
                 self._calls_size -= _ENTRY_BYTES + 4 * past.characters
         if self.size > MAX_BYTES // 2:
-            self.known.clear()  # No call is left that a retelling could count twice.
+            self.known.clear()  # No call is left that a model's history could count twice.
             self.checkpoints.clear()
             del self.approvals[: len(self.approvals) // 2]
 
     def absorb(self, later: "Memory") -> None:
         with self.lock:
             for past in sorted(chain(*later._by_name.values()), key=lambda past: past.number):
-                if past.retold not in self.known:
+                if past.history_key not in self.known:
                     self.add(past)
             self.phase = later.phase or self.phase
             self.approvals += later.approvals
@@ -208,6 +213,16 @@ class Memory:
             return groups[0]
         return sorted(chain(*groups), key=lambda past: past.number)
 
+    def approval_for(self, call: Call) -> PastCall | None:
+        for approval in self.approvals:
+            given = arguments_of(call) or {}
+            if approval.name.lower() == call.name.lower() and all(
+                name in given and identity(given[name]) == identity(value)
+                for name, value in (approval.arguments or {}).items()
+            ):
+                return approval
+        return None
+
     def why_unsure(self, tools: ToolSet, arguments: Collection[str]) -> UncheckedReason | None:
         """Why `find` may miss a call of these tools, when it goes by these arguments."""
         if self.forgotten and (ANY in self.forgotten or tools.among(self.forgotten)):
@@ -223,17 +238,11 @@ class Memory:
         if not (found and wanted):
             return found
         argument = next(iter(wanted))
-        known = self._indexes.get((name, argument))
-        index = known[1] if known and known[0] == len(found) else self._index(name, argument)
-        found = index.get(identity(wanted[argument]), [])
-        return found if len(wanted) == 1 else [past for past in found if past.matches(wanted)]
-
-    def _index(self, name: str, argument: str) -> dict[str, list[PastCall]]:
-        with self.lock:
-            indexed, index = self._indexes.get((name, argument)) or (0, {})
-            new = self._by_name[name][indexed:]
-            for past in new:
+        indexed, index = self._indexes.get((name, argument)) or (0, {})
+        if indexed < len(found):
+            for past in found[indexed:]:
                 for key in past.identities(argument):
                     index.setdefault(key, []).append(past)
-            self._indexes[name, argument] = indexed + len(new), index
-        return index
+            self._indexes[name, argument] = len(found), index
+        found = index.get(identity(wanted[argument]), [])
+        return found if len(wanted) == 1 else [past for past in found if past.matches(wanted)]

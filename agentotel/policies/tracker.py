@@ -9,7 +9,7 @@ from agentotel.analysis.rule import PolicyWatcher, RunContext
 from agentotel.model.messages import Message
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
-from agentotel.policies import checks, gaps
+from agentotel.policies import gaps
 from agentotel.policies.coercion import arguments_of
 from agentotel.policies.compiled import CompiledPolicy
 from agentotel.policies.conversations import Conversations
@@ -66,32 +66,31 @@ class CallTracker(PolicyWatcher):
                 self.memory.drop_bulk()
 
     def take_over(self, messages: list[Message]) -> None:
-        """The conversation comes from another process, and the messages are all that it left."""
+        """Takes over a conversation from another process, which left only these messages."""
         with self.memory.lock:
             if not messages:
                 self.memory.lose_past()
                 return
             asked_for = {call.name for message in messages for call in message.tool_calls}
-            self.memory.retold_tools = asked_for | (self.memory.retold_tools or set())
+            self.memory.tools_in_messages = asked_for | (self.memory.tools_in_messages or set())
 
     def _doubt_earlier_calls(self, step: Step) -> None:
         """A call that code makes leaves no message, so another process may have made it too."""
-        retold = self.memory.retold_tools
-        if retold is None or step.name not in self.policy.remembered:
+        in_messages = self.memory.tools_in_messages
+        if in_messages is None or step.name not in self.policy.remembered:
             return
         if step.call_id or any(call.name == step.name for call in self._requests):
-            retold.add(step.name)
-        if step.name not in retold:
+            in_messages.add(step.name)
+        if step.name not in in_messages:
             self.memory.forgotten.add(step.name.lower())
 
-    def _let_through(self, call: Call, step: Step, is_echo: bool) -> None:
+    def _let_through(self, call: Call, step: Step, is_wrapped: bool) -> None:
         running = self.memory.running
-        if not is_echo and (approval := self._use_approval(call)):
+        if not is_wrapped and (approval := self._use_approval(call)):
             self._approvals_in_use[step.span_id] = approval
-        outer = running.get(step.parent_id or "") if is_echo else None
-        past = outer or PastCall(
-            call.name, arguments_of(call), None, has_gaps=bool(step.marks_gaps)
-        )
+        outer = running.get(step.parent_id or "") if is_wrapped else None
+        has_gaps = bool(step.marks_gaps)
+        past = outer or PastCall(call.name, arguments_of(call), None, has_gaps=has_gaps)
         if not outer and call.name in self.policy.remembered:
             past.only_reads = (self.policy.effect_of(call.name) or call.effect) == "read"
         running[step.span_id] = past
@@ -106,24 +105,22 @@ class CallTracker(PolicyWatcher):
                 asked = waiting
         thread = asked.thread if asked else history.unasked
         call = Call(step.name, "", step.input, step, thread, thread.turn, len(history.sources))
-        call.spec, call.execution = step.spec or (asked.spec if asked else None), step
+        call.spec = step.spec or (asked.spec if asked else None)
+        call.execution = step
         return call
 
-    def _is_echo(self, call: Call, step: Step) -> bool:
+    def _is_wrapped(self, call: Call, step: Step) -> bool:
         """Whether a step is the inner record of a call that a wrapper around it records too."""
         if not step.internal:
             return False
         running = self.memory.running.get(step.parent_id or "")
         outer = [running] if running else self.history.calls_to.get(call.name, [])[-2:]
         given = arguments_of(call) or {}
-        return any(
-            other.name == call.name
-            and (other is running or other in self._requests)
-            and all(
-                given.get(name, value) == value for name, value in (other.arguments or {}).items()
-            )
-            for other in outer
-        )
+        for other in outer:
+            is_open = other.name == call.name and (other is running or other in self._requests)
+            if is_open and all(given.get(k, v) == v for k, v in (other.arguments or {}).items()):
+                return True
+        return False
 
     def _remember(self, call: Call, output: str | None = None) -> None:
         remembered = self.policy.remembered
@@ -148,7 +145,7 @@ class CallTracker(PolicyWatcher):
             if call.failed:
                 return
             past = self._as_past(name, call, admitted, call.result if call.done else output)
-            past.retold = key if call.context and not call.execution else None
+            past.history_key = key if call.context and not call.execution else None
             memory.add(past)
             if call.asked and not call.done:
                 self._without_result[call] = past
@@ -191,19 +188,16 @@ class CallTracker(PolicyWatcher):
             # What is left of cut arguments would also fit calls that were not approved.
             if not (step.marks_gaps and gaps.has_gap(call.arguments)):
                 approvals.append(PastCall(tool, call.arguments, None))
-        else:
-            withdrawn = call.arguments or {}
-            approvals[:] = [
-                a
-                for a in approvals
-                if a.name.lower() != tool.lower() or (a.arguments and not a.matches(withdrawn))
-            ]
+            return
+        for approval in [each for each in approvals if each.name.lower() == tool.lower()]:
+            if not approval.arguments or approval.matches(call.arguments or {}):
+                approvals.remove(approval)
 
     def _use_approval(self, call: Call) -> PastCall | None:
         if not self.memory.approvals:
             return None
         with self.memory.lock:
-            if approval := checks.approval_for(call, self.memory.approvals):
+            if approval := self.memory.approval_for(call):
                 self.memory.approvals.remove(approval)
             return approval
 

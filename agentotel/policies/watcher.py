@@ -34,13 +34,7 @@ class Watcher(CallTracker):
         self._offered: object = None
 
     def checks(self) -> list[Step]:
-        name = self.policy.name
-        passed_too = self.policy.file.spans == "all"
-        return [
-            c
-            for each in self.judgements
-            for c in each.checks(name, self.policy.version, passed_too)
-        ]
+        return [check for judged in self.judgements for check in judged.checks(self.policy)]
 
     def carry_on(self, run: RunContext) -> None:
         super().carry_on(run)
@@ -72,19 +66,19 @@ class Watcher(CallTracker):
             call = judgement.call
             error = judgement.error() if judgement.breaches else None
             if call and error is None:
-                self._let_through(call, step, judgement.is_echo)
+                self._let_through(call, step, judgement.is_wrapped)
             elif step.kind is StepKind.MODEL and self.policy.budgets and error is None:
                 self._spending.start_model_call(step)
         self._keep(judgement)
         if error or call is None:
-            self.report_breaches(judgement, stopped=error is not None)
+            self._report(judgement, stopped=error is not None)
             judgement = Judgement(step, None, judgement.subject)
         if step.kind is not StepKind.MODEL:
             self._admitted[step.span_id] = judgement
         return error
 
-    def report_breaches(self, judgement: Judgement, stopped: bool = False) -> None:
-        """`stopped` says that we kept the step from running."""
+    def _report(self, judgement: Judgement, stopped: bool = False) -> None:
+        """Turns breaches into findings. `stopped` says that we kept the step from running."""
         call = judgement.call
         for breach in judgement.breaches:
             rule = breach.rule
@@ -129,12 +123,12 @@ class Watcher(CallTracker):
             del self._requests[call]
             judgement = self._keep(self._judge(call, call.step))
             self._use_approval(call)
-            self.report_breaches(judgement)
+            self._report(judgement)
         self._remember(call)
 
     def on_earlier_result(self, call: Call) -> None:
         self._declare_effect(call)
-        if call.execution and self._is_echo(call, call.execution):
+        if call.execution and self._is_wrapped(call, call.execution):
             self._admitted.pop(call.execution.span_id, None)
             return
         if call.execution and call.execution.internal:
@@ -143,19 +137,20 @@ class Watcher(CallTracker):
             self._remember(call)
 
     def on_step(self, step: Step) -> None:
-        ran, self._ran = self._ran, None
-        if ran:
+        if ran := self._ran:
+            self._ran = None
             self._end_call(*ran)
         elif step.kind is StepKind.RETRIEVAL:
             call = self._as_call(step)
             self._end_call(call, self._judge_finished(call, step))
         elif step.phase is not None:
             if not self._admitted.pop(step.span_id, None):
-                self.report_breaches(self._keep(self._change_phase(step, enforcing=False)))
+                self._report(self._keep(self._change_phase(step, enforcing=False)))
         elif step.approves is not None:
             with self.memory.lock:
                 self._note_approval(step, step.approves)
-        elif _can_come_first(step):
+        elif not step.error and (step.kind is StepKind.REASONING or step.allowed is True):
+            # A rule may ask that these come first. A check with no decision has allowed nothing.
             self._remember(self._as_call(step), step.output)
         elif step.kind is StepKind.MODEL:
             self._spending.add_model_call(step)
@@ -163,16 +158,16 @@ class Watcher(CallTracker):
         if self.policy.budgets and step.kind in (StepKind.MODEL, StepKind.AGENT):
             judgement = Judgement(step)
             self._check_budgets(judgement, starting=False, final=step.is_root)
-            self.report_breaches(self._keep(judgement))
+            self._report(self._keep(judgement))
 
     def on_answer(self, answer: Answer) -> None:
         if answer.step.message_index is not None:
             self._spending = Spending()  # Live, each turn of a transcript was a run.
         judgement = Judgement(answer.step, None, "The answer")
-        context = self._context_at(answer.step, answer)
+        context = self._context_at(answer.step, answer.text)
         for rule in self.policy.by_check["refuse"]:
             checks.apply(checks.refusal, rule, context, answer, judgement)
-        self.report_breaches(self._keep(judgement))
+        self._report(self._keep(judgement))
 
     def on_close(self, ending: Ending) -> None:
         self._share_memory()
@@ -184,20 +179,19 @@ class Watcher(CallTracker):
             if call.turn == call.thread.turn:
                 judgement = self._judge(call, call.step)
                 judgement.breaches = [b for b in judgement.breaches if b.rule.check != "approved"]
-                self.report_breaches(self._keep(judgement))
+                self._report(self._keep(judgement))
         finishing = [(rule, rule.condition) for rule in self.policy.by_check["before_finish"]]
         judgement = Judgement(root)
-        context = self._context_at(root, answer)
+        context = self._context_at(root, answer.text if answer else "")
         if (phase_rule := self.policy.phase_rule) and not self.memory.phase_is_forgotten:
             finishing.append((phase_rule, phase_rule.phases[context.phase].before_finish))
         for rule, condition in finishing:
             if condition and root.kind is StepKind.AGENT and not (answer and answer.says.waits):
                 checks.apply(checks.before_finish, rule, context, condition, judgement)
-        self.report_breaches(self._keep(judgement))
+        self._report(self._keep(judgement))
 
-    def _context_at(self, step: Step, answer: Answer | None = None) -> RuleContext:
-        text = answer.text if answer else ""
-        return RuleContext(self.policy, self.run, self.memory, step, answer=text)
+    def _context_at(self, step: Step, answer: str = "") -> RuleContext:
+        return RuleContext(self.policy, self.run, self.memory, step, answer=answer)
 
     def _keep(self, judgement: Judgement) -> Judgement:
         if judgement.passed or judgement.breaches:
@@ -220,16 +214,16 @@ class Watcher(CallTracker):
         judgement = Judgement(step, call, subject)
         chosen = not step.internal and step.kind is not StepKind.RETRIEVAL
         rules = self.policy.rules_for(call.name, chosen)
-        if step.internal and self._is_echo(call, step):
+        if step.internal and self._is_wrapped(call, step):
             # The wrapper was judged, but it may have added arguments.
-            judgement.is_echo = True
+            judgement.is_wrapped = True
             rules = [r for r in rules if r.enforced and r.check in ("deny", "require")]
         if rules:
             context = RuleContext(self.policy, self.run, self.memory, step, call)
-            context.is_echo = judgement.is_echo
+            context.is_wrapped = judgement.is_wrapped
             for rule in rules:
                 checks.apply(checks.OF_CALLS[rule.check], rule, context, call, judgement)
-            if judgement.is_echo:
+            if judgement.is_wrapped:
                 judgement.passed.clear()
                 judgement.breaches = [b for b in judgement.breaches if not b.unknown]
         if chosen and self.policy.budgets:
@@ -265,13 +259,12 @@ class Watcher(CallTracker):
             self._remember(call, step.output)
         # A paused call will be made again, or not at all.
         if judgement.breaches and step.interruption != "paused":
-            self.report_breaches(judgement)
+            self._report(judgement)
 
     def _change_phase(self, step: Step, enforcing: bool) -> Judgement:
         judgement = Judgement(step)
-        phase_rule = self.policy.phase_rule
         new = step.phase
-        if phase_rule:
+        if phase_rule := self.policy.phase_rule:
             new = spelled(str(new), phase_rule.phases)
             checks.apply(checks.phase_change, phase_rule, self._context_at(step), new, judgement)
         stopped = (enforcing and judgement.blocking) or step.error
@@ -286,8 +279,3 @@ class Watcher(CallTracker):
             call.spec = replace(call.spec, effect=effect)
         elif effect and not call.spec and call.name.lower() in self.policy.tool_names:
             call.spec = ToolSpec(call.name, effect=effect)
-
-
-def _can_come_first(step: Step) -> bool:
-    """A check that gave no decision, as by a forgotten `return`, has not allowed anything."""
-    return not step.error and (step.kind is StepKind.REASONING or step.allowed is True)

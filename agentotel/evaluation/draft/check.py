@@ -27,8 +27,8 @@ def recorded_tools(samples: Sequence[Sample]) -> list[ToolSpec]:
 
 
 @dataclass
-class Record:
-    """Counts of runs, for one rule."""
+class RuleCounts:
+    """Counts the runs that one rule applies to, and those that it flags."""
 
     good: int = 0
     good_flagged: int = 0
@@ -60,8 +60,8 @@ class Record:
         return "; ".join(said) or "applies to no recorded run, so is untested"
 
 
-def check(policy: Policy, samples: Sequence[Sample]) -> dict[str, Record]:
-    records = {rule.name: Record() for rule in policy.rules}
+def check(policy: Policy, samples: Sequence[Sample]) -> dict[str, RuleCounts]:
+    records = {rule.name: RuleCounts() for rule in policy.rules}
     for steps, good in samples:
         judgements = judge(policy, steps)
         breaches = [breach for judgement in judgements for breach in judgement.breaches]

@@ -10,7 +10,7 @@ import yaml
 
 from agentotel.evaluation.chat_client import ChatClient, ChatError
 from agentotel.evaluation.draft import prompt
-from agentotel.evaluation.draft.check import Record, Sample, check
+from agentotel.evaluation.draft.check import RuleCounts, Sample, check
 from agentotel.model.messages import ToolSpec
 from agentotel.policies import Mistake, Policy, PolicyError, parse
 
@@ -31,7 +31,7 @@ class NoDraft(Exception):
 @dataclass
 class Draft:
     policy: Policy
-    records: dict[str, Record]
+    records: dict[str, RuleCounts]
     left_out: list[str]
     """What the model says that it could not express."""
     dropped: list[str] = field(default_factory=list)

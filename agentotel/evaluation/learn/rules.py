@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
@@ -99,8 +100,7 @@ class _Miner:
         if support.suffices(least) and (is_id or lookup.argument == argument):
             same = argument if lookup.argument == argument else {argument: lookup.argument}
             needed = {"tool": lookup.tool, "same": same}
-            name = f"look up {argument}"
-            yield self._prerequisite(name, argument, tools, needed, support, firm=is_id)
+            yield self._prerequisite(argument, tools, needed, support, firm=is_id)
 
     def suppliers(self) -> Iterator[Learned]:
         """An id or a handle that only a tool can know comes from that tool."""
@@ -122,8 +122,7 @@ class _Miner:
                 tasks = {self._facts.tasks[use.run] for tool in tools for use in open_to[tool]}
                 firm = is_handle or len(tasks) >= least
                 needed = {"tool": _one_or_all(suppliers), "gives": argument}
-                name = f"obtain {argument}"
-                yield self._prerequisite(name, argument, tools, needed, support, firm)
+                yield self._prerequisite(argument, tools, needed, support, firm)
 
     def _keeping(
         self, argument: str, by_tool: dict[str, list[Use]], holds: Callable[[Use], bool]
@@ -138,17 +137,11 @@ class _Miner:
         return tools, _support((use.run, holds(use)) for tool in tools for use in by_tool[tool])
 
     def _prerequisite(
-        self,
-        name: str,
-        argument: str,
-        tools: list[str],
-        needed: dict[str, Any],
-        support: Support,
-        firm: bool,
+        self, argument: str, tools: list[str], needed: dict[str, Any], support: Support, firm: bool
     ) -> Learned:
+        name = f"obtain {argument}" if "gives" in needed else f"look up {argument}"
         self._bound.update((tool, argument) for tool in tools)
-        earlier = as_list(needed["tool"])
-        self._required.update((tool, first) for tool in tools for first in earlier)
+        self._required.update(product(tools, as_list(needed["tool"])))
         writing = [tool for tool in self._uses[argument] if tool in self._writes]
         # What every write with this argument does, a write that we have not seen should too.
         scope = {"effect": "write"} if tools == writing and firm else {"tools": _one_or_all(tools)}

@@ -24,8 +24,10 @@ def trace(analysis: Analysis, steps: dict[Call, Replayed]) -> None:
                     Dependent(later.step, call.name, given.argument, value, stale_at)
                 )
     for stated in analysis.attributions.of_answer():
+        if stated.basis not in _OF_RESULTS:
+            continue
         value = stated.value.strip("$€£¥% ")
-        for call, step in changed.items() if stated.basis in _OF_RESULTS else ():
+        for call, step in changed.items():
             # A result with no span of its own is known only by the model call that carried it.
             is_source = call.execution is None or call.execution.span_id == stated.source_id
             if is_source and _holds(call.result, value):

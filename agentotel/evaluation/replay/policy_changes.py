@@ -30,8 +30,10 @@ class Decisions:
         breaches = self._breaches[key]
         denials = [(judgement, breach) for judgement, breach in breaches if _denies(breach)]
         told = denials or breaches
+        if not told:
+            return Decision()
         return Decision(
-            "denied" if denials else "unchecked" if breaches else "allowed",
+            "denied" if denials else "unchecked",
             tuple(breach.rule.name for _, breach in told),
             tuple(breach.message(judgement.subject) for judgement, breach in told),
         )
@@ -46,9 +48,8 @@ class Decisions:
 
 def _denies(breach: Breach) -> bool:
     """An enforced rule also denies when it cannot find a field. Other gaps are the recording's."""
-    return not breach.unknown or (
-        breach.rule.enforced and breach.unknown is UncheckedReason.CONDITION
-    )
+    lacks_field = breach.unknown is UncheckedReason.CONDITION
+    return not breach.unknown or (breach.rule.enforced and lacks_field)
 
 
 def as_recorded(steps: list[Step], calls: Sequence[Call], today: Decisions) -> dict[str, Decision]:

@@ -26,11 +26,11 @@ _NAMESPACES = {name.partition(".")[0] for name in _LIBRARY if "." in name}
 _FUNCTIONS = [*HISTORY_FUNCTIONS, *_NATIVE_FUNCTIONS, *(n.rpartition(".")[2] for n in _LIBRARY)]
 MACRO = "all|exists|exists_one|existsOne|map|filter"
 BINDING = re.compile(rf"(\.\s*(?:{MACRO})\s*\()\s*(\w+)\s*,")
-_STRING = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')"""
+STRING = r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')"""
 _HISTORY_CALL = re.compile(rf"\b(?:{'|'.join(HISTORY_FUNCTIONS)})\s*\(")
-_TOOL = re.compile(rf"{_HISTORY_CALL.pattern}\s*{_STRING}\s*[,)]")
+_TOOL = re.compile(rf"{_HISTORY_CALL.pattern}\s*{STRING}\s*[,)]")
 _ARGUMENT = re.compile(r"(?<![\w.])args\.(\w+)\b(?!\s*\()")
-_PATTERN = re.compile(rf"\.matches\(\s*r?{_STRING}\s*\)")
+_PATTERN = re.compile(rf"\.matches\(\s*r?{STRING}\s*\)")
 _SYNTAX = re.compile(r"ERROR: <input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.M)
 
 
@@ -56,7 +56,7 @@ class Condition:
         except ValueError as error:
             found = _SYNTAX.search(str(error))
             cause = f"{found[2]} at column {found[1]}" if found else "it cannot be parsed"
-            words = re.search(r"\b(?:and|or|not)\b|(?<![=!<>])=(?!=)", re.sub(_STRING, "", text))
+            words = re.search(r"\b(?:and|or|not)\b|(?<![=!<>])=(?!=)", re.sub(STRING, "", text))
             hint = "; CEL writes `&&`, `||`, `!` and `==`" if words else ""
             raise ValueError(f"not CEL: {cause}{hint}") from None
         self.variables = set(self.program.variables()) - {name for _, name in BINDING.findall(text)}

@@ -27,12 +27,11 @@ class PolicyError(ValueError):
         super().__init__(source, self.mistakes)
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.source}{f':{line}' if line else ''}: {cause}"
-            for line, cause in self.mistakes[:_MAX_SHOWN]
-        ]
-        more = len(self.mistakes) - len(lines)
-        lines += [f"and {more} more"] if more else []
+        lines = []
+        for line, cause in self.mistakes[:_MAX_SHOWN]:
+            lines.append(f"{self.source}:{line}: {cause}" if line else f"{self.source}: {cause}")
+        if more := len(self.mistakes) - len(lines):
+            lines.append(f"and {more} more")
         return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
 
 
@@ -47,12 +46,10 @@ class Document:
             self.data = self._plain(yaml.compose(text, yaml.BaseLoader), ())
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            opened = (
-                error.context_mark and f" {error.context} on line {error.context_mark.line + 1}"
-            )
-            tab = "'\\t'" in str(error.problem)
-            cause = f"not YAML: {error.problem}{opened or ''}; "
-            cause += "indent with spaces" if tab else _QUOTE
+            cause = f"not YAML: {error.problem}"
+            if error.context_mark:
+                cause += f" {error.context} on line {error.context_mark.line + 1}"
+            cause += "; indent with spaces" if "'\\t'" in str(error.problem) else f"; {_QUOTE}"
             self._mistakes.append(Mistake(mark.line + 1 if mark else None, cause))
         except yaml.reader.ReaderError as error:
             cause = f"not UTF-8 text: {error.reason} at position {error.position}"
