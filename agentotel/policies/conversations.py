@@ -14,7 +14,7 @@ _PHASE = "[phase]"
 
 
 class Conversations:
-    """Past the cap, the quietest conversations lose their bulky content, and then their facts."""
+    """Keeps the memories. When full, the quietest lose their bulk, and then their facts."""
 
     def __init__(self) -> None:
         self._kept: OrderedDict[str, tuple[Memory, int]] = OrderedDict()
@@ -26,7 +26,7 @@ class Conversations:
         self._lock = threading.RLock()
 
     def share(self, conversation: str, memory: Memory) -> Memory:
-        """The conversation's memory, which is `memory` if it has none. Also counts its growth."""
+        """Returns the conversation's memory, or adopts `memory` for it, and counts its growth."""
         with self._lock:
             shared = self._alive.get(conversation)
             if shared is None:

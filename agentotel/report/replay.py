@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 
+from rapidfuzz.distance import Prefix
 from rich.console import Console
 from rich.text import Text
 
-from agentotel.evaluation.replay.differences import around_the_change
+from agentotel.evaluation.replay.differences import CUT
 from agentotel.evaluation.replay.result import (
     Change,
     Comparison,
@@ -166,7 +167,7 @@ def _details(step: Replayed, everything: bool) -> Iterator[Text]:
 
 
 def _difference(difference: Difference) -> str:
-    sides = around_the_change(difference.was or "(absent)", difference.now or "(absent)")
+    sides = _around_the_change(difference.was or "(absent)", difference.now or "(absent)")
     was, now = (plain(side, limit=_MAX_VALUE).plain for side in sides)
     return f"{difference.path or 'result'}: {was} -> {now}"
 
@@ -194,3 +195,9 @@ def _comparison(comparison: Comparison) -> Iterator[Text]:
 def _labelled(change: Change, said: str) -> Text:
     label, colour = _LABELS[change]
     return Text.assemble((label, f"bold {colour}"), " ", plain(said, limit=4 * _MAX_VALUE))
+
+
+def _around_the_change(was: str, now: str, lead: int = 30) -> tuple[str, str]:
+    """Returns two long texts from shortly before their first difference."""
+    start = Prefix.similarity(was, now) - lead
+    return (CUT + was[start:], CUT + now[start:]) if start > lead else (was, now)

@@ -116,7 +116,7 @@ def _effects(facts: Facts) -> list[str]:
 
 
 def _comment(text: str, margin: str = "") -> list[str]:
-    return _wrapped(text, f"{margin}# ", f"{margin}# ")
+    return _wrap(text, initial_indent=f"{margin}# ", subsequent_indent=f"{margin}# ")
 
 
 def _lines(entries: dict[str, Any], margin: str) -> list[str]:
@@ -126,14 +126,11 @@ def _lines(entries: dict[str, Any], margin: str) -> list[str]:
         if isinstance(value, dict) and any(isinstance(inner, dict) for inner in value.values()):
             lines += [f"{margin}{_flow(key)}:", *_lines(value, margin + "  ")]
         else:
-            lines += _wrapped(f"{_flow(key)}: {_flow(value)}", margin, margin + "  ")
+            entry = f"{_flow(key)}: {_flow(value)}"
+            lines += _wrap(entry, initial_indent=margin, subsequent_indent=margin + "  ")
     return lines
 
 
 def _flow(value: Any) -> str:
     as_list = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=inf)
     return as_list.strip()[1:-1]
-
-
-def _wrapped(text: str, first: str, rest: str) -> list[str]:
-    return _wrap(text, initial_indent=first, subsequent_indent=rest)

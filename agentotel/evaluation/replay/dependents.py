@@ -18,11 +18,11 @@ def trace(analysis: Analysis, steps: dict[Call, Replayed]) -> None:
         for given in dict.fromkeys(call.values):
             source = analysis.provenance.trace(given.value, call.known_sources).source
             if source and source.call in changed:
-                step, value = changed[source.call], str(given.value)
+                step = changed[source.call]
+                value = str(given.value)
                 stale_at = _stale_at(step, value)
-                step.dependents.append(
-                    Dependent(later.step, call.name, given.argument, value, stale_at)
-                )
+                dependent = Dependent(later.step, call.name, given.argument, value, stale_at)
+                step.dependents.append(dependent)
     for stated in analysis.attributions.of_answer():
         if stated.basis not in _OF_RESULTS:
             continue

@@ -8,8 +8,6 @@ from fnmatch import fnmatchcase
 from itertools import islice, zip_longest
 from typing import Any
 
-from rapidfuzz.distance import Prefix
-
 from agentotel.evaluation.replay.result import Difference, Outcome
 from agentotel.model import jsontext
 
@@ -48,12 +46,6 @@ def is_damaged(was: Outcome, now: Outcome, partial: bool) -> bool:
         return True
     broken = was.text.startswith(('{"', '[{"', '["')) and isinstance(_value(was.text), str)
     return broken and not (was.raised or now.raised) and not was.text.rstrip().endswith(("}", "]"))
-
-
-def around_the_change(was: str, now: str, lead: int = 30) -> tuple[str, str]:
-    """Two long texts, from shortly before the place where they part."""
-    start = Prefix.similarity(was, now) - lead
-    return (CUT + was[start:], CUT + now[start:]) if start > lead else (was, now)
 
 
 def _whole(outcome: Outcome) -> str:
