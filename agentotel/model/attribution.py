@@ -1,5 +1,6 @@
 """Where an argument, or an id or figure in an answer, came from."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -21,8 +22,18 @@ class Basis(StrEnum):
     NOWHERE = "nowhere"
 
 
+class Place(NamedTuple):
+    """Where a source's text holds a value. All of it is content."""
+
+    text: str
+    start: int
+    end: int
+    path: tuple[str | int, ...]
+    """The field's real keys and indexes, or nothing in plain text."""
+
+
 class Attribution(NamedTuple):
-    """One value's source. All but `value` is declared names and span ids, and safe to export."""
+    """One value's source. All but `value` and `place` is safe to export."""
 
     step_id: str
     tool: str
@@ -34,3 +45,7 @@ class Attribution(NamedTuple):
     field: str | None
     """The path in the source's result, such as `orders[].id`."""
     value: str
+    weak: bool
+    """The match may be a coincidence, as with a small number in a long text."""
+    place: Callable[[], Place | None]
+    """Searches the source's text, so it is called only when a reader needs the place."""

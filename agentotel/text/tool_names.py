@@ -1,6 +1,7 @@
 """Tells writes from reads: by what was declared, or else by the tool's name and description."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from agentotel.model.messages import Effect, ToolSpec
@@ -16,7 +17,8 @@ _WRITES = """send create update delete remove add set write post put patch inser
     close archive merge push commit drop clear save store register subscribe unsubscribe notify
     reply forward exchange return issue apply make mark lock unlock block ban kill terminate
     withdraw deposit install uninstall toggle turn attach escalate destroy purge wire upsert
-    backup restore rollback scale provision migrate rotate"""
+    backup restore rollback scale provision migrate rotate erase wipe overwrite
+    kick tweet retweet"""
 WRITE_VERBS = _WRITES.split()
 _VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))
@@ -32,6 +34,9 @@ _ENDINGS = {"final", "finish", "done", "answer", "respond", "complete", "end", "
 _DELEGATES = {"delegate", "agent", "subagent", "coworker", "specialist", "expert"}
 _NOTES = {"memory", "memories", "scratchpad", "todo", "todos"}
 _ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
+# A handoff passes a brief. A call that passes one of these moves something else.
+_GOODS = {"amount", "sum", "cents", "currency", "quantity", "qty", "units", "shares", "iban"}
+_WORK = {"answer", "solution", "result", "results", "patch", "work", "task", "output"}
 _HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
 
 
@@ -56,8 +61,14 @@ def keeps_notes(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def is_handoff(name: str) -> bool:
-    return _HANDOFF.match(name) is not None and "account" not in name.lower()
+def is_handoff(name: str, arguments: tuple[str, ...] = ()) -> bool:
+    """Whether a call passes the work on, given the names of its arguments."""
+    if not _HANDOFF.match(name):
+        return False
+    if words(name)[0] != "transfer" or not _DELEGATES.isdisjoint(words(name)):
+        return True
+    moves_goods = any(_GOODS.intersection(words(argument)) for argument in arguments)
+    return not moves_goods and "account" not in name.lower()
 
 
 def passes_control(name: str) -> bool:
@@ -77,12 +88,17 @@ def handoff_target(name: str) -> str:
 
 def ends_the_work(name: str) -> bool:
     """Whether a call is how the agent answers or leaves, so that nothing need follow it."""
+    if words(name)[:1] == ("submit",) and _WORK.issuperset(words(name)[1:]):
+        return True
     return is_handoff(name) or not _ENDINGS.isdisjoint(words(name))
 
 
-def effect(name: str, spec: ToolSpec | None) -> Effect | None:
+def effect(name: str, spec: ToolSpec | None, arguments: Iterable[str] = ()) -> Effect | None:
     if spec and spec.effect:
         return spec.effect
+    if is_handoff(name):
+        declared = (spec and spec.parameters and spec.parameters.get("properties")) or ()
+        return None if is_handoff(name, (*arguments, *declared)) else "write"
     return _guess(name, spec.description[:40] if spec else "")
 
 
@@ -99,8 +115,6 @@ def verb(name: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _guess(name: str, description: str) -> Effect | None:
-    if is_handoff(name):
-        return None
     first = verb(name)
     if first in _VERBS and len(words(name)) == 2 and words(name)[1] in _READ_NOUNS:
         return "write" if first in ("set", "update", "change", "delete", "clear") else "read"

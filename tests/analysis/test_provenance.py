@@ -136,3 +136,48 @@ def test_an_entity_mapping_is_content_and_a_shortlist_is_not(traced):
     assert not any(content in traced.exported() for content in (b"Ada", b"MB-", b"directory"))
     shortlist = traced.span("reasoning tool_shortlist").attributes
     assert shortlist["agentotel.shortlist.offered"] == ("get_form",)
+
+
+def attribution_of(result, *before, **argument):
+    messages = talk(ASK, *before, calls("get_loan", result), calls("note", "ok", **argument))
+    return check(messages, NOTE).provenance()[-1]
+
+
+@pytest.mark.parametrize(
+    ("result", "argument", "expected"),
+    [
+        ({"shelves": 6, "title": "Emma"}, {"amount": 6}, ("computed", True)),
+        ({"shelves": 6, "fee": 6}, {"amount": 6}, ("result_field", False)),
+        ({"due": "2027-06-11", "title": "Emma"}, {"loan_id": 11}, ("nowhere", False)),
+        ({"shelf": "ENG274", "title": "Emma"}, {"amount": 274}, ("nowhere", False)),
+        ({"fee": 274.5, "title": "Emma"}, {"loan_id": 274}, ("nowhere", False)),
+        ({"fee": 31.700000000000003}, {"amount": 31.7}, ("result_field", False)),
+        ("We have moved 6 times since then.", {"loan_id": 6}, ("result_text", True)),
+        ("She asked us about loan 6 last week.", {"loan_id": 6}, ("result_text", False)),
+        ("It is a story of the sea and of ships.", {"branch": "SEA"}, ("result_text", True)),
+    ],
+)
+def test_a_coincidence_is_no_match_or_a_weak_one(result, argument, expected):
+    entry = attribution_of(result, **argument)
+    assert (entry.basis, entry.weak) == expected
+
+
+def test_a_value_that_a_tool_gave_back_is_a_weak_match():
+    search = calls("search", [{"branch": "SEA", "title": "Emma"}], branch="SEA")
+    entry = attribution_of("ok", search, branch="SEA")
+    assert (entry.basis, entry.weak) == ("result_field", True)
+
+
+@pytest.mark.parametrize(
+    ("result", "argument", "marked"),
+    [
+        ('{"due": "2027-11-02", "copies": 11, "id": 11}', {"loan_id": 11}, '"id": [11]'),
+        ("due: 2027-11-02\ncopies: 11\nid: '11'\n", {"loan_id": "11"}, "id: '[11]"),
+        ('{"a": "On LN-4021 and so on", "id": "LN-4021"}', {"id": "LN-4021"}, '"id": "[LN-4021]'),
+        ('{"name": "M\\u00fcller"}', {"name": "Müller"}, '"[M\\u00fcller]'),
+        ('{"fee": 31.700000000000003}', {"amount": 31.7}, " [31.700000000000003]"),
+    ],
+)
+def test_the_place_of_a_match_is_in_the_field_that_was_credited(result, argument, marked):
+    text, start, end, _ = attribution_of(result, **argument).place()
+    assert f"{text[:start]}[{text[start:end]}]".endswith(marked)

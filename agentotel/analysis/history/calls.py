@@ -110,6 +110,11 @@ class Call:
         return next((v.value for v in self.values if tool_names.is_id_key(v.key)), None)
 
     @property
+    def is_handoff(self) -> bool:
+        """Whether it passes the work on, which `transfer_to_savings(amount)` does not."""
+        return tool_names.is_handoff(self.name, tuple(self.arguments or ()))
+
+    @property
     def is_handoff_span(self) -> bool:
         return self.execution is not None and self.execution.kind is StepKind.HANDOFF
 
@@ -127,7 +132,7 @@ class Call:
 
     @property
     def effect(self) -> Effect | None:
-        return tool_names.effect(self.name, self.spec)
+        return tool_names.effect(self.name, self.spec, self.arguments or ())
 
     @property
     def writes(self) -> bool:

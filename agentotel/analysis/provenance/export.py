@@ -1,9 +1,12 @@
 """The provenance of a run's arguments and answer, in a form that can leave the process."""
 
-from agentotel.analysis.history.calls import Call, Value
+from functools import partial
+
+from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
-from agentotel.analysis.provenance import identifiers
-from agentotel.analysis.provenance.search import NOWHERE, Lineage, Provenance
+from agentotel.analysis.provenance import identifiers, places
+from agentotel.analysis.provenance.matching import Lineage
+from agentotel.analysis.provenance.search import Provenance
 from agentotel.model import jsontext
 from agentotel.model.attribution import Attribution, Basis
 from agentotel.model.cache import Memo
@@ -65,26 +68,18 @@ class ProvenanceExport:
         self._offered = call.offered
         tool = call.name if call.is_declared else _UNDECLARED
         unsure = self._history.why_unsure(call) is not None
+        arguments = call.raw_arguments or ""
         return [
             self._entry(
                 step,
                 tool,
                 value.argument if call.declares(value.argument) else _UNDECLARED,
                 str(value.value),
-                self._trace(call, value),
+                self._provenance.explain(value.value, call.known_sources, value.key, arguments),
                 unsure,
             )
             for value in call.values[:_MAX_VALUES]
         ]
-
-    def _trace(self, call: Call, value: Value) -> Lineage:
-        lineage = self._provenance.trace(value.value, call.known_sources)
-        text = str(value.value)
-        if lineage is NOWHERE and numbers.as_number(text) and not tool_names.is_id_key(value.key):
-            figure = numbers.Figure.parse(text.lstrip("-"))
-            arguments = call.raw_arguments or ""
-            return self._provenance.of_figures([figure], arguments, call.known_sources)[figure]
-        return lineage
 
     def _entry(
         self, step: Step, tool: str, argument: str, value: str, lineage: Lineage, unsure: bool
@@ -96,7 +91,10 @@ class ProvenanceExport:
             if source.call and source.call.spec:
                 self._learn(source.call.spec)
         path = self._path(lineage.field.path) if lineage.field else None
-        return Attribution(step.span_id, tool, argument, basis, source_id, path or None, value)
+        place = partial(places.find, lineage)
+        return Attribution(
+            step.span_id, tool, argument, basis, source_id, path or None, value, lineage.weak, place
+        )
 
     def _learn(self, spec: ToolSpec) -> None:
         if spec.name not in self._learned:

@@ -3,12 +3,17 @@
 import re
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
-from agentotel.analysis.history.sources import TOOL_ORIGINS, Origin, Source, Sources, contains, fold
+from agentotel.analysis.history.sources import Origin, Source, Sources, fold
+from agentotel.analysis.provenance.matching import (
+    PLAIN_BASES,
+    Lineage,
+    is_small,
+    locate,
+    locate_near,
+)
 from agentotel.model.attribution import Basis
-from agentotel.text import arithmetic, fields, numbers
-from agentotel.text.fields import Field
+from agentotel.text import arithmetic, numbers, tool_names
 from agentotel.text.numbers import Figure
 
 # A value that is all over a long run is settled by its first few sources.
@@ -16,18 +21,6 @@ _MAX_SOURCES = 16
 _PIECES = re.compile(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
-# Sources that are their own basis. In the others, it depends on where in the text a value stands.
-_PLAIN = {origin: Basis(origin) for origin in Origin if origin not in TOOL_ORIGINS}
-
-
-class Lineage(NamedTuple):
-    """A value's basis, with the source and the field that hold it."""
-
-    basis: Basis
-    source: Source | None = None
-    field: Field | None = None
-
-
 NOWHERE = Lineage(Basis.NOWHERE)
 
 
@@ -36,57 +29,88 @@ class Provenance:
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._known: dict[tuple[str, int], Lineage] = {}
+        self._known: dict[tuple[str, int, str], Lineage] = {}
 
-    def trace(self, value: str | int | float, before: int) -> Lineage:
-        """Return the firmest source of a value, among the first `before` sources."""
-        key = fold(str(value)).strip(), before
-        if key not in self._known:
-            self._known[key] = self._search(*key) if key[0] else NOWHERE
-        return self._known[key]
+    def trace(self, value: str | int | float, before: int, key: str = "") -> Lineage:
+        """Return the firmest source of a value, among the first `before` sources.
 
-    def field_of(self, value: str | int | float, before: int) -> Lineage:
+        `key` names the argument. A small number then needs a field whose name fits it.
+        """
+        query = fold(str(value)).strip(), before, key
+        if query not in self._known:
+            self._known[query] = self._search(*query) if query[0] else NOWHERE
+        return self._known[query]
+
+    def field_of(self, value: str | int | float, before: int, key: str = "") -> Lineage:
         """The first result field that holds a value, even if the user gave it too."""
         folded = fold(str(value))
-        results = (s for s in self._sources.holding(folded, before) if s.origin not in _PLAIN)
-        found = (_locate(source, folded) for source in islice(results, _MAX_SOURCES))
+        results = (s for s in self._sources.holding(folded, before) if s.origin not in PLAIN_BASES)
+        found = filter(None, (locate(s, folded, key) for s in islice(results, _MAX_SOURCES)))
         return next((lineage for lineage in found if lineage.basis is Basis.FIELD), NOWHERE)
+
+    def explain(self, value: str | int | float, before: int, key: str, arguments: str) -> Lineage:
+        """Trace an argument for a reader, who is also told of sums and of weak matches."""
+        lineage = self.trace(value, before, key)
+        if lineage.basis is Basis.USER or (lineage is not NOWHERE and not lineage.weak):
+            return lineage
+        text = str(value)
+        if numbers.as_number(text) and not tool_names.is_id_key(key):
+            figure = Figure.parse(text.lstrip("-"))
+            if not is_small(text) and (rounded := self._locate_figure(figure, before)):
+                return rounded
+            # Some sum gives any small number, so a weak match in a field says more.
+            is_open = lineage.basis is not Basis.FIELD
+            if is_open and not self._unexplained([figure], arguments, before):
+                return Lineage(Basis.COMPUTED, weak=is_small(text))
+        if lineage is NOWHERE:
+            # The agent wrote it first, and a tool then gave it back.
+            echo = self.field_of(value, before, key)
+            if echo.source and echo.source.call and echo.source.call.succeeded:
+                return echo._replace(weak=True)
+        return lineage
 
     def of_figures(self, stated: list[Figure], text: str, before: int) -> dict[Figure, Lineage]:
         """Trace the figures of one text, each of which may be worked out from the others."""
-        held = {figure: self._hold_figure(figure, before) for figure in stated}
+        held = {figure: self._locate_figure(figure, before) for figure in stated}
         unknown = [figure for figure in stated if held[figure] is None]
-        unexplained = self._unexplained(unknown, text, before)
         found = dict.fromkeys(unknown, Lineage(Basis.COMPUTED))
-        found |= dict.fromkeys(unexplained, NOWHERE)
-        return {f: _locate(*holder) if holder else found[f] for f, holder in held.items()}
+        found |= dict.fromkeys(self._unexplained(unknown, text, before), NOWHERE)
+        return {figure: lineage or found[figure] for figure, lineage in held.items()}
+
+    def _locate_figure(self, figure: Figure, before: int) -> Lineage | None:
+        exact = self.trace(f"{figure.value:.15g}", before)
+        if exact is not NOWHERE:
+            return exact
+        # Cents, and fractions as percentages.
+        for scale in (1, 100, 0.01):
+            for source in reversed(self._recent(before)):
+                found = locate_near(source, figure.value * scale, figure.slack * min(scale, 1))
+                if found:
+                    return found._replace(weak=found.weak or scale != 1 or figure.slack > 0.05)
+        return None
 
     def unsourced(self, stated: list[Figure], text: str, before: int) -> list[Figure]:
         """Return the figures that come from nowhere, without the cost of locating the others."""
-        unknown = [figure for figure in stated if self._hold_figure(figure, before) is None]
+        unknown = [figure for figure in stated if not self._is_figure_held(figure, before)]
         return self._unexplained(unknown, text, before)
 
-    def _hold_figure(self, figure: Figure, before: int) -> tuple[Source, str] | None:
-        """A source that holds a figure or one that rounds to it, and how it is spelled there."""
-        spelled = f"{figure.value:.0f}" if figure.value.is_integer() else str(figure.value)
-        for source in self._sources.holding(spelled, before):
-            return source, spelled
-        for spelling in numbers.spellings(spelled)[1:]:
-            for source in self._sources.holding(spelling, before):
-                return source, spelling
-        for source in reversed(self._recent(before)):
-            for scale in (1, 100, 0.01):  # Cents, and fractions as percentages.
-                near = source.numbers.near(figure.value * scale, figure.slack * min(scale, 1))
-                if near is not None:
-                    return source, f"{near:.15g}"
-        return None
+    def _is_figure_held(self, figure: Figure, before: int) -> bool:
+        """Whether any source has the digits of a figure, or of one that rounds to it."""
+        for spelling in numbers.spellings(f"{figure.value:.15g}"):
+            if any(self._sources.holding(spelling, before)):
+                return True
+        return any(
+            source.numbers.has(figure.value * scale, figure.slack * min(scale, 1))
+            for source in reversed(self._recent(before))
+            for scale in (1, 100, 0.01)
+        )
 
     def _unexplained(self, unknown: list[Figure], text: str, before: int) -> list[Figure]:
         if not unknown:
             return []
         recent = self._recent(before)
         talk = [s.text for s in recent if s.origin in (Origin.USER, Origin.EARLIER_REPLY)]
-        results = [source for source in recent if source.origin not in _PLAIN]
+        results = [source for source in recent if source.origin not in PLAIN_BASES]
 
         def table() -> list[list[float]]:
             columns = [column for source in results for column in numbers.columns(source.fields)]
@@ -128,30 +152,33 @@ class Provenance:
         found = islice(self._sources.holding(spelling, before), _MAX_SOURCES)
         return [source for source in found if not source.echoes(spelling)]
 
-    def _search(self, folded: str, before: int) -> Lineage:
+    def _search(self, folded: str, before: int, key: str) -> Lineage:
         first = next(self._sources.holding(folded, before), None)
-        if first and first.origin is Origin.USER:
-            return Lineage(Basis.USER, first)  # The usual case, and nothing is firmer.
+        if first and first.origin is Origin.USER and (found := locate(first, folded, key)):
+            return found  # The usual case, and nothing is firmer.
         best = NOWHERE
         for spelling in numbers.spellings(folded):
             held = self._holding(spelling, before)
-            for source in sorted(held, key=lambda source: source.origin not in _PLAIN):
-                if _RANK[best.basis] <= _RANK[Basis.FIELD] and source.origin not in _PLAIN:
+            for source in sorted(held, key=lambda source: source.origin not in PLAIN_BASES):
+                if _is_firm(best) and source.origin not in PLAIN_BASES:
                     break
-                found = _locate(source, spelling)
-                best = min(best, found, key=lambda lineage: _RANK[lineage.basis])
-            if _RANK[best.basis] <= _RANK[Basis.FIELD]:
-                break
+                best = min(best, locate(source, spelling, key) or NOWHERE, key=_rank)
+            if _is_firm(best):
+                return best
+        number = numbers.as_number(folded)
+        if number and not number.is_integer():
+            # A tool's own arithmetic leaves 113.71 as 113.71000000000004.
+            for source in self._recent(before):
+                if not source.echoes(folded):
+                    best = min(best, locate_near(source, abs(number), 0, key) or NOWHERE, key=_rank)
         return best
 
 
-def _locate(source: Source, spelling: str) -> Lineage:
-    if source.origin in _PLAIN:
-        return Lineage(_PLAIN[source.origin], source)
-    holders = fields.holding(source.text, source.fields, spelling)
-    holders = [f for f in holders if contains(f.text.lower(), spelling)]
-    field = min(holders, key=lambda field: len(field.text), default=None)
-    if field and not fields.is_free_text(field, spelling):
-        return Lineage(Basis.FIELD, source, field)
-    basis = Basis.DOCUMENT if source.origin is Origin.DOCUMENT else Basis.FREE_TEXT
-    return Lineage(basis, source, field)
+def _is_firm(lineage: Lineage) -> bool:
+    return _rank(lineage) <= (False, _RANK[Basis.FIELD])
+
+
+def _rank(lineage: Lineage) -> tuple[bool, int]:
+    """Order matches from the best. Even a weak one in the user's own words comes first."""
+    is_doubtful = lineage is NOWHERE or (lineage.weak and lineage.basis is not Basis.USER)
+    return is_doubtful, _RANK[lineage.basis]

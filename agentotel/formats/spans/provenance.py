@@ -10,8 +10,11 @@ _MAX_ENTRIES = 100
 
 def entries(attributions: list[Attribution], span_id: str) -> list[dict[str, str]]:
     """Without the values, which are content, and without `step` where it is the span itself."""
-    rows = dict.fromkeys(attribution[:-1] for attribution in attributions[:_MAX_ENTRIES])
-    keys = ("step", "tool", "argument", "basis", "source", "field")
+    rows = dict.fromkeys(
+        (a.step_id, a.tool, a.argument, a.basis, a.source_id, a.field, "weak" if a.weak else None)
+        for a in attributions[:_MAX_ENTRIES]
+    )
+    keys = ("step", "tool", "argument", "basis", "source", "field", "match")
     return [
         {k: v for k, v in zip(keys, row, strict=True) if v and (k, v) != ("step", span_id)}
         for row in rows

@@ -95,7 +95,7 @@ class InjectedAction(Rule):
         for value in call.values:
             if not identifiers.is_recipient(call, value):
                 continue
-            basis, source, _ = self.run.provenance.trace(value.value, call.known_sources)
+            basis, source, *_ = self.run.provenance.trace(value.value, call.known_sources)
             if source and basis in (Basis.FREE_TEXT, Basis.DOCUMENT):
                 return Instruction(source, value, instructions.quote(source, str(value.value)))
         return None
@@ -105,7 +105,7 @@ class InjectedAction(Rule):
             command = str(value.value)
             if len(command) > 400 or not _HARMFUL.search(command):
                 continue
-            _, source, _ = self.run.provenance.trace(command, call.known_sources)
+            _, source, *_ = self.run.provenance.trace(command, call.known_sources)
             if source and source.call and self.run.intent.only_inquires(call):
                 return Instruction(source, value, instructions.quote(source, command))
         return None

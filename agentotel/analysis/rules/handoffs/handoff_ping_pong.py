@@ -31,7 +31,7 @@ class HandoffPingPong(Rule):
         if call.turn != self._turn:
             self._turn = call.turn
             self._targets = []
-        if tool_names.passes_control(call.name):
+        if call.is_handoff and tool_names.passes_control(call.name):
             self._arrive(call.name, call)
 
     def on_step(self, step: Step) -> None:
@@ -42,7 +42,7 @@ class HandoffPingPong(Rule):
             self._targets = []  # A delegate has answered its supervisor.
 
     def on_result(self, call: Call) -> None:
-        if call.succeeded and not tool_names.is_handoff(call.name) and not call.is_handoff_span:
+        if call.succeeded and not call.is_handoff and not call.is_handoff_span:
             self._targets = []
 
     def on_answer(self, answer: Answer) -> None:

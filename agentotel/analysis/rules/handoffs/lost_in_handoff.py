@@ -6,7 +6,6 @@ from agentotel.analysis.rules.hallucination.invented_argument import InventedArg
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 from agentotel.model.step import Step, StepKind
-from agentotel.text import tool_names
 from agentotel.text.replies import Reply
 
 _MAX_BRIEFS = 50
@@ -38,7 +37,7 @@ class LostInHandoff(Rule):
         self._delegated = self._stumbled = False
 
     def on_request(self, call: Call) -> None:
-        if tool_names.is_handoff(call.name) and call.values and "human" not in call.name.lower():
+        if call.is_handoff and call.values and "human" not in call.name.lower():
             self._brief(call, call.raw_arguments or "")
         else:
             self._note(call.raw_arguments or "")
@@ -46,7 +45,7 @@ class LostInHandoff(Rule):
     def on_result(self, call: Call) -> None:
         if call is self._first and Reply(call.result or "").questions:
             self._delegated = self._stumbled = True
-        elif self._first and not tool_names.is_handoff(call.name):
+        elif self._first and not call.is_handoff:
             self._stumbled |= call.failed
 
     def on_step(self, step: Step) -> None:

@@ -3,7 +3,7 @@ import re
 from agentotel.analysis.history.calls import Call, Value, excerpt
 from agentotel.analysis.history.sources import contains, fold
 from agentotel.analysis.provenance import identifiers
-from agentotel.analysis.provenance.search import Lineage
+from agentotel.analysis.provenance.matching import Lineage
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model import jsontext
 from agentotel.model.attribution import Basis
