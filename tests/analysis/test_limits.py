@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from agentotel.analysis.engine import MAX_STEPS
 from agentotel.analysis.history.sources import Origin, Sources, contains
+from agentotel.formats.spans.provenance import entries
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step, StepKind
 from tests.analysis.talk import TOOLS, calls, check, found, says, system, talk, user
@@ -33,7 +34,7 @@ parts = st.one_of(
 @given(st.lists(parts, min_size=1, max_size=10))
 def test_no_conversation_breaks_a_rule_or_puts_content_in_a_message(conversation):
     run = check(talk(*conversation))
-    exported = [f.message for f in run.findings] + [entry[:-1] for entry in run.provenance()]
+    exported = [f.message for f in run.findings] + entries(run.provenance(), "")
     assert not any(content in json.dumps(exported) for content in ("4021", "one.example", "rows_1"))
 
 

@@ -146,7 +146,7 @@ def attribution_of(result, *before, **argument):
 @pytest.mark.parametrize(
     ("result", "argument", "expected"),
     [
-        ({"shelves": 6, "title": "Emma"}, {"amount": 6}, ("computed", True)),
+        ({"shelves": 6, "title": "Emma"}, {"amount": 6}, ("nowhere", False)),
         ({"shelves": 6, "fee": 6}, {"amount": 6}, ("result_field", False)),
         ({"due": "2027-06-11", "title": "Emma"}, {"loan_id": 11}, ("nowhere", False)),
         ({"shelf": "ENG274", "title": "Emma"}, {"amount": 274}, ("nowhere", False)),

@@ -116,7 +116,10 @@ class Provenance:
             columns = [column for source in results for column in numbers.columns(source.fields)]
             # Where the results hold few numbers, any two may have been combined.
             loose = [number for source in results for number in source.numbers.values[:20]]
-            return [*columns, [number for number in loose if not numbers.is_year(number)]]
+            columns.append([number for number in loose if not numbers.is_year(number)])
+            # A figure that stands there by coincidence does not explain itself.
+            own = {figure.value for figure in unknown}
+            return [[number for number in column if number not in own] for column in columns]
 
         return arithmetic.unexplained(unknown, " ".join([*talk, text]), cache(table))
 
