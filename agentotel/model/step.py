@@ -11,6 +11,8 @@ MAX_RUN_ATTRIBUTES = 64
 
 RETURNED_ERROR = "returned_error"
 """The error type of a tool that raised nothing, and whose result reports a failure."""
+WROTE_CODE = "code"
+"""The finish reason of a reply that is a program for the agent to run, and so is no answer."""
 
 
 class StepKind(StrEnum):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tests.dialects.recorder.scenarios import Reply, call
+from tests.libraries.text_calls import as_code, as_dspy_fields, as_react
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,35 @@ def answering_through(tool, argument):
 
 
 LIBRARIES = {
+    "autogen-run": Library("autogen_agent.py run", "autogen.txt"),
+    "autogen-stream": Library("autogen_agent.py stream", "autogen.txt"),
+    "autogen-team": Library("autogen_agent.py team", "autogen.txt", "support_team"),
+    "crewai-crew": Library("crewai_agent.py crew", "crewai.txt"),
+    "crewai-async": Library("crewai_agent.py async", "crewai.txt"),
+    "crewai-agent": Library("crewai_agent.py agent", "crewai.txt"),
+    "crewai-react": Library(
+        "crewai_agent.py react", "crewai.txt", rewrite=as_react("Final Answer")
+    ),
+    "dspy-text": Library("dspy_agent.py text", "dspy.txt", "ReAct", rewrite=as_dspy_fields),
+    "dspy-native": Library(
+        "dspy_agent.py native", "dspy.txt", "ReAct", rewrite=answering_through("submit", "answer")
+    ),
+    "llama-index-functions": Library("llama_index_agent.py functions", "llama-index.txt"),
+    "llama-index-workflow": Library("llama_index_agent.py workflow", "llama-index.txt"),
+    "llama-index-react": Library(
+        "llama_index_agent.py react", "llama-index.txt", rewrite=as_react("Answer")
+    ),
+    "smolagents-tools": Library(
+        "smolagents_agent.py tools",
+        "smolagents.txt",
+        rewrite=answering_through("final_answer", "answer"),
+    ),
+    "smolagents-stream": Library(
+        "smolagents_agent.py stream",
+        "smolagents.txt",
+        rewrite=answering_through("final_answer", "answer"),
+    ),
+    "smolagents-code": Library("smolagents_agent.py code", "smolagents.txt", rewrite=as_code),
     "openai-agents": Library("openai_agents_sdk.py", "openai-agents.txt"),
     "pydantic-ai": Library("pydantic_ai_agent.py text", "pydantic-ai.txt"),
     "pydantic-ai-stream": Library("pydantic_ai_agent.py stream", "pydantic-ai.txt"),

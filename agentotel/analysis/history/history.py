@@ -11,10 +11,12 @@ from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.requests import arguments_agree
 from agentotel.model.run import UncheckedReason
-from agentotel.model.step import Step, StepKind
+from agentotel.model.step import WROTE_CODE, Step, StepKind
 from agentotel.text import tool_results
 
 _MAX_OPEN_CALLS = 512
+_MAX_COMPUTED_WORDS = 2000
+_RECENT_THREADS = 8
 _ORIGINS = {"user": Origin.USER, "tool": Origin.RESULT, "assistant": Origin.EARLIER_REPLY}
 
 
@@ -116,8 +118,17 @@ class History:
         if self.answer or not root or root.error or root.interruption:
             return
         if root.kind is StepKind.AGENT and root.output:
+            self._add_computed(root, root.output)
             calls = [call for thread in (*self.threads[-1:], self.unasked) for call in thread.calls]
             yield from self._give(root, root.output, self.unasked, calls, final=True)
+
+    def _add_computed(self, root: Step, answer: str) -> None:
+        """What a model's program put into the answer was computed, unless the model typed it."""
+        chat = self.last_chat
+        if chat and chat.finish_reason == WROTE_CODE:
+            words = answer.split()[:_MAX_COMPUTED_WORDS]
+            computed = [word for word in words if not self.model_wrote(word)]
+            self.sources.add(Origin.RESULT, " ".join(computed), root)
 
     def release(self) -> None:
         """Break the cycles between threads and their calls, once no more steps will come."""
@@ -209,6 +220,13 @@ class History:
         return thread
 
     def _find_last_reply(self, messages: list[Message]) -> tuple[Thread | None, int]:
+        # Some frameworks send a result without the reply that led to it.
+        for thread in self.threads[-_RECENT_THREADS:][::-1]:
+            known = len(thread.messages)
+            adds_result = 0 < known < len(messages) and messages[known].role == "tool"
+            if adds_result and messages[:known] == thread.messages:
+                thread.messages = thread.messages[:-1]
+                return thread, known
         for index in reversed(range(len(messages))):
             message = messages[index]
             if message.role == "assistant" and reply_key(message) in self._open_replies:
@@ -232,6 +250,8 @@ class History:
     def _answer(self, thread: Thread, final: bool) -> Events:
         step = thread.last
         if not step or not step.reply or step.reply.tool_calls or step.error or step.interruption:
+            return
+        if step.finish_reason == WROTE_CODE:
             return
         calls = thread.calls
         if final and self.unasked.calls:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentotel.formats.dialects import bodies, langchain, payloads
+from agentotel.formats.dialects import bodies, langchain, payloads, smolagents
 from agentotel.formats.messages import parts
 from agentotel.formats.messages.parts import finish_reason
 from agentotel.formats.spans.span import Attributes, Span
@@ -49,6 +49,8 @@ def read(span: Span) -> Step | None:
         case _:
             return None
     payloads.fill(step, attributes, _COMMON)
+    if span.scope == smolagents.SCOPE:
+        return smolagents.amend(span, step)
     return step
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 
 from agentotel.model.messages import Message, ToolCall
+from agentotel.model.step import WROTE_CODE, Step
 
 FINAL_ANSWER = "final_answer"
 """The tool through which every agent answers."""
@@ -18,7 +19,7 @@ def read_history(messages: list[Message]) -> list[Message]:
     for message in messages:
         if message.role == "tool-call":
             text = _take_plain_reply(history)
-            history.append(_read_calls(text, message.text))
+            history += _read_calls(text, message.text)
         elif message.role == "tool-response":
             # A step that raised is stored without its calls, so its text would match no reply.
             _take_plain_reply(history)
@@ -39,28 +40,29 @@ def read_reply(reply: Message) -> Message:
     return reply._replace(tool_calls=tuple(calls))
 
 
-def read_code(text: str) -> Message:
+def mark_as_code(step: Step) -> None:
     """A `CodeAgent`'s reply is a program. It says nothing to the user, and its calls have spans."""
-    return Message("assistant", reasoning=text)
+    if step.finish_reason in (None, "stop"):
+        step.finish_reason = WROTE_CODE
 
 
 def _take_plain_reply(history: list[Message]) -> str:
     last = history[-1] if history else None
-    if last and last.role == "assistant" and not last.tool_calls and not last.reasoning:
+    if last and last.role == "assistant" and not last.tool_calls:
         return history.pop().text
     return ""
 
 
-def _read_calls(reply_text: str, listing: str) -> Message:
+def _read_calls(reply_text: str, listing: str) -> list[Message]:
     try:
         listed = ast.literal_eval(listing.partition("\n")[2])
         functions = [call["function"] for call in listed]
         calls = tuple(ToolCall.of("", call["name"], call["arguments"]) for call in functions)
     except (ValueError, SyntaxError, TypeError, KeyError, RecursionError, MemoryError):
-        return Message("assistant", reasoning=listing, media=("unreadable tool calls",))
+        return []
     if [call.name for call in calls] == [_INTERPRETER] and not calls[0].arguments.startswith("{"):
-        return read_code(reply_text or calls[0].arguments)
-    return Message("assistant", reply_text, calls)
+        return []  # The memory's copy of a program is edited, so it would match no reply.
+    return [Message("assistant", reply_text, calls)]
 
 
 def _read_results(message: Message, calls: int) -> list[Message]:
