@@ -14,7 +14,7 @@ from agentotel.formats.messages.openai_chat import read_message as read_chat_mes
 from agentotel.formats.messages.parts import finish_reason, read_tool
 from agentotel.integration.agents import (
     agent_step,
-    model_step,
+    framework_model_step,
     reraise_denial,
     rewriting_chats,
     set_conversation,
@@ -80,12 +80,12 @@ __all__ = [
     "enclosing",
     "finish_reason",
     "first_resumption",
+    "framework_model_step",
     "gemini_messages",
     "guard",
     "is_enforced",
     "is_on",
     "langchain_messages",
-    "model_step",
     "named_arguments",
     "pauses",
     "pick",

@@ -24,7 +24,7 @@ def agent_step(name: str, request: Any) -> Step | None:
     return step
 
 
-def model_step(name: str, provider: str) -> Step | None:
+def framework_model_step(name: str, provider: str) -> Step | None:
     """Returns `None` inside another model call, so that a call counts once."""
     outer = enclosing()
     if outer and not outer.ended and outer.step.is_chat:

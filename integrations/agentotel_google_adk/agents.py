@@ -18,10 +18,11 @@ def begin_run(
     runner: Any, /, *, user_id: str, session_id: str, new_message: Any = None, **_: Any
 ) -> Call | None:
     """The step of the runner's own agent spans the run, whichever agents then take over."""
+    conversation_id = _conversation_id(runner.app_name, user_id, session_id)
     call = start_call(lambda: agent_step(runner.agent.name, _text(new_message)))
     if call is None:
         return None
-    set_conversation(call.live, _conversation_id(runner.app_name, user_id, session_id))
+    set_conversation(call.live, conversation_id)
     return _Invocation(call.live)
 
 

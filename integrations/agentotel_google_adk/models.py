@@ -11,22 +11,26 @@ from agentotel.integration import (
     ToolSpec,
     add_uncounted_tokens,
     finish_reason,
+    framework_model_step,
     gemini_messages,
     guard,
     is_on,
-    model_step,
     read_tool,
     start,
     traced_async_generator,
 )
 
+_RELAY_MARKERS = ("<<<BEGIN_QUOTED_AGENT_CONTENT>>>", "<<<BEGIN_SYSTEM_INSTRUCTION>>>")
+
 
 def call(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     """Traces the model's own responses, before any callback can replace them or their error."""
-    responses, context, request, *others = args
-    if is_on() and not context.run_config.support_cfc:  # That is a whole live session.
-        responses = traced_async_generator(lambda: args[0], partial(_begin, request))()
-    return wrapped(responses, context, request, *others, **kwargs)
+    with guard:
+        responses, context, request, *others = args
+        if is_on() and not context.run_config.support_cfc:  # That is a whole live session.
+            traced = traced_async_generator(lambda: responses, partial(_begin, request))
+            args = (traced(), context, request, *others)
+    return wrapped(*args, **kwargs)
 
 
 def _begin(request: Any) -> Call | None:
@@ -36,7 +40,7 @@ def _begin(request: Any) -> Call | None:
         if not name or provider in ("models", "projects"):
             name = request.model or ""
             provider = "gcp.gemini" if "gemini" in name else "unknown"
-        step = model_step(name, provider)
+        step = framework_model_step(name, provider)
         if step is None:
             return None
         with guard:
@@ -57,9 +61,17 @@ def _read_request(step: Step, request: Any) -> None:
     if not all(declarations) or request.previous_interaction_id:
         step.remote_history = True
     history = [message for content in request.contents for message in _read_content(content)]
+    history = list(map(_with_true_role, history))
     if isinstance(config.system_instruction, str):
         history.insert(0, Message("system", config.system_instruction))
     step.input_messages = history
+
+
+def _with_true_role(message: Message) -> Message:
+    """ADK sends other agents' turns and some instructions as the user's. They are no consent."""
+    if message.role == "user" and any(marker in message.text for marker in _RELAY_MARKERS):
+        return message._replace(role="system")
+    return message
 
 
 def read_parameters(declaration: Any) -> Json | None:

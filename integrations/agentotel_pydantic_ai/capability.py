@@ -11,7 +11,8 @@ from agentotel.integration import (
     ToolTracer,
     ToolUse,
     await_call,
-    model_step,
+    framework_model_step,
+    guard,
     record_input,
     record_output,
     set_conversation,
@@ -30,12 +31,15 @@ class Tracing(capabilities.AbstractCapability[Any]):  # type: ignore[misc]
     async def wrap_run(self, ctx: Any, *, handler: Any) -> Any:
         call = start_call(partial(_agent_step, ctx), _read_output)
         if call:
-            set_conversation(call.live, ctx.conversation_id)
+            with guard:
+                set_conversation(call.live, ctx.conversation_id)
+                if call.live.run.policy and ctx.prompt is None:
+                    call.live.run.resume(call.step, models.read_history(ctx.messages))
         return await await_call(call, handler, (), {})
 
     async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
         model = request_context.model
-        call = start_call(lambda: model_step(model.model_name, model.system))
+        call = start_call(lambda: framework_model_step(model.model_name, model.system))
         if call:
             call = models.ModelCall(call.live, request_context)
         return await await_call(call, handler, (request_context,), {})

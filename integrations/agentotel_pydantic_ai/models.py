@@ -40,12 +40,9 @@ class ModelCall(Call):
         parameters = self._request.model_request_parameters
         offered = [*parameters.function_tools, *parameters.output_tools]
         step.tools = list(map(_read_definition, offered))
-        instructions = [
-            Message("system", part.content) for part in parameters.instruction_parts or ()
-        ]
-        step.input_messages = instructions + [
-            message for entry in history for message in _read_message(entry)
-        ]
+        instructions = parameters.instruction_parts or ()
+        step.input_messages = [Message("system", part.content) for part in instructions]
+        step.input_messages += read_history(history)
         if parameters.native_tools or any(map(_is_compacted, history)):
             step.remote_history = True
         settings = self._request.model_settings or {}
@@ -64,10 +61,14 @@ def _is_compacted(message: Any) -> bool:
     return any(part.part_kind == "compaction" for part in message.parts)
 
 
-def _read_message(message: Any) -> list[Message]:
-    if message.kind == "response":
-        return [_read_reply(message)]
-    return [read for part in message.parts if (read := _read_request_part(part))]
+def read_history(history: Any) -> list[Message]:
+    messages = []
+    for entry in history:
+        if entry.kind == "response":
+            messages.append(_read_reply(entry))
+        else:
+            messages += filter(None, map(_read_request_part, entry.parts))
+    return messages
 
 
 def _read_reply(response: Any) -> Message:

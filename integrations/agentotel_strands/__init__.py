@@ -13,6 +13,7 @@ def _apply(patches: Patches) -> None:
         ("models._model_proxy", "ModelProxy.stream", models.begin),
     ):
         trace_async_generator(patches, f"strands.{module}", name, begin)
+    patches.wrap("strands.agent.agent", "Agent._run_loop", agents.run_loop)
     patches.wrap("strands.tools.executors._executor", "_run_tool", tools.run)
 
 

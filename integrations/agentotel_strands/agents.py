@@ -1,24 +1,43 @@
 """Agents, and the graphs and swarms that they work in."""
 
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Any
 
 from agentotel.integration import (
     Call,
     Step,
     StepKind,
+    guard,
     record_input,
     record_output,
+    reraise_denial,
     set_conversation,
     start,
 )
+from agentotel_strands.models import read_history
+
+
+async def run_loop(wrapped: Any, _: Any, args: Any, kwargs: Any) -> AsyncIterator[Any]:
+    """Strands wraps an exception of its event loop in its own, but ours are for the caller."""
+    try:
+        async with aclosing(wrapped(*args, **kwargs)) as events:
+            async for event in events:
+                yield event
+    except Exception as error:
+        reraise_denial(error.__cause__)
+        raise
 
 
 def begin_agent(agent: Any, /, prompt: Any = None, **_: Any) -> Call | None:
+    # Without a session manager, the agent's own session id is random.
+    session = agent._metadata.session_id or agent.trace_attributes.get("session.id")
     call = _begin(agent.name, prompt)
     if call:
-        # Without a session manager, the agent's own session id is random.
-        session = agent._metadata.session_id or agent.trace_attributes.get("session.id")
         set_conversation(call.live, session)
+        with guard:
+            if call.live.run.policy and agent._interrupt_state.activated:
+                call.live.run.resume(call.step, read_history(agent.messages))
     return call
 
 

@@ -8,8 +8,8 @@ from agentotel.integration import (
     add_uncounted_tokens,
     bedrock_messages,
     finish_reason,
+    framework_model_step,
     guard,
-    model_step,
     read_tool,
     start,
 )
@@ -28,7 +28,7 @@ def begin(proxy: Any, /, messages: Any, tools: Any, system_prompt: Any, **_: Any
     config = model.get_config()
     name = config.get("model_id") if isinstance(config, dict) else None
     module = type(model).__module__.rpartition(".")[2]
-    step = model_step(name or type(model).__name__, _PROVIDERS.get(module, module))
+    step = framework_model_step(name or type(model).__name__, _PROVIDERS.get(module, module))
     if step is None:
         return None
     with guard:
@@ -36,13 +36,17 @@ def begin(proxy: Any, /, messages: Any, tools: Any, system_prompt: Any, **_: Any
             read_tool(tool | {"inputSchema": tool["inputSchema"].get("json")})
             for tool in tools or ()
         ]
-        history = [read for message in messages for read in bedrock_messages.read(message)]
+        history = read_history(messages)
         if system_prompt:
             history.insert(0, Message("system", system_prompt))
         step.input_messages = history
         step.remote_history = getattr(model, "stateful", False) or None
     live = start(step)
     return _ModelCall(live) if live else None
+
+
+def read_history(messages: Any) -> list[Message]:
+    return [read for message in messages for read in bedrock_messages.read(message)]
 
 
 class _ModelCall(Call):

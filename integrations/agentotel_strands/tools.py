@@ -18,10 +18,12 @@ from agentotel.integration import (
 
 
 def run(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
-    return traced_async_generator(partial(wrapped, *args, **kwargs), partial(_begin, args[0]))()
+    return traced_async_generator(
+        partial(wrapped, *args, **kwargs), partial(_begin, *args, **kwargs)
+    )()
 
 
-def _begin(context: Any) -> Call | None:
+def _begin(context: Any = None, /, *_: Any, **__: Any) -> Call | None:
     use = None
     with guard:
         use = _describe(context.tool, context.tool_use)
