@@ -1,6 +1,6 @@
 """The API for integrations, ours and anyone else's."""
 
-from agentotel.formats.fields import Json, pick, pick_objects
+from agentotel.formats.fields import Json, first, pick, pick_objects
 from agentotel.formats.messages import anthropic as anthropic_messages
 from agentotel.formats.messages import bedrock as bedrock_messages
 from agentotel.formats.messages import gemini as gemini_messages
@@ -28,6 +28,9 @@ from agentotel.integration.calls import (
 )
 from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
+from agentotel.integration.exchange import Exchange, record_provider_error
+from agentotel.integration.model_calls import ModelCalls, request_step, start_exchange
+from agentotel.integration.streams import Streams
 from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
 from agentotel.model.cache import read_once
 from agentotel.model.faults import guard
@@ -56,14 +59,17 @@ __all__ = [
     "Call",
     "Endpoint",
     "EventSplitter",
+    "Exchange",
     "Inside",
     "Integration",
     "Json",
     "LiveStep",
     "Message",
+    "ModelCalls",
     "Patches",
     "Step",
     "StepKind",
+    "Streams",
     "ToolCall",
     "ToolSpec",
     "ToolTracer",
@@ -79,6 +85,7 @@ __all__ = [
     "describe_failure",
     "enclosing",
     "finish_reason",
+    "first",
     "first_resumption",
     "framework_model_step",
     "gemini_messages",
@@ -100,6 +107,8 @@ __all__ = [
     "record_failure",
     "record_input",
     "record_output",
+    "record_provider_error",
+    "request_step",
     "reraise_denial",
     "responses_items",
     "rewriting_chats",
@@ -108,6 +117,7 @@ __all__ = [
     "smolagents_messages",
     "start",
     "start_call",
+    "start_exchange",
     "tool_error",
     "tool_result",
     "trace_async_generator",

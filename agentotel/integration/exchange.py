@@ -34,10 +34,12 @@ class Exchange:
         """The body is still to come, and whoever watches it will end the step."""
         self.whole_body: bytes | None = None
         """Read once the request returns, since a client's middleware may ask again."""
+        self.streamed = streamed
         self._endpoint = endpoint
         self._assembler = endpoint.assembler() if streamed and endpoint.assembler else None
         self._events = endpoint.splitter()
         self._chunks: list[bytes] = []
+        self._parsed_body: Json | None = None
         self._last_read = 0
         self._saw_last_event = False
 
@@ -72,6 +74,22 @@ class Exchange:
                 self._assemble(self._assembler)
             if self._saw_last_event:
                 self.end()
+
+    def add_event(self, event: Json) -> None:
+        """Takes the next event of a stream that the client has parsed."""
+        if self._assembler is None:
+            return
+        self._last_read = time.time_ns()
+        with guard:
+            self._saw_last_event = self._failed(event) or self._assembler.add(event)
+        if self._saw_last_event:
+            self.end()
+
+    def end_with(self, body: Json) -> None:
+        """Takes a whole response that the client has parsed."""
+        self._assembler = None
+        self._parsed_body = body
+        self.end()
 
     def _assemble(self, assembler: Assembler) -> None:
         chunks, self._chunks = self._chunks, []
@@ -124,10 +142,13 @@ class Exchange:
 
     def _drop_body(self) -> None:
         self._chunks = []
-        self._assembler = self.whole_body = None
+        self._assembler = self.whole_body = self._parsed_body = None
 
     def _read(self) -> None:
-        body = self._assembler.body() if self._assembler else _parse(b"".join(self._chunks))
+        if self._assembler:
+            body = self._assembler.body()
+        else:
+            body = self._parsed_body or _parse(b"".join(self._chunks))
         if body:
             self._failed(body)
             self._endpoint.read_response(self.step, body)
@@ -135,8 +156,7 @@ class Exchange:
     def _failed(self, body: Json) -> bool:
         """A failure can come with status 200. Its code may quote content, as its text may."""
         if error := body.get("error"):
-            self.step.error = PROVIDER_ERROR
-            self.step.error_text = jsontext.as_text(error)
+            record_provider_error(self.step, error)
         return bool(error)
 
 
@@ -166,6 +186,12 @@ class UsageWatch(Exchange):
             self.step.reply = None
             call = self.live.step
             token_counts.add_up(call, [*(call.billed_apart or ()), self.step])
+
+
+def record_provider_error(step: Step, error: object) -> None:
+    """Records a failure that a provider reported in a response with status 200."""
+    step.error = PROVIDER_ERROR
+    step.error_text = jsontext.as_text(error)
 
 
 def _parse(data: bytes) -> Json:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from agentotel.model import prices
 from agentotel.model.step import Step
 
-UsageFormat = Literal["chat", "responses", "anthropic"]
-"""OpenAI's Chat Completions, OpenAI's Responses, or Anthropic's Messages."""
+UsageFormat = Literal["chat", "responses", "anthropic", "gemini", "converse"]
+"""OpenAI's Chat Completions or Responses, Anthropic's Messages, Gemini, or Bedrock's Converse."""
 # A path in the reported usage, and the unit that its count adds to.
 _Fields = list[tuple[tuple[Any, ...], str]]
 
@@ -18,6 +18,8 @@ _STANDARDS = {
     "chat": ("openai", "chat"),
     "responses": ("openai", "responses"),
     "anthropic": ("anthropic", "default"),
+    "gemini": ("google", "default"),
+    "converse": ("aws", "default"),
 }
 # Cache counts that sellers and gateways put at the top of another format's usage.
 _OTHER_CACHE_FIELDS = {
@@ -113,7 +115,7 @@ def _fields(seller: Any, flavor: str) -> _Fields:
     return [
         ((mapping.path,) if isinstance(mapping.path, str) else tuple(mapping.path), mapping.dest)
         for extractor in seller.extractors or ()
-        if extractor.api_flavor == flavor and extractor.root == "usage"
+        if extractor.api_flavor == flavor and extractor.root in ("usage", "usageMetadata")
         for mapping in extractor.mappings
         if all(isinstance(key, str) for key in mapping.path)
     ]

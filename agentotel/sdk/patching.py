@@ -27,8 +27,8 @@ class Patches:
     def __init__(self) -> None:
         self._undo: list[Callable[[], object]] = []
 
-    def wrap(self, module: str, name: str, wrapper: Wrapper) -> None:
-        """Wrap a function or a method, such as `Completions.create`."""
+    def wrap(self, module: str | type, name: str, wrapper: Wrapper) -> None:
+        """Wrap a function or a method, such as `Completions.create`, of a module or a class."""
         owner, attribute, original = wrapt.resolve_path(module, name)
         in_force = True
 

@@ -9,16 +9,8 @@ def _apply(patches: Patches) -> None:
     from agentotel_openai import chat, common, responses
 
     endpoints = {
-        "/chat/completions": Endpoint(
-            "chat", chat.read_request, chat.read_response, chat.Chunks, last_event=b"[DONE]"
-        ),
-        "/responses": Endpoint(
-            "chat",
-            responses.read_request,
-            responses.read_response,
-            responses.Events,
-            last_event=b'"response":',
-        ),
+        "/chat/completions": chat.ENDPOINT,
+        "/responses": responses.ENDPOINT,
         "/embeddings": Endpoint("embeddings", common.read_settings, common.read_totals),
     }
 

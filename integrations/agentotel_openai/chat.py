@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from agentotel.integration import (
+    Endpoint,
     Json,
     Step,
     finish_reason,
@@ -111,3 +112,6 @@ class Chunks:
             message["audio"] = {"transcript": message["transcript"]}
         choice = {"message": message, "finish_reason": self._finish_reason}
         return self._totals | {"choices": [choice]}
+
+
+ENDPOINT = Endpoint("chat", read_request, read_response, Chunks, last_event=b"[DONE]")

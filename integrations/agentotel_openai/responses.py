@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from agentotel.integration import (
+    Endpoint,
     Json,
     Message,
     Step,
@@ -103,3 +104,6 @@ class Events:
         for (index, key), pieces in self._deltas.items():
             output[index] = output.get(index, {"type": "message"}) | {key: "".join(pieces)}
         return {"status": "in_progress"} | self._response | {"output": list(output.values())}
+
+
+ENDPOINT = Endpoint("chat", read_request, read_response, Events, last_event=b'"response":')

@@ -29,6 +29,10 @@ def answering_through(tool, argument):
     return rewrite
 
 
+def hand_written_loop(program, requirements):
+    return Library(program, requirements, agent="tool_loop", tool_spans=False)
+
+
 LIBRARIES = {
     "autogen-run": Library("autogen_agent.py run", "autogen.txt"),
     "autogen-stream": Library("autogen_agent.py stream", "autogen.txt"),
@@ -59,6 +63,23 @@ LIBRARIES = {
         rewrite=answering_through("final_answer", "answer"),
     ),
     "smolagents-code": Library("smolagents_agent.py code", "smolagents.txt", rewrite=as_code),
+    **{
+        f"google-genai-{style}": Library(f"gemini_client.py {style}", "providers.txt", "tool_loop")
+        for style in ("plain", "stream", "async", "async-stream")
+    },
+    "google-genai-by-hand": hand_written_loop("gemini_client.py by-hand", "providers.txt"),
+    "bedrock": hand_written_loop("bedrock_client.py plain", "providers.txt"),
+    "bedrock-stream": hand_written_loop("bedrock_client.py stream", "providers.txt"),
+    "aiobotocore": hand_written_loop("bedrock_client.py async", "aiobotocore.txt"),
+    "aiobotocore-stream": hand_written_loop("bedrock_client.py async-stream", "aiobotocore.txt"),
+    **{
+        f"litellm-{provider}-{style}": hand_written_loop(
+            f"litellm_client.py {provider} {style}", "providers.txt"
+        )
+        for provider in ("openai", "gemini")
+        for style in ("plain", "stream", "async", "async-stream")
+    },
+    "litellm-responses": hand_written_loop("litellm_client.py openai responses", "providers.txt"),
     "openai-agents": Library("openai_agents_sdk.py", "openai-agents.txt"),
     "pydantic-ai": Library("pydantic_ai_agent.py text", "pydantic-ai.txt"),
     "pydantic-ai-stream": Library("pydantic_ai_agent.py stream", "pydantic-ai.txt"),

@@ -1,8 +1,10 @@
-"""The scripted model gives a scenario's replies in order, on both of OpenAI's APIs."""
+"""The scripted model gives a scenario's replies in order, on the APIs of several providers."""
 
 import json
 
 from aiohttp import web
+
+from tests.dialects.recorder import bedrock_wire, gemini_wire
 
 MODEL = "fake-model-1"
 INPUT_TOKENS = 100
@@ -18,6 +20,9 @@ class ScriptedModel:
         return [
             web.post("/v1/chat/completions", self.chat_completions),
             web.post("/v1/responses", self.responses),
+            web.post("/{path:.*}/{model}:{method:generateContent}", self.gemini),
+            web.post("/{path:.*}/{model}:{method:streamGenerateContent}", self.gemini),
+            web.post("/model/{model}/{method:converse(-stream)?}", self.converse),
         ]
 
     def next_reply(self):
@@ -81,6 +86,23 @@ class ScriptedModel:
             {"type": f"response.{response['status']}", "sequence_number": 1, "response": response},
         ]
         return event_stream(map(json.dumps, events))
+
+    async def gemini(self, request):
+        reply = self.next_reply()
+        model = request.match_info["model"]
+        response = gemini_wire.response(reply, model, self.turn, INPUT_TOKENS, OUTPUT_TOKENS)
+        if request.match_info["method"] == "generateContent":
+            return web.json_response(response)
+        return event_stream(map(json.dumps, gemini_wire.chunks(response)))
+
+    async def converse(self, request):
+        reply = self.next_reply()
+        ids = [call_id(self.turn, index) for index in range(len(reply.calls))]
+        response = bedrock_wire.response(reply, ids, INPUT_TOKENS, OUTPUT_TOKENS)
+        if request.match_info["method"] == "converse":
+            return web.json_response(response)
+        body = b"".join(bedrock_wire.frame(*event) for event in bedrock_wire.events(response))
+        return web.Response(body=body, content_type="application/vnd.amazon.eventstream")
 
 
 def call_id(turn, index):
