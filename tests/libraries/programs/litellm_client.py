@@ -25,6 +25,8 @@ async def ask(messages):
         return litellm.completion(**request)
     if STYLE == "async":
         return await litellm.acompletion(**request)
+    if PROVIDER == "openai":  # LiteLLM asks for the counts itself only at OpenAI's own address.
+        request["stream_options"] = {"include_usage": True}
     if STYLE == "stream":
         return litellm.stream_chunk_builder(list(litellm.completion(**request, stream=True)))
     stream = await litellm.acompletion(**request, stream=True)
