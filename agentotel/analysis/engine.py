@@ -6,7 +6,7 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from agentotel.analysis import risk
+from agentotel.analysis import failure_codes, risk
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import Event, Events, History
@@ -215,6 +215,7 @@ class Analysis:
         subject: str | None,
         bad_value: str | None = None,
         tool: str | None = None,
+        argument: str | None = None,
     ) -> None:
         step = at.step if isinstance(at, Call) else at
         if self._policy:
@@ -250,6 +251,9 @@ class Analysis:
                 message_index=step.message_index,
                 cause=next(causes, None),
                 tool=tool,
+                agent=step.agent,
+                argument=argument,
+                error_code=failure_codes.of_finding(rule.kind, at, tool, self.history),
             )
         )
         if bad_value:

@@ -54,6 +54,7 @@ class RunContext(Protocol):
         subject: str | None,
         bad_value: str | None = None,
         tool: str | None = None,
+        argument: str | None = None,
     ) -> None: ...
 
 
@@ -118,12 +119,14 @@ class Rule:
         subject: str | None = None,
         bad_value: str | None = None,
         tool: str | None = None,
+        argument: str | None = None,
     ) -> None:
         """Report once for each `subject`, which is `at` unless given.
 
         `message` and `subject` take declared names only; values go in `evidence`.
         Later findings that involve `bad_value` name this one as their cause.
         `tool` is a declared name too, and is that of the call `at` unless given.
+        `argument` is the one at fault in the call `at`, and is kept only if the tool declares it.
         """
         if self.is_superseded(at):
             return
@@ -131,7 +134,9 @@ class Rule:
             severity = Severity.WARNING
         if tool is None and isinstance(at, Call):
             tool = at.declared_name
-        self.run.report(self, at, severity, message, evidence, subject, bad_value, tool)
+        if argument and not (isinstance(at, Call) and at.declares(argument)):
+            argument = None
+        self.run.report(self, at, severity, message, evidence, subject, bad_value, tool, argument)
 
     def can_read(self, answer: Answer) -> bool:
         """Whether the answer has English text. Another language leaves the rule unchecked."""

@@ -18,12 +18,18 @@ def analyze(
         typer.Option(case_sensitive=False, help="Exit with 1 on a finding this severe or worse."),
     ] = None,
     everything: options.AllOption = False,
+    conversation: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Show only this conversation's turns, in order."),
+    ] = None,
 ) -> None:
     """Check recorded runs."""
     from agentotel.cli.output import HtmlFile, show_runs
 
     page = HtmlFile(html, "analyze")
-    totals, bad_input = show_runs(files, options.load_policy(policy), format, everything, page)
+    totals, bad_input = show_runs(
+        files, options.load_policy(policy), format, everything, page, conversation
+    )
     if bad_input:
         raise typer.Exit(options.BAD_INPUT)
     if fail_on and totals.has_finding(fail_on):

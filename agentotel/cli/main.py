@@ -14,6 +14,7 @@ from agentotel.cli.reliability import reliability
 from agentotel.cli.replay import replay
 from agentotel.cli.rules import rules
 from agentotel.cli.run import run
+from agentotel.cli.triage import triage
 from agentotel.version import __version__
 
 app = typer.Typer(
@@ -26,6 +27,7 @@ app = typer.Typer(
 # What follows the program's name is the program's own.
 app.command(context_settings={"allow_interspersed_args": False})(run)
 app.command()(analyze)
+app.command()(triage)
 app.command()(collect)
 app.command()(reliability)
 app.command()(learn)

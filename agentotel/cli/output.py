@@ -41,11 +41,19 @@ class HtmlFile:
 
 
 def show_runs(
-    files: list[str], policy: Policy | None, format: Format, everything: bool, page: HtmlFile
+    files: list[str],
+    policy: Policy | None,
+    format: Format,
+    everything: bool,
+    page: HtmlFile,
+    conversation: str | None = None,
 ) -> tuple[Totals, bool]:
     """Prints the runs in the files. Returns their totals, and whether any input was bad."""
     progress = ReadingProgress(stream=format is Format.JSON or everything)
     recordings = Recordings(files, policy, progress)
-    totals = print_runs(page.including(recordings), format is Format.JSON, everything)
+    runs = recordings if conversation is None else recordings.turns_of(conversation)
+    totals = print_runs(
+        page.including(runs), format is Format.JSON, everything or bool(conversation)
+    )
     page.write()
     return totals, recordings.bad_input

@@ -51,9 +51,16 @@ class ReadingProgress(files.Progress):
             if measured:
                 before, position = position, file.tell()
                 self._bar.advance(self._task, position - before)
-            if self._wanted and time.monotonic() >= self._due:
-                self._bar.start()
+            self._show_when_due()
             yield item
+
+    def set_share(self, share: float) -> None:
+        self._bar.update(self._task, total=1, completed=share)
+        self._show_when_due()
+
+    def _show_when_due(self) -> None:
+        if self._wanted and time.monotonic() >= self._due:
+            self._bar.start()
 
     def say(self, message: str) -> None:
         """A line on standard error, above the bar."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from hashlib import blake2b
 
 
 class Kind(StrEnum):
@@ -50,6 +51,18 @@ class Finding:
     """The id of the earlier finding whose bad value led to this one."""
     tool: str | None = None
     """The tool that the finding is about. A name that nobody declared is content, so not given."""
+    agent: str | None = None
+    argument: str | None = None
+    """The argument at fault, if the tool's schema declares it."""
+    error_code: str | None = None
+    """Why the call that the finding is about failed: a class, a status or a code."""
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for all findings of one problem, in any run. It holds no content."""
+        parts = (self.rule, self.agent, self.tool, self.argument, self.error_code)
+        identity = "\0".join(part or "" for part in parts)
+        return blake2b(identity.encode(errors="replace"), digest_size=6).hexdigest()
 
     def as_dict(self) -> dict[str, str | int | None]:
         """Return the fields that reports show. A transcript has messages in place of spans."""
@@ -65,4 +78,8 @@ class Finding:
             "message_index": self.message_index,
             "cause": self.cause,
             "tool": self.tool,
+            "agent": self.agent,
+            "argument": self.argument,
+            "error_code": self.error_code,
+            "fingerprint": self.fingerprint,
         }

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from agentotel.model.attribution import Attribution
 from agentotel.model.finding import Finding, Severity
-from agentotel.model.step import Step, StepKind
-from agentotel.model.trial import Reference
+from agentotel.model.step import AttributeValue, Step, StepKind
+from agentotel.model.trial import OUTCOME, Labels, Reference
 from agentotel.model.usage import Usage
+
+_MAX_NANOSECONDS = 2**64
 
 
 class Ending(StrEnum):
@@ -100,6 +103,50 @@ class Run:
     """The evaluations of the policy that this host made."""
     reference: Reference | None = None
     """What the run should have done, where its file says."""
+    service: str | None = None
+    version: str | None = None
+    """The `service.version` of the root's resource."""
+
+    @property
+    def started(self) -> datetime | None:
+        """When the root began. A transcript has no times."""
+        if self.root.message_index is not None or not 0 < self.root.start < _MAX_NANOSECONDS:
+            return None
+        return datetime.fromtimestamp(self.root.start / 1e9, UTC)
+
+    @property
+    def agent(self) -> str | None:
+        """The outermost agent's name."""
+        if self.root.kind is StepKind.AGENT and self.root.message_index is None:
+            return self.root.name
+        for step in sorted(self.steps, key=lambda step: step.start):
+            if step.kind is StepKind.AGENT and step.message_index is None:
+                return step.name
+            if step.agent:
+                return step.agent
+        return None
+
+    @property
+    def conversation(self) -> str | None:
+        named = (step.conversation_id for step in (self.root, *self.steps))
+        return next(filter(None, named), None)
+
+    @property
+    def labels(self) -> dict[str, AttributeValue]:
+        """The run's attributes. An emitter may put them on any step, and the root's hold."""
+        labels: dict[str, AttributeValue] = {}
+        for step in (*self.steps, self.root):
+            labels.update(step.attributes or {})
+        return labels
+
+    @property
+    def outcome(self) -> str | None:
+        """`success` or `failure`, where a label says which."""
+        try:
+            success = Labels.read({OUTCOME: self.labels.get(OUTCOME)}).success
+        except ValueError:
+            return None
+        return {True: "success", False: "failure", None: None}[success]
 
     @property
     def is_lone_call(self) -> bool:

@@ -62,6 +62,8 @@ class Step:
 
     error: str | None = None
     """The type of the failure."""
+    error_code: str | None = None
+    """Why it failed, without content: an exception's class, a status or a code."""
     interruption: str | None = None
     """`cancelled` or `paused`, which are no failures; `idle` for a root that timed out."""
     partial: bool | None = None

@@ -5,6 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.table import Table
@@ -16,6 +17,7 @@ from agentotel.report.terminal import counted, make_console, plain
 from agentotel.report.tree import VERDICT_STYLES, print_run
 
 MAX_SHOWN = 20
+_MAX_PROBLEMS = 500
 
 
 class Totals:
@@ -44,29 +46,57 @@ class Totals:
         return any(found in (severity, Severity.ERROR) for _, found in self.findings)
 
 
-class Riskiest:
-    """The runs to show: all of a few, in order, or the riskiest of many that have findings."""
+class Examples:
+    """The runs to show: all of a few in order, or else the riskiest of each problem first."""
 
     def __init__(self) -> None:
-        self._heap: list[tuple[bool, float, int, Run]] = []
         self._count = 0
+        self._riskiest: list[_Ranked] = []
+        self._by_problem: dict[str, _Ranked] = {}
+        self._problem_runs: Counter[str] = Counter()
 
     def add(self, run: Run) -> None:
         self._count += 1
-        heapq.heappush(self._heap, (bool(run.findings), run.risk, -self._count, run))
-        if len(self._heap) > MAX_SHOWN:
-            heapq.heappop(self._heap)
+        ranked = _Ranked(bool(run.findings), run.risk, -self._count, run)
+        heapq.heappush(self._riskiest, ranked)
+        if len(self._riskiest) > MAX_SHOWN:
+            heapq.heappop(self._riskiest)
+        for problem in {finding.fingerprint for finding in run.findings}:
+            if problem in self._by_problem or len(self._by_problem) < _MAX_PROBLEMS:
+                self._by_problem[problem] = max(self._by_problem.get(problem, ranked), ranked)
+                self._problem_runs[problem] += 1
 
     def runs(self) -> list[Run]:
         if self._count <= MAX_SHOWN:
-            return [entry[-1] for entry in sorted(self._heap, key=lambda entry: -entry[2])]
-        return [run for flagged, _, _, run in sorted(self._heap, reverse=True) if flagged]
+            return [ranked.run for ranked in sorted(self._riskiest, key=lambda r: -r.order)]
+        chosen: dict[int, Run] = {}
+        shown_problems: set[str] = set()
+        for problem in sorted(self._by_problem, key=self._urgency, reverse=True):
+            if problem not in shown_problems:
+                run = chosen[self._by_problem[problem].order] = self._by_problem[problem].run
+                shown_problems.update(finding.fingerprint for finding in run.findings)
+        for ranked in sorted(self._riskiest, reverse=True):
+            if ranked.is_flagged:
+                chosen.setdefault(ranked.order, ranked.run)
+        return list(chosen.values())[:MAX_SHOWN]
+
+    def _urgency(self, problem: str) -> tuple[bool, int, "_Ranked"]:
+        example = self._by_problem[problem]
+        return example.run.verdict == "failed", self._problem_runs[problem], example
+
+
+class _Ranked(NamedTuple):
+    is_flagged: bool
+    risk: float
+    order: int
+    """Negative, so that the earlier of two equal runs wins. It also tells runs apart."""
+    run: Run
 
 
 def print_runs(runs: Iterable[Run], as_json: bool, everything: bool) -> Totals:
     console = make_console()
     totals = Totals()
-    riskiest = Riskiest()
+    examples = Examples()
     for run in runs:
         totals.add(run)
         if as_json:
@@ -74,9 +104,9 @@ def print_runs(runs: Iterable[Run], as_json: bool, everything: bool) -> Totals:
         elif everything:
             print_run(console, run, fold=False)
         else:
-            riskiest.add(run)
+            examples.add(run)
     if not as_json:
-        shown = riskiest.runs()
+        shown = examples.runs()
         for run in shown:
             print_run(console, run)
         print_totals(console, totals, shown=totals.runs if everything else len(shown))
@@ -88,6 +118,13 @@ def json_line(run: Run) -> str:
     return json.dumps(
         {
             "run": run.id,
+            "started": run.started and run.started.isoformat(),
+            "service": run.service,
+            "version": run.version,
+            "agent": run.agent,
+            "conversation": run.conversation,
+            "labels": run.labels or None,
+            "outcome": run.outcome,
             "verdict": run.verdict,
             "ending": run.ending,
             "after_failure": run.after_failure,
@@ -117,7 +154,10 @@ def print_totals(console: Console, totals: Totals, shown: int) -> None:
     if shown < totals.runs:
         advice = "--all shows every run."
         if shown:
-            advice = f"Shown above: {shown} of {totals.runs:,} runs, highest risk first. {advice}"
+            advice = (
+                f"Shown above: {shown} of {totals.runs:,} runs, one of each problem first. "
+                f"{advice} `agentotel triage` counts the problems."
+            )
         console.print(advice, style="dim")
 
 

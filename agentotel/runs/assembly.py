@@ -337,6 +337,9 @@ class Assembly:
         # An earlier processor may have stopped watching, and recorded no more than it had seen.
         cut_short |= any(summary.ending is Ending.INCOMPLETE for summary in summaries)
         run = group.analysis.close(self.trace_id, root or members[0], self._ending(root, cut_short))
+        resource = self.resources[run.root.span_id]
+        run.service = str(resource.get("service.name", "")) or None
+        run.version = str(resource.get("service.version", "")) or None
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
         if group.checked:

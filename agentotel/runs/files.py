@@ -20,6 +20,8 @@ from agentotel.runs.table import RunTable, Update
 
 STANDARD_INPUT = "-"
 _IN_FOLDERS = (".json", ".jsonl", ".ndjson")
+_HELD_BYTES = 400 * 2**20
+_CLOSED_AT_ONCE = 1000
 _Item = TypeVar("_Item")
 _log = logging.getLogger("agentotel")
 
@@ -33,6 +35,9 @@ class Progress:
     def follow(self, file: IO[bytes], items: Iterable[_Item]) -> Iterable[_Item]:
         return items
 
+    def set_share(self, share: float) -> None:
+        """This share of work that is not a file's bytes is done."""
+
     def say(self, message: str) -> None:
         _log.warning("%s", message)
 
@@ -41,7 +46,8 @@ class Recordings:
     """The runs in some files, to iterate once. The runs around a problem still come.
 
     A transcript comes as soon as it is read. Runs made of spans come last, because any later
-    line or file may hold more of their spans.
+    line or file may hold more of their spans. Only when those fill the memory do the oldest that
+    have ended come sooner.
     """
 
     def __init__(
@@ -51,7 +57,7 @@ class Recordings:
         self.bad_input = False
         self.progress = progress or Progress()
         self._paths = paths
-        self._table = RunTable(on_fault=_log_fault, policy=policy)
+        self._table = RunTable(on_fault=log_fault, policy=policy)
         self._without_agents: list[str] = []
         self._sources: dict[str, str] = {}
         self._spans_lost = False
@@ -74,9 +80,18 @@ class Recordings:
             self.progress.say(str(Problem(", ".join(names), None, cause)))
         self.bad_input |= not count
 
+    def turns_of(self, conversation: str) -> list[Run]:
+        """Return the runs of one conversation, in the order in which they began."""
+        turns = [run for run in self if run.conversation == conversation]
+        if not turns and not self.bad_input:
+            self.complain(f"no run has the conversation id {conversation}")
+        return sorted(turns, key=lambda run: run.root.start)
+
     def _runs(self, names: list[str]) -> Iterator[Run]:
         for name in names:
             yield from self._runs_in(name)
+        while len(self._table) > _CLOSED_AT_ONCE and self._table.has_ended_runs:
+            yield from self._closed(self._table.close_ended(_CLOSED_AT_ONCE))
         # A root that is missing may have been on the damaged line, which is not the agent's fault.
         yield from self._closed(self._table.close_all(cut_short=self._spans_lost))
 
@@ -89,7 +104,7 @@ class Recordings:
                 self.complain(item)
             elif isinstance(item, Transcript):
                 has_agents = True
-                run = check_transcript(item.id, item.steps, _log_fault, self._policy)
+                run = check_transcript(item.id, item.steps, log_fault, self._policy)
                 run.source = label
                 run.reference = item.reference
                 yield run
@@ -100,6 +115,8 @@ class Recordings:
                     has_agents = True
                     self._sources.setdefault(record.trace_id, label)
                 yield from self._closed(self._table.add(records, now=0, live=False))
+                while self._table.size > _HELD_BYTES and self._table.has_ended_runs:
+                    yield from self._closed(self._table.close_ended(_CLOSED_AT_ONCE))
         self._spans_lost |= damaged and has_spans
         if not (damaged or has_agents):
             self._without_agents.append(label)
@@ -143,5 +160,5 @@ def _is_agent_record(record: Record) -> bool:
     return not isinstance(record.body, Step) or record.body.kind is not StepKind.OTHER
 
 
-def _log_fault(error: Exception) -> None:
+def log_fault(error: Exception) -> None:
     _log.error("a rule failed", exc_info=error)

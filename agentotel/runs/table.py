@@ -232,6 +232,14 @@ class RunTable:
                 self._close(key, update, cut_short)
         return update
 
+    @property
+    def has_ended_runs(self) -> bool:
+        return bool(self._root_seen)
+
+    def close_ended(self, limit: int) -> Update:
+        """Closes up to `limit` of the runs whose root has come, the longest idle first."""
+        return self.close_all(cut_short=False, limit=min(limit, len(self._root_seen)))
+
     def _add_batch(
         self, key: Key, records: list[Record], now: float, live: bool, update: Update
     ) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import chain, islice
+from typing import Any
 
 from agentotel.formats.spans import provenance
 from agentotel.formats.spans.span import Attributes, Span
@@ -19,6 +20,13 @@ _USAGE = {
     "output_tokens": names.RUN_OUTPUT_TOKENS,
     "cached_tokens": names.RUN_CACHED_TOKENS,
     "cost": names.RUN_COST,
+}
+_OPTIONAL = {
+    "tool": names.FINDING_TOOL,
+    "agent": names.FINDING_AGENT,
+    "argument": names.FINDING_ARGUMENT,
+    "error_code": names.FINDING_ERROR_CODE,
+    "cause": names.FINDING_CAUSE,
 }
 
 
@@ -37,13 +45,13 @@ def finding_span(
         names.FINDING_SEVERITY: finding.severity.value,
         names.FINDING_MESSAGE: finding.message,
         names.FINDING_REMEDY: finding.remedy,
+        names.FINDING_FINGERPRINT: finding.fingerprint,
     }
     if evidence:
         attributes[names.FINDING_EVIDENCE] = evidence
-    if finding.tool:
-        attributes[names.FINDING_TOOL] = finding.tool
-    if finding.cause:
-        attributes[names.FINDING_CAUSE] = finding.cause
+    for field, attribute in _OPTIONAL.items():
+        if value := getattr(finding, field):
+            attributes[attribute] = value
     others = islice(steps.values(), _MAX_LABEL_SOURCES)
     attributes |= _search_keys(chain(_lineage(step, steps), others))
     span = _child(step, finding.id, f"finding {finding.rule}", attributes, resource)
@@ -114,6 +122,9 @@ def _child(step: Step, span_id: str, name: str, own: Attributes, resource: Attri
 def read_finding(span: Span) -> Finding:
     """Raises `KeyError` or `ValueError` when the span is not a whole finding."""
     attributes = span.attributes
+    optional: dict[str, Any] = {
+        field: str(attributes[name]) for field, name in _OPTIONAL.items() if attributes.get(name)
+    }
     return Finding(
         id=str(attributes[names.FINDING_ID]),
         kind=Kind(attributes[names.FINDING_KIND]),
@@ -124,8 +135,7 @@ def read_finding(span: Span) -> Finding:
         trace_id=span.trace_id,
         span_id=span.parent_id or "",
         evidence=str(attributes.get(names.FINDING_EVIDENCE, "")),
-        cause=str(attributes.get(names.FINDING_CAUSE, "")) or None,
-        tool=str(attributes.get(names.FINDING_TOOL, "")) or None,
+        **optional,
     )
 
 

@@ -19,6 +19,7 @@ _COMMON: Table = (
     ("agent", names.AGENT_NAME, str),
     ("conversation_id", names.CONVERSATION_ID, str),
     ("error", names.ERROR_TYPE, str),
+    ("error_code", names.ERROR_CODE, str),
     ("interruption", names.INTERRUPTION, str),
     ("partial", names.PARTIAL, bool),
 )

@@ -171,6 +171,9 @@ class LiveRun:
             self._held += len(step.input or "") + len(step.output or "")
             if step.reply and step.reply.tool_calls:
                 self._note_requests(step, step.reply.tool_calls)
+            if step.error:
+                with guard:
+                    self._note_error_code(step)
             self._ended.append(step)
             # The garbage collector may end a dropped stream while this thread is in the engine.
             if self._feeding:
@@ -242,6 +245,12 @@ class LiveRun:
                 sources = self._analysis.attributions.of_step(step)
                 write_provenance(span, step.span_id, sources, self._places)
         return sources
+
+    def _note_error_code(self, step: Step) -> None:
+        from agentotel.analysis import failure_codes
+
+        history = self._analysis.history if self._analysis and not self.private else None
+        step.error_code = failure_codes.of_step(step, history)
 
     def _note_requests(self, step: Step, calls: tuple[ToolCall, ...]) -> None:
         self._held += sum(len(call.arguments) for call in calls)

@@ -1,0 +1,1 @@
+"""Groups the findings of many runs into problems, and compares releases by them."""
