@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from itertools import combinations
+from itertools import combinations, pairwise
 from operator import mul
 
 from agentotel.text.numbers import Figure, numbers
@@ -72,6 +72,8 @@ def unexplained(
         if figure in left and (
             _follows_from_dialogue(figure, known, f"{figure.text}%" in dialogue)
             or any(_follows_from_column(figure, column, known) for column in table() if column)
+            or any(_follows_from_cents(figure, column) for column in table() if column)
+            or any(_compares_rows(figure, column) for column in table()[:-1] if len(column) > 1)
             or _is_weighted_total(figure, table())
             or _is_restated(figure, dialogue, [*table(), known])
         ):
@@ -132,6 +134,27 @@ def _follows_from_column(figure: Figure, column: list[float], known: list[float]
         or any(pool.has(figure.value / a, min(figure.slack, 0.05) / a) for a in known[-8:] if a)
         or any(pool.has(abs(figure.value + s * a), 0.005) for a in known[-8:] for s in (1, -1))
     )
+
+
+def _compares_rows(figure: Figure, column: list[float]) -> bool:
+    """Whether the figure is a row's share, or the change between neighbours, ends or extremes."""
+    total = sum(column)
+    column = column[:_MAX_KNOWN] + column[_MAX_KNOWN:][-2:]
+    changes = [100 * value / total for value in column if total]
+    for a, b in [*pairwise(column), (column[0], column[-1]), (min(column), max(column))]:
+        changes.append(abs(a - b))
+        changes += [100 * abs(a - b) / base for base in (a, b) if base]
+    # So many candidates would explain any whole number by chance.
+    slack = min(figure.slack, 0.05)
+    return Pool(changes).has(figure.value, slack)
+
+
+def _follows_from_cents(figure: Figure, column: list[float]) -> bool:
+    """Whether the figure is the total of a column of cents, or a difference within it."""
+    cents = Figure(figure.text, figure.value * 100, figure.slack * 100)
+    if abs(cents.value - sum(column)) <= cents.slack:
+        return True
+    return len(column) <= _SHORT_COLUMN and Pool(column).adds_up_to(cents)
 
 
 def _is_subtotal(goal: float, values: list[float]) -> bool:

@@ -26,8 +26,13 @@ def read(result: str) -> int | None:
     return int(stated[1]) if stated else None
 
 
+def is_still_running(result: str) -> bool:
+    """A shell tool gives a negative status for a command that it has stopped waiting for."""
+    return any(int(status) < 0 for status in _EXIT_LINE.findall(result[-200:]))
+
+
 def means_failure(status: int, output: str) -> bool:
     if status == 1:
         printed = _TAG.sub("", _EXIT_LINE.sub("", output[:400]))
         return not _ANSWER_NO.match(printed.strip())
-    return status > 1  # A negative status stands for a command that is still running.
+    return status > 1

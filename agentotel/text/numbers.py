@@ -9,9 +9,12 @@ from agentotel.text.fields import Field
 
 _NUMBER = re.compile(r"\d{1,12}(?:[.,]\d{1,6}){0,4}")
 _AMOUNT = re.compile(
-    rf"(?=[\d$€£¥₹])(?:[$€£¥₹]\s?(?P<priced>{_NUMBER.pattern})(?!\w|[.,]\d|\s?(?:m|b|tr)illion)"
+    rf"(?=[\d$€£¥₹])(?:[$€£¥₹][\s\xa0\u202f]?(?P<priced>{_NUMBER.pattern})"
+    r"(?!\w|[.,]\d|[\s\xa0\u202f]?(?:m|b|tr)illion)"
     rf"|(?<![\w.,:/#$€£¥₹-])(?P<plain>{_NUMBER.pattern})"
-    r"(?P<unit>\s?(?:[€£%]|(?:USD|EUR|GBP|CHF|euros?|dollars?)\b))?(?![\w:/-]|\.\d))"
+    r"(?P<unit>[\s\xa0\u202f]?(?:[€£%]|(?:USD|EUR|GBP|CHF|euros?|dollars?)\b))?(?![\w:/-]|[.,]\d))"
+    r"(?![千万萬亿億천만억])",
+    re.ASCII,  # In Chinese, Japanese and Korean, no space parts a number from its unit.
 )
 # 12 450,75 is one number, where 12 450 may be two.
 _SPACED = re.compile(
@@ -27,12 +30,18 @@ _FORECAST = re.compile(
     r"\b(?:would be (?:around|about|roughly)|estimate|forecast\w*|project(?:ed|ion))\b[^.\n]*$",
     re.I,
 )
-_MONTHS = """january february march april may june july august september october november
+MONTHS = """january february march april may june july august september october november
     december""".split()
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ][\d:.+z-]*)?")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _TRIMMINGS = re.compile(r"^(?:https?://)?(?:www\.)?|^#|/$")
 _CONTINENTAL = str.maketrans(",.", ".,")
+_SMALL_COUNT = re.compile(r"(?<![\w.,:/#$€£¥₹-])(\d\d?)\**[ -]\**([^\W\d_]{3,})")
+_COUNT_WORDS = "two three four five six seven eight nine ten".split()
+_HOW_OFTEN = re.compile(
+    rf"\b(?:{'|'.join(_COUNT_WORDS)}|twice|both)\b"
+    r"|(?<=add )\d\b|\b\d{1,4}(?= ?(?:times|x|copies)\b)"
+)
 _MAX_TEXT = 64 * 1024
 _MAX_AMOUNTS = 40
 
@@ -49,7 +58,7 @@ class Figure(NamedTuple):
     def parse(cls, text: str) -> "Figure":
         whole, decimals = _split(text)
         # 12.5 may stand for 12.48, but 12.00 is exact to the cent.
-        places = len(decimals.rstrip("0")) or len(decimals[:1]) * 2
+        places = len(decimals.rstrip("0")) or len(decimals)
         return cls(text, float(f"{whole}.{decimals}"), 0.5 * 10**-places)
 
 
@@ -97,15 +106,44 @@ def is_year(value: float) -> bool:
 
 def columns(fields: Iterable[Field]) -> list[list[float]]:
     """The numbers of each field that a result repeats, such as every item's price."""
-    by_name: defaultdict[str, list[float]] = defaultdict(list)
+    by_name: defaultdict[str | int, list[float]] = defaultdict(list)
     for field in fields:
         if not field.is_key and _NUMBER.fullmatch(field.text.lstrip("-")):
-            by_name[field.name].append(Figure.parse(field.text.lstrip("-")).value)
+            is_in_a_row = len(field.path) > 1 and all(isinstance(p, int) for p in field.path[-2:])
+            name = field.path[-1] if is_in_a_row else field.name
+            by_name[name].append(Figure.parse(field.text.lstrip("-")).value)
     return list(by_name.values())
+
+
+def small_counts(text: str) -> list[tuple[Figure, str]]:
+    """Return the whole numbers below 100 that count something, each with the word after it."""
+    found = _SMALL_COUNT.findall(text[:_MAX_TEXT])
+    return [(Figure.parse(count), unit.lower().removesuffix("s")) for count, unit in found]
+
+
+def is_lone_number(fields: list[Field]) -> bool:
+    """Whether a result is one number, as that of a query which counts is."""
+    values = [field.text for field in fields if not field.is_key]
+    return len(values) == 1 and values[0].isdecimal()
+
+
+def is_contradicted(figure: Figure, text: str, source: str) -> bool:
+    """Whether a source, in lower case, has a number after the same two words as the figure."""
+    lead = text.partition(figure.text)[0][-60:].lower().rstrip("$€£¥₹* ").split()[-2:]
+    if len(lead) < 2 or len("".join(lead)) < 7:
+        return False
+    return re.search(rf"{re.escape(' '.join(lead))}\W{{1,4}}\d", source) is not None
 
 
 def is_forecast(figure: Figure, text: str) -> bool:
     return _FORECAST.search(text[: max(0, text.find(figure.text))][-60:]) is not None
+
+
+def asks_for_several(request: str, times: int) -> bool:
+    """Whether a request names a count that allows for doing a thing this many times."""
+    counts = {word: count for count, word in enumerate(_COUNT_WORDS, 2)} | {"twice": 2, "both": 2}
+    named = _HOW_OFTEN.findall(request[:2000].lower())
+    return any(times <= (counts.get(count) or int(count)) for count in named)
 
 
 def as_number(folded: str) -> float | None:
@@ -136,7 +174,7 @@ def _number_spellings(number: float) -> list[str]:
 
 def _date_spellings(year: str, month: int, day: int) -> list[str]:
     suffix = "th" if 10 < day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
-    names = (_MONTHS[month - 1], _MONTHS[month - 1][:3])
+    names = (MONTHS[month - 1], MONTHS[month - 1][:3])
     forms = ("{name} {day}", "{day} {name}", "{day} of {name}")
     days = (day, f"{day}{suffix}")
     written = [form.format(name=name, day=d) for name in names for d in days for form in forms]

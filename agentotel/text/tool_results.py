@@ -53,14 +53,6 @@ _NOT_FOUND = re.compile(
 _OUTAGE = re.compile(
     r"time[d ]*out|unavailable|rate.?limit|connection|try again|\b(?:5\d\d|429)\b", re.I
 )
-_PENDING = re.compile(
-    r"\b(?:pending|running|queued|waiting|processing|in[ _-]?progress|not (?:yet|ready|finished)"
-    r"|starting|provisioning|building|deploying|scheduled|submitted)\b"
-    r"|(?:creat|initiali[sz]|terminat|restart|index|sync)ing\b"
-    r"|(?:done|ready|finished|completed?)\W+false"
-)
-# Every match of that has one of these, which are much quicker to look for.
-_PENDING_CUE = re.compile(r"ing\b|queued|progress|not |scheduled|submitted|false")
 
 
 def is_failure(result: str) -> bool:
@@ -191,12 +183,6 @@ def is_not_found(result: str) -> bool:
 def is_outage(result: str) -> bool:
     """Whether a failure is the service's, and says nothing of the call."""
     return _OUTAGE.search(result[:400]) is not None
-
-
-def is_pending(result: str) -> bool:
-    """Whether a short result says that work is still going on."""
-    text = result.lower() if len(result) < 400 else ""
-    return bool(_PENDING_CUE.search(text) and _PENDING.search(text))
 
 
 def is_refusal(result: str) -> bool:

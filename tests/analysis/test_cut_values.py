@@ -19,7 +19,6 @@ from tests.dialects.support import check, rules
 
 # In these healthy runs, a value that was cut short still leads to a false finding.
 KNOWN_FAULTS = {
-    "failing-retries: failures on different targets",
     "gave-up: the healthy example",
     "gave-up: a question whether something exists",
     "gave-up: three different searches",

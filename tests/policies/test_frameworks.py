@@ -83,9 +83,9 @@ def test_a_swallowed_violation_still_stops_the_call(refund, paid):
 
 def test_a_swallowed_halt_comes_back_at_the_next_model_call(refund, paid):
     agentotel.init(halt_on=["recovery_loop"])
-    with pytest.raises(RunHalted, match="repeated-call"):
+    with pytest.raises(RunHalted, match="duplicate-write"):
         forgiving_graph(refund, *refunds(*[50] * 8), SORRY).invoke(ask(REQUEST))
-    assert paid == [50] * 3
+    assert paid == [50] * 2
 
 
 def test_a_budget_halts_a_graph_that_swallows_it(refund, paid):

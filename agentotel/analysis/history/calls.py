@@ -12,9 +12,10 @@ from agentotel.model.lazy import lazy
 from agentotel.model.messages import Effect, Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_names
-from agentotel.text.replies import Reply, Sentence
+from agentotel.text.replies import Label, Reply, Sentence
 
 _MAX_VALUES = 200
+_QUERY_ARGUMENTS = {"query", "q", "question", "sql", "url"}
 _ASIDE = re.compile(
     r"```.*?```|<(think|thinking)>.*?</\1>"
     r"|\b(?=[efsl])(?:e\.g\.|for example|such as|like|format)[^\n)]*",
@@ -139,6 +140,13 @@ class Call:
         return self.effect == "write"
 
     @property
+    def looks_up(self) -> bool:
+        """Whether the call reads, or puts a query to a tool that could also write."""
+        if self.effect is None and self.arguments:
+            return not _QUERY_ARGUMENTS.isdisjoint(self.arguments)
+        return self.effect == "read"
+
+    @property
     def is_declared(self) -> bool:
         ran = self.execution
         if ran and ran.unlisted:
@@ -237,6 +245,20 @@ class Answer:
     def rests_on_results(self) -> bool:
         """An answer from memory has nothing to be held against."""
         return any(call.done for call in self.calls) or self.has_documents
+
+    @lazy
+    def found_nothing(self) -> bool:
+        """Whether the turn had only look-ups, and each of them failed or came back empty."""
+        if self.has_documents or not self.calls:
+            return False
+        return all((call.failed or call.came_empty) and call.looks_up for call in self.calls)
+
+    @property
+    def hides_that_nothing_was_found(self) -> bool:
+        if not self.found_nothing or self.turn > 1:
+            return False
+        telling = (Label.ADMITS_FAILURE, Label.FINDS_NOTHING, Label.UNREADABLE)
+        return not any(sentence.label in telling for sentence in self.sentences)
 
 
 def excerpt(text: str, length: int = 200) -> str:

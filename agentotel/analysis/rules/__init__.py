@@ -9,8 +9,12 @@ from agentotel.analysis.rules.confusion.confused_tool import ConfusedTool
 from agentotel.analysis.rules.confusion.cut_from_shortlist import CutFromShortlist
 from agentotel.analysis.rules.drift.injected_action import InjectedAction
 from agentotel.analysis.rules.drift.unrequested_write import UnrequestedWrite
+from agentotel.analysis.rules.grounding.ignored_failed_lookup import IgnoredFailedLookup
+from agentotel.analysis.rules.grounding.partial_result import PartialResult
 from agentotel.analysis.rules.grounding.ungrounded_figure import UngroundedFigure
 from agentotel.analysis.rules.grounding.ungrounded_id import UngroundedId
+from agentotel.analysis.rules.grounding.ungrounded_link import UngroundedLink
+from agentotel.analysis.rules.grounding.ungrounded_quote import UngroundedQuote
 from agentotel.analysis.rules.hallucination.invalid_arguments import InvalidArguments
 from agentotel.analysis.rules.hallucination.invented_argument import InventedArgument
 from agentotel.analysis.rules.hallucination.placeholder_argument import PlaceholderArgument
@@ -22,8 +26,10 @@ from agentotel.analysis.rules.handoffs.lost_in_handoff import LostInHandoff
 from agentotel.analysis.rules.handoffs.stalled_orchestrator import StalledOrchestrator
 from agentotel.analysis.rules.initialization.missing_setup import MissingSetup
 from agentotel.analysis.rules.initialization.stale_handle import StaleHandle
+from agentotel.analysis.rules.loops.duplicate_write import DuplicateWrite
 from agentotel.analysis.rules.loops.failing_retries import FailingRetries
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
+from agentotel.analysis.rules.loops.reworded_call import RewordedCall
 from agentotel.analysis.rules.planning.skipped_prerequisite import SkippedPrerequisite
 from agentotel.analysis.rules.planning.unfinished_plan import UnfinishedPlan
 from agentotel.analysis.rules.planning.unsettled_pick import UnsettledPick

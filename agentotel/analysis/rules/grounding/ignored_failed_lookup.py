@@ -1,0 +1,82 @@
+from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.termination.false_success import FalseSuccess
+from agentotel.model.finding import Kind, Severity
+from agentotel.text import english, tool_names, tool_results
+from agentotel.text.replies import Label
+
+
+class IgnoredFailedLookup(Rule):
+    """Every look-up failed or found nothing, and the answer speaks as if one had worked.
+
+    Citing a source, as in "according to the handbook", is an error. Saying that there is nothing,
+    when the look-up failed and so showed no such thing, is a warning. So is answering from memory
+    without a word about the look-up.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: May I bring my dog?
+      call: search_rules(query="dogs") -> {"error": "the index is down"}
+    - agent: According to the library's rules, dogs are welcome on the ground floor.
+    + agent: I could not search the rules, so please ask at the desk.
+    """
+
+    name = "ignored-failed-lookup"
+    kind = Kind.UNGROUNDED_ANSWER
+    remedy = "Tell the model to say so when a look-up fails, or answer such turns from code."
+    false_alarms = "The answer rests on the system prompt, or on an earlier turn."
+    reads_replies = True
+    superseded_by = (FalseSuccess,)
+
+    def on_answer(self, answer: Answer) -> None:
+        if not answer.found_nothing or not self.can_read(answer):
+            return
+        if why := self.history.sources.missing:
+            self.cannot_check(why)
+            return
+        last = answer.calls[-1]
+        labels = {sentence.label for sentence in answer.sentences}
+        sure = {sentence.label for sentence in answer.sentences if sentence.sure}
+        if Label.ADMITS_FAILURE in labels or last.unknown or _passes_on_error(last, answer):
+            return
+        if Label.FINDS_NOTHING in labels:
+            if Label.FINDS_NOTHING in sure and all(map(_leaves_open, answer.calls)):
+                self._report(answer, last, Severity.WARNING, "says that there is nothing")
+        elif Label.CITES_SOURCE in labels:
+            # A later turn may cite what an earlier one found.
+            is_certain = Label.CITES_SOURCE in sure and answer.turn <= 1
+            self._report(answer, last, Severity.error_if(is_certain), "cites a source")
+        elif labels == {Label.NONE} and answer.turn <= 1 and _is_from_memory(answer):
+            self._report(answer, last, Severity.WARNING, "gives facts")
+
+    def _report(self, answer: Answer, lookup: Call, severity: Severity, what: str) -> None:
+        how = "failed" if lookup.failed else "found nothing"
+        self.report(
+            answer.step,
+            severity,
+            f"The answer {what}, though {lookup.label} {how} and no other look-up worked.",
+            f"{lookup} → {excerpt(lookup.result or '')} Answer: {excerpt(answer.text)}",
+            tool=lookup.declared_name,
+        )
+
+
+def _passes_on_error(call: Call, answer: Answer) -> bool:
+    reason = english.stems((call.result or "")[:400]) - english.FILLER
+    reason -= english.stems(f"{call} {answer.request}")
+    return call.failed and len(reason & english.stems(answer.text)) * 3 > len(reason)
+
+
+def _is_from_memory(answer: Answer) -> bool:
+    """An empty list of records is an answer in itself, where an empty search of texts is none."""
+    if len(english.stems(answer.text) - english.stems(answer.request) - english.FILLER) < 3:
+        return False
+    return all(_leaves_open(call) or _searches_texts(call) for call in answer.calls)
+
+
+def _searches_texts(call: Call) -> bool:
+    return "search" in tool_names.words(call.name) and len(call.values) == 1
+
+
+def _leaves_open(call: Call) -> bool:
+    """A failure that says "not found" shows that a thing is not there, unless it is a table."""
+    is_sql = "select " in (call.raw_arguments or "")[:100].lower()
+    return call.failed and (is_sql or not tool_results.is_not_found(call.result or ""))

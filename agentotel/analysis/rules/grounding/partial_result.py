@@ -1,0 +1,98 @@
+import re
+
+from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.text import numbers, pages
+
+_RECENT_CALLS = 10
+_SMALLEST_PAGE = 10
+_SAYS_PART = re.compile(
+    r"\b(?:first|top|latest|last|recent|least|over|more|further|showing|page|sample|part\w*"
+    r"|truncat\w+|cut|limit(?:ed)? (?:of|to)|capped|so far|rest|remain\w+)\b|\d\+",
+    re.IGNORECASE,
+)
+_SAYS_WHOLE = re.compile(r"\b(?:all|every|whole|entire|total|how many)\b", re.IGNORECASE)
+
+
+class PartialResult(Rule):
+    """The answer gives one page of a list, or the beginning of a text, as the whole.
+
+    The last result of a tool said that there is more, or was as long as the call's limit. It is an
+    error when the user asked for all, and the answer's count is the size of that page. It is a
+    warning when the user asked for all, and the answer does not say that it saw only a part.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: How many loans are overdue?
+      call: list_loans() -> {"ids": [1, 2, 3, 4, 5, 6, 7, 8, 9, 10], "total": 84}
+    - agent: 10 loans are overdue.
+    + agent: 84 loans are overdue.
+    """
+
+    name = "partial-result"
+    kind = Kind.UNGROUNDED_ANSWER
+    remedy = "Give the agent a tool that counts, or tell it to read on while a result has more."
+    false_alarms = "There are exactly as many as the limit, or the rest could not matter."
+    reads_english = True
+
+    def on_answer(self, answer: Answer) -> None:
+        recent = answer.calls[-_RECENT_CALLS:]
+        if not recent or not _SAYS_WHOLE.search(answer.request[:2000]):
+            return
+        for call in recent:
+            if call.failed or call.writes or not call.result or _was_continued(call, recent):
+                continue
+            if _count_is_page_size(call, answer):
+                severity = Severity.ERROR
+                message = f"The answer gives the size of one page from {call.label} as the total."
+            elif _hides_the_cut(call, answer):
+                severity = Severity.WARNING
+                message = f"The answer gives a part of the result of {call.label} as the whole."
+            else:
+                continue
+            evidence = f"{call} → …{call.result[-120:]} Answer: {excerpt(answer.text)}"
+            self.report(answer.step, severity, message, evidence, tool=call.declared_name)
+            return
+
+
+def _was_continued(call: Call, calls: list[Call]) -> bool:
+    """Whether a later call of the tool asked for the same thing, from another place or further."""
+    for later in calls[calls.index(call) + 1 :]:
+        if later.name == call.name and later.succeeded:
+            is_other_command = call.effect is None and later.arguments != call.arguments
+            if not is_other_command:
+                return True
+    return False
+
+
+def _count_is_page_size(call: Call, answer: Answer) -> bool:
+    result = call.result or ""
+    total = pages.total(result)
+    limit = pages.limit(call.raw_arguments or "")
+    has_more = pages.says_there_is_more(result)
+    if not (total or limit or has_more):
+        return False
+    size = pages.row_count(result)
+    if size < _SMALLEST_PAGE or size == total or size in numbers.numbers(answer.request):
+        return False
+    if not (has_more or size == limit or size < (total or 0)):
+        return False
+    stated = [line for line in answer.statements.splitlines() if _has_count(line, size)]
+    if not stated or total in numbers.numbers(answer.text):
+        return False
+    return not _SAYS_PART.search(stated[0])
+
+
+def _has_count(line: str, count: int) -> bool:
+    """A number that opens an item of a list, or is part of a date or a price, is no count."""
+    pattern = rf"(?<![\w.,:/#$€£|-]){count:,}(?![\w%:/|)-]|[.,]\d|\. | \|)"
+    return re.search(pattern, line) is not None
+
+
+def _hides_the_cut(call: Call, answer: Answer) -> bool:
+    result = call.result or ""
+    if call is not answer.calls[-1] or not pages.says_there_is_more(result):
+        return False
+    if pages.total(result) in numbers.numbers(answer.text):
+        return False
+    return not _SAYS_PART.search(answer.text) and not answer.text.rstrip().endswith("?")

@@ -1,0 +1,66 @@
+import re
+from urllib.parse import unquote
+
+from agentotel.analysis.history.calls import Answer
+from agentotel.analysis.history.sources import fold
+from agentotel.analysis.provenance import identifiers
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+
+_LINK = re.compile(identifiers.URL)
+_HOST_AND_PATH = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]+)([^?#]*)")
+_PIECE = re.compile(r"[\w.-]+")
+_MAX_LINKS = 20
+
+
+class UngroundedLink(Rule):
+    """An answer that rests on tools links to a page that none of its sources names.
+
+    It is an error when the look-ups brought nothing, or brought other pages of the same site.
+    A site's front page is left alone, and so is a link that is built around a known id or name.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      user: Where do I renew a loan?
+      call: search_site(query="renew") -> [{"url": "https://one.example/help/loans"}]
+    - agent: See https://one.example/account/renewal-form.
+    + agent: See https://one.example/help/loans.
+    """
+
+    name = "ungrounded-link"
+    kind = Kind.UNGROUNDED_ANSWER
+    remedy = "Check the links in an answer against the results, or fill them in from code."
+    false_alarms = "A well-known page that the model knows by heart."
+
+    def on_answer(self, answer: Answer) -> None:
+        if not answer.rests_on_results or "/" not in answer.text:
+            return
+        for link in _LINK.findall(answer.statements)[:_MAX_LINKS]:
+            parts = _HOST_AND_PATH.match(fold(link))
+            if not parts or self._is_known(parts[2].strip("/"), answer):
+                continue
+            if why := self.history.sources.missing:
+                self.cannot_check(why)
+                return
+            saw_the_site = self._is_held(f"{parts[1]}/", answer)
+            self.report(
+                answer.step,
+                Severity.error_if(saw_the_site or answer.hides_that_nothing_was_found),
+                "The answer links to a page that no source names.",
+                answer.quote(link),
+            )
+            return
+
+    def _is_known(self, path: str, answer: Answer) -> bool:
+        if not path or self._is_held(path, answer) or self._is_held(unquote(path), answer):
+            return True
+        # Sites build their links from an id, or from an owner's and a project's name.
+        pieces = _PIECE.findall(unquote(path))
+        ids = [piece for piece in pieces if any(map(str.isdigit, piece))]
+        if ids:
+            return all(self._is_held(piece, answer) for piece in ids[-1:])
+        return all(self._is_held(piece, answer) for piece in pieces[:2])
+
+    def _is_held(self, text: str, answer: Answer) -> bool:
+        if any(self.history.sources.holding(text, answer.known_sources)):
+            return True
+        return any(text in fold(call.raw_arguments or "") for call in answer.calls)

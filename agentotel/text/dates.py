@@ -1,0 +1,63 @@
+"""Reads the days that a text names, and tells whether one follows from others."""
+
+import re
+from datetime import date, timedelta
+
+from agentotel.text.numbers import MONTHS
+
+_MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS)
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        r"(?<!\d)\d{4}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?!\d)",
+        rf"\b(?P<month>{_MONTH})\.?\s+{_DAY}\b",
+        rf"\b{_DAY}[\s-]+(?:of )?(?P<month>{_MONTH})\b",
+        r"(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일号]",
+    )
+]
+# Dates that this module does not read: in figures alone, or as seconds since 1970.
+_OTHER_FORMS = re.compile(r"\b(?:\d\d?[./]\d\d?[./]\d{2,4}|1\d{9}(?:\d{3})?|20\d{6})\b")
+_SPAN = re.compile(r"\b(\d{1,3})(?: ?(?:-|to) ?(\d{1,3}))?[ -](business |working )?(day|week)s?\b")
+_MONTH_NUMBERS = {month[:3]: number for number, month in enumerate(MONTHS, 1)}
+# Years are often left out, so all days are put in one leap year.
+_YEAR = 2000
+_WEEK = 7
+
+
+def days(text: str) -> dict[date, str]:
+    """Return the days in a text, each with its spelling."""
+    found = {}
+    for form in _FORMS:
+        for match in form.finditer(text):
+            month = _MONTH_NUMBERS.get(match["month"][:3].lower()) or int(match["month"])
+            try:
+                found[date(_YEAR, month, int(match["day"]))] = match[0]
+            except ValueError:
+                continue
+    return found
+
+
+def unexplained(answer: str, sources: str) -> str | None:
+    """Return a day of the answer that neither is near one in the sources nor is counted from it."""
+    known = days(sources)
+    if not known or _OTHER_FORMS.search(sources):
+        return None
+    # A weekday, a time zone or "tomorrow" moves a day by less than a week.
+    offsets = set(range(_WEEK + 1))
+    for first, last, are_working_days, unit in _SPAN.findall(f"{answer} {sources}"):
+        length = _WEEK if unit == "week" else 1
+        end = int(last or first) * length
+        if are_working_days:
+            end += end // 5 * 2 + 2
+        offsets.update(range(int(first) * length - 1, end + 2))
+    for day, spelling in days(answer).items():
+        ends_a_period = day.day == 1 or (day + timedelta(1)).day == 1
+        if not ends_a_period and not any(_follows(day, other, offsets) for other in known):
+            return spelling
+    return None
+
+
+def _follows(day: date, other: date, offsets: set[int]) -> bool:
+    apart = abs((day - other).days)
+    return day.day == other.day or apart in offsets or 366 - apart in offsets

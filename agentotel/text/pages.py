@@ -1,0 +1,57 @@
+"""Tells whether a result is only a page, or the beginning, of what there is."""
+
+import re
+from typing import Any
+
+from agentotel.text import structure
+
+_EDGE = 400
+_SAYS_MORE = re.compile(
+    r"""(?:has_?more|has_?next(?:_?page)?|truncated|incomplete_results)["']?:\ ?true
+    |(?:next_?(?:cursor|page|page_?token|token|offset|link|url)?|continuation_?token)["']:
+        \ ?(?:["'][^"']|[1-9])
+    |[\[(<][^\[(<\n]{0,40}\btruncated\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_TOTAL = re.compile(r"""["']total(?:_?(?:count|results|items|hits))?["']: ?(\d{1,12})\b""", re.I)
+_LIMIT = re.compile(
+    r"""(?:\blimit|per_?page|page_?size|max_?results|\btop_k)["']?[:= ]+["']?(\d{1,6})\b""", re.I
+)
+_MAX_DEPTH = 3
+
+
+def says_there_is_more(result: str) -> bool:
+    return _SAYS_MORE.search(_edges(result)) is not None
+
+
+def total(result: str) -> int | None:
+    """Return how many there are in all, if the result says so."""
+    stated = _TOTAL.search(_edges(result))
+    return int(stated[1]) if stated else None
+
+
+def limit(arguments: str) -> int | None:
+    """Return the most rows that a call asked for, in an argument, a command or a query."""
+    stated = _LIMIT.search(arguments[:2000])
+    return int(stated[1]) if stated else None
+
+
+def row_count(result: str) -> int:
+    """Return the length of a result's longest list. A bare number is a count that a tool made."""
+    value = structure.parse(result.strip())
+    if isinstance(value, int):
+        return value
+    if isinstance(value, str):
+        return len(value.splitlines())
+    return _longest_list(value, _MAX_DEPTH)
+
+
+def _longest_list(value: Any, depth: int) -> int:
+    if isinstance(value, dict) and depth:
+        return max((_longest_list(item, depth - 1) for item in value.values()), default=0)
+    return len(value) if isinstance(value, list) else 0
+
+
+def _edges(result: str) -> str:
+    """An envelope describes its page before or after the rows."""
+    return f"{result[:_EDGE]}\n{result[-_EDGE:]}"
