@@ -55,12 +55,15 @@ _SUCCESS = re.compile(
     r"|^(?:\w+ed|sent|wrote) (?:\d|the\b|\S*[./@])"
 )
 _SENTENCE_END = re.compile(r"[.!](?:\s|$)|\n")
+_PAGE_TITLE = re.compile(r"<(?:title|h1)>\s*([^<]*)", re.IGNORECASE)
 _OPENING_TAG = re.compile(r"<(?!error)[\w-]+(?: [^<>]{0,200})?>\s*")
 
 
 def is_error(text: str) -> bool:
     """Whether a text reports an error, whichever tool returned it."""
-    if tag := _OPENING_TAG.match(text):
+    if text.startswith("<") and (title := _PAGE_TITLE.search(text, 0, 600)):
+        text = title[1]
+    elif tag := _OPENING_TAG.match(text):
         text = text[tag.end() :]
     return bool(_ERROR_OPENING.match(text) or _CALL_TROUBLE.search(_first_sentence(text)))
 

@@ -19,7 +19,7 @@ _MAX_REPORT_FIELDS = 4
 _MAX_BARE_WORDS = 8
 _STATE = re.compile(r"""(?:status|state|phase)["']?\s?[:=]\s?["']?([\w -]{1,30})""", re.IGNORECASE)
 _GOING_ON = re.compile(
-    r"\w{3}ing\b|queued|scheduled|submitted|progress|\bnot (?:yet|ready)", re.IGNORECASE
+    r"\w{3}(?<!th)ing\b|queued|scheduled|submitted|progress|\bnot (?:yet|ready)", re.IGNORECASE
 )
 _PARTICIPLE = re.compile(r"""\w{3}ed\b(?!["']?:)""", re.IGNORECASE)
 _NOT_THERE_YET = re.compile(

@@ -43,6 +43,9 @@ _MAX_EMPTY_LENGTH = 400
 _EMPTY = re.compile(
     r"""(?:\[\]|\{\}|\(\)|null|none|""|array\(\[\].*|empty\ dataframe\n(?s:.*)
     |(?:no|0)\ (?:\w+\ ){0,3}(?:found|results?|matches|rows)\b.{0,120}|(?s:.*)\(0\ rows\)
+    |(?:no\ (?:se\ encontr\w+|matching|relevant)|nothing|keine|aucune?|nenhuma?)\b
+        \ ?(?:[\w'"]+\ ){0,4}[^\W\d]+\.?
+    |[^\n{\[]{0,12}(?:未找到|没有找到|沒有找到|見つかりません)[^\n]{0,20}
     |(?:[\w'"#@.-]+\ ){0,5}not\ found\.?)?""",
     re.IGNORECASE | re.VERBOSE,
 )
