@@ -47,7 +47,7 @@ class Endpoint:
     """One API of a provider. Its readers fill in the step, and leave what they read unchanged."""
 
     operation: str
-    """`chat`, `text_completion`, `generate_content` or `embeddings`."""
+    """`chat`, `text_completion`, `generate_content`, `embeddings` or `compact`."""
     read_request: Callable[[Step, Json], None]
     read_response: Callable[[Step, Json], None]
     """A stream that is left before this can set `finish_reason` counts as cancelled."""

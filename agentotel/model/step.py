@@ -85,7 +85,7 @@ class Step:
 
     # Model calls.
     operation: str | None = None
-    """`chat`, `text_completion`, `generate_content` or `embeddings`."""
+    """`chat`, `text_completion`, `generate_content`, `embeddings` or `compact`."""
     provider: str | None = None
     response_model: str | None = None
     response_id: str | None = None
@@ -154,7 +154,7 @@ class Step:
 
     @property
     def is_chat(self) -> bool:
-        return self.kind is _MODEL and self.operation != "embeddings"
+        return self.kind is _MODEL and self.operation not in ("embeddings", "compact")
 
     @property
     def is_root(self) -> bool:

@@ -17,11 +17,7 @@ from agentotel.integration import (
     record_provider_error,
 )
 
-_FINISH_REASONS = {
-    "guardrail_intervened": "content_filter",
-    "content_filtered": "content_filter",
-    "model_context_window_exceeded": "length",
-}
+_FILTERED = ("guardrail_intervened", "content_filtered")
 _FAILURES = ("malformed_model_output", "malformed_tool_use")
 _read_message = read_once(bedrock_messages.read)
 
@@ -51,7 +47,7 @@ def read_response(step: Step, response: Json) -> None:
     if not step.billed_apart:  # Otherwise this is a framework's copy of counts that we have.
         read_usage(step, pick(dict, response, "usage") or {}, "converse")
     reason = pick(str, response, "stopReason") or ""
-    step.finish_reason = _FINISH_REASONS.get(reason) or finish_reason(reason)
+    step.finish_reason = "content_filter" if reason in _FILTERED else finish_reason(reason)
     if reason in _FAILURES:
         record_provider_error(step, reason)
     content = pick_objects(response, "output", "message", "content")

@@ -19,11 +19,13 @@ from agentotel.integration import (
     record_failure,
     record_output,
 )
+from agentotel_google_genai import read_ahead
 
 _MODULE = "google.genai._extra_utils"
 
 
 def trace_functions(patches: Patches) -> None:
+    read_ahead.buffer_streams(patches)
     patches.wrap(_MODULE, "get_function_response_parts", _run)
     patches.wrap(_MODULE, "get_function_response_parts_async", _run_async)
 
@@ -32,6 +34,7 @@ def _run(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
     calls = _one_by_one(args, kwargs)
     if not calls:
         return wrapped(*args, **kwargs)
+    read_ahead.finish_stream()
     results = []
     for arguments in calls:
         if _request(arguments["response"]).args is not None:  # The client skips the others.
@@ -43,6 +46,7 @@ async def _run_async(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
     calls = _one_by_one(args, kwargs)
     if not calls:
         return await wrapped(*args, **kwargs)
+    await read_ahead.finish_stream_async()
     results = []
     for arguments in calls:
         results += await _TRACER.run_async(wrapped, None, (), arguments)

@@ -97,7 +97,7 @@ class Chunks:
         self._totals |= event
         self._candidate |= candidate
         self._parts += pick_objects(candidate, "content", "parts")
-        # The client runs a function before it reads on, so we do not wait for the stream to close.
+        # Tool loops often stop reading at the finish reason.
         counted = pick(int, event, "usageMetadata", "promptTokenCount") is not None
         return counted and bool(candidate.get("finishReason"))
 

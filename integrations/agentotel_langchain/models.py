@@ -67,7 +67,7 @@ def _begin_chat(model: Any, /, messages: Any, *_: Any, **options: Any) -> Call |
     if step is None:
         return None
     with guard:
-        _read_offer(step, options)
+        _read_offer(step, model, options)
         step.input_messages = list(map(read_message, messages))
     live = start(step)
     return _Chat(live) if live else None
@@ -121,16 +121,25 @@ def _new_step(model: Any, operation: str, options: Json) -> Step | None:
     return step
 
 
-def _read_offer(step: Step, options: Json) -> None:
+def _read_offer(step: Step, model: Any, options: Json) -> None:
     """With no tools in the call they stay unknown, since a model may keep them on itself."""
+    options = _with_own_settings(model, options)
     step.previous_response_id = pick(str, options, "previous_response_id")
+    stored_prompt = pick(dict, options, "prompt")
     offered = [*(pick(list, options, "tools") or ()), *(pick(list, options, "functions") or ())]
     specs = list(map(_read_tool, offered))
-    if specs and None not in specs:
+    if specs and None not in specs and not stored_prompt:
         step.tools = [spec for spec in specs if spec]
     hosted = any(isinstance(t, dict) and not spec for t, spec in zip(offered, specs, strict=True))
-    if hosted or isinstance(options.get("conversation"), str | dict):
+    if hosted or stored_prompt or isinstance(options.get("conversation"), str | dict):
         step.remote_history = True
+
+
+def _with_own_settings(model: Any, options: Json) -> Json:
+    """A request's fields may be set on the model as well as in the call."""
+    settings = (pick(dict, getattr(model, "model_kwargs", None)) or {}) | options
+    extra = settings.get("extra_body") or getattr(model, "extra_body", None)
+    return settings | (pick(dict, extra) or {})
 
 
 def _read_tool(tool: Any) -> ToolSpec | None:

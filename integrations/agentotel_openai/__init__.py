@@ -1,4 +1,4 @@
-"""Traces the OpenAI client: Chat Completions, Responses and embeddings."""
+"""Traces the OpenAI client: Chat Completions, Responses, compaction and embeddings."""
 
 from agentotel.integration import Endpoint, Integration, Patches, trace_client
 
@@ -11,6 +11,7 @@ def _apply(patches: Patches) -> None:
     endpoints = {
         "/chat/completions": chat.ENDPOINT,
         "/responses": responses.ENDPOINT,
+        "/responses/compact": Endpoint("compact", common.read_settings, common.read_totals),
         "/embeddings": Endpoint("embeddings", common.read_settings, common.read_totals),
     }
 

@@ -1,5 +1,6 @@
 """Chat Completions. Of several choices, the first is the reply."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -13,9 +14,12 @@ from agentotel.integration import (
     read_chat_message,
     read_once,
     read_tool,
+    record_provider_error,
 )
 from agentotel_openai import common
 
+# Compatible servers end a reply with these when they fail after sending status 200.
+_FAILURES = ("error", "abort", "insufficient_system_resource", "malformed_function_call")
 _read_message = read_once(read_chat_message)
 
 
@@ -33,6 +37,8 @@ def read_response(step: Step, response: Json) -> None:
     common.read_totals(step, response)
     choice = _first_choice(response)
     step.finish_reason = finish_reason(choice.get("finish_reason"))
+    if choice.get("error") or step.finish_reason in _FAILURES:
+        record_provider_error(step, choice.get("error") or step.finish_reason)
     if (message := pick(dict, choice, "message")) is None:
         return
     reply = read_chat_message(message | {"role": "assistant"})
@@ -58,6 +64,25 @@ class _Call:
     custom: bool
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+    may_be_echo: bool = False
+    """It has no id and repeats the previous call's name, so it counts once it has arguments."""
+
+    def is_followed_by(self, call_id: str, name: str) -> bool:
+        """Whether a piece with this id and name begins another call."""
+        if not name:
+            return False
+        if call_id and self.id:
+            return call_id != self.id
+        return self._has_whole_arguments()
+
+    def _has_whole_arguments(self) -> bool:
+        if not self.arguments or not self.arguments[-1].rstrip().endswith("}"):
+            return False
+        try:
+            json.loads("".join(self.arguments))
+        except ValueError:
+            return False
+        return True
 
     def whole(self) -> Json:
         kind, key = ("custom", "input") if self.custom else ("function", "arguments")
@@ -67,7 +92,7 @@ class _Call:
 class Chunks:
     def __init__(self) -> None:
         self._totals: Json = {}
-        self._finish_reason: str | None = None
+        self._ending: Json = {}
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
         self._calls: list[_Call] = []
         self._by_index: dict[int | None, _Call] = {}
@@ -77,14 +102,20 @@ class Chunks:
             if value := event.get(key):
                 self._totals[key] = value
         choice = _first_choice(event)
-        self._finish_reason = choice.get("finish_reason") or self._finish_reason
+        for key in ("finish_reason", "error"):
+            if value := choice.get(key):
+                self._ending[key] = value
         delta = choice.get("delta")
         for key, value in delta.items() if isinstance(delta, dict) else ():
             if isinstance(value, str):
                 self._texts[key].append(value)
+            elif key == "content" and value:
+                piece = read_chat_message({"role": "assistant", "content": value})
+                self._texts["content"].append(piece.text)
+                self._texts["reasoning"].append(piece.reasoning)
             elif key == "tool_calls":
-                for piece in pick_objects(value):
-                    self._add_call(piece)
+                for call in pick_objects(value):
+                    self._add_call(call)
             elif key == "function_call" and value:
                 self._add_call({"function": value})
             elif key == "audio" and value:
@@ -92,25 +123,37 @@ class Chunks:
         return False  # The usage follows the finish reason, and `[DONE]` follows that.
 
     def _add_call(self, piece: Json) -> None:
-        index, call_id = pick(int, piece, "index"), pick(str, piece, "id") or ""
         fields = pick(dict, piece, "function") or pick(dict, piece, "custom") or {}
-        name, call = pick(str, fields, "name") or "", self._by_index.get(index)
-        # Some compatible servers give parallel calls the same index, or none.
-        if call is None or (name and call_id and call.id and call_id != call.id):
-            call = self._by_index[index] = _Call(call_id, bool(piece.get("custom")))
-            self._calls.append(call)
-        call.id = call.id or call_id
-        call.name += "" if name == call.name else name
-        call.arguments.append(pick(str, fields, "input" if call.custom else "arguments") or "")
+        name = pick(str, fields, "name") or ""
+        call = self._call_of(piece, name)
+        if name != call.name:
+            call.name += name
+        arguments = fields.get("input" if call.custom else "arguments")
+        if arguments:
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            call.arguments.append(text)
+
+    def _call_of(self, piece: Json, name: str) -> _Call:
+        """Some compatible servers give parallel calls the same index or none, and even no ids."""
+        index = pick(int, piece, "index")
+        call_id = pick(str, piece, "id") or ""
+        latest = self._by_index.get(index)
+        if latest and not latest.is_followed_by(call_id, name):
+            latest.id = latest.id or call_id
+            return latest
+        call = self._by_index[index] = _Call(call_id, bool(piece.get("custom")))
+        call.may_be_echo = bool(latest and latest.name == name and not call_id)
+        self._calls.append(call)
+        return call
 
     def body(self) -> Json:
-        if not (self._texts or self._calls or self._finish_reason):
+        if not (self._texts or self._calls or self._ending):
             return self._totals
         message: Json = {key: "".join(pieces) for key, pieces in self._texts.items()}
-        message["tool_calls"] = [call.whole() for call in self._calls]
+        message["tool_calls"] = [c.whole() for c in self._calls if c.arguments or not c.may_be_echo]
         if "transcript" in message:
             message["audio"] = {"transcript": message["transcript"]}
-        choice = {"message": message, "finish_reason": self._finish_reason}
+        choice = self._ending | {"message": message}
         return self._totals | {"choices": [choice]}
 
 

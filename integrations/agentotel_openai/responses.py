@@ -7,14 +7,13 @@ from agentotel.integration import (
     Json,
     Message,
     Step,
-    ToolSpec,
     finish_reason,
     pick,
     pick_objects,
-    read_tool,
+    record_provider_error,
     responses_items,
 )
-from agentotel_openai import common
+from agentotel_openai import common, offers
 
 _LOCAL_TOOLS = {
     "function",
@@ -44,7 +43,7 @@ def read_request(step: Step, request: Json) -> None:
     if not stored_prompt and _UNLISTED_TOOLS.isdisjoint(
         map(responses_items.kind_of, tools + history)
     ):
-        step.tools = [spec for tool in tools for spec in _read_tools(tool)]
+        step.tools = offers.read(tools)
     hosted = any(tool.get("type") not in _LOCAL_TOOLS for tool in tools)
     if conversation or stored_prompt or hosted or any(map(responses_items.is_remote, history)):
         step.remote_history = True
@@ -53,21 +52,18 @@ def read_request(step: Step, request: Json) -> None:
     step.input_messages += responses_items.read_history(history)
 
 
-def _read_tools(tool: Json) -> list[ToolSpec]:
-    if tool.get("type") == "namespace":
-        return list(map(read_tool, pick_objects(tool, "tools")))
-    return [ToolSpec("computer") if tool.get("type") == "computer_use_preview" else read_tool(tool)]
-
-
 def read_response(step: Step, response: Json) -> None:
     common.read_totals(step, response)
     status, output = response.get("status"), pick_objects(response, "output")
     if status == "cancelled":
         step.interruption = "cancelled"
+    if status == "failed" and not step.error:
+        record_provider_error(step, response.get("error") or status)
     ended = status in ("completed", "incomplete") or (status is None and "output" in response)
     if not output and not ended:
         return  # A background response, or a stream that has only begun.
     step.reply = responses_items.read_reply(output)
+    step.tools = offers.as_called(step.tools, output)
     if step.reply.media:
         step.remote_history = True
     if status == "incomplete":

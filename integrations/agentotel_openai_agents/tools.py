@@ -17,6 +17,7 @@ from agentotel.integration import (
     guard,
     is_enforced,
     read_tool,
+    record_failure,
     record_input,
     record_output,
     responses_items,
@@ -109,7 +110,11 @@ def _built_in_step(call: Any) -> Step | None:
 def _read_built_in(step: Step, item: Any) -> None:
     if item.type == "tool_approval_item":
         step.interruption = "paused"
-    elif not step.error and step.name != "computer":  # Its result is a screenshot.
+    elif step.error:
+        return
+    elif responses_items.has_failed(plain(item.raw_item)):
+        record_failure(step, item.output)
+    elif step.name != "computer":  # Its result is a screenshot.
         record_output(step, item.output)
 
 

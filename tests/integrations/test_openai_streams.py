@@ -205,3 +205,17 @@ def test_bytes_may_be_cut_anywhere(traced, line_end, zipped):
 def test_an_emoji_may_be_split_between_chunks(traced):
     read(chunk({"content": "Hi \ud83d"}), chunk({"content": "\ude42"}, "stop"))
     assert wire.text_of(*traced.steps) == "Hi 🙂"
+
+
+def test_a_tool_that_runs_in_mid_stream_may_use_the_question(traced):
+    @agentotel.tool
+    def get_order(order_id):
+        return {"order_id": order_id}
+
+    client = Server(wire.chunks(None, wire.call())).client()
+    request = {"model": wire.MODEL, "messages": wire.QUESTION, "tools": wire.TOOLS}
+    for event in client.chat.completions.create(**request, stream=True):
+        if event.choices and event.choices[0].finish_reason:
+            get_order("A-1001")
+    agentotel.shutdown()
+    assert "invented-argument" not in traced.rules

@@ -191,6 +191,8 @@ class History:
         if thread is None:
             self.sources.miss(UncheckedReason.REMOTE_HISTORY, when=step.previous_response_id)
             thread, start = self._find_last_reply(messages)
+        holder = self._find_stored_thread(messages) if step.remote_history else None
+        thread = thread or holder
         continued = thread is not None
         if thread is None:
             thread = Thread()
@@ -216,8 +218,16 @@ class History:
                     yield from self._begin_turn(thread, message, continued)
                 self._add_source(step, message)
         self.gap |= gap and not is_saved
-        thread.messages = [] if step.previous_response_id else messages
+        thread.messages = [] if step.previous_response_id or holder else messages
         return thread
+
+    def _find_stored_thread(self, messages: list[Message]) -> Thread | None:
+        """When the provider stores a conversation, a request has results without their calls."""
+        if any(message.role == "assistant" for message in messages):
+            return None
+        answered = {message.call_id for message in messages if message.role == "tool"}
+        asking = (call for call in reversed(self._unanswered) if call.id in answered)
+        return next((call.thread for call in asking), None)
 
     def _find_last_reply(self, messages: list[Message]) -> tuple[Thread | None, int]:
         # Some frameworks send a result without the reply that led to it.
@@ -312,7 +322,10 @@ class History:
             if early.name == call.name and step.start < early.step.start < step.end:
                 self.unasked.calls.remove(early)
                 early.context = True
-                call.known_sources = early.known_sources
+                # Its result came before the model's input was read, and must not vouch for it.
+                for source in self.sources.all[early.known_sources :]:
+                    if source.call is early:
+                        source.call = call
                 yield Event.REQUEST, call
                 yield from self._execute(call, early.step)
                 return

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentotel.formats.fields import Json
+from agentotel.formats.fields import Json, pick
 from agentotel.formats.messages import blocks
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall
@@ -15,7 +15,11 @@ def read(message: Json) -> list[Message]:
 def read_message(message: Json) -> Message:
     """Reads one message. In this format it never holds more than one tool result."""
     role = blocks.role_of(message.get("role"))
-    text, media = read_content(message.get("content"))
+    content = message.get("content")
+    reasoning = ""
+    if role == "assistant" and isinstance(content, list):
+        content, reasoning = _split_thoughts(content)
+    text, media = read_content(content)
     if role == "tool":
         # The older function-calling form has a name and no id.
         call_id = str(message.get("tool_call_id") or "")
@@ -25,7 +29,20 @@ def read_message(message: Json) -> Message:
     if message.get("function_call"):
         calls.append(_call(message["function_call"]))
     text = text or str(message.get("refusal") or "")
-    return Message(role, text, tuple(calls), name=str(message.get("name") or ""), media=media)
+    name = str(message.get("name") or "")
+    return Message(role, text, tuple(calls), name=name, media=media, reasoning=reasoning)
+
+
+def _split_thoughts(parts: list[Any]) -> tuple[list[Any], str]:
+    """Returns the other parts, and the thinking that some compatible servers put among them."""
+    others = []
+    thoughts = []
+    for part in parts:
+        if pick(str, part, "type") in blocks.THOUGHTS:
+            thoughts.append(blocks.read_thought(part).reasoning)
+        else:
+            others.append(part)
+    return others, "".join(thoughts)
 
 
 def _call(call: Json) -> ToolCall:

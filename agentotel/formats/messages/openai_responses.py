@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from agentotel.formats.fields import Json, pick
+from agentotel.formats.fields import Json, pick, pick_objects
 from agentotel.formats.messages import blocks, openai_chat
 from agentotel.model.cache import read_once
 from agentotel.model.messages import Message
@@ -88,4 +88,12 @@ def read_block(item: Json) -> Message | None:
     output = item.get("output")
     text, media = openai_chat.read_content([output] if kind == "computer_call_output" else output)
     call_id = pick(str, item, "call_id") or pick(str, item, "id") or ""
-    return blocks.tool_result(call_id, text, media, output, failed=item.get("status") == "failed")
+    return blocks.tool_result(call_id, text, media, output, has_failed(item))
+
+
+def has_failed(result: Json) -> bool:
+    """Most results have no status `failed`, so a failed one is sent as `incomplete`."""
+    if result.get("status") in ("failed", "incomplete"):
+        return True
+    commands = pick_objects(result, "output")
+    return any(pick(str, command, "outcome", "type") == "timeout" for command in commands)

@@ -18,6 +18,8 @@ _FINISH_REASONS = {
     "function_call": "tool_calls",
     "max_tokens": "length",
     "max_output_tokens": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
     "end_turn": "stop",
     "stop_sequence": "stop",
 }

@@ -51,7 +51,7 @@ class ToolLoops:
             self._end(loop, "paused")
             loop = None
         if loop is None:
-            if not step.tools and not _answers_tools(step):
+            if not _may_have_tools(step) and not _answers_tools(step):
                 return LiveStep(self._services, step, context)
             root = LiveStep(self._services, Step(StepKind.AGENT, ROOT_NAME), context)
             loop = Loop(root, outer_trace, _request(step), callers.own())
@@ -218,6 +218,11 @@ class ToolLoops:
 
 def _facts(context: Context) -> RunFacts:
     return cast(RunFacts, context.get(FACTS_KEY, NO_FACTS))
+
+
+def _may_have_tools(step: Step) -> bool:
+    """A stored prompt has tools that the request does not list."""
+    return bool(step.remote_history if step.tools is None else step.tools)
 
 
 def _answers_tools(step: Step) -> bool:

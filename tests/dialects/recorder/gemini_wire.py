@@ -21,7 +21,7 @@ def response(reply, model, turn, input_tokens, output_tokens):
 
 
 def chunks(whole):
-    """Cut a text in the middle of a word. Only the last chunk has the finish reason."""
+    """Cut a text in the middle of a word. The finish reason comes in a chunk of its own."""
     [candidate] = whole["candidates"]
     parts = []
     for part in candidate["content"]["parts"]:
@@ -29,6 +29,8 @@ def chunks(whole):
             parts += [{"text": text[:4]}, {"text": text[4:]}]
         else:
             parts.append(part)
-    for part in parts[:-1]:
+    for part in parts:
         yield whole | {"candidates": [{"content": {"role": "model", "parts": [part]}}]}
-    yield whole | {"candidates": [candidate | {"content": {"role": "model", "parts": parts[-1:]}}]}
+    yield whole | {
+        "candidates": [candidate | {"content": {"role": "model", "parts": [{"text": ""}]}}]
+    }

@@ -28,7 +28,8 @@ class DroppedHistory(Rule):
     def on_request(self, call: Call) -> None:
         step = call.step
         earlier = self._fetched.get((step.agent, call.signature))
-        if not earlier or not call.asked or step.previous_response_id or step.partial:
+        provider_has_history = step.previous_response_id or step.remote_history
+        if not earlier or not call.asked or provider_has_history or step.partial:
             return
         # Another prompt of the same run never had the result, so it did not lose it.
         if earlier.thread is not call.thread and earlier.thread.request != call.thread.request:
