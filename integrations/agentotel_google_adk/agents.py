@@ -6,10 +6,14 @@ from typing import Any
 from agentotel.integration import (
     Call,
     agent_step,
+    enclosing,
+    gemini_messages,
+    guard,
     record_output,
     set_conversation,
     start_call,
 )
+from agentotel_google_adk.models import plain_content
 
 _UUID_LENGTH = 32
 
@@ -26,9 +30,36 @@ def begin_run(
     return _Invocation(call.live)
 
 
-def begin_agent(agent: Any, /, *_: Any, **__: Any) -> Call | None:
+def begin_agent(agent: Any, /, parent_context: Any) -> Call | None:
+    with guard:
+        _resume(parent_context)
     call = start_call(lambda: agent_step(agent.name, None))
     return _Invocation(call.live) if call else None
+
+
+def _resume(context: Any) -> None:
+    """An approved call runs before any model call could show the policy what led to it."""
+    outer = enclosing()
+    if not (outer and outer.run.policy and context.session.events):
+        return
+    *earlier, latest = context.session.events
+    if latest.author != "user" or not latest.get_function_responses():
+        return
+    contents = [
+        plain_content(event.content)
+        for event in earlier
+        if event.content
+        and not _is_about_approval(event)
+        and event.branch in (None, context.branch)
+    ]
+    outer.run.resume(outer.step, gemini_messages.read_history(contents))
+
+
+def _is_about_approval(event: Any) -> bool:
+    """ADK keeps its questions to the user, and their answers, as calls that no model sees."""
+    parts = [*event.get_function_calls(), *event.get_function_responses()]
+    asks = any(part.name == "adk_request_confirmation" for part in parts)
+    return asks or bool(event.actions.requested_tool_confirmations)
 
 
 def _conversation_id(app: str, user: str, session: str) -> str:

@@ -6,19 +6,17 @@ from typing import Any
 from agentotel.integration import (
     Call,
     Json,
+    LiveStep,
     Message,
     Step,
-    ToolSpec,
-    add_uncounted_tokens,
-    finish_reason,
     framework_model_step,
-    gemini_messages,
     guard,
     is_on,
-    read_tool,
+    record_provider_error,
     start,
     traced_async_generator,
 )
+from agentotel_google_genai import generate
 
 _RELAY_MARKERS = ("<<<BEGIN_QUOTED_AGENT_CONTENT>>>", "<<<BEGIN_SYSTEM_INSTRUCTION>>>")
 
@@ -52,19 +50,41 @@ def _begin(request: Any) -> Call | None:
 
 def _read_request(step: Step, request: Any) -> None:
     config = request.config
-    step.temperature = config.temperature
-    step.top_p = config.top_p
-    step.max_tokens = config.max_output_tokens
-    declarations = [getattr(tool, "function_declarations", None) for tool in config.tools or ()]
-    step.tools = [_read_declaration(one) for group in declarations for one in group or ()]
-    # A tool without declarations, such as Google Search, runs at the provider.
-    if not all(declarations) or request.previous_interaction_id:
-        step.remote_history = True
-    history = [message for content in request.contents for message in _read_content(content)]
-    history = list(map(_with_true_role, history))
+    body: Json = {
+        "contents": list(map(plain_content, request.contents)),
+        "tools": list(map(plain, config.tools or ())),
+        "generationConfig": {
+            "temperature": config.temperature,
+            "topP": config.top_p,
+            "maxOutputTokens": config.max_output_tokens,
+        },
+    }
     if isinstance(config.system_instruction, str):
-        history.insert(0, Message("system", config.system_instruction))
-    step.input_messages = history
+        body["systemInstruction"] = {"parts": [{"text": config.system_instruction}]}
+    generate.read_request(step, body)
+    step.input_messages = list(map(_with_true_role, step.input_messages or ()))
+    if request.previous_interaction_id:
+        step.remote_history = True
+
+
+def plain(value: Any) -> Json:
+    """Returns one of Gemini's objects with the keys that its API has."""
+    dumped: Json = value.model_dump(by_alias=True, exclude_none=True, warnings=False)
+    return dumped
+
+
+def plain_content(content: Any) -> Json:
+    """Returns a content with only those ids of calls that the model gave."""
+    dumped = plain(content)
+    for part in dumped.get("parts", ()):
+        if call := part.get("functionCall") or part.get("functionResponse"):
+            call["id"] = own_id(call.get("id"))
+    return dumped
+
+
+def own_id(call_id: str | None) -> str | None:
+    """Where the model gave no id, ADK makes one up, and removes it again from later requests."""
+    return None if call_id is None or call_id.startswith("adk-") else call_id
 
 
 def _with_true_role(message: Message) -> Message:
@@ -74,44 +94,26 @@ def _with_true_role(message: Message) -> Message:
     return message
 
 
-def read_parameters(declaration: Any) -> Json | None:
-    schema: Json | None = declaration.parameters_json_schema
-    if declaration.parameters:
-        converted = declaration.parameters.json_schema
-        schema = converted.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return schema
-
-
-def _read_declaration(declaration: Any) -> ToolSpec:
-    fields = {"name": declaration.name, "description": declaration.description}
-    return read_tool(fields | {"parameters": read_parameters(declaration)})
-
-
-def _read_content(content: Any) -> list[Message]:
-    return gemini_messages.read(content.model_dump(exclude_none=True, warnings=False))
-
-
 class _ModelCall(Call):
     """A model call, which ends at its whole reply since ADK runs the tools before it reads on."""
+
+    def __init__(self, live: LiveStep) -> None:
+        super().__init__(live)
+        self._chunks = generate.Chunks()
 
     def yielded(self, response: Any) -> None:
         if response.partial or self.live.ended:
             return
         step = self.step
-        step.response_model = response.model_version
+        chunk = plain(response)
         if response.content:
-            reply = _read_content(response.content)[-1]
-            said_before = step.reply.text if step.reply else ""
-            step.reply = reply._replace(role="assistant", text=said_before + reply.text)
+            chunk["content"] = plain_content(response.content)
         if response.finish_reason:
-            step.finish_reason = finish_reason(response.finish_reason.value)
+            chunk["finishReason"] = response.finish_reason.value
         elif response.error_code:
-            step.error = "provider_error"
-            step.error_text = f"{response.error_code}: {response.error_message}"
-        if not step.billed_apart and (usage := response.usage_metadata):
-            step.input_tokens = usage.prompt_token_count
-            step.output_tokens = usage.candidates_token_count
-            step.cached_tokens = usage.cached_content_token_count or None
-            add_uncounted_tokens(step, usage.total_token_count, usage.thoughts_token_count or 0)
+            record_provider_error(step, f"{response.error_code} {response.error_message}")
+        # ADK's response has the fields of both a Gemini response and its candidate.
+        self._chunks.add(chunk | {"candidates": [chunk]})
+        generate.read_response(step, self._chunks.body())
         if step.finish_reason or step.error or (step.reply and step.reply.tool_calls):
             self.live.end()

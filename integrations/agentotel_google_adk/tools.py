@@ -3,7 +3,8 @@
 from typing import Any
 
 from agentotel.integration import Step, StepKind, ToolTracer, ToolUse, await_call, start_call
-from agentotel_google_adk.models import read_parameters
+from agentotel_google_adk.models import own_id, plain
+from agentotel_google_genai.declarations import read_declaration
 
 
 async def run(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
@@ -20,7 +21,7 @@ def _handoff_step(tool: Any, args: Any, tool_context: Any) -> Step | None:
     target = args.get("agent_name")
     if not tool_context._invocation_context.agent.root_agent.find_agent(target):
         return None  # The model made the name up, so it is content.
-    call_id = _call_id(tool_context)
+    call_id = own_id(tool_context.function_call_id) or ""  # With an id, it answers the request.
     return Step(StepKind.HANDOFF, target, transfer_mode="pass_control", call_id=call_id)
 
 
@@ -30,16 +31,10 @@ def _describe(tool: Any, args: Any, tool_context: Any) -> ToolUse:
         tool.name,
         args,
         tool.description,
-        read_parameters(declaration) if declaration else None,
+        read_declaration(plain(declaration)).parameters if declaration else None,
         function=getattr(tool, "func", None),
-        call_id=_call_id(tool_context),
+        call_id=own_id(tool_context.function_call_id),
     )
-
-
-def _call_id(tool_context: Any) -> str:
-    """Where the model gave no id, ADK makes one up, which the model's messages never show."""
-    call_id = tool_context.function_call_id or ""
-    return "" if call_id.startswith("adk-") else call_id
 
 
 _tools = ToolTracer(_describe, refuse=lambda _, text: {"error": text})

@@ -8,6 +8,7 @@ from agentotel.integration import (
     Call,
     Step,
     StepKind,
+    bedrock_messages,
     guard,
     record_input,
     record_output,
@@ -15,7 +16,6 @@ from agentotel.integration import (
     set_conversation,
     start,
 )
-from agentotel_strands.models import read_history
 
 
 async def run_loop(wrapped: Any, _: Any, args: Any, kwargs: Any) -> AsyncIterator[Any]:
@@ -37,7 +37,8 @@ def begin_agent(agent: Any, /, prompt: Any = None, **_: Any) -> Call | None:
         set_conversation(call.live, session)
         with guard:
             if call.live.run.policy and agent._interrupt_state.activated:
-                call.live.run.resume(call.step, read_history(agent.messages))
+                saved = [read for one in agent.messages for read in bedrock_messages.read(one)]
+                call.live.run.resume(call.step, saved)
     return call
 
 

@@ -4,15 +4,13 @@ from typing import Any
 
 from agentotel.integration import (
     Call,
-    Message,
-    add_uncounted_tokens,
-    bedrock_messages,
-    finish_reason,
+    Json,
     framework_model_step,
     guard,
-    read_tool,
+    pick,
     start,
 )
+from agentotel_bedrock import converse
 
 # Where the module of a model's class is not named as the GenAI conventions name its provider.
 _PROVIDERS = {
@@ -31,22 +29,24 @@ def begin(proxy: Any, /, messages: Any, tools: Any, system_prompt: Any, **_: Any
     step = framework_model_step(name or type(model).__name__, _PROVIDERS.get(module, module))
     if step is None:
         return None
+    request = {
+        "system": [{"text": system_prompt}] if system_prompt else [],
+        "messages": messages,
+        "toolConfig": {"tools": [{"toolSpec": tool} for tool in tools or ()]},
+        "inferenceConfig": _sampling(config),
+    }
     with guard:
-        step.tools = [
-            read_tool(tool | {"inputSchema": tool["inputSchema"].get("json")})
-            for tool in tools or ()
-        ]
-        history = read_history(messages)
-        if system_prompt:
-            history.insert(0, Message("system", system_prompt))
-        step.input_messages = history
-        step.remote_history = getattr(model, "stateful", False) or None
+        converse.read_request(step, request)
+    if getattr(model, "stateful", False):
+        step.remote_history = True
     live = start(step)
     return _ModelCall(live) if live else None
 
 
-def read_history(messages: Any) -> list[Message]:
-    return [read for message in messages for read in bedrock_messages.read(message)]
+def _sampling(config: Any) -> Json:
+    settings = pick(dict, config, "params") or pick(dict, config) or {}
+    names = {"temperature": "temperature", "topP": "top_p", "maxTokens": "max_tokens"}
+    return {key: settings.get(name) for key, name in names.items()}
 
 
 class _ModelCall(Call):
@@ -54,16 +54,11 @@ class _ModelCall(Call):
         if "stop" not in event:
             return
         reason, message, usage, _ = event["stop"]
-        step = self.step
         if reason == "cancelled":
-            step.interruption = "cancelled"
-            return
-        step.reply = bedrock_messages.read(message)[-1]
-        step.finish_reason = finish_reason(reason)
-        if not step.billed_apart and usage["totalTokens"]:
-            step.input_tokens = usage["inputTokens"]
-            step.output_tokens = usage["outputTokens"]
-            step.cached_tokens = usage.get("cacheReadInputTokens")
-            step.cache_write_tokens = usage.get("cacheWriteInputTokens")
-            add_uncounted_tokens(step, usage["totalTokens"], 0)
+            self.step.interruption = "cancelled"
+        else:
+            response = {"stopReason": reason, "output": {"message": message}}
+            if usage["totalTokens"]:  # Strands puts zero for none.
+                response["usage"] = usage
+            converse.read_response(self.step, response)
         self.live.end()

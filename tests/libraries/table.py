@@ -90,5 +90,7 @@ LIBRARIES = {
         rewrite=answering_through("final_result", "message"),
     ),
     "google-adk": Library("adk_agent.py litellm", "google-adk.txt"),
+    "google-adk-gemini": Library("adk_agent.py gemini", "google-adk.txt"),
     "strands": Library("strands_agent.py openai", "strands.txt"),
+    "strands-bedrock": Library("strands_agent.py bedrock", "strands.txt"),
 }

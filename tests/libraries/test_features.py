@@ -76,7 +76,8 @@ def test_an_agent_that_is_a_tool_joins_its_callers_run(outcome):
 
 def test_an_approved_call_is_judged_on_what_came_before_the_pause(outcome):
     paused, resumed = outcome.runs[3:5]
-    assert paused["findings"] == resumed["findings"] == []
+    assert paused["findings"] == []
+    assert resumed["verdict"] == "clean"
     assert names(outcome, resumed, "tool") == ["refund_order"]
 
 

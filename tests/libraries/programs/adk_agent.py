@@ -1,6 +1,7 @@
 """This program runs the agent on Google ADK. Its argument names the model's client."""
 
 import asyncio
+import os
 import sys
 
 import shop
@@ -34,6 +35,7 @@ async def ask_all():
 
 
 if sys.argv[1] == "gemini":
+    os.environ["GOOGLE_API_KEY"] = "made-up"
     model = Gemini(model="gemini-2.5-flash", base_url=shop.URL)
 else:
     from google.adk.models.lite_llm import LiteLlm

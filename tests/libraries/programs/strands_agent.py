@@ -2,13 +2,17 @@
 
 import sys
 
+import boto3
 import shop
 from strands import Agent, tool
 from strands.models import BedrockModel
 from strands.models.openai import OpenAIModel
 
 if sys.argv[1] == "bedrock":
-    model = BedrockModel(model_id="amazon.nova-lite-v1:0", endpoint_url=shop.URL)
+    session = boto3.Session("made-up", "made-up", region_name="us-east-1")
+    model = BedrockModel(
+        model_id="amazon.nova-lite-v1:0", boto_session=session, endpoint_url=shop.URL
+    )
 else:
     model = OpenAIModel(model_id=shop.MODEL)
 for question in shop.QUESTIONS:
