@@ -95,9 +95,11 @@ def _read_request_part(part: Any) -> Message | None:
 
 
 def _read_prompt(content: Any) -> Message:
+    if isinstance(content, str):
+        return Message("user", content)
     texts = []
     media = []
-    for item in [content] if isinstance(content, str) else content:
+    for item in content:
         text = getattr(item, "content", item)
         if isinstance(text, str):
             texts.append(text)

@@ -163,3 +163,29 @@ def test_a_block_left_open_in_a_generator_does_not_swallow_later_runs(traced):
     with agentotel.agent("second"):
         pass
     assert traced.span("invoke_agent second").parent is None
+
+
+def test_nested_generators_that_are_abandoned_as_the_loop_stops_close_quietly(traced, caplog):
+    closed = []
+
+    async def inner():
+        try:
+            yield "piece"
+        finally:
+            await asyncio.sleep(0)
+            closed.append("inner")
+
+    @agentotel.agent
+    async def answer():
+        async with contextlib.aclosing(inner()) as pieces:
+            async for piece in pieces:
+                yield piece
+
+    async def read_first():
+        async for _ in answer():
+            break
+
+    asyncio.run(read_first())
+    assert closed == ["inner"]
+    assert caplog.text == ""
+    assert len(traced.steps) == 1

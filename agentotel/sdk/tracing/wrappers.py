@@ -275,9 +275,33 @@ def traced_async_generator(
                         await generator.aclose()
                     raise
                 except BaseException as thrown:
-                    resumption = generator.athrow(thrown)
+                    resumption = _Unwinding(generator.athrow(thrown))
 
     return wrapper
+
+
+class _Unwinding:
+    """Lets a generator clean up after an exception that was thrown into its wrapper.
+
+    `asyncio.run` cancels the task that was about to close an abandoned wrapper. Older Pythons then
+    wake that task with a stray `GeneratorExit`, which would leave nested generators half closed.
+    """
+
+    def __init__(self, throwing: Any) -> None:
+        self._throwing = throwing
+        self.send = throwing.send
+        self.close = throwing.close
+
+    def __await__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        return self.send(None)
+
+    def throw(self, error: Any, *details: Any) -> Any:
+        if error is GeneratorExit:
+            return self.send(None)
+        return self._throwing.throw(error, *details)
 
 
 def first_resumption(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
