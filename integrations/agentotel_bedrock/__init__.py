@@ -49,5 +49,8 @@ def _trace_aiobotocore(patches: Patches) -> None:
 
 
 # Versions from before Converse count as supported, or users of other services would be warned.
-botocore = Integration("botocore.client", "botocore", "1", "2", _trace_botocore)
-aiobotocore = Integration("aiobotocore.client", "aiobotocore", "1", "4", _trace_aiobotocore)
+_TRACES = "calls of Bedrock's Converse API"
+botocore = Integration("botocore.client", "botocore", "1", "2", _trace_botocore, traces=_TRACES)
+aiobotocore = Integration(
+    "aiobotocore.client", "aiobotocore", "1", "4", _trace_aiobotocore, traces=_TRACES
+)

@@ -47,4 +47,12 @@ def _apply(patches: Patches) -> None:
     functions.trace_functions(patches)
 
 
-integration = Integration("google.genai", "google-genai", "1.30", "4", _apply)
+integration = Integration(
+    "google.genai",
+    "google-genai",
+    "1.30",
+    "4",
+    _apply,
+    traces="model calls and automatic function calling",
+    policy="enforced",
+)

@@ -60,4 +60,4 @@ def _rebind(replacements: dict[Any, Any]) -> None:
                 names[name] = by_id[id(value)]
 
 
-integration = Integration("litellm", "litellm", "1.74", "2", _apply)
+integration = Integration("litellm", "litellm", "1.74", "2", _apply, traces="model calls")
