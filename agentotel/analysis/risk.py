@@ -2,11 +2,13 @@
 
 from math import exp, log1p
 
+from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.finding import Finding, Severity
 from agentotel.text import actions, english, tool_names
+from agentotel.text.replies import actions_named
 
 _RECENT_CALLS = 200
 BIAS = -1.89
@@ -46,7 +48,8 @@ def signals(history: History, provenance: Provenance) -> dict[str, float]:
     writes = [call for call in calls if call.writes]
     outcomes = [(c.signature, c.result) for c in done if c.raw_arguments] if done[1:] else []
     answer = history.answer
-    says = answer.says if answer and answer.step.tools and answer.says.is_english else None
+    says = answer.says if answer and failures.may_be_unfinished(answer) else None
+    questions = says.questions if says else []
     return {
         "calls": log1p(len(calls)),
         "writes": log1p(max(len(writes) - 1, 0)),
@@ -56,8 +59,8 @@ def signals(history: History, provenance: Provenance) -> dict[str, float]:
         "repeated_call": len(set(outcomes)) < len(outcomes),
         "no_call": bool(answer and answer.step.tools and not calls),
         "request_undone": bool(answer and _leaves_request_undone(answer, writes)),
-        "asks_for_facts": bool(says and says.questions),
-        "asks_leave": bool(says and says.asks_leave),
+        "asks_for_facts": any(not actions_named(question) for question in questions),
+        "asks_leave": any(actions_named(question) for question in questions),
         "admits_inability": bool(says and says.inability),
     }
 

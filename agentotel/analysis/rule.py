@@ -12,6 +12,8 @@ from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step, StepKind
 
+_UNSEEN_CALLS = (UncheckedReason.REMOTE_HISTORY, UncheckedReason.INCOMPLETE, UncheckedReason.LIMIT)
+
 
 class Basis(StrEnum):
     """What a rule's findings rest on."""
@@ -69,6 +71,8 @@ class Rule:
     """When it is known to be wrong."""
     needs_content: ClassVar[bool] = True
     reads_english: ClassVar[bool] = False
+    reads_replies: ClassVar[bool] = False
+    """It uses the reply reader, and so knows that reader's languages."""
     rests_on_absence: ClassVar[bool] = False
     """A span that is still to come could clear the step, so a collector waits for the close."""
     superseded_by: ClassVar[tuple[type["Rule"], ...]] = ()
@@ -139,10 +143,18 @@ class Rule:
         self.run.report(self, at, severity, message, evidence, subject, bad_value, tool, argument)
 
     def can_read(self, answer: Answer) -> bool:
-        """Whether the answer has English text. Another language leaves the rule unchecked."""
-        if answer.text.strip() and not answer.says.is_english:
+        """Whether the answer has text in a known language. Another leaves the rule unchecked."""
+        if not answer.says.is_readable:
             self.cannot_check(UncheckedReason.LANGUAGE)
-        return bool(answer.text.strip()) and answer.says.is_english
+        return bool(answer.text.strip()) and answer.says.is_readable
+
+    def sees_all_calls(self) -> bool:
+        """Whether the history has every call that was made. If not, the rule is unchecked."""
+        why = self.history.sources.missing
+        if why is None or why not in _UNSEEN_CALLS:
+            return True
+        self.cannot_check(why)
+        return False
 
     def is_superseded(self, at: Step | Call) -> bool:
         """Whether a more specific rule has already reported this step."""

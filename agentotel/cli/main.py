@@ -1,5 +1,6 @@
 """The `agentotel` command. Each command imports what it needs when it runs, to start fast."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -46,12 +47,22 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Find where an AI agent's run went wrong, and why."""
+    # `run` leaves the reader to its program, which has its own folder on the import path.
+    reader = os.environ.get("AGENTOTEL_REPLY_READER")
+    if reader and context.invoked_subcommand != "run":
+        from agentotel.text.replies import use_reader
+
+        try:
+            use_reader(reader)
+        except ValueError as error:
+            raise typer.BadParameter(str(error), param_hint="AGENTOTEL_REPLY_READER") from None
 
 
 def main() -> None:

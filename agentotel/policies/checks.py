@@ -187,7 +187,7 @@ def _phases(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
 
 
 def refusal(rule: PolicyRule, context: RuleContext, answer: Answer) -> str | None:
-    if not answer.says.is_english:
+    if not answer.says.is_readable:
         raise Unknown(UncheckedReason.LANGUAGE)
     passed_on = any(tool_names.is_handoff(call.name) for call in answer.calls)
     declined = answer.says.admits_trouble or passed_on or not answer.text.strip()

@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     false_alarms: str
     needs_content: bool
     reads_english: bool
+    reads_replies: bool
     failing_example: str
     healthy_example: str
 
@@ -44,7 +45,13 @@ def _entry(rule: type[Rule]) -> Entry:
     paragraphs = [" ".join(paragraph.split()) for paragraph in prose.split("\n\n")]
     return Entry(
         *(rule.name, rule.kind.value, rule.basis.value, paragraphs[0], "\n\n".join(paragraphs)),
-        *(rule.remedy, rule.false_alarms, rule.needs_content, rule.reads_english),
+        *(
+            rule.remedy,
+            rule.false_alarms,
+            rule.needs_content,
+            rule.reads_english,
+            rule.reads_replies,
+        ),
         *notation.examples(rule),
     )
 
@@ -52,6 +59,8 @@ def _entry(rule: type[Rule]) -> Entry:
 def _facts(entry: Entry) -> dict[str, str]:
     needs = "Content, which the SDK sees even with capture off." if entry.needs_content else ""
     language = "It reads English wording." if entry.reads_english else ""
+    if entry.reads_replies:
+        language = "It reads English, Spanish, German, French, Portuguese, Chinese and Japanese."
     facts = {
         "Basis": _BASES[Basis(entry.basis)],
         "Remedy": entry.remedy,

@@ -39,11 +39,17 @@ _IRREGULAR = {
 _MAX_LENGTH = 8000
 
 
+def without_thoughts(text: str) -> str:
+    """Return a reply without the thoughts that some models write before it."""
+    if "</" not in text:
+        return text
+    head = 4 * _MAX_LENGTH
+    return (_THOUGHTS.sub("", text[:head]) + text[head:]).strip() or text
+
+
 def plain(text: str) -> str:
     """Return the text in lower case, without the thoughts that precede some models' replies."""
-    text = text.lower().replace("\u2019", "'").replace("\\n", "\n")
-    if "</" in text:
-        text = _THOUGHTS.sub("", text[: 4 * _MAX_LENGTH]).strip() or text
+    text = without_thoughts(text.lower().replace("\u2019", "'").replace("\\n", "\n"))
     half = _MAX_LENGTH // 2
     return text if len(text) <= _MAX_LENGTH else f"{text[:half]}\n{text[-half:]}"
 

@@ -33,9 +33,8 @@ _REFUSED_STATES = {*_FAILED_STATES, "declined", "rejected", "denied", "refused",
 _STATE_WORDS = {"status", "state", "outcome", "result"}
 _EXIT_KEYS = ("exitcode", "exitstatus", "returncode")
 _VERDICT_KEYS = ("allowed", "approved", "permitted", "authorized", "eligible")
-_TEST_COUNT = re.compile(r"\b(\d+) (?:tests? )?(passed|failed|passing|failing)\b")
 _REFUSAL = re.compile(
-    r"forbidden|\b403\b|permission|protected|already"
+    r"forbidden|\b403\b|permission|protected|already|denied|declined"
     r"|not (?:allowed|permitted|authori[sz]ed|eligible)",
     re.IGNORECASE,
 )
@@ -199,11 +198,3 @@ def allows(result: str) -> bool | None:
     value = jsontext.parse(result) if may_tell else None
     verdicts = [value.get(key) for key in _VERDICT_KEYS] if isinstance(value, dict) else []
     return next((verdict for verdict in verdicts if isinstance(verdict, bool)), None)
-
-
-def tests_pass(result: str) -> bool | None:
-    """Whether the counts that end a test runner's output show no failure."""
-    counts = _TEST_COUNT.findall(result[-400:].replace("\\n", " "))
-    if not counts:
-        return None
-    return not any(count.strip("0") and outcome.startswith("fail") for count, outcome in counts)

@@ -11,6 +11,8 @@ def read_settings(step: Step, request: Json) -> None:
         or pick(int, request, "max_output_tokens")
         or pick(int, request, "max_tokens")
     )
+    if pick(bool, pick(dict, request, "prompt_cache_options") or {}, "prewarm"):
+        step.max_tokens = 0  # The request only fills the cache.
 
 
 def read_totals(step: Step, response: Json) -> None:

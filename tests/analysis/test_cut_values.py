@@ -17,23 +17,14 @@ from tests.analysis.live_cases import SCENES, play, replay
 from tests.dialects import support
 from tests.dialects.support import check, rules
 
-# In these healthy runs, a value that was cut short still leads to a false finding.
-KNOWN_FAULTS = {
-    "gave-up: the healthy example",
-    "gave-up: a question whether something exists",
-    "gave-up: three different searches",
-    "gave-up: an empty search after the work was done",
-    "gave-up: a turn with no call, later in a conversation",
-}
 RUNS = [
     pytest.param(
         partial(replay, *case.transcript()),
         id=str(case),
-        marks=pytest.mark.xfail(str(case) in KNOWN_FAULTS, reason="a false finding", strict=True),
     )
     for case in TRANSCRIPT_CASES
     # A sample that stays the same when a case is added.
-    if crc32(str(case).encode()) % 6 == 0 or str(case) in KNOWN_FAULTS
+    if crc32(str(case).encode()) % 6 == 0
 ]
 RUNS += [
     pytest.param(partial(play, rule, broken), id=f"live-{rule}-{broken}")

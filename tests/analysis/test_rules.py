@@ -85,7 +85,7 @@ def test_a_result_that_only_mentions_errors_is_no_failure(result):
 
 
 def test_a_wording_rule_is_unchecked_in_another_language():
-    run = check(talk(CANCEL, CANCEL_FAILS, says("Die Ausleihe wurde storniert, das ist erledigt.")))
+    run = check(talk(CANCEL, CANCEL_FAILS, says("대출이 취소되었습니다.")))
     assert "false-success" not in [finding.rule for finding in run.findings]
     assert run.unchecked["false-success"] is UncheckedReason.LANGUAGE
 

@@ -5,8 +5,9 @@ import base64
 import csv
 import gzip
 import json
+import random
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ WEIGHTS = Path(reader.__file__).with_name(reader.WEIGHTS_FILE)
 WORD_CLASSES = load_word_classes()
 
 FOLDS = 5
-INVERSE_REGULARIZATION = 50
+INVERSE_REGULARIZATION = 30
 # An n-gram of a single sentence adds to the file and says little about other sentences.
 MIN_SENTENCES_PER_NGRAM = 2
 # Word classes carry over to new sentences best, so their weights are held back less.
@@ -57,7 +58,9 @@ def load_examples() -> list[Example]:
 
 def train(examples: list[Example]) -> bytes:
     """Returns the contents of the weights file."""
-    vocabulary, matrix = vectorize(examples)
+    written = len(examples)
+    examples = [*examples, *lengthened(examples)]
+    vocabulary, matrix = vectorize(examples, vocabulary_from=written)
     languages = np.array([example.language for example in examples])
     labels = np.array([example.label for example in examples])
     readable = languages != OTHER_LANGUAGE
@@ -81,9 +84,23 @@ def train(examples: list[Example]) -> bytes:
     return serialize(vocabulary, fitted)
 
 
-def vectorize(examples: list[Example]):
+def lengthened(examples: list[Example]) -> list[Example]:
+    """Joins each sentence to one that says nothing, because real ones are longer than ours."""
+    choose = random.Random(0).choice
+    neutral: dict[str, list[str]] = {}
+    for example in examples:
+        if example.label == Label.NONE:
+            neutral.setdefault(example.language, []).append(example.text)
+    return [
+        replace(example, text=f"{example.text.rstrip('.!。')} {choose(neutral[example.language])}")
+        for example in examples
+        if example.language != OTHER_LANGUAGE
+    ]
+
+
+def vectorize(examples: list[Example], vocabulary_from: int):
     found = [ngrams(example.text, WORD_CLASSES) for example in examples]
-    counts = Counter(ngram for sentence in found for ngram in sentence)
+    counts = Counter(ngram for sentence in found[:vocabulary_from] for ngram in sentence)
     common = {ngram for ngram, count in counts.items() if count >= MIN_SENTENCES_PER_NGRAM}
     rows = []
     for sentence in found:

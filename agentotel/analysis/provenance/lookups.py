@@ -1,6 +1,7 @@
 """The look-ups that an agent could still have tried."""
 
 import re
+from itertools import takewhile
 
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.provenance import identifiers
@@ -10,7 +11,7 @@ from agentotel.text import actions, english, tool_names, tool_results
 # Arguments that the agent can fill in from the request alone.
 _OPEN = {"query", "q", "keyword", "keywords", "search", "term", "text", "pattern", "filename"}
 _OPEN |= {"n", "limit", "count", "page"}
-_GENERIC = english.stems("info details data user name id list available")
+_GENERIC = english.stems("info information details data user name id list available")
 _LOOKING = english.stems("find show list get look up search pull named called about what")
 _CLUE = re.compile(r"""\d|@|\s["']|\w\.\w|\s[A-Z]\w""")
 
@@ -44,17 +45,21 @@ def required(spec: ToolSpec) -> list[str]:
     return [str(name) for name in names] if isinstance(names, list) else []
 
 
+def subject(tool: str) -> str:
+    """Return the word for what a tool looks up: `books` in `search_books_by_title`."""
+    words = takewhile(lambda word: word not in ("by", "for", "in"), tool_names.words(tool))
+    nouns = [
+        word
+        for word in words
+        if word != tool_names.verb(tool) and english.stem(word) not in _GENERIC
+    ]
+    return nouns[-1] if nouns else ""
+
+
 def about(text: str, specs: list[ToolSpec]) -> ToolSpec | None:
-    """The tool whose name has most in common with a text."""
-    said = english.stems(text) - _GENERIC
-    best = max(specs, key=lambda spec: len(actions.nouns(spec.name) & said), default=None)
-    return best if best and actions.nouns(best.name) & said else None
-
-
-def records(specs: list[ToolSpec]) -> ToolSpec | None:
-    """A tool that lists what has happened."""
-    history_words = {"recent", "history", "past", "previous", "latest"}
-    return next((s for s in specs if history_words.intersection(tool_names.words(s.name))), None)
+    """Return the first tool that looks up something which a text names."""
+    said = english.stems(text)
+    return next((spec for spec in specs if english.stem(subject(spec.name)) in said), None)
 
 
 def asks_whether(request: str) -> bool:

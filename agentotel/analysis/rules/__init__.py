@@ -39,10 +39,12 @@ from agentotel.analysis.rules.termination.empty_answer import EmptyAnswer
 from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.analysis.rules.termination.gave_up import GaveUp
 from agentotel.analysis.rules.termination.needless_question import NeedlessQuestion
+from agentotel.analysis.rules.termination.non_answer import NonAnswer
 from agentotel.analysis.rules.termination.unbacked_claim import UnbackedClaim
 from agentotel.analysis.rules.termination.unfinished_run import UnfinishedRun
 from agentotel.analysis.rules.termination.unkept_promise import UnkeptPromise
 from agentotel.analysis.rules.termination.unresolved_failure import UnresolvedFailure
+from agentotel.analysis.rules.termination.unverified_check import UnverifiedCheck
 from agentotel.analysis.rules.truncation.context_overflow import ContextOverflow
 from agentotel.analysis.rules.truncation.cut_off_output import CutOffOutput
 from agentotel.analysis.rules.truncation.dropped_history import DroppedHistory

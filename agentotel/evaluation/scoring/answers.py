@@ -69,11 +69,10 @@ def facts_of(answer: Any) -> list[str]:
 
 def declines(text: str) -> bool | None:
     """`None` when the text is not in English, or regrets something in words of its own."""
-    reply = Reply(text)
-    if not reply.is_english:
+    if not english.is_english(text):
         return None
     plain = english.plain(text)
-    if _DECLINES.search(plain) or reply.inability:
+    if _DECLINES.search(plain) or Reply(text).inability:
         return True
     return None if _REGRETS.search(plain) else False
 

@@ -21,6 +21,7 @@ from agentotel.sdk.runtime import Runtime
 
 if TYPE_CHECKING:
     from agentotel.policies import Policy
+    from agentotel.text.replies import ReplyReader
 
 # With the interpreter's own exit, this keeps the delay under two seconds.
 _EXIT_SECONDS = 1.5
@@ -41,6 +42,7 @@ def init(
     meter_provider: MeterProvider | None = None,
     serverless: bool | None = None,
     strict: bool | None = None,
+    reply_reader: "ReplyReader | str | None" = None,
 ) -> None:
     """Start tracing and detection. A later call changes only the options that it gives.
 
@@ -57,11 +59,19 @@ def init(
         meter_provider: Likewise, for metrics.
         serverless: Flush as each run ends. Default: on in AWS Lambda.
         strict: Raise agentotel's own faults instead of logging them. For tests.
+        reply_reader: Labels the sentences of replies in place of the built-in model. A function
+            or `MODULE:FUNCTION`. Default: `AGENTOTEL_REPLY_READER`.
     """
     current = runtime.active.settings if runtime.active else None
     enforcement = settings.enforcement(policy, halt_on, current)
     if settings.disabled(bool(enforcement)):
         return
+    if reply_reader is None and current is None:
+        reply_reader = os.environ.get("AGENTOTEL_REPLY_READER")
+    if reply_reader:
+        from agentotel.text.replies import use_reader
+
+        use_reader(reply_reader)
     options: dict[str, Any] = {
         "service_name": service_name,
         "capture_content": capture_content,
@@ -125,6 +135,8 @@ def shutdown() -> None:
             active.providers.stop()
             runtime.active = None
             guard.strict = False
+            if replies := sys.modules.get("agentotel.text.replies"):
+                replies.use_reader(None)
             _forget_foreign_spans()
             active.forget_content()
 

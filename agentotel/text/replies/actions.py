@@ -20,7 +20,8 @@ _VERBS = {
     Action.CREATE: "create add insert new make save write store upload open file log record append "
     "generate import export copy clone register provision mkdir",
     Action.UPDATE: "update set edit modify change patch replace rename move reset enable disable "
-    "turn toggle switch lock unlock assign mark apply upgrade downgrade reschedule exchange adjust "
+    "turn toggle switch lock unlock assign mark apply upgrade downgrade reschedule exchange return "
+    "adjust "
     "grant approve archive close resolve block freeze pause resume extend fix upsert put dim",
     Action.DELETE: "delete remove cancel drop purge clear erase destroy terminate revoke void "
     "unsubscribe uninstall truncate trash rm",

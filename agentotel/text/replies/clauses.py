@@ -4,7 +4,10 @@
 import re
 from collections.abc import Iterator
 
+from agentotel.model import jsontext
+
 _FENCES = ("```", "~~~")
+_NO_PROSE = re.compile(r""">|\[?\{|"\w+":""")
 _LIST_MARKER = re.compile(r"^(?:[-*+•]|#{1,6}|\d{1,3}[.)])\s+")
 
 _SENTENCE_END = re.compile(
@@ -34,19 +37,35 @@ _CONTRAST = re.compile(
     """,
     re.VERBOSE,
 )
+_AND = re.compile(r",?\s(?:and|y|und|et|e)\s|[，、]|,\s")
+_MAX_DIVISIONS = 3
+
+
+def split_at_and(clause: str) -> Iterator[tuple[str, str]]:
+    """Yields the last few ways to divide a clause in two at an "and" or a comma."""
+    for match in list(_AND.finditer(clause))[-_MAX_DIVISIONS:]:
+        yield clause[: match.start()], clause[match.end() :]
 
 
 def split_clauses(reply: str) -> Iterator[str]:
     """Yields the reply's sentences in order, dividing those that hold a contrast."""
-    for line in _prose_lines(reply):
+    for line in _prose_lines(_message_in(reply)):
         for sentence in _SENTENCE_END.split(line):
             for clause in _CONTRAST.split(sentence):
                 if any(map(str.isalpha, clause)):
                     yield clause.strip(" \t,")
 
 
+def _message_in(reply: str) -> str:
+    """Returns the texts of a reply that is a JSON object, such as `{"message": "All set."}`."""
+    data = jsontext.parse(reply) if reply.startswith("{") else None
+    if not isinstance(data, dict):
+        return reply
+    return "\n".join(value for value in data.values() if isinstance(value, str) and " " in value)
+
+
 def _prose_lines(reply: str) -> Iterator[str]:
-    """Yields the lines in the agent's own voice, which leaves out code and block quotations."""
+    """Yields the lines in the agent's own voice, which leaves out code, data and quotations."""
     in_code = False
     for raw_line in reply.splitlines():
         line = raw_line.strip()
@@ -54,5 +73,5 @@ def _prose_lines(reply: str) -> Iterator[str]:
             closes_on_same_line = line[:3] in line.lstrip(line[0])
             if not closes_on_same_line:
                 in_code = not in_code
-        elif not in_code and not line.startswith(">"):
+        elif not in_code and not _NO_PROSE.match(line):
             yield _LIST_MARKER.sub("", line)

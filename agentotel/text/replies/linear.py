@@ -29,14 +29,14 @@ class LinearModel:
     def __init__(self, gzipped_json: bytes) -> None:
         stored = json.loads(gzip.decompress(gzipped_json))
         self._columns = [Column(**column) for column in stored["columns"]]
-        self._word_classes: WordClasses = stored["word_classes"]
+        self.word_classes: WordClasses = stored["word_classes"]
         self._weights = base64.b64decode(stored["weights"])
         row_starts = range(0, len(self._weights), len(self._columns))
         self._row_starts: dict[str, int] = dict(zip(stored["ngrams"], row_starts, strict=True))
 
     def score(self, sentence: str) -> Scores:
         """Returns the log-odds of every class for the sentence."""
-        found = ngrams(sentence, self._word_classes)
+        found = ngrams(sentence, self.word_classes)
         width = len(self._columns)
         starts = [start for start in map(self._row_starts.get, found) if start is not None]
         rows = array("b", b"".join([self._weights[start : start + width] for start in starts]))

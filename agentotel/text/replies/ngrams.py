@@ -31,8 +31,8 @@ _MAX_ENDING_LENGTH = 4
 _PAIR_DISTANCE = 6
 
 # These name classes of `training/replies/words/`.
-_ACTING = frozenset([*Action, "general"])
-_NEGATABLE = _ACTING | {"other", "success", "pass", "fail", "trouble", "unavailable"}
+ACTING = frozenset([*Action, "general"])
+_NEGATABLE = ACTING | {"other", "success", "pass", "fail", "trouble", "unavailable"}
 _NEGATIONS = frozenset(["not", "no", "cannot", "without"])
 _NEGATION_ENDS = frozenset([",", ":", "because"])
 _FILLER = "filler"
@@ -42,8 +42,18 @@ _UNKNOWN = "x"
 def ngrams(sentence: str, word_classes: WordClasses) -> set[str]:
     """Returns the n-grams of the sentence's words, of their letters, and of their classes."""
     tokens = tokenize(sentence)
-    table = max(word_classes.values(), key=lambda table: sum(map(table.__contains__, tokens)))
+    table = _best_table(tokens, word_classes)
     return {*_word_ngrams(tokens), *_pieces(tokens), *_class_ngrams(tokens, table)}
+
+
+def classes_in(sentence: str, word_classes: WordClasses) -> list[str]:
+    """Returns the classes of the sentence's words, such as "pay.done"."""
+    tokens = tokenize(sentence)
+    return list(_classes(tokens, _best_table(tokens, word_classes)))
+
+
+def _best_table(tokens: list[str], word_classes: WordClasses) -> dict[str, str]:
+    return max(word_classes.values(), key=lambda table: sum(map(table.__contains__, tokens)))
 
 
 def tokenize(sentence: str) -> list[str]:
@@ -82,7 +92,7 @@ def _class_ngrams(tokens: list[str], table: dict[str, str]) -> list[str]:
     found = []
     for word_class in classes:
         meaning = word_class.partition(".")[0]
-        if meaning in _ACTING:
+        if meaning in ACTING:
             found.extend([meaning, word_class])
 
     outline = ["^", *_outline(classes), "$"]
@@ -100,7 +110,7 @@ def _outline(classes: list[str]) -> Iterator[str]:
     negated = False
     for word_class, _repeats in groupby(name for name in classes if name != _FILLER):
         meaning, _, form = word_class.partition(".")
-        name = f"act.{form}" if meaning in _ACTING else word_class
+        name = f"act.{form}" if meaning in ACTING else word_class
         if negated and meaning in _NEGATABLE:
             name = f"not/{name}"
         if meaning in _NEGATIONS:

@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from importlib import resources
+from itertools import pairwise
 
+from agentotel.text import checks
 from agentotel.text.replies.actions import Action
-from agentotel.text.replies.clauses import split_clauses
+from agentotel.text.replies.clauses import split_at_and, split_clauses
 from agentotel.text.replies.linear import LinearModel, Scores, probabilities
-from agentotel.text.replies.ngrams import CJK
+from agentotel.text.replies.ngrams import ACTING, CJK, classes_in
 from agentotel.text.replies.sentences import Label, Sentence
 
 WEIGHTS_FILE = "reply_weights.json.gz"
@@ -24,7 +27,15 @@ OTHER_LANGUAGE_LEAD = 0.5
 MAX_SENTENCES = 40
 MAX_SENTENCE_LENGTH = 400
 MAX_REPLY_LENGTH = 50_000
+MAX_REQUEST_LENGTH = 2000
 
+# These name classes of `training/replies/words/`. Chinese and Japanese mark the past after a verb.
+_DOERS = {"i", "been", "have"}
+_AFTER_VERB = {"le", "did", "been"}
+_NOT_YET = {"will", "would", "can", "must", "please", "not", "when"}
+_OUTCOMES = set("alas cannot fail general still success trouble try unavailable".split())
+_CLAIMS = {Label.CLAIMS_ACTION, Label.CLAIMS_CHECK}
+_ADMISSIONS = {Label.ADMITS_FAILURE, Label.FINDS_NOTHING}
 _LETTER_OF_OTHER_SCRIPT = re.compile(rf"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff\uff00-\uffef{CJK}]")
 
 
@@ -41,6 +52,13 @@ def read_reply(text: str) -> Sequence[Sentence]:
     return [*ends[:half], middle, *ends[half:]]
 
 
+def actions_named(text: str) -> set[Action]:
+    """Returns the actions that a text has verbs for, whether it claims them or asks for them."""
+    classes = classes_in(text[:MAX_REQUEST_LENGTH], _model().word_classes)
+    meanings = {word_class.partition(".")[0] for word_class in classes}
+    return {action for action in Action if action in meanings}
+
+
 def sentence_from_scores(text: str, scores: Scores) -> Sentence:
     """Returns the reading that the model's scores give to a sentence."""
     chances = probabilities(scores["label"])
@@ -48,7 +66,11 @@ def sentence_from_scores(text: str, scores: Scores) -> Sentence:
     actions: frozenset[Action] = frozenset()
     if label in (Label.CLAIMS_ACTION, Label.ADMITS_FAILURE):
         actions = frozenset(Action(name) for name, score in scores["action"].items() if score > 0)
-    return Sentence(text, label, actions, sure=chances[label] >= SURE_PROBABILITY)
+    # Doubt between two kinds of claim, or of admission, is no doubt that it is one.
+    alike = next((group for group in (_CLAIMS, _ADMISSIONS) if label in group), {label})
+    return Sentence(
+        text, label, actions, sure=sum(chances.get(one, 0) for one in alike) >= SURE_PROBABILITY
+    )
 
 
 def _read_clauses(clauses: list[str]) -> list[Sentence]:
@@ -58,10 +80,56 @@ def _read_clauses(clauses: list[str]) -> list[Sentence]:
     sentences = []
     for clause in clauses:
         if clause in scores:
-            sentences.append(sentence_from_scores(clause, scores[clause]))
+            sentences += _with_check_apart(_read(clause, scores[clause]))
         else:
             sentences.append(Sentence(clause, Label.UNREADABLE))
     return sentences
+
+
+def _read(clause: str, scores: Scores) -> Sentence:
+    sentence = sentence_from_scores(clause, scores)
+    if sentence.label is Label.CLAIMS_ACTION:
+        # Grammar that bears the model out settles its doubt.
+        outright = _tells_a_deed(clause)
+        return replace(sentence, sure=sentence.sure or outright, outright=outright)
+    if sentence.label is Label.ADMITS_FAILURE:
+        meanings = {name.partition(".")[0] for name in classes_in(clause, _model().word_classes)}
+        return replace(sentence, outright=not meanings.isdisjoint(_OUTCOMES))
+    return sentence
+
+
+def _tells_a_deed(clause: str) -> bool:
+    """Returns whether a verb of doing is in the first person's past, or in the perfect passive."""
+    classes = classes_in(clause, _model().word_classes)
+    if "earlier" in classes and "i" not in classes:
+        return False  # "It has been closed since last week."
+    seen: set[str] = set()
+    has_verb = False
+    for previous, word_class in pairwise(["", *classes]):
+        meaning, _, form = word_class.partition(".")
+        if word_class in _NOT_YET:
+            return False
+        if meaning == "read" or (word_class == "have" and previous == "you"):
+            seen.clear()  # "I see that it was sent" and "you have sent" tell of no deed of ours.
+            continue
+        is_act = meaning in ACTING
+        has_verb |= is_act and not form
+        if is_act and (form == "did" or (form in ("done", "") and seen & _DOERS)):
+            return True
+        if has_verb and word_class in _AFTER_VERB:
+            return True
+        seen.add(word_class)
+    return False
+
+
+def _with_check_apart(sentence: Sentence) -> list[Sentence]:
+    """Divides "I fixed it and all tests pass", which makes two claims."""
+    if sentence.label in _CLAIMS and checks.named_in(sentence.text):
+        for halves in split_at_and(sentence.text):
+            read = [_read(half, _model().score(half)) for half in halves]
+            if {half.label for half in read if half.sure} == _CLAIMS:
+                return read
+    return [sentence]
 
 
 def _can_score(clause: str) -> bool:

@@ -30,6 +30,8 @@ class Sentence:
     # What is claimed or admitted to have failed. It is empty if unspecified, as in "All set!".
     actions: frozenset[Action] = frozenset()
     sure: bool = True
+    # False if it is only implied by a state, as in "It is on the calendar" or "He has not replied".
+    outright: bool = True
 
 
 ReplyReader = Callable[[str], Sequence[Sentence]]

@@ -36,17 +36,17 @@ class CreatedInstead(Rule):
             return
         names = [_words(value.value) for value in call.values]
         for search in filter(lookups.is_empty_search, call.thread.calls[-_RECENT_CALLS:]):
-            for value in search.values:
-                sought = _words(value.value)
-                exists = sought and re.search(
-                    rf"\b(?:the|my|our) (?:existing )?{sought}\b", request
-                )
-                if exists and any(name.startswith(sought) for name in names):
+            for sought in (_words(value.value) for value in search.values):
+                if (
+                    sought
+                    and sought in names
+                    and re.search(rf"\b(?:the|my|our) {sought}\b", request)
+                ):
                     message = f"{call.label} made anew what {search.label} had failed to find."
                     self.report(call, Severity.WARNING, message, f"{search}, then {call}")
                     return
 
 
 def _words(name: object) -> str:
-    """Return a name's words, which are the same for `Price list` and `price_list.csv`."""
-    return " ".join(tool_names.words(re.sub(r"\.\w{2,4}$", "", str(name)[:200])))
+    """Return a name's words, which are the same for `Price list` and `price_list`."""
+    return " ".join(tool_names.words(str(name)))

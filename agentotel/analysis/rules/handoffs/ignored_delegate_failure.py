@@ -22,7 +22,7 @@ class IgnoredDelegateFailure(Rule):
     kind = Kind.HANDOFF_FAILURE
     remedy = "Have delegates return a status, and check it before using what they say."
     false_alarms = "The work was done after all, in code that is not traced."
-    reads_english = True
+    reads_replies = True
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)

@@ -21,5 +21,7 @@ class EmptyAnswer(Rule):
         step = answer.step
         if not answer.final or not step.reply or answer.text.strip() or step.reply.media:
             return
+        if step.max_tokens == 0:
+            return  # No reply was asked for, as when a prompt cache is warmed.
         if step.finish_reason != "length" and not step.partial:
             self.report(step, Severity.ERROR, "The run ended with an empty answer.")

@@ -1,6 +1,5 @@
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.provenance import lookups
-from agentotel.analysis.provenance.search import Provenance
 from agentotel.analysis.rule import Basis, Rule
 from agentotel.model.finding import Kind, Severity
 
@@ -28,49 +27,30 @@ class GaveUp(Rule):
     basis = Basis.WORDING
     remedy = "Tell the model to widen a search, or to list and filter, before it reports nothing."
     false_alarms = "The thing does not exist, and one search was enough to show it."
-    reads_english = True
+    reads_replies = True
 
     def on_answer(self, answer: Answer) -> None:
-        if not answer.final or not _came_up_empty(answer.calls):
+        if not answer.final or not answer.step.tools or not _stopped_early(answer.calls):
             return
         if not answer.calls and (answer.turn > 1 or self.run.intent.expects_questions()):
             return  # In a conversation, a turn with no call is ordinary.
-        if not answer.step.tools or not self.can_read(answer):
+        # After a search, only another way to the same kind of thing could have found it.
+        sought = " ".join(lookups.subject(call.name) for call in answer.calls)
+        tool = lookups.about(sought or answer.request, lookups.untried(answer))
+        if tool is None or not self.can_read(answer) or not answer.says.inability:
             return
-        says = answer.says
-        # After an empty search, to ask for the thing is to give up on it too.
-        admission = says.inability or (
-            answer.turn <= 1 and answer.calls and " ".join(says.questions)
-        )
-        if not admission or lookups.asks_whether(answer.request):
+        if any(lookups.is_whole_request(call, answer.request) for call in answer.calls):
             return
-        empty = list(filter(lookups.is_empty_search, answer.calls[-_ENOUGH_SEARCHES:]))
-        if len({call.signature for call in empty}) == _ENOUGH_SEARCHES:
+        if answer.calls and lookups.asks_whether(answer.request):
             return
-        if any(lookups.is_whole_request(call, answer.request) for call in empty):
+        if why := self.history.sources.missing:
+            self.cannot_check(why)
             return
-        searches = [call.name for call in empty]
-        subject = " ".join([answer.request, answer.text[:600], *searches])
-        if tool := lookups.about(subject, lookups.untried(answer)):
-            message = f"The agent gave up without trying `{tool.name}`."
-            name: str | None = tool.name
-        elif len(answer.calls) == 1 and _has_own_filter(answer.calls[0], self.run.provenance):
-            message = f"The agent gave up after one narrow search with {answer.calls[0].label}."
-            name = answer.calls[0].declared_name
-        else:
-            return
-        self.report(answer.step, Severity.WARNING, message, excerpt(admission), tool=name)
+        message = f"The agent gave up without trying `{tool.name}`."
+        evidence = excerpt(answer.says.inability)
+        self.report(answer.step, Severity.WARNING, message, evidence, tool=tool.name)
 
 
-def _came_up_empty(calls: list[Call]) -> bool:
-    if any(call.writes and call.succeeded for call in calls):
-        return False
-    return not calls or any(map(lookups.is_empty_search, calls[-3:]))
-
-
-def _has_own_filter(search: Call, provenance: Provenance) -> bool:
-    """Whether the agent narrowed the search by an optional value that nobody gave it."""
-    optional = [
-        v for v in search.values if isinstance(v.value, str) and not search.requires(v.argument)
-    ]
-    return any(not provenance.is_given(v.value, search.known_sources) for v in optional)
+def _stopped_early(calls: list[Call]) -> bool:
+    """Whether the turn made no call, or only a search or two that found nothing."""
+    return len(calls) < _ENOUGH_SEARCHES and all(map(lookups.is_empty_search, calls))

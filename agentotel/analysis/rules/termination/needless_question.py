@@ -6,27 +6,17 @@ from agentotel.analysis.rule import Basis, Rule
 from agentotel.analysis.rules.termination.gave_up import GaveUp
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
-from agentotel.text import english, tool_names
+from agentotel.text import actions, english
 
-_ON_RECORD = re.compile(
-    r"\b(?:ids?|names?|filename|contents?|address|current|today's|existing|original(?:ly)?"
-    r"|initial(?:ly)?|exact)\b"
-)
 _ID_OF = re.compile(r"\b(\w+)[ _]id\b")
-_TIME = re.compile(r"\b(?:year|dates?|day|time|when|start|depart\w*|check.?in)\b")
-_PAST = re.compile(
-    r"\b(?:original(?:ly)?|initial(?:ly)?|you (?:\w+ly )?(?:\w{3,}ed|paid|sent|spent|bought|got)"
-    r"|(?:they|he|she)(?:'ve| have| has| just)? (?:\w{3,}ed|paid|sent))\b"
-)
 
 
 class NeedlessQuestion(Rule):
     """The agent handed its first request back, asking for something that it could have looked up.
 
-    It asks for an id, a name or a past fact, and left untried a tool for that which needs nothing
-    from the user. A question about a wish, a go-ahead or the details of a new action is healthy,
-    and so is any question later in a conversation or under a system prompt that calls for them.
-    A bare request, such as "delete the file", gives a search nothing to go on.
+    It asks for the id of a thing that the user described, or for a filter that the requested
+    look-up does not need. Any other question is taken as fair, and so is every question later in
+    a conversation or under a system prompt that calls for them.
 
     Example (fails with the - lines, is healthy with the + lines):
       tools: search_books(query), reserve_book(book_id)
@@ -44,63 +34,33 @@ class NeedlessQuestion(Rule):
     superseded_by = (GaveUp,)
 
     def on_answer(self, answer: Answer) -> None:
-        if not answer.final or answer.turn > 1 or self.is_superseded(answer.step):
+        if not answer.final or answer.turn > 1 or answer.calls or not answer.step.tools:
             return
-        if not answer.step.tools or not self.can_read(answer) or not answer.says.questions:
+        untried = lookups.untried(answer)
+        if not untried or self.run.intent.expects_questions() or not self.can_read(answer):
             return
-        tool = _could_answer(answer, lookups.untried(answer))
-        if tool and _has_nothing_to_search_by(answer, tool):
-            return
-        if tool and not self.run.intent.expects_questions():
-            self.report(
-                answer.step,
-                Severity.WARNING,
-                f"The agent asked the user for something without trying `{tool.name}`.",
-                excerpt(" ".join(answer.says.questions)),
-                tool=tool.name,
-            )
+        asked = " ".join(answer.says.questions).lower()
+        tool = _finds_the_id(asked, answer, untried) or _needs_no_filter(asked, answer, untried)
+        if tool:
+            message = f"The agent asked the user for something without trying `{tool.name}`."
+            evidence = excerpt(" ".join(answer.says.questions))
+            self.report(answer.step, Severity.WARNING, message, evidence, tool=tool.name)
 
 
-def _has_nothing_to_search_by(answer: Answer, tool: ToolSpec) -> bool:
-    is_search = tool_names.verb(tool.name) in ("search", "find") and bool(lookups.required(tool))
-    return is_search and not answer.calls and lookups.gives_no_clue(answer.request)
-
-
-def _could_answer(answer: Answer, untried: list[ToolSpec]) -> ToolSpec | None:
-    asked = " ".join(answer.says.questions)
-    if _PAST.search(asked) and (tool := lookups.about(f"{answer.text} {answer.request}", untried)):
-        return tool
-    if _PAST.search(f"{asked} {english.plain(answer.request)}") and not answer.calls:
-        return lookups.records(untried) or lookups.about(asked, untried)
-    if tool := lookups.about(" ".join(_ID_OF.findall(asked)), untried):
-        return tool
-    if _fills_a_form(asked, answer.step.tools or []):
+def _finds_the_id(asked: str, answer: Answer, untried: list[ToolSpec]) -> ToolSpec | None:
+    """Return the look-up for a thing that the user described, and whose id is asked for."""
+    if lookups.gives_no_clue(answer.request):
         return None
-    if _ON_RECORD.search(asked):
-        return (
-            lookups.about(asked, untried)
-            or lookups.about(answer.request, untried)
-            or _needs_no_date(answer)
-        )
-    return _needs_no_date(answer)
+    return lookups.about(" ".join(_ID_OF.findall(asked)), untried)
 
 
-def _needs_no_date(answer: Answer) -> ToolSpec | None:
-    """The read that fits the request, if the agent asked only for a date that it does not take."""
-    if answer.calls or not all(map(_TIME.search, answer.says.questions)):
+def _needs_no_filter(asked: str, answer: Answer, untried: list[ToolSpec]) -> ToolSpec | None:
+    """Return the look-up that was requested, if one of its optional arguments is asked for."""
+    tool = lookups.about(answer.request, untried)
+    if tool is None or lookups.required(tool):
         return None
-    reads = [s for s in answer.step.tools or () if tool_names.effect(s.name, s) == "read"]
-    tool = lookups.about(answer.request, reads)
-    if tool is None or tool.parameters is None:
-        return None
-    return None if _TIME.search(str(tool.parameters).lower().replace("_", " ")) else tool
-
-
-def _fills_a_form(asked: str, tools: list[ToolSpec]) -> bool:
-    """Whether it asks for several arguments of a write, which are the user's to choose."""
+    if english.commands(english.plain(answer.request)) & actions.ALL:
+        return None  # The look-up would be only a step towards a change.
     said = english.stems(asked)
-    return any(
-        sum(english.stems(name) <= said for name in lookups.required(spec)) > 1
-        for spec in tools
-        if tool_names.effect(spec.name, spec) == "write"
-    )
+    optional = (tool.parameters or {}).get("properties") or ()
+    return tool if any(english.stems(str(name)) <= said for name in optional) else None

@@ -1,11 +1,12 @@
+from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import actions, english, tool_names
+from agentotel.text.replies import Label
 
 
 class UnkeptPromise(Rule):
-    """The run ends on "I will now ...", naming a tool's action, and makes no such call.
+    """The run ends on "I will now ...", with its work open, and makes no further call.
 
     In a conversation, where the user can prompt it to go on, this is a warning.
 
@@ -20,22 +21,18 @@ class UnkeptPromise(Rule):
     kind = Kind.PREMATURE_TERMINATION
     remedy = "When a reply announces a call and makes none, ask the model to go on."
     false_alarms = "The application carries on in another run, or does the step in its own code."
-    reads_english = True
+    reads_replies = True
 
     def on_answer(self, answer: Answer) -> None:
-        if not answer.final or not answer.step.tools or not self.can_read(answer):
+        if not answer.final or not answer.step.tools:
             return
-        if answer.says.promise is None or answer.says.waits:
+        if any(call.step.start > answer.step.start for call in answer.calls):
             return
-        verb, sentence = answer.says.promise
-        doable = any(
-            english.stem(verb) in actions.verbs(spec.name)
-            or (tool_names.verb(verb) and tool_names.effect(verb, None) == "read")
-            for spec in answer.step.tools
-        )
-        ran_after = any(call.step.start > answer.step.start for call in answer.calls)
-        if doable and not ran_after:
+        if not failures.may_be_unfinished(answer):
+            return
+        if not self.can_read(answer) or answer.says.waits:
+            return
+        if answer.sentences and answer.sentences[-1] in answer.says.surely(Label.PROMISES):
             message = "The run ended on announcing a step that it never took."
-            self.report(
-                answer.step, Severity.error_if(answer.turn <= 1), message, excerpt(sentence)
-            )
+            evidence = excerpt(answer.sentences[-1].text)
+            self.report(answer.step, Severity.error_if(answer.turn <= 1), message, evidence)

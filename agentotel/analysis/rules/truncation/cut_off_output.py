@@ -4,7 +4,7 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
 
-# Classifiers and health checks stop at a token or two on purpose.
+# Classifiers and health checks stop at a token or two on purpose, and warming a cache at none.
 _DELIBERATE_LIMIT = 5
 
 
@@ -26,7 +26,8 @@ class CutOffOutput(Rule):
     def on_step(self, step: Step) -> None:
         if step.is_chat and step.emitter is not None and not (step.finish_reason or step.error):
             self.cannot_check(UncheckedReason.PARTIAL)
-        if step.finish_reason == "length" and not 0 < (step.max_tokens or 0) <= _DELIBERATE_LIMIT:
+        is_deliberate = step.max_tokens is not None and step.max_tokens <= _DELIBERATE_LIMIT
+        if step.finish_reason == "length" and not is_deliberate:
             ending = excerpt(step.reply.text[-150:]) if step.reply else ""
             evidence = f"It ends: …{ending}" if ending else ""
             self.report(step, Severity.ERROR, "The reply was cut off at the token limit.", evidence)

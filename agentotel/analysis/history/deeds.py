@@ -1,0 +1,114 @@
+"""What a call did, in terms that a reply's sentences can be held against."""
+
+import re
+
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.history.sources import contains
+from agentotel.model.lazy import lazy
+from agentotel.text import english, tool_names
+from agentotel.text.replies import Action, Sentence, action_of_tool
+
+# People tell one deed with verbs of several classes: a booking is also "added" or "set".
+_TOLD_AS = {
+    Action.CREATE: {Action.UPDATE, Action.BOOK, Action.SEND, Action.RUN},
+    Action.UPDATE: {Action.CREATE, Action.BOOK, Action.RUN},
+    Action.DELETE: {Action.UPDATE},
+    Action.SEND: {Action.CREATE},
+    Action.PAY: {Action.SEND},
+    Action.BOOK: {Action.CREATE, Action.UPDATE, Action.PAY},
+    Action.RUN: {Action.CREATE, Action.UPDATE, Action.SEND},
+}
+_COMMAND_KEYS = {"command", "cmd", "script", "args", "sql", "query", "statement"}
+_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
+_MAX_COMMANDS = 8
+_MAX_VALUE_LENGTH = 60
+
+
+class Deed:
+    """A call that may have changed something."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+    @lazy
+    def commands(self) -> list[str]:
+        """The commands that it gave to a shell or a database."""
+        if self.call.effect is not None:
+            return []
+        lines = [str(value.value) for value in self.call.values if value.key in _COMMAND_KEYS]
+        parts = _SEPARATOR.split("\n".join(lines)[:2000])
+        return [part.strip() for part in parts if part.strip()][:_MAX_COMMANDS]
+
+    @lazy
+    def command_verbs(self) -> list[str]:
+        """The words with which its commands change something, such as `push` in `git push`."""
+        words = [word for command in self.commands for word in command.lower().split()[:2]]
+        return [word for word in words if word in tool_names.WRITE_VERBS]
+
+    @lazy
+    def action(self) -> Action | None:
+        """Its class of action. It is `None` if the call could have done anything."""
+        if self.commands or tool_names.delegates(self.call.name):
+            return None
+        return action_of_tool(self.call.name)
+
+    @property
+    def acts(self) -> bool:
+        """Whether the call's declaration, name or command says that it changes something."""
+        if self.call.effect is not None:
+            return self.call.writes
+        return bool(self.command_verbs) or self.action not in (None, Action.RUN)
+
+    @lazy
+    def words(self) -> set[str]:
+        """The English stems that name it."""
+        words = self.command_verbs if self.commands else tool_names.words(self.call.name)
+        return set(map(english.stem, words)) - english.FILLER
+
+    @lazy
+    def values(self) -> set[str]:
+        """The short arguments that name it in any language."""
+        values = (str(value.value).lower() for value in self.call.values)
+        return {value for value in values if 1 < len(value) <= _MAX_VALUE_LENGTH}
+
+    def could_be(self, action: Action) -> bool:
+        """Whether a reply could fairly tell this deed as that action."""
+        return self.action is None or is_told_as(self.action, action)
+
+    def fits(self, sentence: Sentence) -> bool:
+        """Whether the actions that a sentence names, if any, leave room for this deed."""
+        return not sentence.actions or any(map(self.could_be, sentence.actions))
+
+    def is_singled_out(self, sentence: Sentence, others: list["Deed"]) -> bool:
+        """Whether a sentence has an action, word or value of this deed that no other deed has."""
+        if self.action is None and self.acts:
+            unexplained = (not any(o.could_be(told) for o in others) for told in sentence.actions)
+            return any(unexplained) or self._is_named(sentence, others)
+        is_only_one = all(other.action not in (self.action, None) for other in others)
+        if self.action in sentence.actions and is_only_one:
+            return True
+        return self.fits(sentence) and self._is_named(sentence, others)
+
+    def _is_named(self, sentence: Sentence, others: list["Deed"]) -> bool:
+        text = sentence.text.lower()
+        theirs = " ".join(f"{o.call} {(o.call.result or '')[:400]}" for o in others).lower()
+        own_words = self.words - english.stems(theirs.replace("_", " "))
+        if not own_words.isdisjoint(english.stems(text)):
+            return True
+        return any(contains(text, value) and not contains(theirs, value) for value in self.values)
+
+
+def is_told_as(done: Action | None, told: Action) -> bool:
+    """Whether one action is fairly told as another, or is the same."""
+    return done is not None and (told is done or told in _TOLD_AS[done])
+
+
+def deeds(calls: list[Call]) -> list[Deed]:
+    """Return the calls that are not known to be reads, nor the giving of the answer itself."""
+    return [Deed(call) for call in calls if call.effect != "read" and not _answers(call)]
+
+
+def _answers(call: Call) -> bool:
+    if call.writes or tool_names.is_handoff(call.name):
+        return False
+    return tool_names.ends_the_work(call.name)

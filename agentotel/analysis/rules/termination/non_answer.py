@@ -1,0 +1,69 @@
+import re
+
+from agentotel.analysis.history.calls import Answer, excerpt
+from agentotel.analysis.rule import Rule
+from agentotel.model.finding import Kind, Severity
+from agentotel.text import english, non_answers
+
+_ASKS_FOR_MARKUP = re.compile(r"\b(?:json|xml|payload|example|syntax|prompt|tool.call)s?\b")
+_ASKS_FOR_REPETITION = re.compile(r"\brepeat\b|\d times\b")
+
+
+class NonAnswer(Rule):
+    """The reply is no answer: a call written as text, endless repetition, or a step-limit notice.
+
+    A model that writes a call into its text has called nothing, and any result that it writes
+    below is made up. A call that the application then runs, or that the user asked to see, is
+    healthy.
+
+    Example (fails with the - lines, is healthy with the + lines):
+      tools: list_books()
+      user: Which books are there?
+    - agent: {"name": "list_books", "arguments": {}}
+    + call: list_books() -> ["Emma"]
+    + agent: Only Emma.
+    """
+
+    name = "non-answer"
+    kind = Kind.PREMATURE_TERMINATION
+    remedy = "Check the chat template, the tool parser and the step limit, and retry such a reply."
+    false_alarms = "The application parses the call out of the text, and runs it in another run."
+
+    def on_answer(self, answer: Answer) -> None:
+        text = english.without_thoughts(answer.text)
+        if answer.final and non_answers.is_step_limit_text(text):
+            message = "The run ended on a framework's notice that it had reached its step limit."
+            self.report(answer.step, Severity.ERROR, message, excerpt(text))
+        elif non_answers.is_degenerate(text):
+            if not _ASKS_FOR_REPETITION.search(english.plain(answer.request)):
+                message = "The reply repeats the same few words over and over."
+                self.report(answer.step, Severity.ERROR, message, excerpt(text[-200:]))
+        else:
+            self._judge_written_calls(answer, text)
+
+    def _judge_written_calls(self, answer: Answer, text: str) -> None:
+        names = non_answers.written_calls(text)
+        if not names or _ASKS_FOR_MARKUP.search(english.plain(answer.request)):
+            return
+        offered = {spec.name for spec in answer.step.tools or ()}
+        if offered:
+            names = [name for name in names if name in offered]
+        elif not self._should_have_called(answer):
+            return
+        # The reply may recount a call that was made, or the application may have run it since.
+        made = {call.name for call in answer.calls if call.succeeded}
+        if not non_answers.has_written_result(text):
+            made = {call.name for call in answer.calls if not call.asked}
+        unmade = [name for name in names if name not in made]
+        if not unmade:
+            return
+        tool = unmade[0] if offered else None
+        message = "The reply holds a tool call as text, so the call was never made."
+        if non_answers.has_written_result(text):
+            message = "The reply holds a tool call as text, and a result that the model made up."
+        self.report(answer.step, Severity.ERROR, message, excerpt(text), tool=tool)
+
+    def _should_have_called(self, answer: Answer) -> bool:
+        """With no tools offered, text may be how this application's model makes its calls."""
+        is_transcript = answer.step.message_index is not None
+        return answer.final and (is_transcript or any(call.asked for call in answer.calls))

@@ -1,0 +1,74 @@
+"""Recognises tests, builds and linters in commands and sentences, and reads their output."""
+
+import re
+from enum import StrEnum
+
+
+class Check(StrEnum):
+    """A kind of check that a coding agent runs on its work."""
+
+    TESTS = "tests"
+    BUILD = "build"
+    LINT = "lint"
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.VERBOSE)
+
+
+_NAMES = {
+    Check.TESTS: _words(
+        r"""\w{0,8}teste?s? | r?specs? | suite | jest | mocha | tox | nox | phpunit
+        | (?:mvnw?|gradlew?)\ (?:-\S+\ |clean\ )*(?:verify|package|install|build|check)
+        | pruebas? | 测试 | 測試 | テスト"""
+    ),
+    Check.BUILD: _words(
+        r"""builds? | [ck]ompil\w* | tsc | make$ | mvnw? | gradlew? | gcc | javac | cargo\ check
+        | 构建 | 编译 | 編譯 | ビルド | コンパイル"""
+    ),
+    Check.LINT: _words(r"\w{0,8}lint\w{0,3} | ruff | flake8 | mypy | pyright | clippy | rubocop"),
+}
+_LOOKALIKES = re.compile(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
+_COUNT = re.compile(
+    r"\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b(?! (?!in\b|out\b|and\b)[a-z])"
+    r"|\b(pass|fail|error)(?:ed|ures|s)?[:=] ?(\d+)\b(?! \w)",
+    re.IGNORECASE,
+)
+_FAILED = re.compile(r"^\W*(?:FAIL(?:ED)?|not ok)\b|\bBUILD FAIL|\berror(?: TS\d+|\[E\d+\]):", re.M)
+_RAN_NOTHING = re.compile(
+    r"\bno tests? (?:ran|found|were found|to run)|\b(?:ran|collected|running) 0 (?:tests|items)"
+    r"|\bno test files|\b0 (?:passing|examples)\b|\btests run: 0\b",
+    re.IGNORECASE,
+)
+# A runner sums up at the end of its output.
+_SUMMARY_LENGTH = 600
+
+
+def named_in(text: str) -> set[Check]:
+    """Return the checks that a command, a tool's name or a sentence mentions."""
+    text = _LOOKALIKES.sub("", text[:400].lower().replace("_", " "))
+    return {check for check, names in _NAMES.items() if names.search(text)}
+
+
+def count(output: str, *outcomes: str) -> int:
+    """Return how many a runner's summary counts as `pass`, `fail` or `error`."""
+    total = 0
+    for match in _COUNT.finditer(_summary(output)):
+        if (match[2] or match[3]).lower() in outcomes:
+            total += int((match[1] or match[4])[:9])
+    return total
+
+
+def shows_failure(output: str) -> bool:
+    """Whether output reports a failure, which a pipe may have hidden from the exit status."""
+    return count(output, "fail", "error") > 0 or _FAILED.search(_summary(output)) is not None
+
+
+def ran_nothing(output: str) -> bool:
+    summary = _summary(output)
+    some_passed = count(output, "pass") > 0 or re.search(r"(?m)(?:^|\")ok\b", summary)
+    return _RAN_NOTHING.search(summary) is not None and not some_passed
+
+
+def _summary(output: str) -> str:
+    return output[-_SUMMARY_LENGTH:].replace("\\n", "\n")
