@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from agentotel.model.errors import PolicyViolation, RunHalted
     from agentotel.model.finding import Finding, Kind, Severity
     from agentotel.sdk.api.decorators import agent, policy_check, reasoning, retrieval, tool
+    from agentotel.sdk.api.feedback import current_run, feedback
     from agentotel.sdk.api.lifecycle import flush, init, shutdown
     from agentotel.sdk.api.records import (
         ModelCall,
@@ -37,8 +38,10 @@ __all__ = [
     "__version__",
     "agent",
     "approval",
+    "current_run",
     "current_step",
     "entity_mapping",
+    "feedback",
     "flush",
     "handoff",
     "init",
@@ -68,6 +71,7 @@ _HOMES = (
     "sdk.api.records",
     "sdk.api.scopes",
     "sdk.api.trials",
+    "sdk.api.feedback",
 )
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.

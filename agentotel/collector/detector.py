@@ -91,6 +91,7 @@ class Detector:
         guard: Guard,
     ) -> None:
         self._export_evidence = settings.export_evidence
+        self._keep_failure = settings.keep_failure
         self._outboxes = outboxes
         self._show = show
         self._metrics = metrics
@@ -190,6 +191,12 @@ class Detector:
             self._announce(finding, update.steps[finding.id], span.resource, "upstream")
         for finding, _, resource in update.found:
             self._announce(finding, update.steps[finding.id], resource, "processor")
+        for outcome, record in update.feedback:
+            self._run_metrics.feedback(outcome, record.resource or {})
+        for closed in update.closed:
+            if self._keep_failure and closed.run.findings:
+                with self._guard:
+                    self._keep_failure(closed.run, closed.resource)
         for run, resource, counted in update.countable:
             with self._guard:
                 self._run_metrics.run(run, resource, counted)

@@ -1,16 +1,17 @@
 """The settings of `agentotel collect`, and the --config file whose keys are its options."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote, unquote, urlsplit
 
 import yaml
 
 from agentotel.analysis.rule import Policy
+from agentotel.model.run import Run
 from agentotel.runs.table import IDLE_SECONDS, MAX_BYTES
 from agentotel.text.suggestions import nearest
 
@@ -100,6 +101,8 @@ class Settings:
     forward_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     forward_ca: Path | None = None
     out: Path | None = None
+    keep_failure: Callable[[Run, dict[str, Any]], None] | None = None
+    """Is given each run that closes with a finding, and its resource."""
 
     policy: Policy | None = None
     idle_seconds: float = IDLE_SECONDS

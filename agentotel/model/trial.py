@@ -19,6 +19,8 @@ TRIAL_ID = "trial_id"
 SUITE = "suite"
 """Tells apart sets of tasks that are numbered alike."""
 LABELS = TASK, NUMBER, OUTCOME, CONFIDENCE, VARIANT, TRIAL_ID, SUITE
+FEEDBACK = "feedback"
+"""The name of the step that gives a run its outcome afterwards."""
 
 
 class Variant(StrEnum):

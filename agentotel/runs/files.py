@@ -16,6 +16,7 @@ from agentotel.formats.spans.span import Span
 from agentotel.formats.transcript import Transcript
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
+from agentotel.runs import feedback
 from agentotel.runs.table import RunTable, Update
 
 STANDARD_INPUT = "-"
@@ -61,6 +62,9 @@ class Recordings:
         self._without_agents: list[str] = []
         self._sources: dict[str, str] = {}
         self._spans_lost = False
+        self._unread: list[str] = []
+        """The files that have not been read to their end."""
+        self._closed_early = self._feedback_is_late = False
 
     def __iter__(self) -> Iterator[Run]:
         # A file named twice, as by overlapping patterns, would count its runs twice.
@@ -88,8 +92,11 @@ class Recordings:
         return sorted(turns, key=lambda run: run.root.start)
 
     def _runs(self, names: list[str]) -> Iterator[Run]:
-        for name in names:
+        for place, name in enumerate(names):
+            self._unread = names[place:]
             yield from self._runs_in(name)
+        if self._feedback_is_late:
+            self.progress.say("feedback far behind its run in a pipe is left out; name a file")
         while len(self._table) > _CLOSED_AT_ONCE and self._table.has_ended_runs:
             yield from self._closed(self._table.close_ended(_CLOSED_AT_ONCE))
         # A root that is missing may have been on the damaged line, which is not the agent's fault.
@@ -114,12 +121,24 @@ class Recordings:
                 for record in filter(_is_agent_record, records):
                     has_agents = True
                     self._sources.setdefault(record.trace_id, label)
-                yield from self._closed(self._table.add(records, now=0, live=False))
+                update = self._table.add(records, now=0, live=False)
+                self._feedback_is_late |= self._closed_early and bool(update.feedback)
+                yield from self._closed(update)
                 while self._table.size > _HELD_BYTES and self._table.has_ended_runs:
+                    self._read_feedback_ahead()
                     yield from self._closed(self._table.close_ended(_CLOSED_AT_ONCE))
         self._spans_lost |= damaged and has_spans
         if not (damaged or has_agents):
             self._without_agents.append(label)
+
+    def _read_feedback_ahead(self) -> None:
+        """Runs are about to close early, and their feedback may be anywhere further on."""
+        if self._closed_early:
+            return
+        self._closed_early = True
+        for name in self._unread:
+            if name != STANDARD_INPUT and Path(name).is_file():
+                self._table.add(feedback.in_file(name), now=0, live=False)
 
     def _closed(self, update: Update) -> Iterator[Run]:
         for closed in update.closed:

@@ -16,6 +16,7 @@ from agentotel.model.usage import UsageTotal
 from agentotel.runs.assembly import Assembly
 from agentotel.runs.awaiting import Awaiting
 from agentotel.runs.duplicates import RecentCalls
+from agentotel.runs.feedback import Feedback, outcome_in
 from agentotel.runs.recently_closed import Closed, Countable, Kept, RecentlyClosed, Reported
 from agentotel.runs.sizes import SizedDict, TraceBuffer, resource_bytes, step_bytes
 
@@ -56,6 +57,8 @@ class Update:
     countable: list[Countable] = field(default_factory=list)
     steps: dict[str, Mapping[str, Step]] = field(default_factory=dict)
     """By a finding's id, the steps around it."""
+    feedback: list[tuple[str, Record]] = field(default_factory=list)
+    """Each outcome that a person gave, once, with its record."""
 
 
 class Gaps:
@@ -108,6 +111,7 @@ class RunTable:
         """Hashes of keys, which take a third of their memory."""
         self._early = TraceBuffer[str, Record](_EARLY_SHARE * min(max_bytes, MAX_BYTES))
         self._recent_calls = RecentCalls()
+        self._feedback = Feedback()
 
     @property
     def size(self) -> int:
@@ -125,7 +129,11 @@ class RunTable:
         update = Update()
         batches: dict[Key, list[Record]] = defaultdict(list)
         for record in records:
-            batches[record.trace_id, record.run_id].append(record)
+            outcome = outcome_in(record)
+            if outcome is None:
+                batches[record.trace_id, record.run_id].append(record)
+            elif self._feedback.add(record, outcome, live):
+                update.feedback.append((outcome, record))
         for key in sorted(batches, key=lambda key: key[1] is None):
             self._add_batch(key, batches[key], now, live, update)
             self._make_room(update)
@@ -352,6 +360,7 @@ class RunTable:
         closed = []
         for run in runs:
             self._fold_served(run, update, cut_short)
+            self._feedback.label(run)
             resource = assembly.resources[run.root.span_id]
             lone = len(assembly.steps) == 1 and assembly.checked and assembly.has_root
             sole = len(runs) == 1 and bool(assembly.summaries)

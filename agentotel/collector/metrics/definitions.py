@@ -36,6 +36,7 @@ class Metrics:
         self.findings = count(
             "findings", "Findings.", "service agent tool kind rule severity found_by"
         )
+        self.feedback = count("feedback", "Outcomes that people gave to runs.", "service outcome")
         self.unchecked = count(
             "unchecked", "Runs that a rule could not check.", "service rule reason"
         )

@@ -110,6 +110,10 @@ class RunMetrics:
         for (caller, model), alike in calls.items():
             self._model_calls(alike, labels | {"agent": caller, "model": model})
 
+    def feedback(self, outcome: str, resource: Attributes) -> None:
+        labels = {"service": _service(resource), "outcome": outcome}
+        self._count(self._metrics.feedback, labels, None)
+
     def _model_calls(self, calls: list[Step], labels: dict[str, str]) -> None:
         tally = usage.UsageTotal()
         for call in calls:

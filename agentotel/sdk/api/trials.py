@@ -4,11 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any, Self
 
-from opentelemetry import trace
-from opentelemetry.context import Context
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
-from agentotel.formats.spans import steps
 from agentotel.model import trial as names
 from agentotel.model.faults import guard, logger
 from agentotel.model.step import Step, StepKind
@@ -16,6 +13,7 @@ from agentotel.model.trial import Labels
 from agentotel.sdk import runtime
 from agentotel.sdk.api.records import Declared, labelled
 from agentotel.sdk.runtime import start
+from agentotel.sdk.tracing.publisher import add_to_ended_run
 from agentotel.sdk.tracing.run_facts import RunFacts
 
 NO_AGENT = "trial with no agent"
@@ -84,17 +82,7 @@ class trial:
                 live.end()
             return
         step = Step(StepKind.OTHER, "trial outcome", root.trace_id, parent_id=root.span_id)
-        step.span_id = f"{_ids.generate_span_id():016x}"
         # An instant inside the run, so that it adds nothing to the durations that backends compute.
         step.start = step.end = root.start
         step.run_id, step.attributes = root.run_id, attributes
-        span = steps.to_span(step, {}, {})
-        span.name = step.name
-        sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
-        place = trace.SpanContext(int(root.trace_id, 16), int(root.span_id, 16), False, sampled)
-        parent = trace.set_span_in_context(trace.NonRecordingSpan(place), Context())
-        active.providers.tracer().start_span(
-            span.name, parent, attributes=span.attributes, start_time=span.start
-        ).end(span.end)
-        if active.recorder:
-            active.recorder(span)
+        add_to_ended_run(active, step)

@@ -9,6 +9,7 @@ from agentotel.model import attributes as names
 from agentotel.model.finding import Finding
 from agentotel.model.jsontext import well_formed
 from agentotel.model.step import Step, StepKind
+from agentotel.model.trial import OUTCOME
 
 # The boundaries that the GenAI conventions advise.
 _SECONDS = [0.01 * 2**power for power in range(14)]
@@ -21,6 +22,7 @@ DURATIONS = {
 TOKEN_USAGE = "gen_ai.client.token.usage"
 COST = "agentotel.cost"
 FINDINGS = "agentotel.findings"
+FEEDBACK = "agentotel.feedback"
 _MODEL_LABELS = {
     "operation": names.OPERATION,
     "provider": names.PROVIDER,
@@ -41,6 +43,10 @@ class Instruments:
         )
         self._cost = meter.create_counter(COST, "{USD}")
         self._findings = meter.create_counter(FINDINGS, "{finding}")
+        self._feedback = meter.create_counter(FEEDBACK, "{feedback}")
+
+    def record_feedback(self, outcome: str, context: Context) -> None:
+        self._feedback.add(1, {names.RUN_ATTRIBUTE_PREFIX + OUTCOME: outcome}, context)
 
     def record_step(self, step: Step, name: str, context: Context) -> None:
         if step.kind not in self._durations:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from opentelemetry import metrics, trace
 
@@ -14,6 +15,9 @@ from agentotel.sdk.export.metrics import Instruments
 from agentotel.sdk.export.own_providers import OwnProviders
 from agentotel.sdk.settings import Settings
 from agentotel.version import __version__
+
+if TYPE_CHECKING:
+    from agentotel.runs.failure_folder import FailureFolder
 
 _RUN_END_SECONDS = 2.0
 _OS_EXIT_SECONDS = 1.5
@@ -40,7 +44,21 @@ class Providers:
         self._waited = 0.0
         self._restore_exits: Callable[[], None] | None = None
         self._restore_results: Callable[[], None] | None = None
+        self.failures: FailureFolder | None = None
+        """Where failed runs are kept."""
+        self._all_failures: dict[str, FailureFolder] = {}
         self.choose(settings)
+
+    def keep_failures_in(self, path: str | None) -> None:
+        if path and path not in self._all_failures:
+            from agentotel.runs.failure_folder import FailureFolder
+
+            self._all_failures[path] = FailureFolder(path)
+        self.failures = self._all_failures.get(path or "")
+
+    def _wait_for_failures(self, deadline: float) -> bool:
+        folders = list(self._all_failures.values())
+        return all(folder.wait(deadline - time.monotonic()) for folder in folders)
 
     def choose(self, settings: Settings) -> None:
         self._settings = settings
@@ -149,12 +167,13 @@ class Providers:
         metric_requests = [flusher.request() for _, flusher in pairs]
         finished = all_succeed([flusher.request() for flusher, _ in pairs], deadline)
         all_succeed(metric_requests, deadline)
-        return finished
+        return self._wait_for_failures(deadline) and finished
 
     def drain(self, patience: float, theirs: bool) -> None:
         """Send what is queued now, for as long as the endpoint keeps taking it."""
         self._has_unsent_runs = False
         if self._gave_up:
+            self._wait_for_failures(time.monotonic() + patience)
             return
         goal = self._delivered() + self._queued()
         while True:
@@ -186,6 +205,8 @@ class Providers:
         vars(self).pop("instruments", None)
         for own in self._all_own:
             own.after_fork()
+        for folder in self._all_failures.values():
+            folder.after_fork()
 
     def stop(self) -> None:
         if self._restore_exits:

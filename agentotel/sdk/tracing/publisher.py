@@ -1,12 +1,13 @@
 """Publishes what the engine found: as spans, metrics, log lines and calls of `on_finding`."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from agentotel.formats.spans import provenance
+from agentotel.formats.spans import provenance, steps
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
@@ -54,6 +55,26 @@ def encodable(attributes: Attributes) -> Attributes:
         elif type(value) is list:
             attributes[name] = [well_formed(str(item)) for item in value]
     return attributes
+
+
+def add_to_ended_run(runtime: Services, step: Step) -> Context:
+    """Exports a step under its parent, whose span is gone. Returns the parent's context."""
+    step.span_id = f"{runtime.ids.generate_span_id():016x}"
+    content: Attributes = {}
+    if runtime.settings.capture_content or runtime.recorder:
+        with guard:  # A redaction hook that fails lets no content out.
+            content = export.exportable(step, runtime.settings.redact, set())
+    sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
+    place = trace.SpanContext(int(step.trace_id, 16), int(step.parent_id or "", 16), False, sampled)
+    parent = trace.set_span_in_context(trace.NonRecordingSpan(place), Context())
+    shown = steps.to_span(step, content if runtime.settings.capture_content else {}, {})
+    exported = runtime.providers.tracer().start_span(
+        step.name, parent, attributes=shown.attributes, start_time=step.start
+    )
+    exported.end(step.end)
+    if runtime.recorder:
+        runtime.recorder(replace(steps.to_span(step, content, {}), name=step.name))
+    return parent
 
 
 class Publisher:
