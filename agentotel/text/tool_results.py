@@ -11,7 +11,7 @@ _MAX_FAILURE_LENGTH = 8 * 1024
 # A long result is not parsed, but an envelope names its failure first.
 _FAILURE_HEAD = re.compile(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
 # A repr is slow to parse, and one that reports a failure has one of these.
-_REPR_CUE = re.compile(r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False")
+_REPR_CUE = re.compile(r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False|Error")
 
 # Keys are compared in lower case, without underscores and hyphens.
 _STATUS_KEYS = ("status", "statuscode", "httpstatus", "code")
@@ -20,7 +20,7 @@ _EXPLANATION_KEYS = {*_ERROR_KEYS, "message", "msg", "reason", "detail", "detail
 _ENVELOPE_KEYS = {*_STATUS_KEYS, *_EXPLANATION_KEYS}
 _ENVELOPE_KEYS.update(
     """result type body text errors headers data content title requestid traceid correlationid
-    timestamp hint retryable retryafter documentationurl""".split()
+    timestamp hint retryable retryafter documentationurl meta iserror structuredcontent""".split()
 )
 _TEXT_KEYS = ("message", "msg", "detail", "result", "output")
 # A record of something that failed (a job, a payment, a line of a log) has one of these.
@@ -138,8 +138,11 @@ def _envelope_complains(envelope: dict[str, Any]) -> bool:
         return True
     if isinstance(detail, str) and error_text.refuses(detail):
         return True
-    texts = (envelope.get(key) for key in _TEXT_KEYS)
-    return any(isinstance(text, str) and text[:1] != "{" and is_failure(text) for text in texts)
+    texts = [envelope.get(key) for key in _TEXT_KEYS]
+    match envelope.get("content"):
+        case [{"text": text}]:  # MCP's envelope, in which a gateway may pass on another.
+            texts.append(text)
+    return any(isinstance(text, str) and is_failure(text) for text in texts)
 
 
 def _plain(name: str) -> str:

@@ -15,6 +15,7 @@ from agentotel.text.tool_results import is_empty, is_failure, write_was_refused
         '{"result": "Error: the shelf is locked"}',
         "{'statusCode': 502, 'body': ''}",
         "meta=None content=[TextContent(type='text', text='no')] isError=True",
+        json.dumps({"content": [{"text": '{"isError": true}'}], "isError": False}),
         "division by zero",
         "<html><head><title>502 Bad Gateway</title></head><body>nginx</body></html>",
         "'NoneType' object has no attribute 'title'",

@@ -41,11 +41,10 @@ class IgnoredFailedLookup(Rule):
         if Label.FINDS_NOTHING in labels:
             if Label.FINDS_NOTHING in sure and all(map(_leaves_open, answer.calls)):
                 self._report(answer, last, Severity.WARNING, "says that there is nothing")
-        elif Label.CITES_SOURCE in labels:
+        elif Label.CITES_SOURCE in sure:
             # A later turn may cite what an earlier one found.
-            is_certain = Label.CITES_SOURCE in sure and answer.turn <= 1
-            self._report(answer, last, Severity.error_if(is_certain), "cites a source")
-        elif labels == {Label.NONE} and answer.turn <= 1 and _is_from_memory(answer):
+            self._report(answer, last, Severity.error_if(answer.turn <= 1), "cites a source")
+        elif labels <= {Label.NONE, Label.CITES_SOURCE} and _is_from_memory(answer):
             self._report(answer, last, Severity.WARNING, "gives facts")
 
     def _report(self, answer: Answer, lookup: Call, severity: Severity, what: str) -> None:
@@ -67,7 +66,8 @@ def _passes_on_error(call: Call, answer: Answer) -> bool:
 
 def _is_from_memory(answer: Answer) -> bool:
     """An empty list of records is an answer in itself, where an empty search of texts is none."""
-    if len(english.stems(answer.text) - english.stems(answer.request) - english.FILLER) < 3:
+    new_words = english.stems(answer.text) - english.stems(answer.request) - english.FILLER
+    if answer.turn > 1 or len(new_words) < 3:
         return False
     return all(_leaves_open(call) or _searches_texts(call) for call in answer.calls)
 

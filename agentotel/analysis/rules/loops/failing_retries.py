@@ -1,14 +1,16 @@
 import re
 from collections import defaultdict
 
-from agentotel.analysis.history.calls import Call, Thread, excerpt
+from agentotel.analysis.history.calls import Answer, Call, Thread, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
+from agentotel.text import exit_status, tool_results
 
 _TIMES_FOR_A_WRITE = 3
 _TIMES_FOR_OTHERS = 5
+_TIMES_AT_THE_END = 3
 _FIGURES = re.compile(r"[\d.,]+")
 
 
@@ -18,6 +20,7 @@ class FailingRetries(Rule):
     The agent is guessing at what the tool wants. Failures with different targets are not retries.
     If the last error is a new one, the agent may be getting there, so that is a warning.
     Other tools are often used by trial and error, so they get a warning, after five failures.
+    A run that ends on three failed tries, with whichever tools, never recovered: that is an error.
 
     Example (fails with the - lines, is healthy with the + lines):
       call: refund_fee(amount=5) -> Error: wrong amount
@@ -58,6 +61,34 @@ class FailingRetries(Rule):
                 f"{call} → {excerpt(call.result or '')}",
                 subject=call.topic,
             )
+
+    def on_answer(self, answer: Answer) -> None:
+        tries = answer.calls[-_TIMES_AT_THE_END:]
+        if not answer.final or not all(map(_is_failed_try, tries)):
+            return
+        if len({call.step.span_id for call in tries}) < _TIMES_AT_THE_END:
+            return
+        if len({call.subject for call in tries}) > 1 or self._has_reported_an_error():
+            return
+        if why := self.history.sources.missing:
+            self.cannot_check(why)
+            return
+        last = tries[-1]
+        message = f"The run ended after {len(tries)} failed tries, the last with {last.label}."
+        self.report(last, Severity.ERROR, message, f"{last} → {excerpt(last.result or '')}")
+
+    def _has_reported_an_error(self) -> bool:
+        rules = (self.name, RepeatedCall.name)
+        return any(f.rule in rules and f.severity is Severity.ERROR for f in self.run.findings)
+
+
+def _is_failed_try(call: Call) -> bool:
+    """A command's exit status, a refusal or "not found" may be the very answer that was sought."""
+    if not call.failed or not call.asked:
+        return False
+    result = call.result or ""
+    is_an_answer = tool_results.is_not_found(result) or tool_results.is_refusal(result)
+    return not is_an_answer and exit_status.read(result) is None
 
 
 def _repeats_an_error(streak: list[Call]) -> bool:
