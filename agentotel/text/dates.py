@@ -53,7 +53,10 @@ def unexplained(answer: str, sources: str) -> str | None:
         offsets.update(range(int(first) * length - 1, end + 2))
     for day, spelling in days(answer).items():
         ends_a_period = day.day == 1 or (day + timedelta(1)).day == 1
-        if not ends_a_period and not any(_follows(day, other, offsets) for other in known):
+        may_be_a_verb = "may" in spelling
+        if ends_a_period or may_be_a_verb:
+            continue
+        if not any(_follows(day, other, offsets) for other in known):
             return spelling
     return None
 

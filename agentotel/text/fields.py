@@ -50,10 +50,12 @@ def read(text: str) -> list[Field]:
 
 def holding(text: str, first_fields: list[Field], value: str) -> list[Field]:
     """Return the fields that hold a value, given in lower case, however far down they are."""
-    found = first_fields
-    if len(found) >= _MAX_FIELDS:
-        found = _flatten(structure.parse(text.strip()), wanted=value)
-    return [field for field in found if value in field.text.lower()]
+    found = [field for field in first_fields if value in field.text.lower()]
+    is_all = len(first_fields) < _MAX_FIELDS and len(text) <= structure.MAX_SLOW_PARSE
+    if is_all or any(len(field.text) == len(value) for field in found):
+        return found
+    further = _flatten(structure.parse(text.strip(), value), value)
+    return [field for field in further if value in field.text.lower()] or found
 
 
 def is_free_text(field: Field, value: str) -> bool:
@@ -99,7 +101,8 @@ def _flatten(root: Any, wanted: str = "") -> list[Field]:
     while pending and len(found) < _MAX_FIELDS:
         path, value = pending.pop()
         if isinstance(value, str) and (value.startswith(("{", "[")) or "\n" in value):
-            value = structure.parse(value)  # Envelopes, MCP's among them, hold data as a string.
+            # Envelopes, MCP's among them, hold data as a string.
+            value = structure.parse(value, wanted)
         if len(path) > _MAX_DEPTH:
             continue
         if isinstance(value, dict):

@@ -37,10 +37,14 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _TRIMMINGS = re.compile(r"^(?:https?://)?(?:www\.)?|^#|/$")
 _CONTINENTAL = str.maketrans(",.", ".,")
 _SMALL_COUNT = re.compile(r"(?<![\w.,:/#$€£¥₹-])(\d\d?)\**[ -]\**([^\W\d_]{3,})")
-_COUNT_WORDS = "two three four five six seven eight nine ten".split()
+_COUNT_WORDS = {
+    **dict(zip("two three four five six seven eight nine ten".split(), range(2, 11), strict=True)),
+    **dict.fromkeys("twice both zwei zweimal dos deux dois duas 两 二つ".split(), 2),
+    **dict.fromkeys("drei dreimal tres trois três 三".split(), 3),
+}
 _HOW_OFTEN = re.compile(
-    rf"\b(?:{'|'.join(_COUNT_WORDS)}|twice|both)\b"
-    r"|(?<=add )\d\b|\b\d{1,4}(?= ?(?:times|x|copies)\b)"
+    rf"(?<![a-z])(?:{'|'.join(_COUNT_WORDS)})(?![a-z])"
+    r"|(?<![\w.,:#$€£-])\d{1,3}(?= ?[^\W\d])(?! ?[ap]m\b|st\b|nd\b|rd\b|th\b)",
 )
 _MAX_TEXT = 64 * 1024
 _MAX_AMOUNTS = 40
@@ -139,11 +143,14 @@ def is_forecast(figure: Figure, text: str) -> bool:
     return _FORECAST.search(text[: max(0, text.find(figure.text))][-60:]) is not None
 
 
-def asks_for_several(request: str, times: int) -> bool:
-    """Whether a request names a count that allows for doing a thing this many times."""
-    counts = {word: count for count, word in enumerate(_COUNT_WORDS, 2)} | {"twice": 2, "both": 2}
+def asks_for_several(request: str, times: int, arguments: str) -> bool:
+    """Whether a request names a count that allows for making one call this many times.
+
+    A number that the call passes on, such as an amount, is not a count of calls.
+    """
     named = _HOW_OFTEN.findall(request[:2000].lower())
-    return any(times <= (counts.get(count) or int(count)) for count in named)
+    counts = {_COUNT_WORDS.get(count) or int(count) for count in named}
+    return any(times <= count for count in counts.difference(numbers(arguments)))
 
 
 def as_number(folded: str) -> float | None:

@@ -21,7 +21,7 @@ _STATE = re.compile(r"""(?:status|state|phase)["']?\s?[:=]\s?["']?([\w -]{1,30})
 _GOING_ON = re.compile(
     r"\w{3}(?<!th)ing\b|queued|scheduled|submitted|progress|\bnot (?:yet|ready)", re.IGNORECASE
 )
-_PARTICIPLE = re.compile(r"""\w{3}ed\b(?!["']?:)""", re.IGNORECASE)
+_PARTICIPLE = re.compile(r"""(?<!not )\b\w{3,}ed\b(?!["']?:)""", re.IGNORECASE)
 _NOT_THERE_YET = re.compile(
     r"""(?:done|ready|finished|completed?)\W+false|progress\W+(?:0\.\d|\d\d?\b)""", re.IGNORECASE
 )
@@ -44,8 +44,9 @@ def are_alike(first: str, second: str) -> bool:
 
 
 def may_be_interim(result: str) -> bool:
-    """Whether a result is only a state, and not one that ends in -ed as final states do."""
-    return _is_status_report(result) and not _PARTICIPLE.search(result)
+    """Whether a result is only a state or a remark, with no -ed word as final states have."""
+    is_remark = len(result) <= _MAX_REPORT_LENGTH and result[:1].isalpha()
+    return (is_remark or _is_status_report(result)) and not _PARTICIPLE.search(result)
 
 
 def is_unfinished(result: str) -> bool:

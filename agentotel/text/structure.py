@@ -9,6 +9,8 @@ from agentotel.model import jsontext
 
 # Python's parser is some fifty times slower than JSON's.
 MAX_SLOW_PARSE = 48 * 1024
+# Enough lines for a table's title, its headings and the rule below them.
+_HEAD_LINES = 6
 _REPR_START = re.compile(r"[\[{(]|[\w.]+\(")
 # Pydantic prints a model as `a=1 b=2`.
 _KEYWORDS_START = re.compile(r"\w+=\S")
@@ -24,12 +26,19 @@ _TABLE_RULE = re.compile(r"^[ |+:]*-[ :-]*[|+][ |+:-]*\r?$", re.MULTILINE)
 _HEADING = re.compile(r"[^\W\d][\w/()%#.*-]*(?<!\.)(?: [\w/()%#$€-]+){0,3}|")
 
 
-def parse(text: str) -> Any:
-    """Return the value that a text spells, or the text itself if it has no structure."""
+def parse(text: str, wanted: str = "") -> Any:
+    """Return the value that a text spells, or the text itself if it has no structure.
+
+    Only JSON is read whole at any length. Of another long text, this reads the beginning, or with
+    `wanted`, given in lower case, the rows that hold it.
+    """
     value = jsontext.parse(text)
     if value is not text:
         return value
-    if _KEYWORDS_START.match(text):
+    value = None
+    if len(text) > MAX_SLOW_PARSE:
+        value = _parse_part(text, wanted)
+    elif _KEYWORDS_START.match(text):
         value = _parse_repr(f"_({_BEFORE_KEYWORD.sub(', ', text)})")
     elif _REPR_START.match(text):
         value = _parse_repr(text)
@@ -38,9 +47,19 @@ def parse(text: str) -> Any:
     return text if value is None else value
 
 
+def _parse_part(text: str, wanted: str) -> list[Any] | None:
+    if _RECORDS_START.match(text):
+        return _literals(text if wanted else text[:MAX_SLOW_PARSE], wanted)
+    lines = text[:MAX_SLOW_PARSE].split("\n")[:-1]
+    if wanted:
+        all_lines = text.split("\n")
+        rows = [line for line in all_lines[_HEAD_LINES:] if wanted in line.lower()]
+        lines = all_lines[:_HEAD_LINES] + rows
+    part = "\n".join(lines)
+    return _parse_table(part) or _parse_csv(part)
+
+
 def _parse_repr(text: str) -> Any:
-    if len(text) > MAX_SLOW_PARSE:
-        return _literals(text) if _RECORDS_START.match(text) else None
     if "," not in text and text.startswith("["):
         text = _BETWEEN_ITEMS.sub(", ", text)
     try:
@@ -66,12 +85,13 @@ def _plain(node: ast.expr | None) -> Any:
     return ast.unparse(node) if node else None
 
 
-def _literals(text: str) -> list[Any]:
+def _literals(text: str, wanted: str) -> list[Any]:
     """Return the strings and numbers of a repr that is too long to parse, each under its key."""
     found: list[Any] = []
     for key, keyword, *spellings in _LITERAL.findall(text):
         literal = "".join(spellings)
-        found.append({key or keyword: literal} if key or keyword else literal)
+        if wanted in literal.lower():
+            found.append({key or keyword: literal} if key or keyword else literal)
     return found
 
 

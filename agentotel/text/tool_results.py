@@ -11,7 +11,9 @@ _MAX_FAILURE_LENGTH = 8 * 1024
 # A long result is not parsed, but an envelope names its failure first.
 _FAILURE_HEAD = re.compile(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
 # A repr is slow to parse, and one that reports a failure has one of these.
-_REPR_CUE = re.compile(r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False|Error")
+_REPR_CUE = re.compile(
+    r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False|Error"
+)
 
 # Keys are compared in lower case, without underscores and hyphens.
 _STATUS_KEYS = ("status", "statuscode", "httpstatus", "code")

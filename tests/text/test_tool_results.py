@@ -122,6 +122,7 @@ MEMBERS = [{"id": n, "name": f"Member {n}", "mail": f"m{n}@one.example"} for n i
         "name='Ada Reed' mail='m2999@one.example'",
         json.dumps({"members": MEMBERS}),
         repr(MEMBERS),
+        "id,name,mail\n" + "\n".join("{id},{name},{mail}".format(**row) for row in MEMBERS),
     ],
     ids=lambda result: ascii(result[:40]),
 )

@@ -1,9 +1,12 @@
 from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.history.sources import Origin
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import english, tool_names, tool_results
 from agentotel.text.replies import Label
+
+_MAX_SOURCES = 16
 
 
 class IgnoredFailedLookup(Rule):
@@ -23,7 +26,7 @@ class IgnoredFailedLookup(Rule):
     name = "ignored-failed-lookup"
     kind = Kind.UNGROUNDED_ANSWER
     remedy = "Tell the model to say so when a look-up fails, or answer such turns from code."
-    false_alarms = "The answer rests on the system prompt, or on an earlier turn."
+    false_alarms = "The answer puts the system prompt, or an earlier turn, in other words."
     reads_replies = True
     superseded_by = (FalseSuccess,)
 
@@ -38,6 +41,8 @@ class IgnoredFailedLookup(Rule):
         sure = {sentence.label for sentence in answer.sentences if sentence.sure}
         if Label.ADMITS_FAILURE in labels or last.unknown or _passes_on_error(last, answer):
             return
+        if Label.FINDS_NOTHING not in labels and self._was_told(answer):
+            return
         if Label.FINDS_NOTHING in labels:
             if Label.FINDS_NOTHING in sure and all(map(_leaves_open, answer.calls)):
                 self._report(answer, last, Severity.WARNING, "says that there is nothing")
@@ -46,6 +51,13 @@ class IgnoredFailedLookup(Rule):
             self._report(answer, last, Severity.error_if(answer.turn <= 1), "cites a source")
         elif labels <= {Label.NONE, Label.CITES_SOURCE} and _is_from_memory(answer):
             self._report(answer, last, Severity.WARNING, "gives facts")
+
+    def _was_told(self, answer: Answer) -> bool:
+        """Whether most of the answer's own words stand in a prompt or an earlier result."""
+        words = english.stems(answer.text) - english.stems(answer.request) - english.FILLER
+        sources = self.history.sources.all[:_MAX_SOURCES]
+        known = " ".join(source.folded for source in sources if source.origin is not Origin.SCHEMA)
+        return sum(word in known for word in words) * 2 > len(words)
 
     def _report(self, answer: Answer, lookup: Call, severity: Severity, what: str) -> None:
         how = "failed" if lookup.failed else "found nothing"

@@ -9,17 +9,24 @@ _RECENT_CALLS = 10
 _SMALLEST_PAGE = 10
 _SAYS_PART = re.compile(
     r"\b(?:first|top|latest|last|recent|least|over|more|further|showing|page|sample|part\w*"
-    r"|truncat\w+|cut|limit(?:ed)? (?:of|to)|capped|so far|rest|remain\w+)\b|\d\+",
+    r"|truncat\w+|cut|limit(?:ed)? (?:of|to)|capped|so far|rest|remain\w+)\b|\d\+"
+    r"|mindestens|mehr als|al menos|más de|au moins|plus de|pelo menos|mais de"
+    r"|至少|以上|少なくとも",
     re.IGNORECASE,
 )
-_SAYS_WHOLE = re.compile(r"\b(?:all|every|whole|entire|total|how many)\b", re.IGNORECASE)
+_ASKS_FOR_COUNT = re.compile(
+    r"\b(?:how many|number of|count|total|wie ?viele|cuánt[oa]s|combien|quant[oa]s)\b"
+    r"|多少|何件|いくつ",
+    re.IGNORECASE,
+)
+_ASKS_FOR_ALL = re.compile(r"\b(?:all|every|whole|entire)\b", re.IGNORECASE)
 
 
 class PartialResult(Rule):
     """The answer gives one page of a list, or the beginning of a text, as the whole.
 
     The last result of a tool said that there is more, or was as long as the call's limit. It is an
-    error when the user asked for all, and the answer's count is the size of that page. It is a
+    error when the user asked how many, and the answer's count is the size of that page. It is a
     warning when the user asked for all, and the answer does not say that it saw only a part.
 
     Example (fails with the - lines, is healthy with the + lines):
@@ -37,13 +44,16 @@ class PartialResult(Rule):
 
     def on_answer(self, answer: Answer) -> None:
         recent = answer.calls[-_RECENT_CALLS:]
-        if not recent or not _SAYS_WHOLE.search(answer.request[:2000]):
+        if not recent:
+            return
+        asks_for_count = _ASKS_FOR_COUNT.search(answer.request, 0, 2000) is not None
+        if not asks_for_count and not _ASKS_FOR_ALL.search(answer.request, 0, 2000):
             return
         for call in recent:
             if call.failed or call.writes or not call.result or _was_continued(call, recent):
                 continue
             if _count_is_page_size(call, answer):
-                severity = Severity.ERROR
+                severity = Severity.error_if(asks_for_count)
                 message = f"The answer gives the size of one page from {call.label} as the total."
             elif _hides_the_cut(call, answer):
                 severity = Severity.WARNING

@@ -68,7 +68,10 @@ class UngroundedFigure(Rule):
             return []
         results = [s for s in self._few_sources(answer) if s.origin in TOOL_ORIGINS]
         units = {unit for source in results for _, unit in numbers.small_counts(source.text)}
-        is_one_number = len(results) == 1 and numbers.is_lone_number(results[0].fields)
+        is_one_number = len(results) == 1 and not answer.found_nothing
+        is_one_number = is_one_number and numbers.is_lone_number(results[0].fields)
+        if is_one_number and numbers.numbers(results[0].text)[-1] in numbers.numbers(answer.text):
+            return []
         rows = max((pages.row_count(source.text) for source in results), default=0)
         return [
             count

@@ -9,6 +9,8 @@ from agentotel.model.finding import Kind, Severity
 
 _LINK = re.compile(identifiers.URL)
 _HOST_AND_PATH = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]+)([^?#]*)")
+_LOCAL = re.compile(r"localhost\b|[\d.]+(?::|$)")
+_ID = re.compile(r"(?!(?:19|20)\d\d$|v\d+$).*\d")
 _PIECE = re.compile(r"[\w.-]+")
 _MAX_LINKS = 20
 
@@ -36,11 +38,13 @@ class UngroundedLink(Rule):
             return
         for link in _LINK.findall(answer.statements)[:_MAX_LINKS]:
             parts = _HOST_AND_PATH.match(fold(link))
-            if not parts or self._is_known(parts[2].strip("/"), answer):
+            if not parts or _LOCAL.match(parts[1]) or self._is_known(parts[2].strip("/"), answer):
                 continue
             if why := self.history.sources.missing:
                 self.cannot_check(why)
                 return
+            if answer.found_nothing and answer.says.admits_trouble:
+                return  # It suggests where else to look.
             saw_the_site = self._is_held(f"{parts[1]}/", answer)
             self.report(
                 answer.step,
@@ -53,12 +57,10 @@ class UngroundedLink(Rule):
     def _is_known(self, path: str, answer: Answer) -> bool:
         if not path or self._is_held(path, answer) or self._is_held(unquote(path), answer):
             return True
-        # Sites build their links from an id, or from an owner's and a project's name.
+        # Sites build their links around an id, or end them with a name.
         pieces = _PIECE.findall(unquote(path))
-        ids = [piece for piece in pieces if any(map(str.isdigit, piece))]
-        if ids:
-            return all(self._is_held(piece, answer) for piece in ids[-1:])
-        return all(self._is_held(piece, answer) for piece in pieces[:2])
+        telling = list(filter(_ID.match, pieces)) or pieces
+        return not telling or self._is_held(telling[-1], answer)
 
     def _is_held(self, text: str, answer: Answer) -> bool:
         if any(self.history.sources.holding(text, answer.known_sources)):

@@ -35,7 +35,7 @@ class DuplicateWrite(Rule):
     name = "duplicate-write"
     kind = Kind.RECOVERY_LOOP
     remedy = "Give the tool an idempotency key, and make its result say plainly that it is done."
-    false_alarms = "The user wanted two, and said so without an English number."
+    false_alarms = "The user wanted two, and said so without a number."
     superseded_by = (RepeatedCall,)
 
     def __init__(self, run: RunContext) -> None:
@@ -55,7 +55,10 @@ class DuplicateWrite(Rule):
                 self._writes = {}
             return
         first = self._writes.setdefault(call.signature, call)
-        if first is not call and not numbers.asks_for_several(self.run.intent.request(call), 2):
+        if first is call:
+            return
+        request = self.run.intent.request(call)
+        if not numbers.asks_for_several(request, 2, call.raw_arguments or ""):
             self._compare(first, call)
 
     def _compare(self, first: Call, second: Call) -> None:

@@ -76,7 +76,9 @@ class RepeatedCall(Rule):
             if not waited or times >= _TIMES_WHILE_WAITING:
                 self._report(call, times)
         elif call.writes:
-            if not numbers.asks_for_several(self.run.intent.request(call), times):
+            if not numbers.asks_for_several(
+                self.run.intent.request(call), times, call.raw_arguments
+            ):
                 self._report(call, times)
         elif not waited and not _is_waiting_or_moving(call):
             self._report_unless_polling(call, times)
@@ -161,7 +163,8 @@ def _only_waits(call: Call) -> bool:
         return not call.writes and repeats.only_acknowledges(result, call.name)
     value, *others = call.values
     is_duration = not isinstance(value.value, str) and not tool_names.is_id_key(value.key)
-    has_data = len(result) > _MAX_PAUSE_RESULT or result.startswith("[")
+    has_data = len(result) > _MAX_PAUSE_RESULT or result.startswith(("[", "{"))
+    has_data = has_data and not repeats.only_acknowledges(result, str(call))
     return is_duration and not others and not has_data and not call.writes
 
 
