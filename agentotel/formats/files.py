@@ -5,13 +5,15 @@ import io
 import json
 import re
 import zlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any
+from itertools import groupby
+from typing import IO, Any, cast
 
 from agentotel.formats import taubench, transcript
+from agentotel.formats.messages import saved
 from agentotel.formats.otlp import jaeger, logs, otlp_json, tempo
 from agentotel.formats.spans.span import FormatError, Span
 from agentotel.formats.transcript import Transcript
@@ -46,7 +48,7 @@ def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span]
     broken = None
     try:
         stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-        for line, value in json_values(stream):
+        for line, value in _gather_messages(json_values(stream)):
             try:
                 if isinstance(value, FormatError):
                     raise value
@@ -71,6 +73,16 @@ def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span]
         yield Problem(name, line + 1, broken or "the file is empty")
 
 
+def _gather_messages(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """Messages that stand one on each line are one transcript."""
+    for are_messages, group in groupby(values, lambda entry: saved.is_message(entry[1])):
+        if are_messages:
+            entries = list(group)
+            yield entries[0][0], {"messages": [message for _, message in entries]}
+        else:
+            yield from group
+
+
 def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]:
     match value:
         case {"resourceSpans": _}:
@@ -79,8 +91,12 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
             yield otlp_json.read(request)
         case {"batches": batches} | {"trace": {"resourceSpans": batches}}:
             yield tempo.read(batches)
-        case {"messages": _}:
+        case {"messages": _} | {"input": list()} | {"contents": list()}:
             yield transcript.read(value, default_id)
+        case {"input": str(), "output": [{"type": _}, *_]}:
+            yield transcript.read(value, default_id)
+        case list():
+            yield transcript.read({"messages": value}, default_id)
         case {"task_id": _, "reward": _, "traj": _}:
             yield taubench.read(value)
         case {"data": [{"spans": _}, *_] as traces}:
@@ -97,6 +113,9 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
 
 def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     """Each JSON value with its line, or a `FormatError` in its place."""
+    if cast(io.BufferedReader, stream).peek(2).startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        # Windows PowerShell writes this when output is redirected to a file.
+        stream = io.BytesIO(_whole_document(b"", stream).decode("utf-16", "replace").encode())
     lines = enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1)
     filled = ((number, raw) for number, raw in lines if _trimmed(raw))
     start, first = next(filled, (0, b""))
@@ -156,6 +175,9 @@ def _parse(data: bytes, first_line: int) -> Iterator[tuple[int, Any]]:
             line += text.count("\n", counted, gap.end())
             counted = gap.end()
             value, position = _DECODER.raw_decode(text, counted)
+            opening = text.rfind("[", gap.start(), gap.end())
+            if opening >= 0 and saved.is_message(value):  # A bare list of messages is one value.
+                value, position = _DECODER.raw_decode(text, opening)
             yield line, value
     except UnicodeDecodeError as error:
         line += data.count(b"\n", 0, error.start)

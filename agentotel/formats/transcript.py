@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agentotel.formats.messages import openai_chat, parts
+from agentotel.formats.fields import Json, first, pick, pick_objects
+from agentotel.formats.messages import blocks, mixed, parts, saved
 from agentotel.formats.spans.span import FormatError
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import LABELS, Reference
 
-_ROLES = ("system", "user", "assistant", "tool")
+_SYSTEM_KEYS = (
+    *("system", "instructions", "system_prompt", "systemPrompt"),
+    *("system_instruction", "systemInstruction"),
+)
+_REMOTE_HISTORY_KEYS = ("previous_response_id", "conversation", "cachedContent")
 
 
 @dataclass(slots=True)
@@ -22,7 +27,9 @@ class Transcript:
 
 def read(record: dict[str, Any], default_id: str) -> Transcript:
     name = default_id if record.get("id") is None else str(record["id"])
-    steps = _steps(name, _messages(record["messages"]), _tools(record.get("tools")))
+    steps = _steps(name, _system_prompt(record) + _messages(record), _tools(record))
+    if first(record, *_REMOTE_HISTORY_KEYS):
+        steps[0].remote_history = True
     return Transcript(name, _labelled(steps, record))
 
 
@@ -41,40 +48,47 @@ def _labelled(steps: list[Step], record: dict[str, Any]) -> list[Step]:
     return steps
 
 
-def _tools(definitions: Any) -> list[ToolSpec] | None:
+def _tools(record: Json) -> list[ToolSpec] | None:
+    definitions = first(record, "tools", "functions") or pick(list, record, "toolConfig", "tools")
     if definitions is None:
         return None
     if not isinstance(definitions, list) or not all(isinstance(d, dict) for d in definitions):
         raise FormatError("`tools` must be a list of tool definitions, or null")
-    return [parts.read_tool(definition) for definition in definitions] or None
+    specs = [parts.read_tool(tool) for entry in definitions for tool in _tools_in(entry)]
+    # With part of the list unread, a real tool would be taken for an invented one.
+    is_whole = all(spec.name for spec in specs) and not any("tools" in d for d in definitions)
+    return specs if specs and is_whole else None
 
 
-def _messages(records: Any) -> list[Message]:
+def _tools_in(entry: Json) -> list[Json]:
+    """Gemini groups its definitions, and Bedrock wraps each one."""
+    if spec := pick(dict, entry, "toolSpec"):
+        return [spec | {"inputSchema": pick(dict, spec, "inputSchema", "json")}]
+    return pick_objects(first(entry, "functionDeclarations", "function_declarations")) or [entry]
+
+
+def _system_prompt(record: Json) -> list[tuple[int, Message]]:
+    prompt = first(record, *_SYSTEM_KEYS)
+    pieces = blocks.read_pieces(pick(list, prompt, "parts") or prompt, mixed.read_block)
+    return [(0, blocks.join("system", pieces))] if pieces else []
+
+
+def _messages(record: Json) -> list[tuple[int, Message]]:
+    records = first(record, "messages", "contents", "input")
+    if "messages" not in record:
+        # A request of the Responses API may be saved with its response.
+        if isinstance(records, str):
+            records = [{"role": "user", "content": records}]
+        if isinstance(records, list):
+            records = records + pick_objects(record, "output")
     if not isinstance(records, list) or not records:
         raise FormatError("`messages` must be a list with at least one message")
-    messages = []
-    for index, record in enumerate(records):
-        try:
-            messages.append(openai_chat.read_message(record))
-        except (AttributeError, TypeError):
-            raise FormatError(f"message {index} is not in OpenAI's chat format") from None
-        if messages[-1].role != "tool" and _has_other_shape(record):
-            raise FormatError(f"message {index} is in another provider's format, not OpenAI's")
-        if messages[-1].role not in _ROLES:
-            raise FormatError(f"message {index} needs a `role`: one of {', '.join(_ROLES)}")
-    return messages
+    return saved.read(records)
 
 
-def _has_other_shape(record: dict[str, Any]) -> bool:
-    """Read as text, such messages would hide every tool call and pass for a clean run."""
-    content = record.get("content")
-    blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
-    return (content is None and "parts" in record) or any(
-        str(block.get("type")).startswith("tool") or "toolUse" in block for block in blocks
-    )
-
-
-def _steps(trace_id: str, messages: list[Message], tools: list[ToolSpec] | None) -> list[Step]:
+def _steps(
+    trace_id: str, messages: list[tuple[int, Message]], tools: list[ToolSpec] | None
+) -> list[Step]:
     """Each model step holds only what is new to it, so the cost per message is flat."""
     root = Step(StepKind.AGENT, "transcript", trace_id, "root", message_index=0)
     root.end = len(messages) + 1
@@ -82,7 +96,7 @@ def _steps(trace_id: str, messages: list[Message], tools: list[ToolSpec] | None)
     unread: list[Message] = []
     waiting: list[ToolCall] = []
     previous: str | None = None
-    for index, message in enumerate(messages):
+    for index, (index_in_file, message) in enumerate(messages):
         if message.role == "assistant":
             step = Step(StepKind.MODEL, message.name or "assistant", operation="chat", tools=tools)
             step.input_messages, step.reply, step.agent = unread, message, message.name or None
@@ -96,7 +110,8 @@ def _steps(trace_id: str, messages: list[Message], tools: list[ToolSpec] | None)
             unread.append(message)
             continue
         step.trace_id, step.span_id, step.parent_id = trace_id, str(index), root.span_id
-        step.message_index, step.start, step.end = index, index + 1, index + 1
+        step.message_index = index_in_file
+        step.start = step.end = index + 1
         steps.append(step)
     root.input_messages = unread or None  # What no model call came to read.
     return [*steps, root]

@@ -63,7 +63,6 @@ def test_spans_are_recognised_by_content(value):
         (b"\n\nname,age\n", "f, line 3: not JSON; expected OTLP JSON"),
         (b'{"name": "package"}', "f, line 1: not a recording: expected OTLP JSON"),
         (b"\x89PNG", "f, line 1: not UTF-8 text"),
-        (lines(A).decode().encode("utf-16"), "f, line 1: not UTF-8 text"),
         (b'{\n "id": "a",\n "messages": oops,\n "tools": []}', "f, line 3: not valid JSON at col"),
         (b'{\n "id": "a",\n "name": "caf\xe9"\n}', "f, line 3: not UTF-8 text"),
         (b'{"a":' * 100_000, "f, line 1: the JSON is nested too deeply"),

@@ -7,6 +7,7 @@ from agentotel.model.messages import Message, ToolCall
 from tests.formats import samples
 
 USER = {"role": "user", "content": "Hello"}
+REPLY = {"role": "assistant", "content": "Hi"}
 
 
 def call(id, name):
@@ -70,11 +71,20 @@ def test_malformed_arguments_are_kept_as_written():
     ("record", "cause"),
     [
         ({"messages": []}, "at least one message"),
-        ({"messages": [USER, "Hi"]}, "message 1 is not in OpenAI's chat format"),
+        ({"messages": [USER, "Hi"]}, "message 1 is in no known message format"),
         ({"messages": [{"text": "Hi"}]}, "message 0 needs a `role`"),
         ({"messages": [USER], "tools": "all"}, "`tools` must be a list"),
-        ({"messages": [{"role": "model", "parts": [{"text": "Hi"}]}]}, "another provider's"),
-        ({"messages": [{"role": "assistant", "content": [{"type": "tool_use"}]}]}, "provider's"),
+        ({"messages": [{"from": "human", "value": "Hi"}]}, "it has: from, value"),
+        ({"messages": [{"role": "assistant", "text": "Hi"}]}, "read: `text`"),
+        (
+            {"messages": [USER, REPLY | {"tool_uses": [{"tool": "a"}]}]},
+            "1 has a field .* `tool_uses`",
+        ),
+        (
+            {"messages": [REPLY | {"content": [{"type": "action"}]}]},
+            "block that cannot be read: `action`",
+        ),
+        ({"messages": [REPLY | {"tool_calls": [{"tool": "renew"}]}]}, "without a `name`"),
     ],
 )
 def test_what_is_no_transcript_is_refused_with_the_cause(record, cause):

@@ -123,8 +123,7 @@ def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -
 
 def _message(item: dict[str, Any]) -> tuple[Message, ...]:
     item = langchain.unwrap(item)
-    is_langchain = {"additional_kwargs", "type"} <= item.keys() and item.get("content") is not None
-    if is_langchain:
+    if langchain.is_message(item):
         return (_note_masks(langchain.read(item)[0]._replace(name=str(item.get("name") or ""))),)
     return tuple(map(_note_masks, mixed.read(item)))
 

@@ -19,7 +19,18 @@ _REPEATED = (
 def unwrap(message: Json) -> Json:
     """Returns a message's own fields, out of either of LangChain's serialisations."""
     inner = message.get("kwargs" if "lc" in message else "data")
-    return inner if isinstance(inner, dict) and "content" in inner else message
+    if not isinstance(inner, dict) or "content" not in inner:
+        return message
+    if "type" in inner:
+        return inner
+    match message:
+        case {"lc": _, "id": [*_, str(class_name)]}:  # As LangChain.js writes it.
+            return inner | {"type": class_name.removesuffix("Chunk").removesuffix("Message")}
+    return inner | {"type": message.get("type")}
+
+
+def is_message(fields: Json) -> bool:
+    return {"additional_kwargs", "type"} <= fields.keys() and fields.get("content") is not None
 
 
 def read(message: Json) -> list[Message]:

@@ -46,6 +46,11 @@ def read_block(block: Json) -> Message | None:
     return next(filter(None, (known.read_block(block) for known in _FORMATS)), None)
 
 
+def is_result(block: Json) -> bool:
+    piece = read_block(block)
+    return piece is not None and piece.role == "tool"
+
+
 def listed_calls(message: Json) -> tuple[ToolCall, ...]:
     """Reads the calls that OpenAI's chat format and LangChain list beside the content."""
     calls = objects(message.get("tool_calls")) or []

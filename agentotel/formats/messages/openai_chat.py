@@ -49,7 +49,10 @@ def _call(call: Json) -> ToolCall:
     if custom := call.get("custom"):
         return ToolCall.of(call.get("id"), custom.get("name"), {"input": custom.get("input")})
     function = call.get("function") or call
-    return ToolCall.of(call.get("id"), function.get("name"), function.get("arguments"))
+    arguments = function.get("arguments")
+    if arguments is None:
+        return blocks.tool_call(call)  # Other libraries list calls here with their own field names.
+    return ToolCall.of(call.get("id"), function.get("name"), arguments)
 
 
 def read_content(content: Any) -> tuple[str, tuple[str, ...]]:
