@@ -16,7 +16,7 @@ from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.analysis.rule import Policy, Reporter, Rule, in_running_order, tools_at
 from agentotel.analysis.rules import RULES
-from agentotel.model.finding import Finding, Severity
+from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.messages import Message
 from agentotel.model.run import AfterFailure, Ending, Run, UncheckedReason
 from agentotel.model.step import Step
@@ -122,11 +122,12 @@ class Analysis:
                 self._notify(event, answer)
         self._notify(Event.CLOSE, ending)
         if self._stopped:
-            for rule in self._classes:
-                self.unchecked.setdefault(rule.name, self._stopped)
+            self._leave_unchecked(self._classes, self._stopped)
         elif self.history.no_content:
             affected = [rule.name for rule in self._classes if rule.needs_content]
             self.unchecked.update(dict.fromkeys(affected, UncheckedReason.NO_CONTENT))
+        else:
+            self._note_unseen_parts()
         if self._policy:
             self._settle_policy(self._policy)
         score = risk.score(self.findings, risk.signals(self.history, self.provenance))
@@ -140,6 +141,23 @@ class Analysis:
             run.after_failure = self._after_failure()
         self.release()
         return run
+
+    def _note_unseen_parts(self) -> None:
+        """A run is clean only if we saw its request, its calls with their results, and its answer."""
+        history = self.history
+        if not history.sources.has_request:
+            needing = [r for r in self._classes if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
+            self._leave_unchecked(needing, UncheckedReason.NO_REQUEST)
+        if history.is_fragment:
+            self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.FRAGMENT)
+        if history.lacks_results:
+            self._leave_unchecked(self._listeners[Event.RESULT], UncheckedReason.NO_RESULT)
+        if reason := history.why_no_answer():
+            self._leave_unchecked(self._listeners[Event.ANSWER], reason)
+
+    def _leave_unchecked(self, rules: Sequence[type[Rule]], reason: UncheckedReason) -> None:
+        for rule in rules:
+            self.unchecked.setdefault(rule.name, reason)
 
     def _after_failure(self) -> AfterFailure | None:
         if any(finding.rule in _CLAIM_RULE_NAMES for finding in self.findings):

@@ -38,6 +38,9 @@ class UncheckedReason(StrEnum):
     NO_CONTENT = "no_content"
     NO_TOOL_DEFINITIONS = "no_tool_definitions"
     NO_REQUEST = "no_request"
+    NO_RESULT = "no_result"
+    NO_ANSWER = "no_answer"
+    FRAGMENT = "fragment"
     PARTIAL = "partial"
     REMOTE_HISTORY = "remote_history"
     EARLIER_TURNS = "earlier_turns"
@@ -60,6 +63,12 @@ _ADVICE = {
     "gen_ai.tool.definitions, or add `tools` to the transcript",
     UncheckedReason.NO_REQUEST: "the user's request was not seen; record the model calls, or pass "
     "the request to an @agentotel.agent function",
+    UncheckedReason.NO_RESULT: "a tool call has no result; put @agentotel.tool on the tool, or "
+    "record the model call that reads the result",
+    UncheckedReason.NO_ANSWER: "the run's answer was not seen; record the last model call, or "
+    "return the answer from an @agentotel.agent function",
+    UncheckedReason.FRAGMENT: "the run goes on from steps that were not seen; record it whole, "
+    "or put @agentotel.agent around the agent's loop",
     UncheckedReason.PARTIAL: "content was capped, masked, dropped or not text; pass plain data, "
     "declare it with agentotel.trust(), or raise OTEL_ATTRIBUTE_COUNT_LIMIT",
     UncheckedReason.REMOTE_HISTORY: "the provider keeps part of the history; send it with each "

@@ -83,6 +83,8 @@ class Call:
     failed: bool = False
     came_empty: bool = False
     """Its result says that there is nothing."""
+    is_answer: bool = False
+    """The model gave its answer through this call, as with `final_result`."""
 
     @lazy
     def arguments(self) -> dict[str, Any] | None:

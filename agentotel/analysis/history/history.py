@@ -5,6 +5,7 @@ from collections.abc import Generator, Hashable, Iterator
 from dataclasses import replace
 from enum import StrEnum
 
+from agentotel.analysis.history import answers
 from agentotel.analysis.history.calls import Answer, Call, Thread
 from agentotel.analysis.history.sources import Origin, Sources
 from agentotel.model import jsontext
@@ -12,7 +13,7 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.requests import arguments_agree
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import WROTE_CODE, Step, StepKind
-from agentotel.text import tool_results
+from agentotel.text import tool_names, tool_results
 
 _MAX_OPEN_CALLS = 512
 _MAX_COMPUTED_WORDS = 2000
@@ -60,6 +61,7 @@ class History:
         self.no_content = False
         self.gap = False
         """A model call's history shows replies in this turn that we did not see being made."""
+        self._stray_result = False
         self._seen: set[Message] = set()
         self._earlier: dict[Message, Step] = {}
         self._produced: set[Hashable] = set()
@@ -142,6 +144,28 @@ class History:
         if call.step.conversation_id and not self.chats:
             return UncheckedReason.EARLIER_TURNS
         return None if self.sources.has_request else UncheckedReason.NO_REQUEST
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether the run shows traces of steps that we did not see."""
+        return self.gap or self._stray_result
+
+    @property
+    def lacks_results(self) -> bool:
+        return any(
+            not (call.done or call.context or call.is_answer or tool_names.ends_the_work(call.name))
+            for call in self.calls
+        )
+
+    def why_no_answer(self) -> UncheckedReason | None:
+        """Why we cannot tell what the run answered. A run may also end by leaving or handing off."""
+        if self.answer:
+            reply = self.answer.step.reply
+            is_unreadable = reply and reply.media and not self.answer.text.strip()
+            return UncheckedReason.PARTIAL if is_unreadable else None
+        if self.calls and tool_names.ends_the_work(self.calls[-1].name):
+            return None
+        return UncheckedReason.NO_ANSWER
 
     @property
     def may_have_written(self) -> bool:
@@ -249,7 +273,8 @@ class History:
         return None, 0
 
     def _begin_turn(self, thread: Thread, message: Message, continued: bool) -> Events:
-        if continued and thread.last and thread.last.reply and thread.last.reply.tool_calls:
+        is_calling = thread.last and thread.last.reply and thread.last.reply.tool_calls
+        if continued and is_calling and not self._answering_call(thread):
             return  # An interjection: the agent is still at work.
         yield from self._answer(thread, final=False)
         thread.turn += 1
@@ -259,21 +284,39 @@ class History:
 
     def _answer(self, thread: Thread, final: bool) -> Events:
         step = thread.last
-        if not step or not step.reply or step.reply.tool_calls or step.error or step.interruption:
+        if not step or not step.reply or step.error or step.interruption:
             return
         if step.finish_reason == WROTE_CODE:
             return
+        said = step.reply
         calls = thread.calls
+        if said.tool_calls:
+            carrier = self._answering_call(thread)
+            if carrier is None:
+                return
+            carrier.is_answer = True
+            calls = [call for call in calls if call.name != carrier.name]
+            text = carrier.raw_arguments if carrier.arguments else said.text
+            if not text:
+                return  # A bare `finish()` ends the work and says nothing.
+            said = Message("assistant", text)
         if final and self.unasked.calls:
             calls = sorted([*calls, *self.unasked.calls], key=lambda call: call.known_sources)
-        yield from self._give(step, step.reply.text, thread, calls, final)
-        self.dialogue.append(step.reply)
+        yield from self._give(step, said.text, thread, calls, final)
+        self.dialogue.append(said)
+
+    def _answering_call(self, thread: Thread) -> Call | None:
+        """The call of the thread's last reply through which the model gave its answer."""
+        returned = self.root.output if self.root else None
+        last_calls = (call for call in thread.calls if call.step is thread.last)
+        return next((call for call in last_calls if answers.carries_answer(call, returned)), None)
 
     def _give(
         self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool
     ) -> Events:
         known = len(self.sources)
         documents = bool(self.sources.with_origin(Origin.DOCUMENT))
+        text = answers.in_words(text)
         answer = Answer(step, text, thread.request, calls, known, thread.turn, final, documents)
         if final:
             self.answer = answer
@@ -339,6 +382,7 @@ class History:
         if call is None or message.text != call.result:
             self._add_source(step, message, call)
         if call is None:
+            self._stray_result |= not self.calls
             return
         self._seen.add(message)
         call.shown = message.text
