@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import TextIO
 
+RECORDING_PREFIX = "AGENTOTEL_RECORDING_PREFIX"
+"""Names the Python environment whose interpreters join a recording as they start."""
 _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 _PASSED_ON = (*_FROM_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
@@ -25,6 +27,7 @@ def record(program: list[str], recording: Path, policy: Path | None, stdout: Tex
     """Returns the exit status, which is 128 plus the signal's number for a killed program."""
     command = [sys.executable, "-P", "-m", "agentotel.sdk.launch", str(recording), *program]
     variables = {"AGENTOTEL_POLICY": str(policy.absolute())} if policy else {}
+    variables[RECORDING_PREFIX] = ""  # This program may itself have been started by a recorded one.
     child = subprocess.Popen(command, stdout=stdout, close_fds=False, env=os.environ | variables)
 
     def pass_on(number: int, _: object) -> None:

@@ -14,9 +14,11 @@ from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.faults import logger
 from agentotel.sdk import runtime, settings
 from agentotel.sdk.api import lifecycle
+from agentotel.sdk.child import RECORDING_PREFIX
 from agentotel.sdk.export import variables
 from agentotel.sdk.patching import instrument
 
+_RECORDING = "AGENTOTEL_RECORDING"
 _usual_hook = sys.excepthook
 
 
@@ -58,11 +60,27 @@ def _run_script(path: str) -> None:
     exec(code, vars(program))
 
 
+def join_recording() -> None:
+    """Records this interpreter, unless it has outlived the recording."""
+    path = os.environ[_RECORDING]
+    enforcement = settings.enforcement(None, None, None)
+    if os.path.exists(path) and not settings.disabled(bool(enforcement)):
+        _record_to(path, enforcement)
+
+
+def _follow_children(path: str) -> None:
+    """Sets the variables by which `startup/sitecustomize.py` records workers and subprocesses."""
+    startup = os.path.join(os.path.dirname(__file__), "startup")
+    search_path = filter(None, [startup, os.environ.get("PYTHONPATH")])
+    os.environ["PYTHONPATH"] = os.pathsep.join(search_path)
+    os.environ[_RECORDING] = path
+    os.environ[RECORDING_PREFIX] = sys.prefix
+
+
 def main() -> None:
     _, path, *command = sys.argv
-    enforcement = settings.enforcement(None, None, None)
-    if not settings.disabled(bool(enforcement)):
-        _record_to(path, enforcement)
+    _follow_children(path)
+    join_recording()
     sys.excepthook = _print_crash
     if command[0] == "-m":
         sys.argv = command[1:]

@@ -145,7 +145,7 @@ class Scope(Block):
 
         if self._spec and self._spec.effect == "write":
             declared.writes.add(name)
-        wrapper = wrappers.wrap(function, begin)
+        wrapper = wrappers.wrap(function, begin, is_agent=self._kind is StepKind.AGENT)
         vars(wrapper).update(__agentotel_name__=name, __agentotel_spec__=self._spec)
         return cast(F, wrapper)
 

@@ -31,6 +31,8 @@ from agentotel.sdk.tracing.services import Services
 from agentotel.text.tool_results import is_failure
 
 FACTS_KEY = otel_context.create_key("agentotel.facts")
+FACTS_ARGUMENT = "agentotel facts"
+"""The keyword that carries a run's facts from a generator's call to its first read."""
 _STEP_KEY = otel_context.create_key("agentotel.step")
 _MAX_NAME = 256
 _MAX_ERROR_TEXT = 16 * 1024

@@ -2,8 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
-from contextlib import nullcontext
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from contextlib import nullcontext, suppress
 from functools import partial, update_wrapper
 from types import CoroutineType
 from typing import Any
@@ -12,23 +12,25 @@ from opentelemetry import context as otel_context
 
 from agentotel.model.errors import PolicyViolation
 from agentotel.model.faults import guard
-from agentotel.model.step import Step
+from agentotel.model.step import Step, StepKind
 from agentotel.sdk import runtime
 from agentotel.sdk.content.capture import Yields, record_output
+from agentotel.sdk.tracing import streams
 from agentotel.sdk.tracing.enforcement import GATED, admit, tool_error
-from agentotel.sdk.tracing.step import LiveStep
+from agentotel.sdk.tracing.step import FACTS_ARGUMENT, FACTS_KEY, LiveStep
 
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], LiveStep | None]
 ReadResult = Callable[[Step, Any], None]
 
 
-def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def wrap(function: Callable[..., Any], begin: Begin, is_agent: bool = False) -> Callable[..., Any]:
     """The wrapper is of the function's own kind, since frameworks ask `inspect` how to call it."""
     called = function if inspect.isroutine(function) else _implementation(function)
-    if inspect.isasyncgenfunction(called):
-        wrapper = traced_async_generator(function, partial(_begin_yields, begin))
-    elif inspect.isgeneratorfunction(called):
-        wrapper = traced_generator(function, partial(_begin_yields, begin))
+    is_async_generator = inspect.isasyncgenfunction(called)
+    is_generator = is_async_generator or inspect.isgeneratorfunction(called)
+    if is_generator:
+        traced = traced_async_generator if is_async_generator else traced_generator
+        wrapper = traced(partial(_without_facts, function), partial(_begin_yields, begin))
     elif inspect.iscoroutinefunction(called):
         wrapper = _wrap_coroutine(function, begin)
     else:
@@ -37,6 +39,10 @@ def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     for name in dir(type(function)):  # Such as the `cache_clear` of `functools.cache`.
         if not name.startswith("_") and inspect.isroutine(getattr(type(function), name, None)):
             setattr(wrapper, name, getattr(function, name))
+    if is_generator and is_agent:
+        from agentotel.sdk.tracing.early_facts import PassesFacts
+
+        return PassesFacts(wrapper)
     return wrapper
 
 
@@ -135,7 +141,7 @@ def _target(live: LiveStep, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    """Unlike `run_call`, this leaves the step open if the function returns a coroutine."""
+    """Unlike `run_call`, this leaves the step open if the work is still to be done."""
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -151,33 +157,56 @@ def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., 
             live.end(error)
             raise
         if type(result) is CoroutineType:  # An async function under a plain decorator.
-            awaited: Any = await_call(Call(live, record_output), _Pending(live, result), (), {})
+            awaited: Any = _await_result(live, _Pending(live, result))
             awaited.__name__ = result.__name__
             awaited.__qualname__ = result.__qualname__
             return awaited
-        with guard:
-            record_output(live.step, result)
-        live.end()
-        return result
+        return _finish(live, result)
 
     return wrapper
 
 
-class _Pending:
-    """Ends the step of a coroutine that is cancelled or dropped before it starts."""
+async def _await_result(live: LiveStep, work: Callable[[], Awaitable[Any]]) -> Any:
+    try:
+        with Inside(live):
+            result = await work()
+    except BaseException as error:
+        live.end(error)
+        raise
+    return _finish(live, result)
 
-    def __init__(self, live: LiveStep, coroutine: Coroutine[Any, Any, Any]) -> None:
+
+def _finish(live: LiveStep, result: Any) -> Any:
+    """Ends the step, unless it is an agent that does its work as its result is read."""
+    with guard:
+        if live.step.kind is StepKind.AGENT and (stream := streams.find(result)):
+            return streams.replace(result, _continue_in(live, stream))
+        record_output(live.step, result)
+    live.end()
+    return result
+
+
+def _continue_in(live: LiveStep, stream: streams.Stream) -> Any:
+    traced = traced_generator if inspect.isgenerator(stream) else traced_async_generator
+    return traced(_Pending(live, stream), lambda: _Yielding(live))()
+
+
+class _Pending:
+    """Ends the step of a coroutine or generator that is cancelled or dropped before it starts."""
+
+    def __init__(self, live: LiveStep, work: Any) -> None:
         self._live = live
-        self._coroutine = coroutine
+        self._work = work
         self._started = False
 
-    def __call__(self) -> Awaitable[Any]:
+    def __call__(self) -> Any:
         self._started = True
-        return self._coroutine
+        return self._work
 
     def __del__(self) -> None:
         if not self._started:
-            self._coroutine.close()
+            if type(self._work) is CoroutineType:
+                self._work.close()
             self._live.end(GeneratorExit())
 
 
@@ -189,8 +218,7 @@ def _wrap_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[...,
             return tool_error(violation)
         if live is None:
             return await function(*args, **kwargs)
-        call = Call(live, record_output)
-        return await await_call(call, lambda: _target(live, function)(*args, **kwargs), (), {})
+        return await _await_result(live, lambda: _target(live, function)(*args, **kwargs))
 
     return wrapper
 
@@ -203,16 +231,35 @@ class _Yielding(Call):
         self._yields = Yields()
 
     def yielded(self, item: Any) -> None:
+        if type(item) is bytes and self.step.kind is StepKind.AGENT:
+            with suppress(UnicodeDecodeError):  # A response's body is often encoded text.
+                item = item.decode()
         self._yields.add(item)
 
     def ending(self, error: BaseException | None) -> BaseException | None:
         self._yields.record(self.step)
+        if self.step.output and self.step.kind is StepKind.AGENT:
+            self.step.output = streams.without_framing(self.step.output)
         return error
 
 
 def _begin_yields(begin: Begin, /, *args: Any, **kwargs: Any) -> Call | None:
-    live = None if runtime.active is None else begin(args, kwargs)
+    facts = kwargs.pop(FACTS_ARGUMENT, None)
+    if runtime.active is None:
+        return None
+    outer = otel_context.get_current()
+    if facts:
+        otel_context.attach(otel_context.set_value(FACTS_KEY, facts))
+    try:
+        live = begin(args, kwargs)
+    finally:
+        otel_context.attach(outer)
     return _Yielding(live) if live else None
+
+
+def _without_facts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    kwargs.pop(FACTS_ARGUMENT, None)
+    return function(*args, **kwargs)
 
 
 def traced_generator(

@@ -1,0 +1,1 @@
+"""What Python runs first in each interpreter that a recorded program starts."""
