@@ -143,13 +143,15 @@ class Analysis:
         return run
 
     def _note_unseen_parts(self) -> None:
-        """A run is clean only if we saw its request, its calls with their results, and its answer."""
+        """A run is clean only if we saw its request, its calls' results and its answer."""
         history = self.history
         if not history.sources.has_request:
             needing = [r for r in self._classes if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
             self._leave_unchecked(needing, UncheckedReason.NO_REQUEST)
         if history.is_fragment:
             self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.FRAGMENT)
+        if history.root and history.root.error and self.findings:
+            return  # We saw it crash, so there was no more to see.
         if history.lacks_results:
             self._leave_unchecked(self._listeners[Event.RESULT], UncheckedReason.NO_RESULT)
         if reason := history.why_no_answer():

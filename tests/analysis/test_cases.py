@@ -27,8 +27,11 @@ def snapshot_lines():
         run = case.check()
         if run.findings or run.unchecked:
             yield str(case)
-        for rule, why in sorted(run.unchecked.items()):
-            yield f"  unchecked {rule}: {why}"
+        for reason in sorted(set(run.unchecked.values())):
+            rules = sorted(rule for rule, why in run.unchecked.items() if why is reason)
+            # These leave every rule that waits for the missing part unchecked.
+            is_general = reason in ("no_answer", "no_result", "fragment")
+            yield f"  unchecked, {reason}" + ("" if is_general else f": {' '.join(rules)}")
         for found in run.findings:
             yield f"  line {found.message_index}, {found.severity} {found.rule}: {found.message}"
 

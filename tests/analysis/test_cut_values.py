@@ -87,9 +87,10 @@ def test_the_standard_variables(traced, monkeypatch, result, variable, limit, ve
     agentotel.init(tracer_provider=provider, detect=False, capture_content=True, strict=True)
     find_booking = agentotel.tool(name="find_booking")(lambda: result)
     cancel_booking = agentotel.tool(name="cancel_booking")(lambda booking_id: "cancelled")
-    with agentotel.agent("desk", input="Cancel my booking."):
+    with agentotel.agent("desk", input="Cancel my booking.") as agent:
         find_booking()
         cancel_booking("BK-7731")
+        agent.record(output="It is cancelled.")
     (run,), findings = check([exported(traced)])
     assert (findings, run.verdict) == ([], verdict)
 

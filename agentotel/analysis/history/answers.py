@@ -58,7 +58,7 @@ def _lines(key: str, value: Any, depth: int) -> Iterator[str]:
         yield _outcome(succeeded=True)
     elif isinstance(value, str) and value:
         yield value
-    elif isinstance(value, int | float):
+    elif isinstance(value, int | float) and not 0 < value < 1:  # A fraction is the model's score.
         yield f"{key}: {value}"
 
 

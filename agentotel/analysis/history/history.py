@@ -158,7 +158,7 @@ class History:
         )
 
     def why_no_answer(self) -> UncheckedReason | None:
-        """Why we cannot tell what the run answered. A run may also end by leaving or handing off."""
+        """Why we cannot tell what the run answered. One that leaves or hands off needs none."""
         if self.answer:
             reply = self.answer.step.reply
             is_unreadable = reply and reply.media and not self.answer.text.strip()
