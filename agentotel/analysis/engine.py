@@ -145,6 +145,8 @@ class Analysis:
     def _note_unseen_parts(self) -> None:
         """A run is clean only if we saw its request, its calls' results and its answer."""
         history = self.history
+        if history.root and history.root.operation == "tools/call":
+            return  # An MCP server's side of a call belongs to the caller's run.
         if not history.sources.has_request:
             needing = [r for r in self._classes if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
             self._leave_unchecked(needing, UncheckedReason.NO_REQUEST)

@@ -86,8 +86,10 @@ def test_renaming_the_service_in_mid_run_loses_nothing(http, export_to):
         pass
     agentotel.shutdown()
     services = {
-        resource.scope_spans[0].spans[0].name: strings(resource.resource)["service.name"]
+        span.name: strings(resource.resource)["service.name"]
         for resource in http.resource_spans
+        for span in resource.scope_spans[0].spans
+        if span.name != "run summary"
     }
     assert services == {"invoke_agent a": "old", "invoke_agent b": "new"}
 
