@@ -14,6 +14,14 @@ groups:
           sum by (service, agent, kind, severity) (
             (agentotel_collector_findings_total unless agentotel_collector_findings_total offset 15m)
             or increase(agentotel_collector_findings_total[15m]))
+      - record: agentotel:problems:increase15m
+        expr: |
+          sum by (service, version, fingerprint, rule, agent, tool, error_code, severity) (
+            (agentotel_collector_findings_total unless agentotel_collector_findings_total offset 15m)
+            or increase(agentotel_collector_findings_total[15m]))
+      # Its oldest value says when a release was first seen.
+      - record: agentotel:release:seen_seconds
+        expr: max by (service, version) (timestamp(agentotel_collector_runs_total{version!=""}))
 
       - alert: AgentRunsFailing
         expr: |
@@ -33,6 +41,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.agent }} in {{ $labels.service }} repeats calls without progress."
+      # An error that no other release of the week has had, in a release that came after another.
+      - alert: AgentProblemNewInRelease
+        expr: |
+          agentotel:problems:increase15m{severity="error", fingerprint!="other"} > 0
+          and on (service, fingerprint) count by (service, fingerprint) (
+            group by (service, fingerprint, version) (
+              last_over_time(agentotel_collector_findings_total[7d]))) == 1
+          and on (service, version) (
+            min_over_time(agentotel:release:seen_seconds[7d])
+            > on (service) group_left
+            min by (service) (min_over_time(agentotel:release:seen_seconds[7d])))
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.rule }} is new in {{ $labels.service }} {{ $labels.version }}."
+          search: "agentotel.finding.fingerprint={{ $labels.fingerprint }}"
 
   - name: agentotel-processor
     rules:

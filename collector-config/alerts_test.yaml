@@ -37,6 +37,32 @@ tests:
               summary: support in shop broke a policy.
       - {eval_time: 50m, alertname: AgentBrokePolicy}
 
+  - name: A problem that only the later release has fires; an old or a mended one does not
+    interval: 1m
+    input_series:
+      - series: agentotel_collector_runs_total{service="shop", version="1.0", verdict="clean"}
+        values: 0+50x60
+      - series: agentotel_collector_runs_total{service="shop", version="1.1", verdict="clean"}
+        values: _x30 0+50x30
+      - series: agentotel_collector_findings_total{service="shop", version="1.0", fingerprint="old", severity="error"}
+        values: 0+1x60
+      - series: agentotel_collector_findings_total{service="shop", version="1.1", fingerprint="old", severity="error"}
+        values: _x30 0+1x30
+      - series: agentotel_collector_findings_total{service="shop", version="1.0", fingerprint="mended", severity="error"}
+        values: 0+1x60
+      - series: agentotel_collector_findings_total{service="shop", version="1.1", fingerprint="new", rule="false-success", severity="error"}
+        values: _x40 1x20
+    alert_rule_test:
+      - {eval_time: 20m, alertname: AgentProblemNewInRelease}
+      - {eval_time: 38m, alertname: AgentProblemNewInRelease}
+      - eval_time: 42m
+        alertname: AgentProblemNewInRelease
+        exp_alerts:
+          - exp_labels: {severity: warning, service: shop, version: "1.1", fingerprint: new, rule: false-success}
+            exp_annotations:
+              summary: false-success is new in shop 1.1.
+              search: agentotel.finding.fingerprint=new
+
   - name: Several loops fire, and one does not
     interval: 1m
     input_series:

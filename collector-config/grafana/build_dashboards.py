@@ -159,6 +159,19 @@ def failures():
             count("findings_total", KIND, "kind, rule, severity, service, agent, tool"),
             24,
         ),
+        table(
+            "Problems by release",
+            "findings",
+            count("findings_total", KIND, "version, rule, agent, tool, error_code, fingerprint"),
+            16,
+        ),
+        bars(
+            "Failure rate by release",
+            "percentunit",
+            "{{version}}",
+            share("runs_total", FAILED, "version"),
+            8,
+        ),
         latest_findings(),
         bars(
             "Failure rate by number of tool calls",

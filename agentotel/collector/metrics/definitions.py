@@ -13,7 +13,7 @@ OTHER = "other"
 MAX_VALUES = 500  # For each label.
 MAX_SERIES = 2000  # For each metric, not counting those that the overflow goes to.
 _MAX_LENGTH = 128
-_OPEN_ENDED = frozenset({"service", "agent", "tool", "model", "check"})
+_OPEN_ENDED = frozenset("service version agent tool model check error_code fingerprint".split())
 
 
 class Metrics:
@@ -26,7 +26,7 @@ class Metrics:
         ProcessCollector(registry=self.registry)
         count = self._counter
 
-        self.runs = count("runs", "Closed runs.", "service agent verdict")
+        self.runs = count("runs", "Closed runs.", "service version agent verdict")
         self.runs_by_tool_calls = count(
             "runs_by_tool_calls", "Closed runs, by length.", "service agent verdict tool_calls"
         )
@@ -34,7 +34,9 @@ class Metrics:
             "runs_by_handoffs", "Closed runs, by handoffs.", "service agent verdict handoffs"
         )
         self.findings = count(
-            "findings", "Findings.", "service agent tool kind rule severity found_by"
+            "findings",
+            "Findings.",
+            "service version agent tool kind rule severity error_code fingerprint found_by",
         )
         self.feedback = count("feedback", "Outcomes that people gave to runs.", "service outcome")
         self.unchecked = count(

@@ -8,7 +8,7 @@ from math import isfinite
 
 from prometheus_client import Counter
 
-from agentotel.analysis.rules import RULES
+from agentotel.analysis import registry
 from agentotel.collector.metrics.definitions import OTHER, Labels, Metrics
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import usage
@@ -17,7 +17,6 @@ from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_results
 
-_RULE_NAMES = frozenset(rule.name for rule in RULES)
 # By the least count in each band. The zeros make the labels sort as text.
 _TOOL_CALL_BANDS = {0: "00", 1: "01-02", 3: "03-05", 6: "06-10", 11: "11-20", 21: "21+"}
 _HANDOFF_BANDS = {0: "0", 1: "1", 2: "2", 3: "3-4", 5: "5+"}
@@ -36,7 +35,7 @@ class _Sum:
 
 class RunMetrics:
     def __init__(self, metrics: Metrics, policy_rules: Iterable[str] = ()) -> None:
-        self._rule_names = _RULE_NAMES.union(policy_rules)
+        self._rule_names = {*policy_rules, *(rule.name for rule in registry.active())}
         self._metrics = metrics
         self._labels = Labels(metrics.label_overflows)
         self._sums: dict[tuple[object, ...], _Sum] = {}
@@ -66,11 +65,14 @@ class RunMetrics:
             tool = self._tool(step, _offered(steps))
         labels = {
             "service": _service(resource),
+            "version": str(resource.get("service.version", "")),
             "agent": _agent(step, steps),
             "tool": tool,
             "kind": finding.kind.value,
             "rule": self._rule(finding.rule),
             "severity": finding.severity.value,
+            "error_code": finding.error_code or "",
+            "fingerprint": finding.fingerprint,
             "found_by": found_by,
         }
         self._count(self._metrics.findings, labels, finding)
@@ -86,7 +88,7 @@ class RunMetrics:
         agent = _agent(min(agents, key=lambda step: step.start, default=root), steps)
         labels = {"service": service, "agent": agent, "verdict": run.verdict}
         if not counted:
-            self._count(metrics.runs, labels, root)
+            self._count(metrics.runs, labels | {"version": run.version or ""}, root)
             length = _band(_tool_calls(run.steps), _TOOL_CALL_BANDS)
             self._count(metrics.runs_by_tool_calls, labels | {"tool_calls": length}, root)
             handoffs = _band(_handoffs(run.steps), _HANDOFF_BANDS)
