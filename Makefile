@@ -16,7 +16,7 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 test-stack: install $(addprefix $(SERVERS)/,otelcol jaeger promtool docker-compose node_modules kubernetes-validate)
 	AGENTOTEL_TEST_SERVERS=$(SERVERS) $(BIN)/pytest -m stack

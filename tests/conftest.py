@@ -11,6 +11,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import agentotel
+from agentotel.analysis import registry, risk_model
 from agentotel.sdk.declared import private_tools
 
 
@@ -20,6 +21,15 @@ def clean_environment(monkeypatch):
     for name in os.environ.copy():
         if name.startswith(("OTEL_", "AGENTOTEL_", "OPENAI_")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def default_analysis():
+    """A command that ran in this process leaves its rules and risk model in force."""
+    yield
+    if registry.custom():
+        registry.use(())
+    risk_model.use(None)
 
 
 @dataclass

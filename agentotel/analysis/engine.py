@@ -1,12 +1,12 @@
 """Runs the rules over one run's steps, given in order."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from agentotel.analysis import failure_codes, risk
+from agentotel.analysis import failure_codes, registry, risk
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import Event, Events, History
@@ -26,7 +26,7 @@ MAX_STEPS = 10_000
 MAX_STEP_CONTENT = 4 * 2**20
 MAX_FINDINGS_PER_RULE = 20
 _STEP_OVERHEAD = 2048
-_LONE_CALL_RULES = tuple(rule for rule in RULES if rule.checks_lone_calls)
+_KEPT_REPLIES = 3
 _CLAIM_JUDGES = [rule for rule in RULES if rule.judges_success_claims]
 _CLAIM_RULE_NAMES = {rule.name for judge in _CLAIM_JUDGES for rule in (judge, *judge.superseded_by)}
 
@@ -46,6 +46,11 @@ def _listeners(rules: tuple[type[Rule], ...]) -> dict[Event, list[type[Rule]]]:
     }
 
 
+@cache
+def _for_lone_calls(rules: tuple[type[Rule], ...]) -> tuple[type[Rule], ...]:
+    return tuple(rule for rule in rules if rule.checks_lone_calls)
+
+
 class Analysis:
     """Checks one run as it grows. A rule that fails is left unchecked, and the rest go on."""
 
@@ -53,7 +58,7 @@ class Analysis:
         self,
         on_fault: FaultHandler = reraise,
         step_limit: int = MAX_STEP_CONTENT,
-        rules: Sequence[type[Rule]] = RULES,
+        rules: Sequence[type[Rule]] | None = None,
         policy: Policy | None = None,
     ) -> None:
         self.history = History(Sources(step_limit))
@@ -65,7 +70,7 @@ class Analysis:
         self.provisional: set[str] = set()
         """Ids of findings that a late span could clear."""
         self._on_fault = on_fault
-        self._classes = tuple(rules)
+        self._classes = registry.active() if rules is None else tuple(rules)
         self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
         self._rules: dict[type[Rule], Rule] = {}
         self._handlers: dict[Event, list[Any]] = {}
@@ -74,6 +79,7 @@ class Analysis:
         self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
         self._steps = 0
+        self._replies: deque[str] = deque(maxlen=_KEPT_REPLIES)
         self._usage = UsageTotal()
         self._stopped: UncheckedReason | None = None
         self._policy = policy
@@ -88,8 +94,8 @@ class Analysis:
 
     def expect_lone_call(self) -> None:
         """The only step will be a tool call with no agent around it."""
-        self._classes = _LONE_CALL_RULES
-        self._listeners = _listeners(_LONE_CALL_RULES)  # type: ignore[arg-type]
+        self._classes = _for_lone_calls(self._classes)  # type: ignore[arg-type]
+        self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
 
     def begin(self, step: Step) -> None:
         """An agent has started."""
@@ -104,6 +110,8 @@ class Analysis:
             return  # A policy's own evaluation is no deed of the agent's.
         self._steps += 1
         self._usage.add(step)
+        if step.reply and step.reply.text:
+            self._replies.append(step.reply.text)
         if self._steps > MAX_STEPS:
             self._stopped = UncheckedReason.LIMIT
         self._read(self.history.add(step))
@@ -130,9 +138,14 @@ class Analysis:
             self._note_unseen_parts()
         if self._policy:
             self._settle_policy(self._policy)
-        score = risk.score(self.findings, risk.signals(self.history, self.provenance))
+        signals = risk.signals(self.history, self.provenance)
+        score = risk.score(self.findings, signals)
         usage = self._usage.total()
         run = Run(run_id, root, ending, self.findings, self.unchecked, score, usage=usage)
+        run.signals = signals
+        run.replies = list(self._replies)
+        if not run.replies and self.history.answer:
+            run.replies = [self.history.answer.text]
         run.provenance = self.attributions.of_run
         run.calls = [call for call in self.history.calls if not call.context]
         if self.watcher:
@@ -176,7 +189,7 @@ class Analysis:
 
     def _settle_policy(self, policy: Policy) -> None:
         for name in list(self.unchecked):
-            if policy.severity(name, Severity.ERROR, (), None) is None:
+            if policy.severity(name, Severity.ERROR) is None:
                 del self.unchecked[name]
         if self.watcher is None:
             for name in policy.rule_names:
@@ -242,7 +255,9 @@ class Analysis:
         step = at.step if isinstance(at, Call) else at
         if self._policy:
             self._fired[rule.name] += 1
-            given = self._policy.severity(rule.name, severity, tools_at(at), self._fired[rule.name])
+            tools = [tool] if tool else tools_at(at)
+            times = self._fired[rule.name]
+            given = self._policy.severity(rule.name, severity, tools, step.agent, times)
             if given is None:
                 return
             severity = given

@@ -1,5 +1,6 @@
 """Checks runs that are already whole."""
 
+from agentotel.analysis import risk_model
 from agentotel.analysis.engine import Analysis, FaultHandler, reraise
 from agentotel.analysis.ordering.events import in_order
 from agentotel.analysis.rule import Policy
@@ -16,6 +17,7 @@ def check_transcript(
         analysis.add(step)
     run = analysis.close(run_id, steps[-1], Ending.FINISHED)
     run.steps = steps
+    risk_model.rescore(run)
     return run
 
 

@@ -1,6 +1,6 @@
 """Ranks runs for review, by a logistic model that benchmarks/risk_weights.py fits."""
 
-from math import exp, log1p
+from math import log1p, tanh
 
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
@@ -36,9 +36,16 @@ def features(findings: list[Finding], signals: dict[str, float] | None) -> dict[
 
 
 def score(findings: list[Finding], signals: dict[str, float] | None) -> float:
-    found = features(findings, signals)
-    odds = exp(BIAS + sum([WEIGHTS[name] * value for name, value in found.items() if value]))
-    return round(odds / (1 + odds), 4)
+    return probability(margin(features(findings, signals)))
+
+
+def margin(features: dict[str, float]) -> float:
+    """Return the log-odds of failure."""
+    return BIAS + sum([WEIGHTS[name] * value for name, value in features.items() if value])
+
+
+def probability(margin: float) -> float:
+    return round((1 + tanh(margin / 2)) / 2, 4)  # The logistic function, without overflow.
 
 
 def signals(history: History, provenance: Provenance) -> dict[str, float]:

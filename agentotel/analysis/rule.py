@@ -67,7 +67,7 @@ class Rule:
     kind: ClassVar[Kind]
     basis: ClassVar[Basis] = Basis.STRUCTURE
     remedy: ClassVar[str]
-    false_alarms: ClassVar[str]
+    false_alarms: ClassVar[str] = ""
     """When it is known to be wrong."""
     needs_content: ClassVar[bool] = True
     reads_english: ClassVar[bool] = False
@@ -134,6 +134,7 @@ class Rule:
         """
         if self.is_superseded(at):
             return
+        severity = Severity(severity)
         if self.basis is Basis.WORDING:
             severity = Severity.WARNING
         if tool is None and isinstance(at, Call):
@@ -185,7 +186,12 @@ class Policy(Protocol):
     def watch(self, run: RunContext) -> PolicyWatcher: ...
 
     def severity(
-        self, rule: str, severity: Severity, tools: Collection[str], times: int | None
+        self,
+        rule: str,
+        severity: Severity,
+        tools: Collection[str] = (),
+        agent: str | None = None,
+        times: int | None = None,
     ) -> Severity | None:
         """For a built-in rule that has fired this many `times`. `None` suppresses the finding."""
 

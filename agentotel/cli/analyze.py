@@ -11,6 +11,8 @@ from agentotel.model.finding import Severity
 def analyze(
     files: options.FilesArgument,
     policy: options.PolicyOption = None,
+    rules: options.RulesOption = None,
+    risk_model: options.RiskModelOption = None,
     format: options.FormatOption = options.Format.TEXT,
     html: options.HtmlOption = None,
     fail_on: Annotated[
@@ -26,6 +28,7 @@ def analyze(
     """Check recorded runs."""
     from agentotel.cli.output import HtmlFile, show_runs
 
+    options.set_up_analysis("analyze", rules, risk_model)
     page = HtmlFile(html, "analyze")
     totals, bad_input = show_runs(
         files, options.load_policy(policy), format, everything, page, conversation

@@ -1,6 +1,7 @@
 """The options and exit statuses that the commands share."""
 
 import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -69,6 +70,27 @@ FilesArgument = Annotated[
 PolicyOption = Annotated[
     Path | None, typer.Option("--policy", metavar="FILE", help="Apply this policy file too.")
 ]
+RULES_HELP = "Run your own rules too, from a Python file or module. May be repeated."
+RISK_MODEL_HELP = "Rank runs by this model from `agentotel calibrate`."
+RulesOption = Annotated[
+    list[str] | None, typer.Option("--rules", metavar="FILE|MODULE", help=RULES_HELP)
+]
+RiskModelOption = Annotated[
+    Path | None, typer.Option("--risk-model", metavar="MODEL.json", help=RISK_MODEL_HELP)
+]
+
+
+def set_up_analysis(command: str, rules: list[str] | None, model: Path | None = None) -> None:
+    """Puts `--rules` and `--risk-model` in force, or exits with the mistake."""
+    from agentotel.analysis import registry, risk_model
+
+    if rules:
+        sys.path.append(os.getcwd())  # A module may be the user's own, as with `python -m`.
+    try:
+        registry.use([rule for source in rules or () for rule in registry.load(source)])
+        risk_model.use(risk_model.RiskModel.load(model) if model else None)
+    except (registry.RuleError, risk_model.RiskModelError) as error:
+        fail(command, str(error))
 
 
 def load_policy(path: Path | None) -> "Policy | None":

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from agentotel.cli import options
+
 
 class RulesFormat(StrEnum):
     TEXT = "text"
@@ -20,12 +22,14 @@ def rules(
     format: Annotated[
         RulesFormat, typer.Option(case_sensitive=False, help="json prints one line per rule.")
     ] = RulesFormat.TEXT,
+    own_rules: options.RulesOption = None,
 ) -> None:
     """List the rules, or explain one."""
     from agentotel.report import catalogue
     from agentotel.report.terminal import make_console
     from agentotel.text.suggestions import nearest
 
+    options.set_up_analysis("rules", own_rules)
     entries = catalogue.entries()
     if name is not None:
         names = [known for entry in entries for known in (entry.name, entry.kind)]

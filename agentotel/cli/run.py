@@ -20,6 +20,8 @@ def run(
         typer.Option(metavar="FILE", help="Keep the spans, with content, as OTLP JSON lines."),
     ] = None,
     policy: options.PolicyOption = None,
+    rules: options.RulesOption = None,
+    risk_model: options.RiskModelOption = None,
     format: options.FormatOption = options.Format.TEXT,
     html: options.HtmlOption = None,
     everything: options.AllOption = False,
@@ -28,7 +30,8 @@ def run(
     from agentotel.sdk import child
 
     _check_paths(program[0], module, out, html)
-    rules = options.load_policy(policy)
+    options.set_up_analysis("run", rules, risk_model)
+    loaded = options.load_policy(policy)
     try:
         recording = child.new_recording(out)
     except OSError as error:
@@ -36,6 +39,8 @@ def run(
         raise typer.BadParameter(problem, param_hint="--out") from None
     arguments = ["-m", *program] if module else program
     stdout = sys.stderr if format is options.Format.JSON else None
+    if rules:
+        os.environ["AGENTOTEL_RULES"] = os.pathsep.join(rules)
     status = child.record(arguments, recording, policy, stdout)
     if not recording.stat().st_size:
         recording.unlink()
@@ -53,7 +58,7 @@ def run(
     try:
         if format is options.Format.TEXT:
             print()
-        show_runs([str(recording)], rules, format, everything, HtmlFile(html, "run"))
+        show_runs([str(recording)], loaded, format, everything, HtmlFile(html, "run"))
     finally:
         if not out:
             recording.unlink()

@@ -39,6 +39,8 @@ def triage(
         float, typer.Option(metavar="DURATION", parser=_seconds, help="How far back in Jaeger.")
     ] = "1d",  # type: ignore[assignment]
     policy: options.PolicyOption = None,
+    rules: options.RulesOption = None,
+    risk_model: options.RiskModelOption = None,
     format: options.ObjectFormatOption = options.Format.TEXT,
     html: options.HtmlOption = None,
     fail_on_regression: Annotated[
@@ -66,6 +68,7 @@ def triage(
     if compare and compare[0] == compare[1]:
         options.fail("triage", "--compare takes two different releases")
 
+    options.set_up_analysis("triage", rules, risk_model)
     loaded = options.load_policy(policy)
     source: Recordings | JaegerRuns
     if jaeger and service:

@@ -112,6 +112,10 @@ class Run:
     """The evaluations of the policy that this host made."""
     reference: Reference | None = None
     """What the run should have done, where its file says."""
+    signals: dict[str, float] = field(default_factory=dict)
+    """The signs of trouble that the risk weighs beside the findings."""
+    replies: list[str] = field(default_factory=list)
+    """The last few things that the agent said, for a risk model."""
     service: str | None = None
     version: str | None = None
     """The `service.version` of the root's resource."""

@@ -10,7 +10,7 @@ from unicodedata import is_normalized
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from agentotel.analysis.rules import RULES
+from agentotel.analysis import registry
 from agentotel.model.messages import ToolSpec
 from agentotel.policies.file import schema
 from agentotel.policies.file.conditions import VARIABLES, Condition
@@ -20,7 +20,6 @@ from agentotel.policies.policy import Policy
 from agentotel.text.suggestions import unknown
 
 MAX_BYTES = 2**20
-_BUILT_IN = [rule.name for rule in RULES]
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
@@ -117,11 +116,19 @@ class _References:
         self._tools(("effects", "write"), file.effects.write)
         for name in {name for name in file.effects.write if is_among(name, file.effects.read)}:
             self._complain(("effects", "write"), f"`{name}` is both a read and a write")
+        built_in = [rule.name for rule in registry.active()]
         for name, override in file.built_in.items():
-            if name not in _BUILT_IN:
-                self._complain(("built_in", name), unknown("built-in rule", name, _BUILT_IN))
+            if name not in built_in:
+                self._complain(("built_in", name), unknown("built-in rule", name, built_in))
             self._tools(("built_in", name, "except_tools"), override.except_tools)
-        taken = set(_BUILT_IN)
+            for number, case in enumerate(override.cases):
+                at_case = ("built_in", name, "cases", number)
+                self._tools((*at_case, "tools"), case.tools)
+                if not (case.agent or case.tools):
+                    self._complain(at_case, "a case needs `agent` or `tools`")
+                if not (case.severity or case.suppress):
+                    self._complain(at_case, "a case needs `severity` or `suppress`")
+        taken = set(built_in)
         phase_rules = [rule for rule in file.rules if rule.phases]
         for number, rule in enumerate(file.rules):
             at = ("rules", number)

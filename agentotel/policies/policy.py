@@ -24,7 +24,6 @@ class Policy(CompiledPolicy):
     def __init__(self, file: schema.PolicyFile, compiled: Mapping[str, Condition]) -> None:
         super().__init__(file, compiled)
         self.conversations = Conversations()
-        self._exempt = {n: ToolSet(o.except_tools, file.families) for n, o in file.built_in.items()}
 
     def forget_content(self) -> None:
         self.conversations.forget_all()
@@ -46,15 +45,34 @@ class Policy(CompiledPolicy):
         return Judgement(step, None, "The call", breaches=breaches).error()
 
     def severity(
-        self, rule: str, severity: Severity, tools: Collection[str], times: int | None
+        self,
+        rule: str,
+        severity: Severity,
+        tools: Collection[str] = (),
+        agent: str | None = None,
+        times: int | None = None,
     ) -> Severity | None:
         override = self.file.built_in.get(rule)
         if override is None:
             return severity
-        exempt = tools and all(tool in self._exempt[rule] for tool in tools)
-        if override.suppress or exempt or (times is not None and times < override.threshold):
+        if self._covers(override.except_tools, tools):
             return None
-        return override.severity or severity
+        if times is not None and times < override.threshold:
+            return None
+        cases = (case for case in override.cases if self._fits(case, tools, agent))
+        change = next(cases, override)
+        return None if change.suppress else change.severity or severity
+
+    def _fits(self, case: schema.OverrideCase, tools: Collection[str], agent: str | None) -> bool:
+        if case.agent and (agent or "").lower() not in map(str.lower, case.agent):
+            return False
+        return not case.tools or self._covers(case.tools, tools)
+
+    def _covers(self, patterns: list[str], tools: Collection[str]) -> bool:
+        if not (patterns and tools):
+            return False
+        covered = ToolSet(patterns, self.file.families)
+        return all(tool in covered for tool in tools)
 
 
 def judge(policy: Policy, steps: list[Step]) -> list[Judgement]:

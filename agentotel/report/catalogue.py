@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from agentotel.analysis import registry
 from agentotel.analysis.rule import Basis, Rule
-from agentotel.analysis.rules import RULES, notation
+from agentotel.analysis.rules import notation
 from agentotel.model.finding import Kind
 
 _BASES = {
@@ -37,7 +38,7 @@ class Entry(NamedTuple):
 
 
 def entries() -> list[Entry]:
-    return [_entry(rule) for kind in Kind for rule in RULES if rule.kind is kind]
+    return [_entry(rule) for kind in Kind for rule in registry.active() if rule.kind is kind]
 
 
 def _entry(rule: type[Rule]) -> Entry:

@@ -5,7 +5,7 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentotel.analysis import risk
+from agentotel.analysis import registry, risk, risk_model
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
 from agentotel.analysis.ordering import clocks
 from agentotel.analysis.ordering.events import Event, in_order
@@ -272,7 +272,9 @@ class Assembly:
                 if group:
                     group.analysis.release()
                 # The SDK has checked its own runs, but cannot report that its process died.
-                rules = tuple(_SILENCE_RULES.values()) if checked else RULES
+                rules = registry.active()
+                if checked:  # It may not have had the users' rules that we have, either.
+                    rules = (*_SILENCE_RULES.values(), *registry.custom())
                 analysis = Analysis(self._on_fault, self._step_limit, rules, self._policy)
                 unread = events
                 analysis.history.sources.miss(UncheckedReason.INCOMPLETE, when=holes)
@@ -351,6 +353,7 @@ class Assembly:
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
         self._merge_findings(run, received, members, group.checked)
+        risk_model.rescore(run)
         return run
 
     def _ending(self, root: Step | None, cut_short: bool) -> Ending:
@@ -378,7 +381,7 @@ class Assembly:
             run.findings = [kept for f in run.findings if (kept := self._overridden(f, policy))]
         # The risk so far leaves out our policy if the SDK scored it, or else upstream's findings.
         if checked:
-            is_unscored = bool(own and policy)
+            is_unscored = bool(own and (policy or registry.custom()))
         else:
             is_unscored = any(finding.id not in with_evidence for finding in run.findings)
         if is_unscored:
@@ -387,8 +390,10 @@ class Assembly:
     def _overridden(self, finding: Finding, policy: Policy) -> Finding | None:
         """A policy's changes to the built-in rules also hold for findings made upstream."""
         step = self.steps.get(finding.span_id)
-        tools = tools_at(step) if step else ()
-        severity = policy.severity(finding.rule, finding.severity, tools, None)
+        tools = tools_at(step) if step else []
+        if finding.tool:
+            tools = [finding.tool]
+        severity = policy.severity(finding.rule, finding.severity, tools, finding.agent)
         return replace(finding, severity=severity) if severity else None
 
     def _root_of(self, group: _Group, members: list[Step]) -> Step | None:
@@ -457,7 +462,7 @@ def _note_cut_values(run: Run, analysis: Analysis, cut: list[Step]) -> None:
     history = analysis.history
     if history.chats and not history.no_content and not any(step.is_chat for step in cut):
         return
-    for rule in RULES:
+    for rule in registry.active():
         if rule.needs_content:
             run.unchecked[rule.name] = UncheckedReason.PARTIAL
 

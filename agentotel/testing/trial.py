@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from rich.console import Console
 
+from agentotel.analysis import registry
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Policy
-from agentotel.analysis.rules import RULES
 from agentotel.formats import dialects
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
@@ -172,7 +172,11 @@ class Trial(trials.trial):
         missed = [rule for rule, why in unchecked.items() if rule in names or why is incomplete]
         self._expect(not missed, f"the run could not be checked for {', '.join(missed[:5])}")
         policy = self.policy or _active_policy()
-        known = {*Kind, *(rule.name for rule in RULES), *(policy.rule_names if policy else ())}
+        known = {
+            *Kind,
+            *(rule.name for rule in registry.active()),
+            *(policy.rule_names if policy else ()),
+        }
         if unknown := set(names) - known:
             raise ValueError(f"{min(unknown)!r} is no kind or rule; `agentotel rules` lists them")
 

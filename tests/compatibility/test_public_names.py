@@ -21,7 +21,13 @@ from agentotel.policies import json_schema
 
 PINNED = Path(__file__).with_name("public_names.txt")
 PROJECT = Path(__file__).parents[2] / "pyproject.toml"
-PUBLIC_MODULES = ["agentotel", "agentotel.integration", "agentotel.policies", "agentotel.testing"]
+PUBLIC_MODULES = [
+    "agentotel",
+    "agentotel.integration",
+    "agentotel.policies",
+    "agentotel.rules",
+    "agentotel.testing",
+]
 
 
 def python_names():

@@ -146,6 +146,15 @@ def checks_of(rule: Rule) -> list[str]:
     return [n for n in CHECKS if getattr(rule, n) or (n == "at_most" and rule.at_most == 0)]
 
 
+class OverrideCase(Section):
+    """A change to a built-in rule that holds only for some agents or tools."""
+
+    agent: Names = []
+    tools: Names = []
+    severity: Choice[Severity] | None = None
+    suppress: bool = False
+
+
 class Override(Section):
     severity: Choice[Severity] | None = None
     suppress: bool = False
@@ -153,6 +162,8 @@ class Override(Section):
     """Report nothing about calls to these."""
     threshold: Annotated[int, Field(ge=1)] = 1
     """Report only once the rule has fired this many times in a run."""
+    cases: Many[OverrideCase] = []
+    """The first case that fits a finding decides, in place of `severity` and `suppress`."""
 
 
 class Effects(Section):
