@@ -11,6 +11,8 @@ MAX_RUN_ATTRIBUTES = 64
 
 RETURNED_ERROR = "returned_error"
 """The error type of a tool that raised nothing, and whose result reports a failure."""
+SERVED_CALL = "tools/call"
+"""The operation of an MCP server's side of a call, which the caller's run counts and checks."""
 WROTE_CODE = "code"
 """The finish reason of a reply that is a program for the agent to run, and so is no answer."""
 
@@ -97,6 +99,8 @@ class Step:
     input_tokens: int | None = None
     """Cached tokens included."""
     output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    """Of the output tokens, those that the model spent on thinking."""
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     cache_write_1h_tokens: int | None = None
@@ -116,6 +120,8 @@ class Step:
     spec: ToolSpec | None = None
     unlisted: bool | None = None
     """Its server does not list the name, which a model may have made up. Only the SDK knows."""
+    served: bool | None = None
+    """This process answers the call as an MCP server. Only the SDK knows."""
     internal: bool | None = None
     """Called by another tool's code, so not the agent's choice."""
 

@@ -61,7 +61,8 @@ def reasoning_tokens(usage: Mapping[str, Any]) -> int:
 
 
 def add_uncounted_tokens(step: Step, total: object, reasoning: int) -> None:
-    """Some providers leave reasoning out of the output count, or the cache out of the input."""
+    """Notes the reasoning tokens, and adds those or the cache's where a count leaves them out."""
+    step.reasoning_tokens = reasoning or None
     if step.input_tokens is None or step.output_tokens is None:
         return
     uncounted = total - step.input_tokens - step.output_tokens if isinstance(total, int) else 0
@@ -79,7 +80,7 @@ def add_up(step: Step, parts: list[Step]) -> None:
     """Makes a call's token counts the sum of its parts, each of which is priced alone."""
     step.billed_apart = parts
     step.cost = None
-    for field in prices.TOKEN_FIELDS.values():
+    for field in (*prices.TOKEN_FIELDS.values(), "reasoning_tokens"):
         counts = [count for part in parts if (count := getattr(part, field)) is not None]
         setattr(step, field, sum(counts) if counts else None)
 

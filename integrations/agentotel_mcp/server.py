@@ -108,7 +108,7 @@ def _begin(server: Any, params: Any) -> LiveStep | None:
         request = as_json(params)
         name, caller = pick(str, request, "name") or "", _caller(request)
         spec = _catalogue.spec(server, name)
-        step = Step(StepKind.TOOL, name, spec=spec, unlisted=spec is None or None)
+        step = Step(StepKind.TOOL, name, spec=spec, unlisted=spec is None or None, served=True)
         record_input(step, request.get("arguments") or {})
         if caller is not None:
             # The caller's run counts and checks this call. Ours is only the far end of it.

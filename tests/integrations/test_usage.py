@@ -241,3 +241,11 @@ def test_another_emitters_reasoning_is_counted_once(total, wrote):
     step = dialects.read(Span("1" * 32, "2" * 16, None, "chat", 1, 2, attributes, {})).body
     assert step.output_tokens == wrote
     assert step.cost == pytest.approx(list_price("grok-4", 800, wrote))
+
+
+@pytest.mark.parametrize("way", ["client", "langchain"])
+def test_reasoning_tokens_are_written(traced, way):
+    usage = {"prompt_tokens": 80, "completion_tokens": 40, "total_tokens": 120}
+    details = {"completion_tokens_details": {"reasoning_tokens": 30}}
+    ask_openai(way, "mock.invalid", "o3", usage | details)
+    assert traced.span("chat o3").attributes["gen_ai.usage.reasoning.output_tokens"] == 30

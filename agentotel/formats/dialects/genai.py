@@ -10,7 +10,7 @@ from agentotel.formats.spans.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolSpec
-from agentotel.model.step import Step, StepKind
+from agentotel.model.step import SERVED_CALL, Step, StepKind
 
 _KINDS = {
     "chat": StepKind.MODEL,
@@ -67,6 +67,10 @@ def read_as(kind: StepKind, span: Span) -> Step:
         _read_theirs(span, step)
     elif kind is StepKind.MODEL:
         _read_our_model(attributes, step)
+    elif kind is StepKind.RETRIEVAL and names.OUTPUT in attributes:
+        step.output = jsontext.as_text(attributes[names.OUTPUT])
+    elif kind is StepKind.OTHER and attributes.get(names.MCP_METHOD) == SERVED_CALL:
+        step.operation = SERVED_CALL
     return step
 
 

@@ -7,7 +7,7 @@ from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
 from agentotel.model.messages import Message, ToolSpec
-from agentotel.model.step import Step, StepKind
+from agentotel.model.step import SERVED_CALL, Step, StepKind
 
 # Field of the step, attribute, type.
 Table = tuple[tuple[str, str, type], ...]
@@ -32,6 +32,7 @@ _MODEL: Table = (
     ("remote_history", names.REMOTE_HISTORY, bool),
     ("input_tokens", names.INPUT_TOKENS, int),
     ("output_tokens", names.OUTPUT_TOKENS, int),
+    ("reasoning_tokens", names.REASONING_TOKENS, int),
     ("cached_tokens", names.CACHED_TOKENS, int),
     ("cache_write_tokens", names.CACHE_WRITE_TOKENS, int),
     ("cache_write_1h_tokens", names.CACHE_WRITE_1H_TOKENS, int),
@@ -127,6 +128,10 @@ def identity(step: Step) -> Attributes:
         attributes[names.OPERATION] = operation
     if step.kind is StepKind.HANDOFF:
         attributes[names.TOOL_NAME] = f"transfer_to_{step.name}"
+    elif step.operation == SERVED_CALL:
+        attributes[names.OPERATION] = _OPERATIONS[StepKind.TOOL]
+        attributes[names.MCP_METHOD] = SERVED_CALL
+        attributes[names.TOOL_NAME] = step.name
     return attributes
 
 
@@ -137,6 +142,8 @@ def structure(step: Step) -> Attributes:
         for field, attribute, _ in FIELDS[step.kind]
         if (value := getattr(step, field)) is not None
     }
+    if step.operation == SERVED_CALL:
+        del attributes[names.OPERATION]  # `identity` has the conventions' word for it.
     if step.finish_reason is not None:
         attributes[names.FINISH_REASONS] = [step.finish_reason]
     if step.spec and step.spec.effect:

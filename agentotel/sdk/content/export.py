@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from agentotel.formats.spans import steps
+from agentotel.formats.spans import conventional, steps
 from agentotel.formats.spans.span import Attributes
 from agentotel.model import attributes as names
 from agentotel.model import jsontext
@@ -41,6 +41,9 @@ def exportable(step: Step, redact: Redactor | None, private_tools: set[str]) -> 
             attributes[names.PARTIAL] = True
     if not redact:
         _add_repeated(step, attributes)
+    # These are made from the masked text, because masking goes by keys that they leave out.
+    for name, text in conventional.forms_of(step.kind, attributes).items():
+        attributes[name] = _cap(text)
     return attributes
 
 
