@@ -69,6 +69,8 @@ def watch(streams: Streams, response: Any, exchange: Exchange) -> None:
         if pick(bool, getattr(response, "_hidden_params", None), "cache_hit"):
             body.pop("usage", None)  # No model was called, so nothing was billed.
         exchange.end_with(body)
+    elif getattr(response, "custom_llm_provider", None) == "cached_response":
+        streams.watch(response, exchange, partial(_add_cached_chunk, exchange))
     elif exchange.streamed:
         add_usage = partial(_add_usage, exchange, getattr(response, "chunks", []))
         streams.watch(response, exchange, partial(_add_chunk, exchange), add_usage)
@@ -76,6 +78,10 @@ def watch(streams: Streams, response: Any, exchange: Exchange) -> None:
 
 def _add_chunk(exchange: Exchange, chunk: Any) -> None:
     exchange.add_event(_plain(chunk))
+
+
+def _add_cached_chunk(exchange: Exchange, chunk: Any) -> None:
+    exchange.add_event(_plain(chunk) | {"usage": None})
 
 
 def _add_usage(exchange: Exchange, chunks: list[Any]) -> None:

@@ -301,6 +301,19 @@ async def test_a_shell_tool_is_a_tool_step(traced):
     assert traced.span("execute_tool shell").attributes["gen_ai.tool.call.id"] == "call_1"
 
 
+async def test_a_patch_that_the_editor_reports_as_failed_is_a_failed_call(traced):
+    class Editor:
+        def delete_file(self, operation):
+            return agents.ApplyPatchResult(status="failed", output="The file is in use.")
+
+    item = {"type": "apply_patch_call", "id": "ap_1", "call_id": "call_1", "status": "completed"}
+    item["operation"] = {"type": "delete_file", "path": "notes.txt"}
+    replies = wire.response(output=[item]), wire.response("No luck.")
+    model = agents.OpenAIResponsesModel(wire.MODEL, wire.Server(*replies).async_client())
+    await Runner.run(support(model, tools=[agents.ApplyPatchTool(Editor())]), "Delete notes.txt.")
+    assert outcome(traced.span("execute_tool apply_patch")) == "tool_error"
+
+
 async def test_an_mcp_tool_is_one_span_with_the_servers_hints_and_errors(traced):
     from agents.mcp import MCPServerStreamableHttp
 

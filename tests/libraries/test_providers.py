@@ -23,7 +23,7 @@ RUNS = [PARALLEL, RETURNING_ERRORS[0], LOOPING, GREETING, GREETING, GREETING]
 @pytest.fixture(scope="module")
 def outcome():
     outcome = run_program(Library("provider_features.py", "providers.txt"), RUNS)
-    assert len(outcome.runs) == len(RUNS) + 1, outcome.printed  # One question is asked twice.
+    assert len(outcome.runs) == len(RUNS) + 2, outcome.printed  # Two replies come from a cache.
     return outcome
 
 
@@ -43,9 +43,8 @@ def test_a_halt_gets_past_automatic_function_calling(outcome):
 
 
 def test_every_call_that_reached_a_model_is_priced(outcome):
-    *billed, from_cache = (run["usage"]["cost"] for run in outcome.runs)
-    assert all(billed)
-    assert not from_cache
+    priced = [bool(run["usage"]["cost"]) for run in outcome.runs]
+    assert priced == [True] * len(RUNS) + [False, False]
 
 
 def test_litellm_names_the_provider_behind_it(outcome):

@@ -40,7 +40,6 @@ async def main():
                 pass
         else:
             loop_by_hand(question)
-    await client.aio.aclose()
 
 
 asyncio.run(main())

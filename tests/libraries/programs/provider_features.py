@@ -43,5 +43,9 @@ for chunk in ask(**GEMINI, messages=as_messages(left_early), stream=True):
     if chunk.choices[0].finish_reason:
         break
 litellm.cache = litellm.Cache()
+litellm.cache.get_cache_key = lambda *_, **__: "one key for plain and streamed calls"
 for _ in range(2):
     ask(**GEMINI, messages=as_messages(cached))
+list(
+    ask(**GEMINI, messages=as_messages(cached), stream=True, stream_options={"include_usage": True})
+)
