@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -119,3 +120,17 @@ def test_a_signal_reaches_the_program_and_its_run_is_still_shown(number, status)
         process.send_signal(number)
         assert "tool look_up" in process.communicate(timeout=30)[0]
     assert process.returncode == status
+
+
+def test_a_child_interpreter_is_recorded_and_keeps_its_own_sitecustomize(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("CUSTOM = True")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    child = tmp_path / "child.py"
+    child.write_text("from sitecustomize import CUSTOM\n" + AGENT)
+    parent = tmp_path / "parent.py"
+    parent.write_text(
+        "import subprocess, sys; subprocess.check_call([sys.executable, sys.argv[1]])"
+    )
+    command = [*COMMAND, "run", "--format", "json", parent, child]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert [json.loads(line)["agent"] for line in done.stdout.splitlines()] == ["forecast"]
