@@ -1,12 +1,15 @@
 """`agentotel collect`. Each option is also a variable, and a key of the --config file."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from agentotel.cli import options
+
+_KEEPING_SECONDS = 10.0
 
 
 def _option(name: str, metavar: str | None, help: str, **more: Any) -> Any:
@@ -64,6 +67,10 @@ def collect(
     out: Annotated[
         Path | None, _option("out", "FILE", "Append spans and findings here, as OTLP JSON lines.")
     ] = None,
+    keep_failures: Annotated[
+        Path | None,
+        _option("keep-failures", "DIR", "Write each run with a finding here, with its content."),
+    ] = None,
     policy: Annotated[Path | None, _option("policy", "FILE", "Apply this policy file too.")] = None,
     strip_content: Annotated[
         bool, _option("strip-content", None, "Remove prompts and all other content after checking.")
@@ -118,9 +125,17 @@ def collect(
     from agentotel.collector import settings as setup
     from agentotel.collector.server import serve
     from agentotel.report.terminal import finding_printer
+    from agentotel.runs.failure_folder import FailureFolder
+    from agentotel.sdk.content.evidence import keep_assembled
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("agentotel").setLevel(logging.INFO)
+    folder = FailureFolder(keep_failures) if keep_failures else None
+    try:
+        if folder:
+            folder.create()
+    except OSError as error:
+        options.fail("collect", f"cannot keep failures in {keep_failures}: {error.strerror}")
     try:
         settings = setup.Settings(
             *setup.listeners(http, grpc),
@@ -132,6 +147,7 @@ def collect(
             forward_headers=setup.parse_headers(forward_headers),
             forward_ca=forward_ca,
             out=out,
+            keep_failure=folder and partial(keep_assembled, folder),
             policy=options.load_policy(policy),
             idle_seconds=idle_timeout,
             max_run_bytes=run_memory * 2**20,
@@ -144,3 +160,5 @@ def collect(
     except setup.SetupError as error:
         typer.echo(f"agentotel collect: {error}", err=True)
         raise typer.Exit(options.BAD_INPUT) from None
+    if folder:
+        folder.wait(_KEEPING_SECONDS)

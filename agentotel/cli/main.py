@@ -10,6 +10,7 @@ from agentotel.cli.collect import collect
 from agentotel.cli.doctor import doctor
 from agentotel.cli.evaluate import evaluate
 from agentotel.cli.learn import learn
+from agentotel.cli.make_test import make_test
 from agentotel.cli.policy import policy
 from agentotel.cli.reliability import reliability
 from agentotel.cli.replay import replay
@@ -29,6 +30,7 @@ app = typer.Typer(
 app.command(context_settings={"allow_interspersed_args": False})(run)
 app.command()(analyze)
 app.command()(triage)
+app.command()(make_test)
 app.command()(collect)
 app.command()(reliability)
 app.command()(learn)

@@ -43,6 +43,7 @@ from agentotel.sdk.declared import pauses
 from agentotel.sdk.patching import Integration, Patches
 from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.enforcement import admit, is_enforced, tool_error
+from agentotel.sdk.tracing.recorded_answer import RecordedAnswer
 from agentotel.sdk.tracing.step import LiveStep, describe_failure, enclosing
 from agentotel.sdk.tracing.wrappers import (
     Call,
@@ -67,6 +68,7 @@ __all__ = [
     "Message",
     "ModelCalls",
     "Patches",
+    "RecordedAnswer",
     "Step",
     "StepKind",
     "Streams",

@@ -13,6 +13,7 @@ from agentotel.model.step import Step, StepKind
 from agentotel.sdk.content.capture import record_input, record_output
 from agentotel.sdk.runtime import is_on
 from agentotel.sdk.tracing.enforcement import admit, is_enforced, tool_error
+from agentotel.sdk.tracing.recorded_answer import RecordedAnswer
 from agentotel.sdk.tracing.wrappers import Call, ReadResult, await_call, run_call
 
 TOOL_ERROR = "tool_error"
@@ -58,6 +59,8 @@ class ToolTracer:
     read: ReadResult = record_output
     refuse: Callable[[ToolUse, str], Any] = lambda _, text: text
     """Makes the method's result out of the text that tells the model of a denial."""
+    play_back: Callable[[ToolUse, RecordedAnswer], Any] = lambda _, answer: answer.result()
+    """Makes the method's result out of a regression test's recording."""
 
     def run(self, wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
         use = self._use(instance, args, kwargs)
@@ -67,6 +70,8 @@ class ToolTracer:
             call = self._admit(use)
         except PolicyViolation as violation:
             return self.refuse(use, tool_error(violation))
+        except RecordedAnswer as answer:
+            return self.play_back(use, answer)
         return run_call(call, wrapped, args, kwargs)
 
     async def run_async(self, wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
@@ -77,6 +82,8 @@ class ToolTracer:
             call = self._admit(use)
         except PolicyViolation as violation:
             return self.refuse(use, tool_error(violation))
+        except RecordedAnswer as answer:
+            return self.play_back(use, answer)
         return await await_call(call, wrapped, args, kwargs)
 
     def _use(self, instance: Any, args: Any, kwargs: Any) -> ToolUse | None:

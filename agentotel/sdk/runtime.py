@@ -1,5 +1,6 @@
 """The SDK's state in this process, and how every step begins. Before `init()` there is none."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
@@ -27,6 +28,8 @@ class Runtime(Services):
         self.loops = ToolLoops(self)
         self.policies: WeakSet[Policy] = WeakSet()
         """The policies that were in force. The application may hold on to them."""
+        self.playback: Callable[[LiveStep], Exception] | None = None
+        """In a regression test, ends a tool's step and returns its `RecordedAnswer`."""
 
     def after_fork(self) -> None:
         self.loops.forget_all()

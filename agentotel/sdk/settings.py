@@ -25,6 +25,9 @@ _STANDARD_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 class Settings:
     service_name: str | None = None
     capture_content: bool = False
+    capture_evidence: bool = False
+    """Export the evidence of findings, though other content is not captured."""
+    keep_failures: str | None = None
     detect: bool = True
     policy: "Policy | None" = None
     halt_on: frozenset[str] = frozenset()
@@ -45,10 +48,11 @@ class Settings:
 
 def from_environment() -> Settings:
     standard = os.environ.get(_STANDARD_CAPTURE, "").strip().upper()
+    variable = "AGENTOTEL_CAPTURE_CONTENT"
+    is_standard_on = standard in ("SPAN_ONLY", "SPAN_AND_EVENT")
     return Settings(
-        capture_content=flag(
-            "AGENTOTEL_CAPTURE_CONTENT", standard in ("SPAN_ONLY", "SPAN_AND_EVENT")
-        ),
+        **_capture(variable, os.environ.get(variable, ""), is_standard_on),
+        keep_failures=os.environ.get("AGENTOTEL_KEEP_FAILURES", "").strip() or None,
         detect=flag("AGENTOTEL_DETECT", True),
         serverless=flag("AGENTOTEL_SERVERLESS", "AWS_LAMBDA_FUNCTION_NAME" in os.environ),
         strict=flag("AGENTOTEL_STRICT", False),
@@ -99,12 +103,26 @@ def enforcement(
 def checked(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given. A switch may be text, and "false" must not count as true."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"capture_content", "detect", "serverless", "strict"}:
+    for name in given.keys() & {"detect", "serverless", "strict"}:
         given[name] = boolean(name, given[name], getattr(Settings(), name))
+    if "capture_content" in given:
+        given |= _capture("capture_content", given["capture_content"], False)
+    if not isinstance(folder := given.get("keep_failures", ""), str | os.PathLike):
+        if folder is not False:
+            logger.warning("keep_failures takes the path of a folder; no run is kept")
+        given["keep_failures"] = None
     if inspect.iscoroutinefunction(given.get("on_finding")):
         logger.warning("on_finding is ignored: it must be a plain function, not a coroutine")
         del given["on_finding"]
     return given
+
+
+def _capture(name: str, setting: object, default: bool) -> dict[str, Any]:
+    is_evidence_only = str(setting).strip().lower() == "findings"
+    return {
+        "capture_content": not is_evidence_only and boolean(name, setting, default),
+        "capture_evidence": is_evidence_only,
+    }
 
 
 def flag(variable: str, default: bool) -> bool:

@@ -10,6 +10,7 @@ from agentotel.integration import (
     Call,
     Json,
     Patches,
+    RecordedAnswer,
     Step,
     StepKind,
     admit,
@@ -68,12 +69,12 @@ async def _run_async(wrapped: Any, _: object, args: Any, kwargs: Any) -> Any:
 def _call(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     """An older runner calls its tools inside the handler that turns exceptions into results."""
     call, refusal = _begin(_record_content, tool, _request(tool, *args, **kwargs))
-    return refusal.get("content") or run_call(call, wrapped, args, kwargs)
+    return refusal["content"] if refusal else run_call(call, wrapped, args, kwargs)
 
 
 async def _call_async(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     call, refusal = _begin(_record_content, tool, _request(tool, *args, **kwargs))
-    return refusal.get("content") or await await_call(call, wrapped, args, kwargs)
+    return refusal["content"] if refusal else await await_call(call, wrapped, args, kwargs)
 
 
 def _request(tool: Any, input: object) -> SimpleNamespace:
@@ -92,15 +93,17 @@ def _begin(read: Any, *arguments: Any) -> tuple[Call | None, Json]:
     try:
         admit(call.live if call else None, request.name)
     except PolicyViolation as violation:
-        result = {
-            "type": "tool_result",
-            "tool_use_id": request.id,
-            "content": tool_error(violation),
-        }
-        if toolset := getattr(request, "toolset_name", None):
-            result["toolset_name"] = toolset
-        return None, result | {"is_error": True}
+        return None, _result(request, tool_error(violation), is_error=True)
+    except RecordedAnswer as answer:
+        return None, _result(request, answer.text(), is_error=answer.error is not None)
     return call, {}
+
+
+def _result(request: Any, text: str, is_error: bool) -> Json:
+    result = {"type": "tool_result", "tool_use_id": request.id, "content": text}
+    if toolset := getattr(request, "toolset_name", None):
+        result["toolset_name"] = toolset
+    return result | {"is_error": is_error}
 
 
 def _step(tool: Any, request: Any) -> Step:

@@ -7,6 +7,7 @@ from agentotel.integration import (
     Call,
     Integration,
     Patches,
+    RecordedAnswer,
     Step,
     ToolTracer,
     ToolUse,
@@ -97,16 +98,22 @@ def _read_tool(step: Step, call_and_result: Any) -> None:
         record_output(step, result.content)
 
 
-def _refuse(use: ToolUse, text: str) -> Any:
+def _play_back(use: ToolUse, answer: RecordedAnswer) -> Any:
+    return _result(use, answer.text(), is_error=answer.error is not None)
+
+
+def _result(use: ToolUse, text: str, is_error: bool = True) -> Any:
     from autogen_core import FunctionCall
     from autogen_core.models import FunctionExecutionResult
 
     call = FunctionCall(id=use.call_id, arguments=use.arguments, name=use.name)
-    result = FunctionExecutionResult(content=text, call_id=call.id, name=call.name, is_error=True)
+    result = FunctionExecutionResult(
+        content=text, call_id=call.id, name=call.name, is_error=is_error
+    )
     return call, result
 
 
-_TOOLS = ToolTracer(_describe_tool, _read_tool, _refuse)
+_TOOLS = ToolTracer(_describe_tool, _read_tool, _result, _play_back)
 integration = Integration(
     _AGENTS,
     "autogen-agentchat",

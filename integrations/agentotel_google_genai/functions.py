@@ -11,6 +11,7 @@ from typing import Any
 from agentotel.integration import (
     Json,
     Patches,
+    RecordedAnswer,
     Step,
     ToolTracer,
     ToolUse,
@@ -93,8 +94,16 @@ def _record(step: Step, parts: list[Any]) -> None:
 
 
 def _refuse(use: ToolUse, text: str) -> list[Any]:
-    response = {"id": use.call_id, "name": use.name, "response": {"error": text}}
+    return _respond(use, {"error": text})
+
+
+def _play_back(use: ToolUse, answer: RecordedAnswer) -> list[Any]:
+    return _respond(use, {"error": answer.text()} if answer.error else {"result": answer.result()})
+
+
+def _respond(use: ToolUse, body: Json) -> list[Any]:
+    response = {"id": use.call_id, "name": use.name, "response": body}
     return [sys.modules["google.genai.types"].Part(function_response=response)]
 
 
-_TRACER = ToolTracer(_describe, _record, _refuse)
+_TRACER = ToolTracer(_describe, _record, _refuse, _play_back)

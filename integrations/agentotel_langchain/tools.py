@@ -11,6 +11,7 @@ from agentotel import PolicyViolation
 from agentotel.integration import (
     Call,
     Patches,
+    RecordedAnswer,
     Step,
     StepKind,
     ToolSpec,
@@ -59,12 +60,35 @@ def _begin_retrieval(retriever: Any, /, input: Any, config: Any = None, **_: Any
 
 def _run(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     call = start_call(lambda: _step(tool, *args, **kwargs), _read)
-    return _denial(call, tool) or run_call(call, wrapped, args, kwargs)
+    try:
+        denial = _denial(call, tool)
+    except RecordedAnswer as answer:
+        return _play_back(call, answer)
+    return denial or run_call(call, wrapped, args, kwargs)
 
 
 async def _run_async(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     call = start_call(lambda: _step(tool, *args, **kwargs), _read)
-    return _denial(call, tool) or await await_call(call, wrapped, args, kwargs)
+    try:
+        denial = _denial(call, tool)
+    except RecordedAnswer as answer:
+        return _play_back(call, answer)
+    return denial or await await_call(call, wrapped, args, kwargs)
+
+
+def _play_back(call: Call | None, answer: RecordedAnswer) -> Any:
+    from langchain_core.messages import ToolMessage
+
+    if call is None:
+        raise answer
+    step = call.step
+    is_handled = step.error == TOOL_ERROR
+    if step.call_id is None:
+        return answer.text() if is_handled else answer.result()
+    if not is_handled:
+        answer.result()  # It raises what the tool raised.
+    status = "error" if is_handled else "success"
+    return ToolMessage(answer.text(), tool_call_id=step.call_id, name=step.name, status=status)
 
 
 def declaration(tool: Any) -> Declaration:

@@ -9,6 +9,7 @@ from agentotel.integration import (
     Inside,
     Integration,
     Patches,
+    RecordedAnswer,
     Step,
     ToolCall,
     ToolTracer,
@@ -100,10 +101,14 @@ def _read_tool(step: Step, output: Any) -> None:
         record_output(step, output.content)
 
 
-def _refuse(use: ToolUse, text: str) -> Any:
+def _play_back(use: ToolUse, answer: RecordedAnswer) -> Any:
+    return _output(use, answer.text(), is_error=answer.error is not None)
+
+
+def _output(use: ToolUse, text: str, is_error: bool = True) -> Any:
     from llama_index.core.tools import ToolOutput
 
-    return ToolOutput(use.name, text, raw_input=use.arguments, raw_output=text, is_error=True)
+    return ToolOutput(use.name, text, raw_input=use.arguments, raw_output=text, is_error=is_error)
 
 
 async def _take_react_step(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
@@ -122,7 +127,7 @@ async def _take_react_step(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> 
         return await wrapped(*args, **kwargs)
 
 
-_TOOLS = ToolTracer(_describe_tool, _read_tool, _refuse)
+_TOOLS = ToolTracer(_describe_tool, _read_tool, _output, _play_back)
 integration = Integration(
     _WORKFLOW,
     "llama-index-core",

@@ -10,6 +10,7 @@ from agentotel import PolicyViolation
 from agentotel.integration import (
     Call,
     LiveStep,
+    RecordedAnswer,
     Step,
     StepKind,
     admit,
@@ -31,6 +32,7 @@ from agentotel_mcp.tools import (
     mark_as_mcp,
     open_tool,
     read_result,
+    text_result,
 )
 
 _catalogue = Catalogue()
@@ -50,6 +52,8 @@ async def call_tool(wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
             admit(live, str(_name(args, kwargs)))
     except PolicyViolation as violation:
         return failure(tool_error(violation))
+    except RecordedAnswer as answer:
+        return text_result(answer.text(), is_error=answer.error is not None)
     if live is None:
         return await wrapped(*args, **kwargs)
 

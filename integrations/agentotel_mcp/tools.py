@@ -62,10 +62,14 @@ def mark_as_mcp(live: LiveStep) -> None:
 
 def failure(text: str) -> Any:
     """A result that tells the model of an error."""
+    return text_result(text, is_error=True)
+
+
+def text_result(text: str, is_error: bool) -> Any:
     from mcp.types import CallToolResult
 
     return CallToolResult.model_validate(
-        {"content": [{"type": "text", "text": text}], "isError": True}
+        {"content": [{"type": "text", "text": text}], "isError": is_error}
     )
 
 

@@ -8,6 +8,7 @@ from agentotel import PolicyViolation, RunHalted
 from agentotel.integration import (
     LiveStep,
     Patches,
+    RecordedAnswer,
     Step,
     StepKind,
     admit,
@@ -58,9 +59,17 @@ async def _execute_function(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any
     try:
         admit(call.live if call else None, None if decorated else tool.name)
     except PolicyViolation as violation:
-        result = getattr(sys.modules["agents.tool"], "_FunctionToolInvocationResult", None)
-        return result(tool_error(violation), True) if result else tool_error(violation)
+        return _result(tool_error(violation), is_error=True)
+    except RecordedAnswer as answer:
+        if answer.error:
+            return _result(f"Error: {answer.text()}", is_error=True)
+        return _result(answer.result(), is_error=False)
     return await await_call(call, wrapped, args, kwargs)
+
+
+def _result(output: Any, is_error: bool) -> Any:
+    wrapper = getattr(sys.modules["agents.tool"], "_FunctionToolInvocationResult", None)
+    return wrapper(output, is_error) if wrapper else output
 
 
 async def _execute_built_in(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentotel.integration import (
     Call,
+    RecordedAnswer,
     ToolUse,
     admit,
     bedrock_messages,
@@ -30,8 +31,22 @@ def _begin(context: Any = None, /, *_: Any, **__: Any) -> Call | None:
     if use is None or use.is_decorated():
         return None
     call = start_call(use.step)
-    admit(call.live if call else None, use.name)
+    try:
+        admit(call.live if call else None, use.name)
+    except RecordedAnswer as answer:
+        raise _Answered(use, answer) from None
     return _ToolCall(call.live) if call else None
+
+
+class _Answered(RecordedAnswer):
+    """A recorded answer as the event with which a tool's stream ends."""
+
+    def __init__(self, use: ToolUse, answer: RecordedAnswer) -> None:
+        from strands.types._events import ToolResultEvent
+
+        status = "error" if answer.error else "success"
+        result = {"toolUseId": use.call_id, "status": status, "content": [{"text": answer.text()}]}
+        super().__init__(use.name, [ToolResultEvent(result)])
 
 
 def _describe(tool: Any, request: Any) -> ToolUse | None:

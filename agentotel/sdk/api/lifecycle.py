@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.trace import TracerProvider
@@ -31,7 +31,8 @@ _lock = threading.RLock()
 def init(
     service_name: str | None = None,
     *,
-    capture_content: bool | None = None,
+    capture_content: bool | Literal["findings"] | None = None,
+    keep_failures: str | os.PathLike[str] | None = None,
     detect: bool | None = None,
     policy: "str | os.PathLike[str] | Policy | None" = None,
     halt_on: str | Collection[str] | None = None,
@@ -48,7 +49,9 @@ def init(
 
     Args:
         service_name: Used when agentotel makes its own provider. Default: `OTEL_SERVICE_NAME`.
-        capture_content: Export prompts, replies, arguments and results. Default: off.
+        capture_content: Export prompts, replies, arguments and results, or with "findings" only
+            the evidence of findings. Default: off.
+        keep_failures: A folder that gets each run with a finding, with content. Default: none.
         detect: Run the rules in this process. Default: on.
         policy: A policy file. One with a mistake raises `ValueError`. Default: `AGENTOTEL_POLICY`.
         halt_on: Kinds or rules whose finding halts the run with `RunHalted`.
@@ -75,6 +78,7 @@ def init(
     options: dict[str, Any] = {
         "service_name": service_name,
         "capture_content": capture_content,
+        "keep_failures": keep_failures,
         "detect": detect,
         "redact": redact,
         "on_finding": on_finding,
@@ -104,6 +108,7 @@ def configure(**changes: Any) -> Runtime:
     elif new.destination != active.settings.destination:
         active.providers.choose(new)
     active.settings = new
+    active.providers.keep_failures_in(new.keep_failures)
     if new.policy:
         active.policies.add(new.policy)
     return active

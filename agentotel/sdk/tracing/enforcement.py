@@ -8,6 +8,7 @@ from agentotel.model.step import Step, StepKind
 from agentotel.sdk import runtime
 from agentotel.sdk.content import capture
 from agentotel.sdk.runtime import is_on, start
+from agentotel.sdk.tracing.recorded_answer import RecordedAnswer
 from agentotel.sdk.tracing.step import LiveStep, current_chain
 
 GATED = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.MODEL)
@@ -18,12 +19,24 @@ def admit(live: LiveStep | None, tool: str | None = None) -> None:
 
     Raises `PolicyViolation` or `RunHalted`, and ends the step with it. `tool` names the tool that
     is about to run, so that it is denied even if a fault of ours left it without a step.
+
+    In a regression test, it raises `RecordedAnswer` for each tool that would have run.
     """
     active = runtime.active
     if live:
         live.admitted = True
-    if active is None or not (active.settings.policy or active.settings.halt_on):
+    if active is None:
         return
+    if active.settings.policy or active.settings.halt_on:
+        _enforce(active, live, tool)
+    if active.playback:
+        if live and live.step.kind in (StepKind.TOOL, StepKind.RETRIEVAL):
+            raise active.playback(live)
+        if tool is not None:
+            raise RecordedAnswer(tool)
+
+
+def _enforce(active: runtime.Runtime, live: LiveStep | None, tool: str | None) -> None:
     # A task may outlive its run, and an agent may run outside its caller's.
     error: Exception | None = live.run.halt if live else None
     if live is None or live.step is live.run.root:

@@ -30,6 +30,7 @@ from agentotel.runs.duplicates import Traced, is_same_call, is_traced_alongside
 from agentotel.runs.sizes import SizedDict
 from agentotel.sdk import runtime
 from agentotel.sdk.content import export
+from agentotel.sdk.content.evidence import keep_assembled
 from agentotel.sdk.declared import private_tools
 from agentotel.sdk.runtime import Runtime
 from agentotel.sdk.tracing.publisher import Places, Publisher
@@ -209,11 +210,15 @@ def _publish(active: Runtime, state: _Trace, findings: list[Finding], runs: list
     some_step = next(iter(state.places.values()))[0]
     used = {step.name for step, _ in list(state.places.values()) if step.kind is StepKind.TOOL}
     publisher = Publisher(active, some_step)
-    publisher.findings(findings, state.places, private=not private_tools.isdisjoint(used))
+    private = not private_tools.isdisjoint(used)
+    publisher.findings(findings, state.places, private)
     for run in runs:
         if len(run.steps) > 1 or run.unchecked:
             publisher.summary(run, state.places)
         _record(active, run.steps)
+        is_ours_too = all(finding.span_id in state.duplicates for finding in run.findings)
+        if (folder := active.providers.failures) and not is_ours_too:
+            keep_assembled(folder, run, publisher.resource, active.settings.redact, private)
 
 
 def _record(active: Runtime, recorded: list[Step]) -> None:

@@ -86,6 +86,12 @@ class Publisher:
         self._root = root
         self.facts = facts
 
+    @property
+    def resource(self) -> Attributes:
+        """The resource of the run's spans. A provider that records nothing has none."""
+        resource = getattr(self.tracer, "resource", None)
+        return dict(resource.attributes) if resource else {}
+
     def span(self, span: Span, places: Places) -> None:
         span.attributes |= self.facts.search_keys
         self._export(span, places)
@@ -110,10 +116,11 @@ class Publisher:
         recorder = self._runtime.recorder
         ancestry = self._ancestry(finding, places)
         evidence = ""
-        if (settings.capture_content or recorder) and not private:
+        is_exported = settings.capture_content or settings.capture_evidence
+        if (is_exported or recorder) and not private:
             with guard:
                 evidence = export.clean(finding.evidence, settings.redact)
-        shown = evidence if settings.capture_content else ""
+        shown = evidence if is_exported else ""
         span = finding_span(finding, ancestry, {}, shown)
         span.attributes |= self.facts.search_keys
         context = self._export(span, places)

@@ -17,6 +17,7 @@ from agentotel.model.faults import guard
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import declared
+from agentotel.sdk.content.evidence import Evidence
 from agentotel.sdk.declared import private_tools
 from agentotel.sdk.tracing.publisher import Places, Publisher, write_provenance
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
@@ -67,6 +68,9 @@ class LiveRun:
         self._analysis: Analysis | None = None
         if self.checked or self.policy:
             self._analysis = _engine()(self.checked, self.policy)
+        self._evidence: Evidence | None = None
+        if self._analysis and (folder := runtime.providers.failures):
+            self._evidence = Evidence(folder, runtime.settings.redact)
         self._has_checks = False
         self._enforcer: Watcher | None = None
         """The policy's watcher, if it enforces. It outlives an analysis that is given up."""
@@ -159,7 +163,7 @@ class LiveRun:
             watcher.join(conversation)
         return watcher
 
-    def end(self, step: Step, span: trace.Span) -> list[Attribution]:
+    def end(self, step: Step, span: trace.Span, has_content: bool = True) -> list[Attribution]:
         """Returns the provenance of the step's arguments, once it is written on `span`.
 
         The run closes with its last step, which may be a stream that outlives the root.
@@ -174,6 +178,10 @@ class LiveRun:
             if step.error:
                 with guard:
                     self._note_error_code(step)
+            evidence = self._evidence
+            if evidence:
+                with guard:
+                    self._held += evidence.hold(step, has_content)
             self._ended.append(step)
             # The garbage collector may end a dropped stream while this thread is in the engine.
             if self._feeding:
@@ -206,9 +214,13 @@ class LiveRun:
                     self.halt = RunHalted(finding.rule, finding.message)
             checks = []
             if watcher and watcher.judgements:
-                checks = watcher.checks() if span.is_recording() or self.runtime.recorder else []
+                is_wanted = span.is_recording() or self.runtime.recorder or evidence
+                checks = watcher.checks() if is_wanted else []
                 watcher.judgements.clear()
                 self._has_checks = True
+            if evidence:
+                for check in checks:
+                    evidence.hold(check, has_content=False)
         for check in checks:
             with guard:
                 self.publisher.span(steps.to_span(check, {}, {}), places)
@@ -298,6 +310,10 @@ class LiveRun:
         if self._summarised:
             return
         self._summarised = True
+        evidence, self._evidence = self._evidence, None
+        if evidence and run.findings:
+            with guard:
+                evidence.keep(run, self.publisher.resource, self.private)
         if self.checked and (self._ended_steps > 1 or run.unchecked or self._has_checks):
             self.publisher.summary(run, places)
 

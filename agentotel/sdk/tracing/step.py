@@ -243,7 +243,7 @@ class LiveStep:
                 run.facts.stamp(step)
             if step.reply:
                 self._share_reply(step.reply)
-            sources = run.end(step, self._span)
+            sources = run.end(step, self._span, self._capture is not False)
         with guard:
             self._write(sources)
         with guard:

@@ -17,6 +17,7 @@ from agentotel.sdk import runtime
 from agentotel.sdk.content.capture import Yields, record_output
 from agentotel.sdk.tracing import streams
 from agentotel.sdk.tracing.enforcement import GATED, admit, tool_error
+from agentotel.sdk.tracing.recorded_answer import RecordedAnswer
 from agentotel.sdk.tracing.step import FACTS_ARGUMENT, FACTS_KEY, LiveStep
 
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], LiveStep | None]
@@ -148,6 +149,8 @@ def _wrap_function(function: Callable[..., Any], begin: Begin) -> Callable[..., 
             live = None if runtime.active is None else begin(args, kwargs)
         except PolicyViolation as violation:
             return tool_error(violation)
+        except RecordedAnswer as answer:
+            return answer.call(function)
         if live is None:
             return function(*args, **kwargs)
         try:
@@ -216,6 +219,8 @@ def _wrap_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[...,
             live = None if runtime.active is None else begin(args, kwargs)
         except PolicyViolation as violation:
             return tool_error(violation)
+        except RecordedAnswer as answer:
+            return answer.result_of(function)
         if live is None:
             return await function(*args, **kwargs)
         return await _await_result(live, lambda: _target(live, function)(*args, **kwargs))
@@ -268,7 +273,10 @@ def traced_generator(
     """Wraps a generator function. At the first read, `begin` is given the same arguments."""
 
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        call = begin(*args, **kwargs)
+        try:
+            call = begin(*args, **kwargs)
+        except RecordedAnswer as answer:
+            return (yield from answer.items())
         if call is None:
             return (yield from function(*args, **kwargs))
         inside = Inside(call.live)
@@ -301,7 +309,12 @@ def traced_async_generator(
     """Wraps an async generator function, as `traced_generator` wraps a plain one."""
 
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        call = begin(*args, **kwargs)
+        try:
+            call = begin(*args, **kwargs)
+        except RecordedAnswer as answer:
+            for item in answer.items():
+                yield item
+            return
         inside = Inside(call.live if call else None)
         with call or nullcontext():
             generator = function(*args, **kwargs)
