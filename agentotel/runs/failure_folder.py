@@ -17,11 +17,15 @@ from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.faults import guard, logger
 
+if sys.platform != "win32":
+    import fcntl
+
 FILES_PER_PROBLEM = 50
 MAX_FILES = 2000
 MAX_BYTES = 256 * 2**20
 MAX_FILE_BYTES = 64 * 2**20
 _MAX_WAITING_BYTES = 64 * 2**20
+_FORK_WAIT_SECONDS = 5.0
 _FILE_NAME = re.compile(r"[0-9a-f]{32}\.jsonl")
 _FINGERPRINT = re.compile(
     rb'"key":"%b","value":\{"stringValue":"(\w+)"' % names.FINDING_FINGERPRINT.encode()
@@ -47,6 +51,34 @@ class _File(NamedTuple):
     problems: frozenset[str]
     size: int
     modified: int
+
+
+class _ForkGate:
+    """Makes a fork wait for the run that is being masked.
+
+    Masking imports modules and calls the application's hook. A child that was forked in the middle
+    of either would inherit a lock that nobody releases.
+    """
+
+    def __init__(self) -> None:
+        self._renew()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._close, after_in_parent=self._open, after_in_child=self._renew
+            )
+
+    def _renew(self) -> None:
+        self.lock = threading.RLock()
+
+    def _close(self) -> None:
+        self.lock.acquire(timeout=_FORK_WAIT_SECONDS)
+
+    def _open(self) -> None:
+        with suppress(RuntimeError):  # The wait may have timed out.
+            self.lock.release()
+
+
+_fork_gate = _ForkGate()
 
 
 class FailureFolder:
@@ -110,7 +142,8 @@ class FailureFolder:
             logger.warning("a failed run could not be kept in %s: %s", self.path, cause)
 
     def _write(self, run: FailedRun) -> None:
-        lines = [otlp_json.line(otlp_proto.write([span])) for span in run.spans()]
+        with _fork_gate.lock:
+            lines = [otlp_json.line(otlp_proto.write([span])) for span in run.spans()]
         target = self.path / f"{run.trace_id}.jsonl"
         self.create()
         with _locked(self.path):
@@ -193,8 +226,6 @@ def _locked(folder: Path) -> Iterator[None]:
     if sys.platform == "win32":  # It cannot lock a folder, and refuses to share an open file.
         yield
         return
-    import fcntl
-
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
