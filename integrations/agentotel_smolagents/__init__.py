@@ -113,6 +113,8 @@ def _read_code_chat(agent: Any, step: Step) -> None:
         for name, tool in (agent.tools | agent.managed_agents).items()
     ]
     smolagents_messages.mark_as_code(step)
+    if type(agent.python_executor).__module__ == "smolagents.remote_executors":
+        step.remote_history = True  # The tools run in a sandbox, where we cannot see them.
 
 
 def _schema(tool: Any) -> dict[str, Any]:
