@@ -16,6 +16,7 @@ from agentotel.integration import (
     named_arguments,
     record_failure,
     record_output,
+    reraise_denial,
     start_call,
     traced_async_generator,
 )
@@ -30,6 +31,7 @@ def _apply(patches: Patches) -> None:
     patches.wrap(_AGENTS, "AssistantAgent.on_messages_stream", _stream)
     patches.wrap(_AGENTS, "AssistantAgent._execute_tool_call", _execute_tool)
     patches.wrap("autogen_agentchat.teams", "BaseGroupChat.run_stream", _stream)
+    patches.wrap("autogen_core.tools", "StaticWorkbench._format_errors", _format_errors)
 
 
 class _AgentRun(Call):
@@ -77,6 +79,12 @@ async def _execute_tool(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
         # The agent reads this queue until it gets `None`, and only then looks for an exception.
         named_arguments(_TOOL_ARGUMENTS, args, kwargs)["stream"].put_nowait(None)
         raise
+
+
+def _format_errors(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    """A decorated tool is denied inside the handler that hands every exception to the model."""
+    reraise_denial(args[0])
+    return wrapped(*args, **kwargs)
 
 
 def _describe_tool(tool_call: Any, workbench: Any, *_: Any, **__: Any) -> ToolUse:

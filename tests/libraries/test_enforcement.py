@@ -34,3 +34,17 @@ def test_a_denied_call_never_runs(name, tmp_path):
     assert "blocked-order" in [finding["rule"] for finding in denied["findings"]]
     assert allowed["verdict"] == "clean"
     assert "cannot stop the tool calls" not in outcome.printed
+
+
+@pytest.mark.parametrize(
+    "name", ["autogen-run", "crewai-crew", "dspy-text", "llama-index-react", "smolagents-code"]
+)
+def test_a_violation_passes_the_handlers_that_catch_tool_errors(name, tmp_path):
+    policy = tmp_path / "policy.yaml"
+    policy.write_text(POLICY.replace("tool_error", "true"))
+    # The harness reports the standard error of a program that failed.
+    with pytest.raises(AssertionError, match=r"(?m)^\s*agentotel\.PolicyViolation: ") as failure:
+        run_program(LIBRARIES[name], [ALLOWED, DENIED], "--policy", policy)
+
+    assert "refund_order ran for ORD-1001" in str(failure.value)
+    assert "refund_order ran for ORD-2001" not in str(failure.value)
