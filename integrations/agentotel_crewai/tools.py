@@ -75,8 +75,11 @@ def _read_action(usage: Any, step: Step, _: str) -> None:
     if id(latest) not in _action_steps:
         _action_steps[id(latest)] = step
         weakref.finalize(latest, _action_steps.pop, id(latest)).atexit = False
-    elif _is_refused_repeat(usage) and _action_steps[id(latest)].error:
-        record_failure(step, usage.last_raw_result)  # The refusal must not pass for a recovery.
+    elif _is_refused_repeat(usage):
+        # The earlier outcome stands. The refusal is neither a recovery nor a second write.
+        earlier = _action_steps[id(latest)]
+        step.output = earlier.output
+        step.error = earlier.error
 
 
 def _is_refused_repeat(usage: Any) -> bool:

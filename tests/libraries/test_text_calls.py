@@ -8,7 +8,7 @@ from tests.libraries.runs import ScriptedRun, refund
 from tests.libraries.table import LIBRARIES, Library
 
 pytestmark = pytest.mark.slow
-ROWS = ["crewai-react", "dspy-text", "llama-index-react", "smolagents-code"]
+ROWS = ["crewai-react", "dspy-text", "llama-index-react", "smolagents-code", "smolagents-tools"]
 GOOD = "ORD-1001"
 DECLINED = "ORD-4001"
 RAISING = "ORD-4002"
