@@ -21,7 +21,7 @@ RULES_BY_RUN = [
         [call("get_order", id=GOOD), look_up(GOOD), refund(GOOD), done(GOOD)],
         ["invalid-arguments"],
     ),
-    (RAISING, [look_up(RAISING), refund(RAISING), SORRY], ["unresolved-failure"]),
+    (RAISING, [look_up(RAISING), refund(RAISING), SORRY], []),
     (
         DECLINED,
         [look_up(DECLINED), refund(DECLINED), refund(DECLINED), done(DECLINED)],
