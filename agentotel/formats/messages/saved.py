@@ -73,6 +73,8 @@ def _read_record(record: Json) -> Iterator[Message]:
     for message in _read_by_format(record):
         if message.role not in _ROLES:
             has = ", ".join(list(record)[:6])
+            if "role" in record:
+                has = repr(message.role[:40])
             raise FormatError(f"needs a `role`: one of {', '.join(_ROLES)} (it has: {has})")
         if message.role != "tool":
             _check_is_whole(record, message)

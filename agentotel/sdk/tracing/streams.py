@@ -21,8 +21,10 @@ def find(result: Any) -> Stream | None:
     """Returns the generator that will do the agent's work as it is read."""
     attribute = _body_attribute(result)
     body = getattr(result, attribute, None) if attribute else result
-    if type(body) is GeneratorType and inspect.getgeneratorstate(body) == inspect.GEN_CREATED:
-        return body
+    if type(body) is GeneratorType:
+        # A started one may be waiting for `send`, which a new wrapper could not take.
+        is_fresh = inspect.getgeneratorstate(body) == inspect.GEN_CREATED
+        return body if attribute or is_fresh else None
     return body if type(body) is AsyncGeneratorType else None
 
 
