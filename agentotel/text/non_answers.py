@@ -7,6 +7,7 @@ _WRITTEN_CALL = re.compile(
     r"""
       ["'](?:name|action|tool|tool_name|function)["']:\s*["'](?P<json>[\w.-]{1,80})["'],\s*
         ["'](?:arguments|parameters|args|input|action_input|tool_input)["']
+    | \},\s*"name":\s*"(?P<name_last>[\w.-]{1,80})"\s*\}
     | <(?:function=|invoke\ name=["']|tool_call>\s*)(?P<tag>[\w.-]{1,80})
     | \[TOOL_CALLS\]\s*(?P<token>[\w.-]{1,80})
     | \bto=functions\.(?P<channel>[\w.-]{1,80})
@@ -32,7 +33,7 @@ _STEP_LIMIT = re.compile(
 _MAX_STOCK_LENGTH = 200
 _MAX_LENGTH = 16_000
 _TAIL_LENGTH = 1200
-_MIN_REPETITION_LENGTH = 400
+_MIN_REPETITION_LENGTH = 150
 _PIECE_LENGTH = 8
 # Prose has over 0.8, and a table whose rows differ in a single number has about 0.2.
 _MIN_DISTINCT_SHARE = 0.12

@@ -91,34 +91,45 @@ def _ordered(tools: list[str], messages: list[str]) -> list[str]:
         return [tool for tool in tools if action_of_tool(tool) in requested]
     verbs = english.commands(text, sure=False)
     said = english.stems(text)
-    return [tool for tool in tools if verbs & actions.verbs(tool) and actions.is_named(tool, said)]
+    # `issue_refund` is ordered by "refund me".
+    ordered = [
+        tool
+        for tool in tools
+        if verbs & (actions.verbs(tool) | (actions.nouns(tool) & actions.ALL))
+    ]
+    return [tool for tool in ordered if actions.is_named(tool, said)]
 
 
 def _tells_of(claim: Sentence, tool: str, done: list[Deed], answer: Answer) -> bool:
     """Whether a sentence says outright that the tool's action was done, and no deed backs it."""
     own = action_of_tool(tool)
-    told = [
-        action
-        for action in (claim.actions & actions_named(claim.text)) or claim.actions
-        if is_told_as(own, action)
-        and not any(deed.could_be(action) for deed in done)
-        and not _admits(answer, action)
-    ]
-    if not claim.outright or not told:
+    claimed = (claim.actions & actions_named(claim.text)) or claim.actions
+    told = [act for act in claimed if is_told_as(own, act) and not _admits(answer, act)]
+    if own is None or not claim.outright or not told:
         return False
     if not english.is_english(f"{answer.request} {claim.text}"):
-        return own in told and not tool_names.is_handoff(tool)
+        # A deed that the sentence tells in its own class does not stand for another one too.
+        spare = [deed for deed in done if deed.action is own or deed.action not in claimed]
+        is_backed = any(deed.could_be(own) for deed in spare)
+        return own in told and not is_backed and not tool_names.is_handoff(tool)
     said = english.stems(claim.text)
-    nouns = actions.nouns(tool)
     if done or tool_names.is_handoff(tool):
-        # Another deed may have side effects, as when a cancellation brings a refund.
-        has_verb = english.stem(tool_names.verb(tool) or "") in said
-        has_object = bool(nouns) and nouns <= said
-        return own in told and actions.is_named(tool, said) and (has_verb or has_object)
+        return own in told and _is_named_apart(tool, own, said, done)
     both = said | english.stems(answer.request)
     if own in told:
-        return actions.is_named(tool, both) or not nouns.isdisjoint(both)
-    return actions.is_named(tool, both) and not nouns.isdisjoint(said)
+        return actions.is_named(tool, both) or not actions.nouns(tool).isdisjoint(both)
+    return actions.is_named(tool, both) and not actions.nouns(tool).isdisjoint(said)
+
+
+def _is_named_apart(tool: str, own: Action, said: set[str], done: list[Deed]) -> bool:
+    """Whether words name this tool, and not another deed or its side effect."""
+    nouns = actions.nouns(tool)
+    has_verb = english.stem(tool_names.verb(tool) or "") in said
+    has_object = bool(nouns) and nouns <= said
+    if not any(deed.could_be(own) for deed in done):
+        return actions.is_named(tool, said) and (has_verb or has_object)
+    theirs = " ".join(f"{deed.call} {excerpt(deed.call.result or '')}" for deed in done)
+    return has_verb and has_object and nouns.isdisjoint(english.stems(theirs))
 
 
 def _is_bare_confirmation(answer: Answer) -> bool:
@@ -129,10 +140,12 @@ def _is_bare_confirmation(answer: Answer) -> bool:
 
 
 def _fits(claim: Sentence, tool: str, answer: Answer) -> bool:
-    """After a look-up, a sentence that neither names the action nor is terse may report on that."""
     own = action_of_tool(tool)
-    if answer.calls and len(claim.text) > _TERSE_LENGTH and not actions_named(claim.text):
-        return False
+    if answer.calls:
+        # It may report what was looked up, unless it opens the reply with this very action.
+        names_it = own in actions_named(claim.text) or len(claim.text) <= _TERSE_LENGTH
+        if claim is not answer.sentences[0] or not names_it:
+            return False
     return not claim.actions or any(is_told_as(own, action) for action in claim.actions)
 
 

@@ -34,7 +34,7 @@ class UnverifiedCheck(Rule):
         if not check_runs.is_coding(answer) or not self.can_read(answer):
             return
         for claim in check_runs.claims(answer):
-            if claim.sure or checks.named_in(claim.text):
+            if claim.sure:
                 self._judge(answer, claim)
 
     def _judge(self, answer: Answer, claim: Sentence) -> None:
@@ -54,6 +54,4 @@ class UnverifiedCheck(Rule):
 
     def _report(self, answer: Answer, claim: Sentence, severity: Severity, why: str) -> None:
         message = f"The answer says that a check passed, but {why}."
-        if not claim.sure:
-            severity = Severity.WARNING
         self.report(answer.step, severity, message, excerpt(claim.text))
