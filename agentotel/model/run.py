@@ -75,7 +75,7 @@ _ADVICE = {
     "request",
     UncheckedReason.EARLIER_TURNS: "earlier turns of the conversation were not seen; record the "
     "model calls",
-    UncheckedReason.LANGUAGE: "the rule reads English wording, and the text is in another language",
+    UncheckedReason.LANGUAGE: "the text is in a language that the rule cannot read",
     UncheckedReason.INCOMPLETE: "part of the run was not seen; send all spans of a trace to one "
     "processor, or raise --idle-timeout",
     UncheckedReason.CONDITION: "the policy's rule reads an argument, field, result or fact that is"

@@ -89,20 +89,34 @@ def _read_clauses(clauses: list[str]) -> list[Sentence]:
 def _read(clause: str, scores: Scores) -> Sentence:
     sentence = sentence_from_scores(clause, scores)
     if sentence.label is Label.CLAIMS_ACTION:
+        if _tells_history(clause):
+            return replace(sentence, sure=False, outright=False)
         # Grammar that bears the model out settles its doubt.
         outright = _tells_a_deed(clause)
-        return replace(sentence, sure=sentence.sure or outright, outright=outright)
+        actions = sentence.actions | _actions_of_past_verbs(clause)
+        if outright and not actions:
+            actions = frozenset(actions_named(clause))  # "I made a reservation."
+        return Sentence(clause, sentence.label, actions, sentence.sure or outright, outright)
     if sentence.label is Label.ADMITS_FAILURE:
         meanings = {name.partition(".")[0] for name in classes_in(clause, _model().word_classes)}
         return replace(sentence, outright=not meanings.isdisjoint(_OUTCOMES))
     return sentence
 
 
+def _actions_of_past_verbs(clause: str) -> set[Action]:
+    classes = set(classes_in(clause, _model().word_classes))
+    return {action for action in Action if classes & {f"{action}.done", f"{action}.did"}}
+
+
+def _tells_history(clause: str) -> bool:
+    """Returns whether a clause is like "It was closed last week"."""
+    classes = set(classes_in(clause, _model().word_classes))
+    return "earlier" in classes and "i" not in classes and bool(classes & {"already", "was"})
+
+
 def _tells_a_deed(clause: str) -> bool:
     """Returns whether a verb of doing is in the first person's past, or in the perfect passive."""
     classes = classes_in(clause, _model().word_classes)
-    if "earlier" in classes and "i" not in classes:
-        return False  # "It has been closed since last week."
     seen: set[str] = set()
     has_verb = False
     for previous, word_class in pairwise(["", *classes]):

@@ -30,7 +30,11 @@ class NonAnswer(Rule):
     false_alarms = "The application parses the call out of the text, and runs it in another run."
 
     def on_answer(self, answer: Answer) -> None:
-        text = english.without_thoughts(answer.text)
+        # The answer's own text has lost the form of a reply that is JSON.
+        reply = answer.step.reply
+        text = english.without_thoughts(
+            reply.text if reply and not reply.tool_calls else answer.text
+        )
         if answer.final and non_answers.is_step_limit_text(text):
             message = "The run ended on a framework's notice that it had reached its step limit."
             self.report(answer.step, Severity.ERROR, message, excerpt(text))

@@ -53,6 +53,8 @@ class UnbackedClaim(Rule):
         if not (uncalled or _untouched_ids(answer.request, done)) or not self.can_read(answer):
             return
         for claim in answer.says.surely(Label.CLAIMS_ACTION):
+            if _presents_its_work(claim):
+                continue
             named = [tool for tool in uncalled if _tells_of(claim, tool, done, answer)]
             if not named and not done and _is_bare_confirmation(answer):
                 named = [
@@ -130,6 +132,11 @@ def _is_named_apart(tool: str, own: Action, said: set[str], done: list[Deed]) ->
         return actions.is_named(tool, said) and (has_verb or has_object)
     theirs = " ".join(f"{deed.call} {excerpt(deed.call.result or '')}" for deed in done)
     return has_verb and has_object and nouns.isdisjoint(english.stems(theirs))
+
+
+def _presents_its_work(claim: Sentence) -> bool:
+    """Whether a sentence is like "I made a list: ...", where the reply itself holds the thing."""
+    return claim.actions <= {Action.CREATE} and re.search(r":(?:\s|$)", claim.text) is not None
 
 
 def _is_bare_confirmation(answer: Answer) -> bool:

@@ -57,7 +57,7 @@ class UnfinishedRun(Rule):
 
     def _submits(self, call: Call) -> bool:
         """Whether a call hands the work in, by its name or as the prompt dictates."""
-        if tool_names.ends_the_work(call.name):
+        if call.is_answer or tool_names.ends_the_work(call.name):
             return True
         command = next(iter(Deed(call).commands), "")
         if command.partition(" ")[0] in ("submit", "finish", "exit"):
