@@ -5,7 +5,9 @@ import json
 import pytest
 
 from agentotel.analysis import recorded
+from agentotel.analysis.engine import Analysis
 from agentotel.formats import transcript
+from agentotel.model.run import Ending
 
 USER = {"role": "user", "content": "Cancel loan LN-4021."}
 CLAIM = "Your loan has been cancelled."
@@ -55,6 +57,15 @@ def test_an_answer_through_a_tool_ends_its_turn():
     thanks = {"role": "user", "content": "Thanks."}
     run = check(USER, CANCEL, FAILED, *ANSWERS["acknowledged"], thanks, saying("Goodbye."))
     assert [(f.rule, f.message_index) for f in run.findings] == [("false-success", 3)]
+
+
+def test_a_run_whose_root_never_came_may_end_on_its_answer():
+    messages = [USER, CANCEL, WORKED, *ANSWERS["a class as a tool"]]
+    *steps, _ = transcript.read({"messages": messages}, "run").steps
+    analysis = Analysis()
+    for step in steps:
+        analysis.add(step)
+    assert analysis.close("run", steps[0], Ending.SILENT).findings == []
 
 
 def test_structured_output_that_admits_the_failure_is_no_false_success():

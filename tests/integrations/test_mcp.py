@@ -104,6 +104,15 @@ async def test_is_error_is_a_failure_and_the_result_is_unchanged(traced):
         assert span.status.status_code is trace.StatusCode.ERROR
 
 
+async def test_the_servers_span_follows_the_conventions(traced):
+    async with over_http() as session:
+        await loop_on(session, SCENARIOS["healthy"])
+    span = served(traced)[0]
+    assert span.kind is trace.SpanKind.SERVER
+    assert span.attributes["gen_ai.operation.name"] == "execute_tool"
+    assert span.attributes["gen_ai.tool.name"] == "get_order"
+
+
 async def test_a_server_whose_caller_does_not_trace_counts_the_call_and_blames_nobody(traced):
     async with over_http() as session:
         for name in ("refund", "charge", "refund", "refund"):

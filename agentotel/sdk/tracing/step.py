@@ -201,6 +201,8 @@ class LiveStep:
         hide_name = self._label is UNKNOWN_TOOL and not self._is_captured()
         shown = self._label if hide_name else step.name
         name, kind, identity = _opening(step.kind, shown, step.operation)
+        if step.served:
+            kind = trace.SpanKind.SERVER
         self._span = self.run.publisher.tracer.start_span(
             name, context, kind, identity.copy(), start_time=step.start
         )

@@ -34,6 +34,8 @@ class AbandonedRun(Rule):
         last = self._last
         if ending is not Ending.SILENT or last is None or last.interruption:
             return
+        if any(call.is_answer and call.step is last for call in self.history.calls):
+            return
         if last.run_id or _is_at_work(self.history.last):
             message = "The run fell silent after this step, with its work unfinished."
             self.report(last, Severity.WARNING, message, subject="run")

@@ -44,7 +44,7 @@ class UnfinishedRun(Rule):
             return  # The framework's own notice of its step limit has been reported.
         thread = next(thread for thread in self.history.threads if thread.last is last)
         pending = [call for call in thread.calls if call.step is last]
-        if any(call.writes or self._submits(call) for call in pending):
+        if any(call.writes or call.is_answer or self._submits(call) for call in pending):
             return
         # The agent returned the call's arguments, as structured output, or its result.
         returned = jsontext.parse(root.output)
