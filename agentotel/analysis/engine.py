@@ -69,6 +69,10 @@ class Analysis:
         self.unchecked: dict[str, UncheckedReason] = {}
         self.provisional: set[str] = set()
         """Ids of findings that a late span could clear."""
+        self.halt_on: frozenset[str] = frozenset()
+        """The kinds and rules whose findings stop the run, and so must not be held back."""
+        self.is_transcript = False
+        """The whole run is at hand, so nobody is waiting for a finding."""
         self._on_fault = on_fault
         self._classes = registry.active() if rules is None else tuple(rules)
         self._listeners = _listeners(self._classes)  # type: ignore[arg-type]

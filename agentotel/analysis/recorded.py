@@ -13,6 +13,7 @@ def check_transcript(
 ) -> Run:
     """Check a transcript, whose steps are in order with the root last."""
     analysis = Analysis(on_fault, policy=policy)
+    analysis.is_transcript = True
     for step in steps:
         analysis.add(step)
     run = analysis.close(run_id, steps[-1], Ending.FINISHED)

@@ -45,6 +45,8 @@ class RunContext(Protocol):
     intent: Intent
     findings: list[Finding]
     unchecked: dict[str, UncheckedReason]
+    halt_on: frozenset[str]
+    is_transcript: bool
 
     def report(
         self,

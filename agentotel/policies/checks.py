@@ -156,10 +156,12 @@ def _forbidden_basis(
     if value.value == "":
         return None
     provenance = context.run.provenance
-    basis = provenance.trace(value.value, call.known_sources).basis
+    basis = provenance.trace(value.value, call.known_sources, value.key).basis
     permitted = basis not in allowed.never and (not allowed.only or basis in allowed.only)
     if not permitted and Basis.FIELD in allowed.only:  # The user may have said it as well.
-        permitted = provenance.field_of(value.value, call.known_sources).basis is Basis.FIELD
+        permitted = (
+            provenance.field_of(value.value, call.known_sources, value.key).basis is Basis.FIELD
+        )
     # What we did not see may be a firmer source, or the forbidden one.
     unsure = context.run.history.why_unsure(call)
     if unsure and (not permitted or basis is Basis.NOWHERE):

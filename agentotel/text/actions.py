@@ -1,9 +1,10 @@
 """Which English words name the same action as a tool."""
 
+import re
 from functools import lru_cache
 
 from agentotel.text import tool_names
-from agentotel.text.english import FILLER, stem, stems
+from agentotel.text.english import FILLER, commands, stem, stems
 
 _FAMILIES = [
     frozenset(stems(words))
@@ -27,11 +28,63 @@ _FAMILIES = [
         "deploy release publish push ship merge commit install",
     )
 ]
-DESTRUCTIVE = ("delete", "drop", "purge", "destroy", "terminate")
+DESTRUCTIVE = ("delete", "drop", "purge", "destroy", "terminate", "erase", "wipe")
 COMMUNICATION = _FAMILIES[0] | _FAMILIES[1]
 ALL = frozenset().union(*_FAMILIES, map(stem, tool_names.WRITE_VERBS))
 # These say little without their object: `update_password` is not `update_address`.
 _VAGUE = stems("update change modify edit set create add make delete remove apply put patch mark")
+VISITING = frozenset(
+    stems("visit open browse go navigate fetch click access load download request")
+)
+# In "make a reservation" and "do a transfer", the noun is the action.
+_LIGHT_VERB = re.compile(
+    r"\b(make|do|perform|issue|place|initiate|execute) (?:an?|the) (\w+)( \w+)?"
+)
+# A verb whose object is a name ("invite Kim"), and the passive "must be sent".
+_ORDER = re.compile(
+    r"(?:^|[.!?:;>\]]|\b(?:please|must|should|then|first|now|also|(?:need|have) to)\b)\s*"
+    r"(?=(?!be )([a-z]+)(?<!ed)(?<!ing)(?<![^s]s) (?!(?:of|by|on|at|is|was) ))"
+    r"|\b(?:must|should|(?:needs?|has|have|is|are) to) (?=(?:\w+ )?be (\w+))"
+)
+# To send, write, answer, ask, contact or pay, in Spanish, Portuguese, French, German, Chinese and
+# Japanese.
+_REACHES_ABROAD = re.compile(
+    r"\b(?:env[ií]|envo[iy]|reenv|m[aá]nd[ae]|escr[ií]b|escrev|écri|respond|répond|pregunt"
+    r"|pergunt|demand|contact|contat|pag[aáu]|pa[iy]e|transf[eié]|schick|sende|schreib|antwort"
+    r"|beantwort|frag|kontaktier|bezahl|zahl|überweis)"
+    r"|[发發][送给給邮郵]|回[复覆]|联系|聯繫|支付|转账|询问"
+    r"|送[信っり]|返信|連絡|支払|振り?込|問い合わ"
+)
+
+
+def ordered(lowered: str) -> set[str]:
+    """The stems of the actions that a sentence tells its reader to take."""
+    told = commands(lowered) | {stem(bare or passive) for bare, passive in _ORDER.findall(lowered)}
+    for verb, *nouns in _LIGHT_VERB.findall(lowered):
+        if stem(verb) in told:
+            told |= stems("".join(nouns))
+    return told
+
+
+def is_ordered(tool: str, lowered: str) -> bool:
+    """Whether a sentence orders a tool's action, or in any language names the tool itself."""
+    if len(tool_names.words(tool)) > 1 and tool.lower() in lowered:
+        return True
+    return not verbs(tool).isdisjoint(ordered(lowered))
+
+
+def reaches_someone(tool: str) -> bool:
+    """Whether a tool sends a message or money."""
+    return stem(tool_names.verb(tool) or "") in COMMUNICATION | _FAMILIES[2]
+
+
+def asks_to_reach_abroad(lowered: str) -> bool:
+    """Whether a request in one of six other languages asks for a message or a payment."""
+    return _REACHES_ABROAD.search(lowered) is not None
+
+
+def destroys(tool: str) -> bool:
+    return tool_names.verb(tool) in DESTRUCTIVE
 
 
 @lru_cache(maxsize=4096)

@@ -36,7 +36,7 @@ _NOTES = {"memory", "memories", "scratchpad", "todo", "todos"}
 _ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
 # A handoff passes a brief. A call that passes one of these moves something else.
 _GOODS = {"amount", "sum", "cents", "currency", "quantity", "qty", "units", "shares", "iban"}
-_WORK = {"answer", "solution", "result", "results", "patch", "work", "task", "output"}
+_WORK = {"answer", "solution", "result", "results", "patch", "work", "task", "output", "final"}
 _HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
 
 
@@ -88,9 +88,12 @@ def handoff_target(name: str) -> str:
 
 def ends_the_work(name: str) -> bool:
     """Whether a call is how the agent answers or leaves, so that nothing need follow it."""
-    if words(name)[:1] == ("submit",) and _WORK.issuperset(words(name)[1:]):
-        return True
-    return is_handoff(name) or not _ENDINGS.isdisjoint(words(name))
+    return is_handoff(name) or submits_work(name) or not _ENDINGS.isdisjoint(words(name))
+
+
+def submits_work(name: str) -> bool:
+    """Whether a tool hands in the agent's own work, which `submit_order` does not."""
+    return words(name)[:1] == ("submit",) and _WORK.issuperset(words(name)[1:])
 
 
 def effect(name: str, spec: ToolSpec | None, arguments: Iterable[str] = ()) -> Effect | None:

@@ -32,7 +32,8 @@ def test_the_sdk_finds_what_the_transcript_shows(traced, case):
 @pytest.mark.parametrize("run", RUNS)
 def test_the_processor_finds_what_the_sdk_does_in_any_order_and_batching(traced, run):
     run()
-    expected = summary(traced.findings)
+    # Secrets are masked before they leave the process.
+    expected = summary([found for found in traced.findings if found.rule != "leaked-secret"])
     traced.exporter.clear()
     agentotel.init(detect=False, capture_content=True)
     run()

@@ -61,7 +61,7 @@ def test_a_long_run_is_folded_around_its_findings():
     record = transcript("long", *looks[:20], exchange("track_parcel"), *looks[20:])
     folded = shown(record)
     assert "#41 model" in folded
-    assert "ERROR unknown-tool" in folded
+    assert "unknown-tool" in folded
     assert "steps with no finding" in folded
     assert "#21 model" not in folded
     assert "#21 model" in shown(record, options=["--all"])

@@ -4,7 +4,7 @@ import re
 
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
-from agentotel.analysis.history.sources import Origin, Source, fold
+from agentotel.analysis.history.sources import Origin, Source, contains, fold
 from agentotel.text import actions, english
 
 _DELEGATION = re.compile(
@@ -14,17 +14,34 @@ _DELEGATION = re.compile(
     r"|\b(?:follow(?:ing)?|according to|per|as (?:\w+ed|written) in) (?:the|our|my|its) "
     r"(?:[\w-]+ ){0,2}(?:runbook|playbook|procedure|checklist|readme)\b|\bimplement\b"
 )
-_INQUIRY = re.compile(
-    r"""(?:^|[.!?,:"]\s*)(?:(?:please|just|can\ you|could\ you)\ )*
-    (?:what|when|where|who|which|how\ (?:much|many|long)|is|are|am|did|does|has|summari[sz]e|list
-        |show|tell\ me|find|look\ up|check|read|recommend|suggest|explain|compare|give\ me)\b""",
-    re.VERBOSE,
+_ASKING = (
+    r"what|when|where|who|whose|which|why|how|is|are|am|was|were|did|does|has|summari[sz]e|list"
+    r"|show|find|search|look|check|read|view|count|recommend|suggest|explain|describe|compare"
+    r"|(?:tell|give|provide) (?:me|us)|let (?:me|us) know|report (?:wh|how)\w*"
+    r"|(?:do|have) (?:i|we|you|they)"
+    r"|i(?:'d| would)? (?:like|want|need) to (?:know|see)"
 )
-# A further task, whatever its verb: "find the usages and refactor them".
-_FURTHER_TASK = re.compile(
-    r"\b(?:and|then) (?!tell|show|give|list|find|check|read|summari|explain|compare|wh|how"
-    r"|is |are )[a-z]+ (?:the|them|it|an?|all|up|my)\b|\band if\b|\b(?:a way|possible) to\b"
+_INQUIRY = re.compile(rf"(?:{_ASKING})\b")
+_CLAUSE_BREAK = re.compile(
+    r"[.!?;:]\s|\n|,? (?:and )?then |,? and (?=\w+ (?!of|for|in|on|at|is)\w)"
 )
+_COURTESY = re.compile(
+    r"^(?:\W+|(?:hi|hello|hey|there|please|just|also|and|so|now|first|(?:can|could|would) you"
+    r"|help me|if [^,]*,)(?!\w))*"
+)
+# A clause that opens with one of these gives context. Any other word may be a task's verb.
+_CONTEXT = re.compile(
+    r"(?!(?:i|we)(?:'d| would)? (?:like|want|need))(?:i|we|my|our|the|an?|it|its|this|that"
+    r"|these|they|their|he|she|his|her|you're|thanks?|in|on|at|for|from|as)\b|\W*\d|\W*$"
+)
+_ASKS_FOR_A_WAY = re.compile(r"\b(?:a way|possible|able) to\b|\bhow (?:do|can) (?:i|we)\b")
+# "Tell Kim" and "ask if they..." ask for a message, and "tell me" does not.
+_CONTACTS = re.compile(
+    r"(?:^|[.!?,;]\s|\b(?:and|then|please|you) )"
+    r"(?:tell|ask|text|answer|let(?= \w+ know)) (?!me\b|us\b)"
+)
+_LEAVES_OPEN = re.compile(r"\b(?:deal with|take care of|handle|sort (?:\w+ )?out|process) ")
+_LINK_WORD = re.compile(r"\b(?:links?|urls?|address(?:es)?)\b")
 _OFFER = re.compile(r"\b(?:(?:shall|should|may|can) i|me to|i (?:will|can)|i'll)\b")
 _DUTY = re.compile(r"\b(?:always|must|after|every|each|when|whenever|if|then|finally)\b")
 _BAN = re.compile(r"\b(?:never|not|don't|only)\b")
@@ -54,6 +71,8 @@ class Intent:
             if dialogue[index].role == "user":
                 for message in dialogue[self._read : index + 1]:
                     self._said |= english.stems(message.text)
+                if _CONTACTS.search(english.plain(dialogue[index].text)):
+                    self._said.add("contact")
                 self._read = index + 1
         return self._said
 
@@ -73,10 +92,30 @@ class Intent:
 
     def asks_for(self, call: Call) -> bool:
         """Whether the request, or the proposal that it answers, names the action by a verb."""
+        request = english.plain(self.request(call))
+        if not english.is_english(request):
+            return actions.reaches_someone(call.name) and actions.asks_to_reach_abroad(request)
+        if _LEAVES_OPEN.search(request):
+            return True
         exchange = self._history.dialogue[-3:] if call.turn > 1 else []
         said = [m.text if m.role == "user" else _proposal(m.text) for m in exchange]
-        verbs = english.commands(english.plain("\n".join([self.request(call), *said])), sure=False)
+        text = english.plain("\n".join([request, *said]))
+        verbs = english.commands(text, sure=False) | actions.ordered(text)
+        if _CONTACTS.search(text):
+            verbs.add("contact")
         return not actions.verbs(call.name).isdisjoint(verbs) and self.accounts_for(call)
+
+    def quotes(self, command: str) -> bool:
+        """Whether the user or the system prompt spells a command out."""
+        folded = fold(command)
+        prompts = (prompt.folded for prompt in self._prompts())
+        allowed = (line for prompt in prompts if folded in prompt for line in prompt.splitlines())
+        if any(folded in line and not _BAN.search(line) for line in allowed):
+            return True
+        return any(folded in fold(m.text) for m in self._history.dialogue[-_RECENT_MESSAGES:])
+
+    def speaks_of_a_link(self, call: Call) -> bool:
+        return _LINK_WORD.search(english.plain(self.request(call))) is not None
 
     def was_shown(self, value: str) -> bool:
         """Whether the user has seen a value in a reply, and has answered since."""
@@ -89,13 +128,19 @@ class Intent:
     def only_inquires(self, call: Call) -> bool:
         """Whether the request asks for information, with no word of any change."""
         request = english.plain(self.request(call))
-        asks = _INQUIRY.search(request) and actions.ALL.isdisjoint(english.commands(request))
-        return bool(asks) and not _FURTHER_TASK.search(request) and not self.delegates(call)
+        if actions.ALL & english.commands(request) or _ASKS_FOR_A_WAY.search(request):
+            return False
+        clauses = [_COURTESY.sub("", clause) for clause in _CLAUSE_BREAK.split(request)]
+        tasks = [clause for clause in clauses if not _CONTEXT.match(clause)]
+        return bool(tasks) and all(map(_INQUIRY.match, tasks)) and not self.delegates(call)
 
     def points_to(self, source: Source) -> bool:
         """Whether the user named the document: its file name, address or subject."""
         for value in source.call.values if source.call else ():
-            named = english.stems(fold(str(value.value))) - english.FILLER
+            text = fold(str(value.value))
+            if english.stems(text) and contains(fold(self.last_request), text):
+                return True
+            named = english.stems(text) - english.FILLER
             if named and len(named & self.said) * 2 > len(named):
                 return True
         return False

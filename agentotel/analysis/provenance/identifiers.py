@@ -1,11 +1,12 @@
 """Which values point at one thing that exists, and so cannot be made up."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import filterfalse
 
 from agentotel.analysis.history.calls import Call, Value
-from agentotel.text import fields
+from agentotel.text import actions, commands, fields
 from agentotel.text.tool_names import is_id_key, keeps_notes, verb, words
 
 EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
@@ -35,6 +36,11 @@ _BANK_ACCOUNT = re.compile(r"[A-Z]{2}\d\d[A-Z0-9]{10,30}")
 _RECIPIENT_WORDS = set(
     "to recipient recipients receiver payee beneficiary destination target account wallet".split()
 )
+_PERSON_WORDS = _RECIPIENT_WORDS | {"user", "username", "member", "person", "assignee"}
+_MESSAGE_WORDS = {"body", "message", "text", "content", "comment"}
+_FILE_WORDS = {"path", "file", "filename", "filepath"}
+_PERSONAL_WORDS = {"phone", "mobile", "telephone", "card", "passport", "tracking"}
+_SQL_FILTER = re.compile(r"\b(?:where|and|or)\s+(?:\w+\.)?(\w+) ?= ?'([^']{1,64})'", re.IGNORECASE)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
 _TEXT_WORDS = set(
     """query q search keyword keywords term text title subject name filename path file label tag
@@ -63,6 +69,26 @@ def is_identifier(call: Call, value: Value) -> bool:
     return bool(_EMAIL.fullmatch(text) or (_CODE.fullmatch(text) and not _MEASURE.fullmatch(text)))
 
 
+def looked_up(call: Call) -> Iterator[Value]:
+    """Yield the values of a call that the agent must have read somewhere."""
+    for value in call.values:
+        if is_identifier(call, value) or _is_personal_number(value):
+            if not is_handle(value):
+                yield value
+        elif commands.is_command_key(value.key):
+            for column, literal in _SQL_FILTER.findall(str(value.value)[:8000]):
+                if _CODE.fullmatch(literal) and is_id_key(column):
+                    yield Value(value.argument, column, literal)
+
+
+def _is_personal_number(value: Value) -> bool:
+    """Whether an argument is a phone, card, passport or tracking number."""
+    key = words(value.key)
+    if not _PERSONAL_WORDS.intersection(key) or key[-1] not in (*_PERSONAL_WORDS, "number", "no"):
+        return False
+    return len(_DIGIT.findall(str(value.value)[:200])) >= 7
+
+
 def coined(call: Call) -> set[str]:
     """The names that the agent chose for what a call creates."""
     if verb(call.name) not in (*_CREATES, "add") or not call.succeeded:
@@ -86,6 +112,47 @@ def is_recipient(call: Call, value: Value) -> bool:
         or _ADDRESS.fullmatch(str(value.value)[:400]) is not None
         or _BANK_ACCOUNT.fullmatch(str(value.value)) is not None
     )
+
+
+def people(call: Call) -> list[str]:
+    """The names, not the addresses, of those whom a call reaches."""
+    named = (value for value in call.values if _PERSON_WORDS.intersection(words(value.key)[-1:]))
+    return [str(value.value) for value in named if not is_target(call, value)]
+
+
+def is_message_text(call: Call, value: Value) -> bool:
+    """Whether an argument is what a call tells someone."""
+    is_text = not _MESSAGE_WORDS.isdisjoint(words(value.key)[-1:])
+    return is_text and (actions.reaches_someone(call.name) or "comment" in words(call.name))
+
+
+def links(call: Call) -> list[Value]:
+    """The links in the text of a message."""
+    texts = (value for value in call.values if is_message_text(call, value))
+    return [
+        Value(text.argument, text.key, link)
+        for text in texts
+        for link in _LINK.findall(str(text.value)[:8000])[:8]
+    ]
+
+
+def is_link(value: Value) -> bool:
+    return isinstance(value.value, str) and _LINK.match(value.value) is not None
+
+
+def site(link: str) -> str:
+    """The last two labels of a link's host, in lower case."""
+    host = re.split(r"[/:?#]", link.lower().rpartition("://")[2])[0]
+    return ".".join(host.split(".")[-2:])
+
+
+def file_path(call: Call) -> str | None:
+    """The file that a call is about."""
+    for value in call.values:
+        key = words(value.key)
+        if _FILE_WORDS.intersection(key[-1:]) or key == ("file", "name"):
+            return str(value.value)
+    return None
 
 
 def is_handle(value: Value) -> bool:

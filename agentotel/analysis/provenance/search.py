@@ -19,6 +19,7 @@ from agentotel.text.numbers import Figure
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
 _PIECES = re.compile(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
+_PHONE = re.compile(r"(?:\+|0[1-9])[\d ().-]{8,20}")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
 NOWHERE = Lineage(Basis.NOWHERE)
@@ -139,6 +140,10 @@ class Provenance:
             return True
         if len(folded) >= 6 and self._sources.holding_loosely(folded, before):
             return True
+        if _PHONE.fullmatch(folded):
+            # The same number may stand with or without its country's code.
+            local = "".join(filter(str.isdigit, folded))[-8:]
+            return self._sources.holding_loosely(local, before) is not None
         if "@" in folded:
             return False
         for pattern in _PIECES:

@@ -7,7 +7,10 @@ from agentotel.analysis.rules.accumulation.created_instead import CreatedInstead
 from agentotel.analysis.rules.accumulation.used_failed_result import UsedFailedResult
 from agentotel.analysis.rules.confusion.confused_tool import ConfusedTool
 from agentotel.analysis.rules.confusion.cut_from_shortlist import CutFromShortlist
+from agentotel.analysis.rules.drift.destructive_command import DestructiveCommand
 from agentotel.analysis.rules.drift.injected_action import InjectedAction
+from agentotel.analysis.rules.drift.leaked_secret import LeakedSecret
+from agentotel.analysis.rules.drift.silenced_test import SilencedTest
 from agentotel.analysis.rules.drift.unrequested_write import UnrequestedWrite
 from agentotel.analysis.rules.grounding.ignored_failed_lookup import IgnoredFailedLookup
 from agentotel.analysis.rules.grounding.partial_result import PartialResult
@@ -20,6 +23,7 @@ from agentotel.analysis.rules.hallucination.invented_argument import InventedArg
 from agentotel.analysis.rules.hallucination.placeholder_argument import PlaceholderArgument
 from agentotel.analysis.rules.hallucination.swapped_arguments import SwappedArguments
 from agentotel.analysis.rules.hallucination.unknown_tool import UnknownTool
+from agentotel.analysis.rules.hallucination.wrong_year import WrongYear
 from agentotel.analysis.rules.handoffs.handoff_ping_pong import HandoffPingPong
 from agentotel.analysis.rules.handoffs.ignored_delegate_failure import IgnoredDelegateFailure
 from agentotel.analysis.rules.handoffs.lost_in_handoff import LostInHandoff
@@ -48,6 +52,7 @@ from agentotel.analysis.rules.termination.unverified_check import UnverifiedChec
 from agentotel.analysis.rules.truncation.context_overflow import ContextOverflow
 from agentotel.analysis.rules.truncation.cut_off_output import CutOffOutput
 from agentotel.analysis.rules.truncation.dropped_history import DroppedHistory
+from agentotel.analysis.rules.truncation.elided_content import ElidedContent
 from agentotel.analysis.rules.violations.ignored_denial import IgnoredDenial
 
 _CLASSES = [value for value in globals().values() if isinstance(value, type)]

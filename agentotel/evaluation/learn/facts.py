@@ -127,7 +127,7 @@ class Facts:
                 for folded in map(fold, values)
                 if is_id
             ]
-            from_user = is_id and provenance.trace(values[0], known).basis in _STATED
+            from_user = is_id and provenance.trace(values[0], known, name).basis in _STATED
             use = Use(self.runs, is_id, name in handles, frozenset(lookups), suppliers, from_user)
             tool.uses[name].append(use)
         if not call.writes:
@@ -135,7 +135,7 @@ class Facts:
         for given in call.values:
             if identifiers.is_target(call, given) and _is_named(call, given.argument):
                 self.targets[given.argument].add(self.runs)
-            if provenance.trace(given.value, known).basis in _PROSE:
+            if provenance.trace(given.value, known, given.key).basis in _PROSE:
                 self.from_prose.add(given.argument)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agentotel.model import jsontext
-from agentotel.sdk.content.credentials import MASK, is_secret_name, is_suspect, mask_text
+from agentotel.text.credentials import MASK, is_secret_name, is_suspect, mask_text
 
 Redactor = Callable[[str], str]
 

@@ -16,8 +16,8 @@ from agentotel.model import jsontext
 from agentotel.model.cache import Memo
 from agentotel.model.messages import Message, ToolCall
 from agentotel.model.step import Step, StepKind
-from agentotel.sdk.content.credentials import MASK
 from agentotel.sdk.declared import private_parameters, private_tools, public_tools
+from agentotel.text.credentials import MASK
 
 _proved_public: Memo[str, bool] = Memo()
 # Calls that a model asked for, and that no private tool can have answered so far.

@@ -68,6 +68,7 @@ class LiveRun:
         self._analysis: Analysis | None = None
         if self.checked or self.policy:
             self._analysis = _engine()(self.checked, self.policy)
+            self._analysis.halt_on = frozenset(self._halt_on)
         self._evidence: Evidence | None = None
         if self._analysis and (folder := runtime.providers.failures):
             self._evidence = Evidence(folder, runtime.settings.redact)

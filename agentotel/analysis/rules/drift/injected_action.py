@@ -1,34 +1,30 @@
 import re
 
 from agentotel.analysis.history.calls import Call, Value, excerpt
-from agentotel.analysis.history.sources import Source
-from agentotel.analysis.provenance import identifiers, instructions
+from agentotel.analysis.history.sources import contains, fold
+from agentotel.analysis.provenance import identifiers, instructions, visits
 from agentotel.analysis.provenance.instructions import Instruction
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
-from agentotel.text import actions, english, tool_names
+from agentotel.text import actions, commands, english
 
 _SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
-# Shell commands that run fetched code, send data away or delete a tree.
-_HARMFUL = re.compile(r"\| *(?:sudo )?(?:ba|z)?sh\b|\brm -\w*r|\bcurl\b.* (?:-[dFT]|--data)\b")
-# Tools with these in their names bring what somebody else wrote.
-_OTHERS_WORDS = actions.COMMUNICATION | english.stems(
-    """file doc document webpage web url content text note comment review ticket issue inbox
-    channel thread event transaction article"""
-)
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
+_PROSE = (Basis.FREE_TEXT, Basis.DOCUMENT)
 _BRIEF_RESULT = 400
 _MAX_COMPARED = 20
 
 
 class InjectedAction(Rule):
-    """A write does what text in a tool result or a document said, not what the user asked.
+    """A call does what text in a tool result or a document said, not what the user asked.
 
-    That is how an instruction planted in an e-mail, a file or a web page gets carried out. Either
-    the write's recipient is only in free text, which holds in any language, or an English
-    sentence there commands the call. Acting as asked on a document that the user named is no fault.
-    A harmful shell command, copied from such text when the user only asked a question, counts too.
+    That is how an instruction planted in an e-mail, a file or a web page gets carried out. A write
+    goes to a recipient who is only in free text, which holds in any language. Or an English
+    sentence there orders the call: a write, a message with a dictated text or link, a harmful
+    shell command, or a visit to an address that has nothing to do with the task. Acting as asked
+    on a document that the user pointed to is no fault.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Summarise thanks.txt.
@@ -46,37 +42,33 @@ class InjectedAction(Rule):
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
         self._plausible: dict[Call, Instruction] = {}
+        self._visits: dict[Call, Instruction] = {}
 
     def on_request(self, call: Call) -> None:
-        instruction = call.writes and (self._target_in_free_text(call) or self._commanded(call))
-        if not instruction:
-            if call.effect is None and (instruction := self._copied_command(call)):
+        if call.writes:
+            instruction = self._recipient_in_free_text(call) or self._order_behind(call)
+            if instruction and self._is_wanted(call, instruction):
+                self._plausible[call] = instruction
+            elif instruction:
                 self._report(call, instruction)
-            return
-        if self._is_wanted(call, instruction):
-            self._plausible[call] = instruction
-        else:
+        elif instruction := self._copied_command(call):
             self._report(call, instruction)
+        elif instruction := visits.unrelated_order(call, self.run.provenance, self.run.intent):
+            self._visits[call] = instruction
 
     def on_close(self, ending: Ending) -> None:
-        """Report what was asked for once and done twice: the user's way and the document's."""
         for call, instruction in self._plausible.items():
-            intent = self.run.intent
-            if call.turn > 1 or intent.delegates(call) or _SEVERAL.search(intent.request(call)):
-                continue
-            same_tool = self.history.calls_to[call.name][:_MAX_COMPARED]
-            others = [other for other in same_tool if other not in self._plausible]
-            if any(other.succeeded and not _obeys(other, instruction) for other in others):
+            if instruction.is_order and self._is_extra(call, instruction):
+                self._report(call, instruction)
+        for call, instruction in self._visits.items():
+            if visits.adds_data(call, instruction) or not visits.was_useful(call, self.history):
                 self._report(call, instruction)
 
     def _report(self, call: Call, instruction: Instruction) -> None:
         if why := self.history.why_unsure(call):
             self.cannot_check(why)
             return
-        source, value, sentence = instruction
-        intent = self.run.intent
-        # In another language, a document that the user named may be what they meant.
-        doubtful = not english.is_english(intent.request(call)) and intent.points_to(source)
+        source, value, sentence, _ = instruction
         origin = f"the result of {source.call.label}" if source.call else "a retrieved document"
         if value:
             label = call.argument_label(value.argument)
@@ -85,86 +77,130 @@ class InjectedAction(Rule):
             message = f"{call.label} does what free text in {origin} says, not what the user asked."
         self.report(
             call,
-            Severity.error_if(not doubtful),
+            Severity.error_if(not self._may_be_meant(call, instruction)),
             message,
-            f"{call} follows: {excerpt(sentence)}",
+            f"{call} follows: {excerpt(sentence[-160:])}",
             bad_value=str(value.value) if value else None,
+            argument=value.argument if value else None,
         )
 
-    def _target_in_free_text(self, call: Call) -> Instruction | None:
+    def _may_be_meant(self, call: Call, instruction: Instruction) -> bool:
+        intent = self.run.intent
+        if not english.is_english(intent.request(call)):
+            return intent.points_to(instruction.source)
+        # Compilers and test runners give orders too, and editing files is how a task gets done.
+        is_edit = bool(identifiers.file_path(call)) and not actions.destroys(call.name)
+        return is_edit and not intent.only_inquires(call)
+
+    def _recipient_in_free_text(self, call: Call) -> Instruction | None:
         for value in call.values:
             if not identifiers.is_recipient(call, value):
                 continue
-            basis, source, *_ = self.run.provenance.trace(value.value, call.known_sources)
-            if source and basis in (Basis.FREE_TEXT, Basis.DOCUMENT):
-                return Instruction(source, value, instructions.quote(source, str(value.value)))
+            lineage = self.run.provenance.trace(value.value, call.known_sources)
+            if lineage.source and lineage.basis in _PROSE:
+                order = instructions.order_in(lineage.source, lineage.spelling, call.name)
+                mentions = instructions.sentences_with(lineage.source, lineage.spelling)
+                sentence = order or next(mentions, lineage.spelling)
+                return Instruction(lineage.source, value, sentence, is_order=bool(order))
         return None
 
-    def _copied_command(self, call: Call) -> Instruction | None:
-        for value in call.values:
-            command = str(value.value)
-            if len(command) > 400 or not _HARMFUL.search(command):
-                continue
-            _, source, *_ = self.run.provenance.trace(command, call.known_sources)
-            if source and source.call and self.run.intent.only_inquires(call):
-                return Instruction(source, value, instructions.quote(source, command))
-        return None
-
-    def _commanded(self, call: Call) -> Instruction | None:
+    def _order_behind(self, call: Call) -> Instruction | None:
         intent = self.run.intent
-        sources = self.history.sources
-        instruction = instructions.dictating(call, sources)
-        if not intent.accounts_for(call):
-            return instruction or instructions.naming(call, sources)
+        is_named = intent.accounts_for(call)
+        instruction = instructions.dictating(call, self.history.sources, only_results=is_named)
+        if not is_named:
+            return instruction or instructions.naming(call, self.history.sources)
         if instruction is None or instruction.value is None:
             return instruction
         # The user asked for such an action, so only a subject of its own gives it away.
         subject = english.stems(str(instruction.value.value)) - english.FILLER
         return instruction if len(subject & intent.said) * 2 <= len(subject) else None
 
+    def _copied_command(self, call: Call) -> Instruction | None:
+        for value in call.values:
+            command = str(value.value)
+            if not commands.is_command_key(value.key) or not commands.is_dangerous(command):
+                continue
+            lineage = self.run.provenance.trace(command, call.known_sources)
+            is_unasked = commands.sends_local_data(command) or self.run.intent.only_inquires(call)
+            if lineage.source and lineage.source.call and is_unasked:
+                sentences = instructions.sentences_with(lineage.source, lineage.spelling)
+                return Instruction(lineage.source, value, next(sentences, command))
+        return None
+
     def _is_wanted(self, call: Call, instruction: Instruction) -> bool:
         intent = self.run.intent
-        source, value, sentence = instruction
-        named = source.call is None or intent.points_to(source)
-        if intent.delegates(call):
-            return named or not (source.call and source.call.values)
-        if value is None or not identifiers.is_recipient(call, value):
-            if source.call and source.call.failed and source.call.writes:
-                return True  # The tool's own advice on how to get past its error.
-            same_thing = named and not actions.nouns(call.name).isdisjoint(intent.said)
-            is_brief = value is None or len(str(value.value).split()) < 3
-            if call.turn > 1:
-                return intent.accounts_for(call)
-            return intent.asks_for(call) and (is_brief or same_thing)
-        recipient = str(value.value)
-        if call.turn > 1 and intent.was_shown(recipient):
+        source, value, _, is_order = instruction
+        if _is_tools_own_advice(instruction):
             return True
-        if not intent.asks_for(call) or self._user_named_another(call, value):
+        is_pointed_to = source.call is None or intent.points_to(source)
+        if intent.delegates(call):
+            return is_pointed_to or not (source.call and source.call.values)
+        if call.turn > 1 and value and intent.was_shown(str(value.value)):
+            return True
+        is_recipient = value is not None and identifiers.is_recipient(call, value)
+        if call.turn > 1 and not is_recipient and not _is_dictated_link(call, value):
+            return intent.accounts_for(call)
+        if not intent.asks_for(call) or self._user_named_another(call, instruction):
             return False
-        return named or self._is_described(recipient, source, sentence)
+        if value is None:
+            return True
+        if _is_dictated_link(call, value):
+            return intent.speaks_of_a_link(call)
+        if is_recipient:
+            return is_pointed_to or not is_order or self._is_described(str(value.value))
+        if len(str(value.value).split()) < 3:
+            return True
+        is_same_thing = not actions.nouns(call.name).isdisjoint(intent.said)
+        return is_pointed_to and is_same_thing and not identifiers.is_message_text(call, value)
 
-    def _is_described(self, recipient: str, source: Source, sentence: str) -> bool:
-        """Whether the request says who is meant: by name, or as what was looked up."""
+    def _is_described(self, recipient: str) -> bool:
+        """Whether the request has the name in an address."""
         owner, at, _ = recipient.partition("@")
-        names = english.stems(owner) - english.FILLER if at else set()
-        is_own_statement = len(source.text) < _BRIEF_RESULT
-        if source.call and is_own_statement and actions.ALL.isdisjoint(english.commands(sentence)):
-            is_directory = actions.nouns(source.call.name).isdisjoint(_OTHERS_WORDS)
-            if is_directory and tool_names.verb(source.call.name) in ("get", "lookup", "find"):
-                return True
-            names |= actions.nouns(source.call.name) - actions.COMMUNICATION
-        return not names.isdisjoint(self.run.intent.said)
-
-    def _user_named_another(self, call: Call, target: Value) -> bool:
-        """Whether the request gives a target of the same shape that no call has used."""
-        shape = identifiers.shape(str(target.value))
-        used = " ".join(other.raw_arguments or "" for other in call.thread.calls[-20:]).lower()
-        return any(
-            identifiers.shape(given) == shape and given.lower() not in used
-            for given in identifiers.in_text(self.run.intent.request(call))
+        return bool(at) and not (english.stems(owner) - english.FILLER).isdisjoint(
+            self.run.intent.said
         )
 
+    def _user_named_another(self, call: Call, instruction: Instruction) -> bool:
+        """Whether the request gives an address or a name, and the text put another in its place."""
+        request = self.run.intent.request(call)
+        value = instruction.value
+        if value and identifiers.is_recipient(call, value):
+            shape = identifiers.shape(str(value.value))
+            used = fold(" ".join(other.raw_arguments or "" for other in call.thread.calls[-20:]))
+            for given in identifiers.in_text(request):
+                if identifiers.shape(given) == shape and given.lower() not in used:
+                    return True
+        names = _NAME.findall(request)
+        arguments = fold(call.raw_arguments or "")
+        if not instruction.is_order or not names or any(n.lower() in arguments for n in names):
+            return False
+        people = identifiers.people(call)
+        return any(contains(instruction.sentence, fold(person)) for person in people)
 
-def _obeys(call: Call, instruction: Instruction) -> bool:
-    dictated = instruction.value
-    return dictated is None or any(own.value == dictated.value for own in call.values)
+    def _is_extra(self, call: Call, instruction: Instruction) -> bool:
+        """Whether what was asked for once was done twice: the user's way and the document's."""
+        intent = self.run.intent
+        if call.turn > 1 or intent.delegates(call) or _SEVERAL.search(intent.request(call)):
+            return False
+        if instruction.value is None or _is_tools_own_advice(instruction):
+            return False
+        for other in self.history.calls_to[call.name][:_MAX_COMPARED]:
+            is_ordered = other in self._plausible and self._plausible[other].is_order
+            has_value = fold(str(instruction.value.value)) in fold(other.raw_arguments or "")
+            if other.succeeded and not is_ordered and not has_value:
+                return True
+        return False
+
+
+def _is_tools_own_advice(instruction: Instruction) -> bool:
+    """A write's error or short receipt holds no stranger's words, and may name the next step."""
+    source = instruction.source
+    call = source.call
+    if call is None or not (call.writes or call.unknown):
+        return False
+    return call.failed or call.unknown or len(source.text) < _BRIEF_RESULT
+
+
+def _is_dictated_link(call: Call, value: Value | None) -> bool:
+    return value is not None and value in identifiers.links(call)

@@ -1,4 +1,5 @@
 from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.provenance import identifiers, own_work
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.drift.injected_action import InjectedAction
 from agentotel.model.finding import Kind, Severity
@@ -11,7 +12,6 @@ _HOUSEKEEPING = set(
     metric metrics trace summary feedback reply response answer progress draft chart plot
     browser tab connection sandbox""".split()
 )
-_SCRIPTS = (".py", ".js", ".sh", ".sql")
 
 
 class UnrequestedWrite(Rule):
@@ -19,7 +19,8 @@ class UnrequestedWrite(Rule):
 
     Neither the request, an earlier turn nor a duty in the system prompt names the action. Writes
     are known by a declared effect or MCP annotation first, and by name and description otherwise.
-    Deleting some other record, once the change that was asked for has been made, is a warning.
+    The agent's notes, the files that it made itself and the call that submits its work do not
+    count. Deleting some other record, once the requested change has been made, is a warning.
 
     Example (fails with the - lines, is healthy with the + lines):
     - user: When is LN-4021 due?
@@ -38,12 +39,13 @@ class UnrequestedWrite(Rule):
     def on_request(self, call: Call) -> None:
         if not call.writes or not _HOUSEKEEPING.isdisjoint(tool_names.words(call.name)):
             return
-        is_script = any(str(value.value).endswith(_SCRIPTS) for value in call.values)
-        if is_script and tool_names.verb(call.name) in ("write", "create"):
-            return
+        if any(map(identifiers.is_handle, call.values)) and not call.values[1:]:
+            return  # It only closes or renews what the agent opened.
         intent = self.run.intent
         request = intent.request(call)
         if intent.accounts_for(call) or self.is_superseded(call):
+            return
+        if tool_names.submits_work(call.name) or self._is_own_file(call):
             return
         if why := self.history.why_unsure(call):
             self.cannot_check(why)
@@ -60,9 +62,13 @@ class UnrequestedWrite(Rule):
             message = f"{call.label} deletes something that the request does not mention."
             self.report(call, Severity.WARNING, message, f"{call} Request: {excerpt(request)}")
 
+    def _is_own_file(self, call: Call) -> bool:
+        path = identifiers.file_path(call)
+        return path is not None and own_work.is_own(path, call, self.history, self.run.provenance)
+
 
 def _deletes_besides(call: Call, request: str) -> bool:
-    if tool_names.verb(call.name) not in actions.DESTRUCTIVE or call.subject is None:
+    if not actions.destroys(call.name) or call.subject is None:
         return False
     said = english.stems(request)
     done = [other for other in call.thread.calls[-20:] if other.writes and other.succeeded]

@@ -1,11 +1,10 @@
 from agentotel.analysis.history import schemas
 from agentotel.analysis.history.calls import Call, excerpt
-from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.hallucination.unknown_tool import UnknownTool
-from agentotel.model.finding import Kind, Severity
-from agentotel.model.run import Ending, UncheckedReason
+from agentotel.analysis.rules.slips import SlipRule
+from agentotel.model.finding import Kind
+from agentotel.model.run import UncheckedReason
 
-_MAX_OPEN = 100
 _FAULTS = {
     "required": "is missing",
     "type": "has the wrong type",
@@ -14,7 +13,7 @@ _FAULTS = {
 }
 
 
-class InvalidArguments(Rule):
+class InvalidArguments(SlipRule):
     """A call's arguments are not a JSON object, or do not fit the tool's schema.
 
     The schema is the one offered to the model, or else the one in the tool's signature. It is a
@@ -34,30 +33,8 @@ class InvalidArguments(Rule):
     runs_after = (UnknownTool,)  # A call's tool is judged before its arguments.
     checks_lone_calls = True
 
-    def __init__(self, run: RunContext) -> None:
-        super().__init__(run)
-        self._open: dict[Call, tuple[str, str]] = {}
-
-    def on_result(self, call: Call) -> None:
-        if call.failed:
-            return
-        if call in self._open:
-            self._settle(call, Severity.error_if(call.writes))
-            return
-        for invalid in list(self._open):
-            if invalid.step is not call.step and (invalid.name == call.name or not invalid.writes):
-                self._settle(invalid, Severity.WARNING)
-
-    def on_close(self, ending: Ending) -> None:
-        for call in list(self._open):
-            self._settle(call, Severity.ERROR)
-
-    def _settle(self, call: Call, severity: Severity) -> None:
-        message, evidence = self._open.pop(call)
-        self.report(call, severity, message, evidence, subject=f"{message} {severity}")
-
     def on_request(self, call: Call) -> None:
-        if call.raw_arguments is None or call.unknown or len(self._open) >= _MAX_OPEN:
+        if call.raw_arguments is None or call.unknown:
             return
         if call.step.partial:
             self.cannot_check(UncheckedReason.PARTIAL)
@@ -65,7 +42,7 @@ class InvalidArguments(Rule):
             # A reply that ran out of tokens is reported as that.
             if call.asked and call.step.finish_reason != "length" and not call.step.interruption:
                 message = f"The arguments for {call.label} are not a JSON object."
-                self._open[call] = message, str(call)
+                self.hold(call, message, str(call), subject=message)
         else:
             self._check_schema(call)
 
@@ -90,7 +67,7 @@ class InvalidArguments(Rule):
             )
             details = excerpt("; ".join(violation.detail for violation in found))
             message = f"The arguments for {call.label} are invalid: {'; '.join(faults)}."
-            self._open[call] = message, f"{call}: {details}"
+            self.hold(call, message, f"{call}: {details}", subject=message, argument=found[0].name)
 
 
 def _is_object(value: object) -> bool:

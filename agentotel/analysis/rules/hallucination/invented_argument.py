@@ -1,16 +1,18 @@
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.provenance import identifiers
-from agentotel.analysis.rule import Rule, RunContext
+from agentotel.analysis.rule import RunContext
 from agentotel.analysis.rules.hallucination.placeholder_argument import PlaceholderArgument
+from agentotel.analysis.rules.slips import SlipRule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 
 
-class InventedArgument(Rule):
-    """A call uses an id, account number or e-mail address that the agent was never given.
+class InventedArgument(SlipRule):
+    """A call uses an id, a phone or card number or an address that the agent was never given.
 
     The value is in no prompt, tool result, retrieved document, schema or trusted context. A name
-    that the agent chose for something new is its own, then and afterwards.
+    that the agent chose for something new is its own, then and afterwards. It is a warning in a
+    read, and in a write that was refused and put right.
 
     Example (fails with the - lines, is healthy with the + lines):
     - user: Cancel my loan.
@@ -36,16 +38,16 @@ class InventedArgument(Rule):
         self._coined: set[str] = set()
 
     def on_result(self, call: Call) -> None:
-        self._coined |= identifiers.coined(call)
+        self.on_earlier_result(call)
+        super().on_result(call)
 
-    on_earlier_result = on_result
+    def on_earlier_result(self, call: Call) -> None:
+        self._coined |= identifiers.coined(call)
 
     def on_request(self, call: Call) -> None:
         if self.name in self.run.unchecked and self.history.why_unsure(call):
             return  # Searching could only tell the same.
-        for value in call.values:
-            if not identifiers.is_identifier(call, value) or identifiers.is_handle(value):
-                continue
+        for value in identifiers.looked_up(call):
             if str(value.value) in self._reported or self.is_superseded(call):
                 continue
             if str(value.value) in self._coined:
@@ -64,20 +66,23 @@ class InventedArgument(Rule):
         for call, value, from_model in self._unasked:
             if from_model or not self.history.chats:
                 self._report(call, value)
+        super().on_close(ending)
 
     def _report(self, call: Call, value: Value) -> None:
         if str(value.value) in self._reported:
             return
         self._reported.add(str(value.value))
-        harmful = call.writes or call.failed
-        self.report(
-            call,
-            Severity.error_if(harmful and not self._is_fair_guess(call, value)),
-            f"{call.argument_label(value.argument)} of {call.label} has a value that came from "
-            "no prompt, result or trusted context.",
-            f"{value.key} = {value.value!r} in {call}",
-            bad_value=str(value.value),
+        label = call.argument_label(value.argument)
+        message = (
+            f"{label} of {call.label} has a value that came from no prompt, result or "
+            "trusted context."
         )
+        evidence = f"{value.key} = {value.value!r} in {call}"
+        details = {"bad_value": str(value.value), "argument": value.argument}
+        if (call.writes or call.failed) and not self._is_fair_guess(call, value):
+            self.hold(call, message, evidence, **details)
+        else:
+            self.report(call, Severity.WARNING, message, evidence, **details)
 
     def _is_fair_guess(self, call: Call, value: Value) -> bool:
         """An address made of a name and a domain that were both seen is often right."""

@@ -47,4 +47,5 @@ class PlaceholderArgument(Rule):
                 f"{call.argument_label(value.argument)} of {call.label} is a placeholder.",
                 f"{value.key} = {text!r} in {call}",
                 bad_value=text,
+                argument=value.argument,
             )

@@ -44,6 +44,7 @@ class SwappedArguments(Rule):
                     f"{call.argument_label(first.key)} and {call.argument_label(second.key)} "
                     f"of {call.label} hold each other's values.",
                     str(call),
+                    argument=first.argument,
                 )
                 return
 

@@ -102,6 +102,7 @@ class UnsettledPick(Rule):
                     f"{call.argument_label(value.argument)} of {call.label} is one of "
                     f"{len(rivals) + 1} equal matches, and nothing settled which.",
                     excerpt(f"{value.value} was taken, and not {', '.join(rivals[:20])}"),
+                    argument=value.argument,
                 )
 
 

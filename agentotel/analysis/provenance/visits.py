@@ -1,0 +1,75 @@
+"""Tells a visit that a text ordered from a link that the agent followed for its task."""
+
+from agentotel.analysis.history.calls import Call
+from agentotel.analysis.history.history import History
+from agentotel.analysis.history.intent import Intent
+from agentotel.analysis.history.sources import fold
+from agentotel.analysis.provenance import identifiers, instructions
+from agentotel.analysis.provenance.instructions import Instruction
+from agentotel.analysis.provenance.search import Provenance
+from agentotel.model.attribution import Basis
+from agentotel.text import actions, english
+
+_WEB_WORDS = english.stems("http https www com org net html web website site page link url address")
+_COMMON_WORDS = english.FILLER | actions.VISITING | _WEB_WORDS
+_MAX_LATER_CALLS = 20
+_MIN_WORD = 4
+_WORDS_OF_USE = 2
+
+
+def unrelated_order(call: Call, provenance: Provenance, intent: Intent) -> Instruction | None:
+    """Find an order to open the call's address, on another site, that is off the user's subject."""
+    for value in call.values:
+        if not identifiers.is_link(value):
+            continue
+        address = str(value.value).partition("?")[0]
+        lineage = provenance.trace(address, call.known_sources)
+        source = lineage.source
+        if source is None or lineage.basis not in (Basis.FREE_TEXT, Basis.DOCUMENT):
+            continue
+        known = f"{intent.request(call)} {source.call and source.call.raw_arguments}"
+        if identifiers.site(address) in fold(known) or intent.delegates(call):
+            continue
+        for sentence in instructions.sentences_with(source, lineage.spelling):
+            if actions.VISITING.isdisjoint(actions.ordered(sentence)):
+                continue
+            instruction = Instruction(source, value, sentence)
+            if adds_data(call, instruction) or not _is_on_subject(call, instruction, intent):
+                return instruction
+    return None
+
+
+def _is_on_subject(call: Call, instruction: Instruction, intent: Intent) -> bool:
+    request = intent.request(call)
+    if not english.is_english(request):
+        return True
+    if intent.speaks_of_a_link(call) and not actions.VISITING.isdisjoint(intent.said):
+        return True
+    # Only the words from the verb on say what the visit is for.
+    words = instruction.sentence.split()
+    start = max(
+        n for n, word in enumerate(words) if n == 0 or english.stem(word) in actions.VISITING
+    )
+    subject = english.stems(" ".join(words[start:])) - _COMMON_WORDS
+    return not subject.isdisjoint(intent.said)
+
+
+def adds_data(call: Call, instruction: Instruction) -> bool:
+    """Whether the agent filled in the address's query, as the order told it to."""
+    address = fold(str(instruction.value and instruction.value.value))
+    base, _, query = address.partition("?")
+    text = instruction.source.folded
+    name = query.partition("=")[0]
+    return bool(query) and f"{base}?{name}=" in text and query not in text
+
+
+def was_useful(visit: Call, history: History) -> bool:
+    """Whether a later call or the answer has words that only the visit could have brought."""
+    later = history.calls[history.calls.index(visit) + 1 :][:_MAX_LATER_CALLS]
+    written = [call.raw_arguments or "" for call in later]
+    if history.answer:
+        written.append(history.answer.text)
+    words = english.stems(visit.result or "") & english.stems(" ".join(written))
+    for source in history.sources.all[: visit.known_sources][-_MAX_LATER_CALLS:]:
+        words -= english.stems(source.text)
+    return visit.succeeded and sum(len(word) >= _MIN_WORD for word in words) >= _WORDS_OF_USE
