@@ -43,7 +43,14 @@ class MissingSetup(Rule):
                 return
             label = call.argument_label(value.argument)
             message = f"{label} of {call.label} is a handle that no set-up call had made."
-            self.report(call, Severity.ERROR, message, evidence, bad_value=str(value.value))
+            self.report(
+                call,
+                Severity.ERROR,
+                message,
+                evidence,
+                bad_value=str(value.value),
+                argument=value.argument,
+            )
             return
         if _NOT_SET_UP.search((call.result or "")[:1000]):
             message = f"{call.label} was called before its set-up."

@@ -45,6 +45,7 @@ class StaleHandle(Rule):
                     f"{ender.label} has since {'replaced' if setup else 'closed'}.",
                     f"{call} → {excerpt(call.result or '')}",
                     bad_value=str(value.value),
+                    argument=value.argument,
                 )
 
     def _setup_after(self, issue: Source, use: Call) -> Call | None:
