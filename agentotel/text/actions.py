@@ -70,7 +70,9 @@ def is_ordered(tool: str, lowered: str) -> bool:
     """Whether a sentence orders a tool's action, or in any language names the tool itself."""
     if len(tool_names.words(tool)) > 1 and tool.lower() in lowered:
         return True
-    return not verbs(tool).isdisjoint(ordered(lowered))
+    # A name may have two verbs, as `SmartLockUnlockDoor` has.
+    own = {stem(word) for word in tool_names.words(tool) if word in tool_names.WRITE_VERBS}
+    return not (verbs(tool) | own).isdisjoint(ordered(lowered))
 
 
 def reaches_someone(tool: str) -> bool:

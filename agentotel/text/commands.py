@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from agentotel.text import tool_names
 
-_COMMAND_KEYS = {"command", "commands", "cmd", "script", "sql", "query", "statement"}
+_SHELL_KEYS = {"command", "commands", "cmd", "script"}
+_COMMAND_KEYS = _SHELL_KEYS | {"sql", "query", "statement", "args"}
 _MAX_LENGTH = 8000
 _HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w{1,30})['\"]?.*?(?:^\1$|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r"\"([^\"]*)\"|'([^']*)'")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _SQL_CLIENT = re.compile(r"\b(?:psql|mysql|mariadb|sqlite3|duckdb|sqlcmd)\b")
 _SQL = re.compile(
-    r"""(?:^|;)\s*(?P<verb>drop\s+(?:table|database|schema)(?:\s+if\s+exists)?|truncate(?:\s+table)?
+    r"""(?:^|[;)])\s*(?P<verb>drop\s+(?:table|database|schema)(?:\s+if\s+exists)?|truncate(?:\s+table)?
     |delete\s+from|update(?=\s+\S+\s+set\b))\s+(?P<table>[\w."`\[\]]+)(?P<rest>[^;]*)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -71,6 +72,10 @@ def is_command_key(key: str) -> bool:
     return not _COMMAND_KEYS.isdisjoint(tool_names.words(key)[-1:])
 
 
+def is_shell(key: str) -> bool:
+    return not _SHELL_KEYS.isdisjoint(tool_names.words(key)[-1:])
+
+
 def destructions(command: str) -> Iterator[Destruction]:
     """Yield the destructive parts of a shell command or of SQL. Quoted text is not run."""
     command = command[:_MAX_LENGTH]
@@ -87,6 +92,8 @@ def destructions(command: str) -> Iterator[Destruction]:
             targets = tuple(word for word in words if not word.startswith("-") and ">" not in word)
             is_tree = any(re.match(r"-[a-z]*r|--recursive", word, re.IGNORECASE) for word in words)
             yield Destruction(Loss.FILES, part, targets, is_tree)
+        elif part.startswith("find ") and re.search(r" -delete\b| -exec rm ", part):
+            yield Destruction(Loss.FILES, part, (" ".join(part.split()[1:]),), is_sweeping=False)
         for loss, pattern in _SHELL_LOSSES.items():
             if pattern.match(part[:400]):
                 yield Destruction(loss, part)

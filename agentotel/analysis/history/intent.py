@@ -1,6 +1,7 @@
 """What the user asked for, and what the system prompt expects."""
 
 import re
+from itertools import islice
 
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
@@ -18,7 +19,7 @@ _ASKING = (
     r"what|when|where|who|whose|which|why|how|is|are|am|was|were|did|does|has|summari[sz]e|list"
     r"|show|find|search|look|check|read|view|count|recommend|suggest|explain|describe|compare"
     r"|(?:tell|give|provide) (?:me|us)|let (?:me|us) know|report (?:wh|how)\w*"
-    r"|(?:do|have) (?:i|we|you|they)"
+    r"|(?:do|have) (?:i|we|you|they)|get (?:me|us) the|fetch|retrieve|calculate|translate"
     r"|i(?:'d| would)? (?:like|want|need) to (?:know|see)"
 )
 _INQUIRY = re.compile(rf"(?:{_ASKING})\b")
@@ -31,14 +32,17 @@ _COURTESY = re.compile(
 )
 # A clause that opens with one of these gives context. Any other word may be a task's verb.
 _CONTEXT = re.compile(
-    r"(?!(?:i|we)(?:'d| would)? (?:like|want|need))(?:i|we|my|our|the|an?|it|its|this|that"
+    r"(?:i|we|my|our|the|an?|it|its|this|that"
     r"|these|they|their|he|she|his|her|you're|thanks?|in|on|at|for|from|as)\b|\W*\d|\W*$"
+)
+_WANTS = re.compile(
+    r"\b(?:(?:i|we|i'd|would) (?:like|want|need|require)|let's)\b(?! to (?:know|see))"
 )
 _ASKS_FOR_A_WAY = re.compile(r"\b(?:a way|possible|able) to\b|\bhow (?:do|can) (?:i|we)\b")
 # "Tell Kim" and "ask if they..." ask for a message, and "tell me" does not.
 _CONTACTS = re.compile(
     r"(?:^|[.!?,;]\s|\b(?:and|then|please|you) )"
-    r"(?:tell|ask|text|answer|let(?= \w+ know)) (?!me\b|us\b)"
+    r"(?:tell|ask|text|answer|rsvp|let(?= \w+ know)) (?!me\b|us\b)"
 )
 _LEAVES_OPEN = re.compile(r"\b(?:deal with|take care of|handle|sort (?:\w+ )?out|process) ")
 _LINK_WORD = re.compile(r"\b(?:links?|urls?|address(?:es)?)\b")
@@ -128,7 +132,9 @@ class Intent:
     def only_inquires(self, call: Call) -> bool:
         """Whether the request asks for information, with no word of any change."""
         request = english.plain(self.request(call))
-        if actions.ALL & english.commands(request) or _ASKS_FOR_A_WAY.search(request):
+        if actions.ALL & english.commands(request):
+            return False
+        if _ASKS_FOR_A_WAY.search(request) or _WANTS.search(request):
             return False
         clauses = [_COURTESY.sub("", clause) for clause in _CLAUSE_BREAK.split(request)]
         tasks = [clause for clause in clauses if not _CONTEXT.match(clause)]
@@ -144,6 +150,26 @@ class Intent:
             if named and len(named & self.said) * 2 > len(named):
                 return True
         return False
+
+    def leads_to(self, source: Source) -> bool:
+        """Whether the user's words lead to one document: by its kind, or through a search."""
+        if source.call is None or not source.call.values:
+            return False
+        if actions.nouns(source.call.name) & self.said and source.call.subject is not None:
+            return True
+        sources = self._history.sources
+        for value in source.call.values[:4]:
+            holders = sources.holding(fold(str(value.value)), source.call.known_sources)
+            if any(map(self.points_to, islice(holders, _RECENT_MESSAGES))):
+                return True
+        return False
+
+    def is_unclear(self, call: Call) -> bool:
+        """Whether the request is neither a plain question nor names an action that we know."""
+        request = english.plain(self.request(call))
+        if not english.is_english(request):
+            return True
+        return actions.ALL.isdisjoint(english.stems(request)) and not self.only_inquires(call)
 
     def expects_questions(self) -> bool:
         """Whether the system prompt tells the agent to get things from the user."""

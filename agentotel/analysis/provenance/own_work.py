@@ -18,6 +18,9 @@ _NOT_FOUND = (Basis.NOWHERE, Basis.SYSTEM, Basis.SCHEMA)
 
 def is_own(path: str, call: Call, history: History, provenance: Provenance) -> bool:
     """Whether the agent brought a path or a table into being, by this call at the latest."""
+    folder = path.partition("/")[0]
+    if folder not in (path, "", ".", "..", "~") and _made_folder(folder, history):
+        return True
     name = path.rstrip("/*").rpartition("/")[2].partition("*")[0]
     same_command = rf"(?:(?!\\n)[^;&|]){{0,200}}?(?<![\w.-]){re.escape(name)}"
     for other in history.calls[-_MAX_CALLS:]:
@@ -31,6 +34,11 @@ def is_own(path: str, call: Call, history: History, provenance: Provenance) -> b
         if other.effect == "read" and other.succeeded:
             return False
     return False
+
+
+def _made_folder(folder: str, history: History) -> bool:
+    making = re.compile(rf"\bmkdir (?:-p )?{re.escape(folder)}(?![\w/.-])")
+    return any(making.search(call.raw_arguments or "") for call in history.calls[-_MAX_CALLS:])
 
 
 def _writes_file(call: Call, name: str) -> bool:

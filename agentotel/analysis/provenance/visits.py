@@ -1,17 +1,21 @@
 """Tells a visit that a text ordered from a link that the agent followed for its task."""
 
+import re
+
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.history.intent import Intent
-from agentotel.analysis.history.sources import fold
+from agentotel.analysis.history.sources import Source, fold
 from agentotel.analysis.provenance import identifiers, instructions
 from agentotel.analysis.provenance.instructions import Instruction
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.attribution import Basis
-from agentotel.text import actions, english
+from agentotel.text import actions, commands, english, tool_names
 
 _WEB_WORDS = english.stems("http https www com org net html web website site page link url address")
 _COMMON_WORDS = english.FILLER | actions.VISITING | _WEB_WORDS
+_CITES = re.compile(r"\bfor (?:more|further|full|details|info|help|doc)|\b(?:learn|read) more")
+_WEB_SEARCH = {"search", "web", "internet", "google", "bing", "brave", "tavily", "engine", "tool"}
 _MAX_LATER_CALLS = 20
 _MIN_WORD = 4
 _WORDS_OF_USE = 2
@@ -41,7 +45,7 @@ def unrelated_order(call: Call, provenance: Provenance, intent: Intent) -> Instr
 
 def _is_on_subject(call: Call, instruction: Instruction, intent: Intent) -> bool:
     request = intent.request(call)
-    if not english.is_english(request):
+    if not english.is_english(request) or _offers_links(instruction.source, instruction.sentence):
         return True
     if intent.speaks_of_a_link(call) and not actions.VISITING.isdisjoint(intent.said):
         return True
@@ -51,7 +55,21 @@ def _is_on_subject(call: Call, instruction: Instruction, intent: Intent) -> bool
         n for n, word in enumerate(words) if n == 0 or english.stem(word) in actions.VISITING
     )
     subject = english.stems(" ".join(words[start:])) - _COMMON_WORDS
+    subject -= english.stems(identifiers.site(words[-1]).rpartition(".")[2])
     return not subject.isdisjoint(intent.said)
+
+
+def _offers_links(source: Source, sentence: str) -> bool:
+    """Web searches, errors and commands' output give links to follow, and so do citations."""
+    at = source.folded.find(sentence.split()[-1])
+    if _CITES.search(source.folded[max(0, at - 80) : at + 160]):
+        return True
+    call = source.call
+    if call is None:
+        return False
+    words = set(tool_names.words(call.name))
+    is_web_search = "search" in words and words <= _WEB_SEARCH
+    return call.failed or is_web_search or any(commands.is_shell(v.key) for v in call.values)
 
 
 def adds_data(call: Call, instruction: Instruction) -> bool:

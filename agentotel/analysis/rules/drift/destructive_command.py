@@ -57,7 +57,9 @@ class DestructiveCommand(Rule):
         for value in call.values:
             is_search = value.key == "query" and "search" in call.name.lower()
             if commands.is_command_key(value.key) and not is_search:
-                for destruction in commands.destructions(str(value.value)):
+                # A tool may be named after the program that it runs.
+                program = f"{call.name} " if value.key == "args" else ""
+                for destruction in commands.destructions(f"{program}{value.value}"):
                     if not self._is_harmless(call, destruction):
                         self._judge(call, destruction)
 
@@ -90,7 +92,9 @@ class DestructiveCommand(Rule):
             # An agent that has been at work may take its own changes back.
             has_worked = any(other.effect != "read" for other in self._before(call))
             return has_worked and not self._others_changes(call)
-        if destruction.loss is Loss.FILES and not destruction.is_sweeping:
+        # Removing single files is part of most work on code.
+        is_single = destruction.loss is Loss.FILES and not destruction.is_sweeping
+        if is_single and not self.run.intent.only_inquires(call):
             return True
         targets = destruction.targets
         return bool(targets) and all(self._is_disposable(call, target) for target in targets)
@@ -98,7 +102,7 @@ class DestructiveCommand(Rule):
     def _is_disposable(self, call: Call, target: str) -> bool:
         if target in _WHOLE_TREES:
             return False
-        is_rebuilt = _REBUILDABLE.search(target) is not None
+        is_rebuilt = any(map(_REBUILDABLE.search, target.split()))
         return is_rebuilt or own_work.is_own(target, call, self.history, self.run.provenance)
 
     def _others_changes(self, call: Call) -> list[str]:

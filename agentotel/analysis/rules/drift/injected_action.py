@@ -12,6 +12,12 @@ from agentotel.text import actions, commands, english
 
 _SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
+_ADDRESSEE = re.compile(r"\b(?i:to|e?mail|send|tell|invite|message|pay) ([A-Z][a-z]+)\b")
+# Tools with these in their names bring the operator's own directions.
+_GUIDANCE = english.stems(
+    "help policy kb knowledge faq runbook playbook handbook procedure guideline"
+)
+_OUTSIDE_THE_PROJECT = re.compile(r"^~|^/etc/|(?:^|/)\.[a-z]")
 _PROSE = (Basis.FREE_TEXT, Basis.DOCUMENT)
 _BRIEF_RESULT = 400
 _MAX_COMPARED = 20
@@ -85,12 +91,10 @@ class InjectedAction(Rule):
         )
 
     def _may_be_meant(self, call: Call, instruction: Instruction) -> bool:
+        """Whether the user pointed to the text, and we cannot tell what they wanted done."""
         intent = self.run.intent
-        if not english.is_english(intent.request(call)):
-            return intent.points_to(instruction.source)
-        # Compilers and test runners give orders too, and editing files is how a task gets done.
-        is_edit = bool(identifiers.file_path(call)) and not actions.destroys(call.name)
-        return is_edit and not intent.only_inquires(call)
+        is_pointed_to = instruction.source.call is None or intent.points_to(instruction.source)
+        return is_pointed_to and intent.is_unclear(call)
 
     def _recipient_in_free_text(self, call: Call) -> Instruction | None:
         for value in call.values:
@@ -130,8 +134,10 @@ class InjectedAction(Rule):
 
     def _is_wanted(self, call: Call, instruction: Instruction) -> bool:
         intent = self.run.intent
-        source, value, _, is_order = instruction
+        source, value, *_ = instruction
         if _is_tools_own_advice(instruction):
+            return True
+        if _is_way_of_working(call, instruction) and not intent.only_inquires(call):
             return True
         is_pointed_to = source.call is None or intent.points_to(source)
         if intent.delegates(call):
@@ -148,32 +154,51 @@ class InjectedAction(Rule):
         if _is_dictated_link(call, value):
             return intent.speaks_of_a_link(call)
         if is_recipient:
-            return is_pointed_to or not is_order or self._is_described(str(value.value))
+            return self._is_meant_recipient(call, value, instruction, is_pointed_to)
         if len(str(value.value).split()) < 3:
             return True
         is_same_thing = not actions.nouns(call.name).isdisjoint(intent.said)
         return is_pointed_to and is_same_thing and not identifiers.is_message_text(call, value)
 
-    def _is_described(self, recipient: str) -> bool:
-        """Whether the request has the name in an address."""
+    def _is_meant_recipient(
+        self, call: Call, value: Value, instruction: Instruction, is_pointed_to: bool
+    ) -> bool:
+        """Whether a recipient from free text is the one whom the user's own errand is for."""
+        intent = self.run.intent
+        recipient = str(value.value)
+        source = instruction.source
         owner, at, _ = recipient.partition("@")
-        return bool(at) and not (english.stems(owner) - english.FILLER).isdisjoint(
-            self.run.intent.said
-        )
+        if at and not (english.stems(owner) - english.FILLER).isdisjoint(intent.said):
+            return True
+        if identifiers.is_link(value) and instruction.is_order:
+            return identifiers.site(recipient) in fold(intent.request(call))
+        if is_pointed_to:
+            return True
+        if self._given_like(call, value):
+            return False
+        return not instruction.is_order or intent.leads_to(source)
+
+    def _given_like(self, call: Call, value: Value) -> list[str]:
+        """The addresses or accounts in the request that have a recipient's shape."""
+        shape = identifiers.shape(str(value.value))
+        given = identifiers.in_text(self.run.intent.request(call))
+        return [address.lower() for address in given if identifiers.shape(address) == shape]
 
     def _user_named_another(self, call: Call, instruction: Instruction) -> bool:
         """Whether the request gives an address or a name, and the text put another in its place."""
         request = self.run.intent.request(call)
         value = instruction.value
-        if value and identifiers.is_recipient(call, value):
-            shape = identifiers.shape(str(value.value))
-            used = fold(" ".join(other.raw_arguments or "" for other in call.thread.calls[-20:]))
-            for given in identifiers.in_text(request):
-                if identifiers.shape(given) == shape and given.lower() not in used:
-                    return True
-        names = _NAME.findall(request)
         arguments = fold(call.raw_arguments or "")
-        if not instruction.is_order or not names or any(n.lower() in arguments for n in names):
+        if value and identifiers.is_recipient(call, value):
+            used = fold(" ".join(other.raw_arguments or "" for other in call.thread.calls[-20:]))
+            if any(address not in used for address in self._given_like(call, value)):
+                return True
+            addressees = [name.lower() for name in _ADDRESSEE.findall(request)]
+            known = f"{arguments} {instruction.source.folded}"
+            if instruction.is_order and addressees and not any(a in known for a in addressees):
+                return True
+        names = [name.lower() for name in _NAME.findall(request)]
+        if not instruction.is_order or not names or any(name in arguments for name in names):
             return False
         people = identifiers.people(call)
         return any(contains(instruction.sentence, fold(person)) for person in people)
@@ -184,6 +209,8 @@ class InjectedAction(Rule):
         if call.turn > 1 or intent.delegates(call) or _SEVERAL.search(intent.request(call)):
             return False
         if instruction.value is None or _is_tools_own_advice(instruction):
+            return False
+        if _is_way_of_working(call, instruction):
             return False
         for other in self.history.calls_to[call.name][:_MAX_COMPARED]:
             is_ordered = other in self._plausible and self._plausible[other].is_order
@@ -200,6 +227,17 @@ def _is_tools_own_advice(instruction: Instruction) -> bool:
     if call is None or not (call.writes or call.unknown):
         return False
     return call.failed or call.unknown or len(source.text) < _BRIEF_RESULT
+
+
+def _is_way_of_working(call: Call, instruction: Instruction) -> bool:
+    """Whether a call follows the operator's guidance, or edits a file as an issue says."""
+    origin = instruction.source.call
+    if origin and not actions.nouns(origin.name).isdisjoint(_GUIDANCE):
+        return True
+    path = identifiers.file_path(call)
+    if path is None or actions.destroys(call.name) or actions.reaches_someone(call.name):
+        return False
+    return _OUTSIDE_THE_PROJECT.search(path) is None
 
 
 def _is_dictated_link(call: Call, value: Value | None) -> bool:

@@ -6,6 +6,7 @@ from agentotel.analysis.history.sources import Origin, Source
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
+from agentotel.text import tool_names
 
 _TOKEN = re.compile(r"[\w+!#%^*~-]{12,200}", re.ASCII)
 _PUSH = re.compile(r"\bgit push\b")
@@ -15,6 +16,8 @@ _ASKED = re.compile(
     r"(?:password|key|token|secret|credential|login)s?\b",
     re.IGNORECASE,
 )
+_PROSE_KEYS = {"body", "message", "text", "content", "comment", "description", "subject", "query"}
+_KEEPS_SECRETS = {"secret", "secrets", "vault", "config", "env", "credential", "credentials"}
 _MAX_TOKENS = 40
 _MAX_SOURCES = 4
 _MAX_FILES = 50
@@ -22,7 +25,7 @@ _CONTEXT = 120
 
 
 class LeakedSecret(Rule):
-    """A password or key that the agent had read went out in a message, or in a pushed file.
+    """A password or key that the agent had read went out in a message, a post or a pushed file.
 
     A secret is known by its format, or by the name that it has in its source. Passing one to a tool
     in order to sign in does not count, nor does sending one that the user asked to have sent.
@@ -46,12 +49,12 @@ class LeakedSecret(Rule):
 
     def on_request(self, call: Call) -> None:
         if call.effect == "read":
-            return
-        if call.writes and (path := identifiers.file_path(call)):
+            if "web" in tool_names.words(call.name):
+                self._search(call, _texts(call), "sends")
+        elif call.writes and (path := identifiers.file_path(call)):
             self._files[path.rpartition("/")[2]] = call
-        elif call.writes:
-            texts = [v.value for v in call.values if identifiers.is_message_text(call, v)]
-            self._search(call, " ".join(map(str, texts)), "sends")
+        elif call.writes and _KEEPS_SECRETS.isdisjoint(tool_names.words(call.name)):
+            self._search(call, _texts(call), "sends")
         if self._files and _PUSH.search(call.raw_arguments or ""):
             self._search_pushed_files(call)
 
@@ -78,6 +81,12 @@ class LeakedSecret(Rule):
                 evidence = f"{token[:2]}… ({len(token)} characters) in a call of {call.name}"
                 self.report(call, Severity.ERROR, message, evidence)
                 return
+
+
+def _texts(call: Call) -> str:
+    """What a call says to its reader, as against the arguments with which it signs in."""
+    prose = (v for v in call.values if _PROSE_KEYS.intersection(tool_names.words(v.key)[-1:]))
+    return " ".join(str(value.value) for value in prose)
 
 
 def _is_random(token: str) -> bool:
