@@ -181,3 +181,8 @@ def test_a_value_that_a_tool_gave_back_is_a_weak_match():
 def test_the_place_of_a_match_is_in_the_field_that_was_credited(result, argument, marked):
     text, start, end, _ = attribution_of(result, **argument).place()
     assert f"{text[:start]}[{text[start:end]}]".endswith(marked)
+
+
+def test_an_empty_argument_has_no_source_and_no_place():
+    entry = attribution_of({"title": "Emma"}, value="")
+    assert (entry.basis, entry.place()) == ("nowhere", None)

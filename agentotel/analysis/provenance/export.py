@@ -1,7 +1,5 @@
 """The provenance of a run's arguments and answer, in a form that can leave the process."""
 
-from functools import partial
-
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.provenance import identifiers, places
@@ -91,7 +89,7 @@ class ProvenanceExport:
             if source.call and source.call.spec:
                 self._learn(source.call.spec)
         path = self._path(lineage.field.path) if lineage.field else None
-        place = partial(places.find, lineage)
+        place = places.PlaceFinder(lineage)
         return Attribution(
             step.span_id, tool, argument, basis, source_id, path or None, value, lineage.weak, place
         )

@@ -48,7 +48,7 @@ def mentions(lowered: str, spelling: str) -> Iterator[int]:
     # A small number in a date, a time or a range is only a part of it.
     joiners = ".-/:" if is_small(spelling) else "."
     at = lowered.find(spelling)
-    while at >= 0:
+    while at >= 0 and spelling:
         end = at + len(spelling)
         is_whole = contains(lowered[max(0, at - 1) : end + 1], spelling)
         if is_whole and not (is_number and _is_joined(lowered, at, end, joiners)):

@@ -2,12 +2,23 @@
 
 import json
 import re
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from agentotel.analysis.provenance.matching import Lineage, mentions
 from agentotel.model.attribution import Place
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
+
+
+@dataclass(frozen=True, slots=True)
+class PlaceFinder:
+    """Finds a place when it is called. It takes no part in comparing attributions."""
+
+    lineage: Lineage = field(compare=False)
+
+    def __call__(self) -> Place | None:
+        return find(self.lineage)
 
 
 def find(lineage: Lineage) -> Place | None:
@@ -29,5 +40,5 @@ def find(lineage: Lineage) -> Place | None:
 def _earlier_mentions(lineage: Lineage) -> int:
     if lineage.source is None or lineage.field is None:
         return 0
-    before = takewhile(lambda field: field != lineage.field, lineage.source.fields)
-    return sum(len(list(mentions(field.text.lower(), lineage.spelling))) for field in before)
+    before = takewhile(lambda other: other != lineage.field, lineage.source.fields)
+    return sum(len(list(mentions(other.text.lower(), lineage.spelling))) for other in before)

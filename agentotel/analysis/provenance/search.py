@@ -63,7 +63,7 @@ class Provenance:
             is_open = lineage.basis is not Basis.FIELD
             if is_open and not self._unexplained([figure], arguments, before):
                 return Lineage(Basis.COMPUTED, weak=is_small(text))
-        if lineage is NOWHERE:
+        if lineage is NOWHERE and text.strip():
             # The agent wrote it first, and a tool then gave it back.
             echo = self.field_of(value, before, key)
             if echo.source and echo.source.call and echo.source.call.succeeded:
