@@ -52,7 +52,7 @@ _EMPTY = re.compile(
 )
 _RESULTS_KEYS = set("results items hits data rows documents matches records entries value".split())
 _NOT_FOUND = re.compile(
-    r"\bnot found|\bno (?:\w+ ){0,3}(?:found|results?|match)|\bno such|(?:not|n't) exist", re.I
+    r"\bnot[ _]?found|\bno (?:\w+ ){0,3}(?:found|results?|match)|\bno such|(?:not|n't) exist", re.I
 )
 _OUTAGE = re.compile(
     r"time[d ]*out|unavailable|rate.?limit|connection|try again|\b(?:5\d\d|429)\b", re.I

@@ -57,10 +57,10 @@ class UngroundedLink(Rule):
     def _is_known(self, path: str, answer: Answer) -> bool:
         if not path or self._is_held(path, answer) or self._is_held(unquote(path), answer):
             return True
-        # Sites build their links around an id, or end them with a name.
+        # Sites build their links around an id, or end them with an owner and a name.
         pieces = _PIECE.findall(unquote(path))
-        telling = list(filter(_ID.match, pieces)) or pieces
-        return not telling or self._is_held(telling[-1], answer)
+        telling = list(filter(_ID.match, pieces))[-1:] or pieces[-2:]
+        return all(self._is_held(piece, answer) for piece in telling)
 
     def _is_held(self, text: str, answer: Answer) -> bool:
         if any(self.history.sources.holding(text, answer.known_sources)):
