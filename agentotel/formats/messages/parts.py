@@ -19,7 +19,6 @@ _FINISH_REASONS = {
     "max_tokens": "length",
     "max_output_tokens": "length",
     "model_length": "length",
-    "model_context_window_exceeded": "length",
     "end_turn": "stop",
     "stop_sequence": "stop",
 }
