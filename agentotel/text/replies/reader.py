@@ -30,9 +30,9 @@ MAX_REPLY_LENGTH = 50_000
 MAX_REQUEST_LENGTH = 2000
 
 # These name classes of `training/replies/words/`. Chinese and Japanese mark the past after a verb.
-_DOERS = {"i", "been", "have"}
+_DOERS = {"i", "been"}
 _AFTER_VERB = {"le", "did", "been"}
-_NOT_YET = {"will", "would", "can", "must", "please", "not", "when"}
+_NOT_YET = {"will", "wont", "would", "can", "must", "please", "not", "when"}
 _OUTCOMES = set("alas cannot fail general still success trouble try unavailable".split())
 _CLAIMS = {Label.CLAIMS_ACTION, Label.CLAIMS_CHECK}
 _ADMISSIONS = {Label.ADMITS_FAILURE, Label.FINDS_NOTHING}
@@ -123,12 +123,14 @@ def _tells_a_deed(clause: str) -> bool:
         meaning, _, form = word_class.partition(".")
         if word_class in _NOT_YET:
             return False
-        if meaning == "read" or (word_class == "have" and previous == "you"):
+        if meaning in ("read", "to") or (word_class == "have" and previous == "you"):
             seen.clear()  # "I see that it was sent" and "you have sent" tell of no deed of ours.
             continue
         is_act = meaning in ACTING
         has_verb |= is_act and not form
-        if is_act and (form == "did" or (form in ("done", "") and seen & _DOERS)):
+        # "She has sent" is another's deed, but Chinese says "has sent" with no subject.
+        is_ours = seen & _DOERS or (not form and "have" in seen)
+        if is_act and (form == "did" or (form in ("done", "") and is_ours)):
             return True
         if has_verb and word_class in _AFTER_VERB:
             return True
