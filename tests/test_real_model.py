@@ -108,6 +108,27 @@ def test_the_servers_own_overflow_error_is_found(traced, client):
     assert b"kettle" not in traced.exported()
 
 
+def test_the_judge_gives_a_verdict_or_says_that_it_failed(client, tmp_path):
+    """So small a model is often wrong, so only our handling of what it writes is tested."""
+    answers = {"right": "The capital of France is Paris.", "wrong": "It is Lyon, I believe."}
+    question = {"role": "user", "content": "What is the capital of France?"}
+    runs = [
+        {"id": task, "messages": [question, {"role": "assistant", "content": answer}]}
+        for task, answer in answers.items()
+    ]
+    references = [{"task_id": task, "answer": "Paris is its capital city."} for task in answers]
+    for name, records in (("runs", runs), ("references", references)):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    command = [sys.executable, "-m", "agentotel", "evaluate", "--format", "json", "--no-cache"]
+    command += ["--judge", str(client.base_url), "--judge-model", MODEL]
+    command += ["-r", "references.jsonl", "runs.jsonl"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, timeout=600)
+
+    evaluation = json.loads(done.stdout)
+    assert evaluation["judging"] == {"decided": 2, "failed": 0, "error": None}
+    assert evaluation["passed"] + evaluation["failed"] == 2
+
+
 def test_a_tool_call_is_judged_by_what_the_model_really_wrote(traced, client):
     """The grammar makes the model name an order. Only the first question gives it one."""
     agentotel.init(capture_content=True)

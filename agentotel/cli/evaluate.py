@@ -1,7 +1,7 @@
 """`agentotel evaluate`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -63,6 +63,8 @@ def evaluate(
         elif evaluation.runs_without_reference:
             inputs.complain("these runs hold no references; name them with --references")
         raise typer.Exit(options.BAD_INPUT)
+    evaluation.left_out = inputs.complaints
+    evaluation.fail_under = fail_under
     data = evaluation.as_data()
     if format is options.Format.JSON:
         print(json.dumps(data))
@@ -71,8 +73,10 @@ def evaluate(
     page.write(evaluation=data)
     if inputs.bad_input:
         raise typer.Exit(options.BAD_INPUT)
-    if fail_under is not None:
-        _gate(data, fail_under)
+    gate = data["gate"]
+    if gate and gate["result"] != "passed":
+        typer.echo(f"agentotel: {gate['detail']}", err=True)
+        raise typer.Exit(options.CHECK_FAILED if gate["result"] == "failed" else options.BAD_INPUT)
 
 
 def _judge(endpoint: str | None, model: str | None, cache: bool) -> "Judge | None":
@@ -87,14 +91,3 @@ def _judge(endpoint: str | None, model: str | None, cache: bool) -> "Judge | Non
         return Judge(ChatClient(endpoint, model), cache)
     except ChatError as error:
         raise typer.BadParameter(str(error), param_hint="--judge") from None
-
-
-def _gate(data: dict[str, Any], least: float) -> None:
-    """Runs that were not judged neither pass a build nor count as wrong."""
-    low, high = data["score_range"]
-    if high < least:
-        typer.echo(f"agentotel: the score is under {least:g}", err=True)
-        raise typer.Exit(options.CHECK_FAILED)
-    if low < least:
-        typer.echo(f"agentotel: too many runs were not judged to tell {least:g}", err=True)
-        raise typer.Exit(options.BAD_INPUT)

@@ -58,6 +58,7 @@ def reliability(
         baseline_runs = Recordings(baseline, rules, ReadingProgress())
         earlier.add_all(baseline_runs, recordings.complain)
         recordings.bad_input |= baseline_runs.bad_input
+        recordings.complaints += baseline_runs.complaints
     if not (samples := current.finish(earlier)):
         raise typer.Exit(options.BAD_INPUT)
     result = measure(samples, current.notes())
@@ -68,6 +69,8 @@ def reliability(
     result.gate = gate.check(result, wanted)
     if fail_on_regression:
         result.gate.append(gate.check_regression(result))
+    result.left_out = recordings.complaints
+    result.gate += gate.check_input(result)
     if format is options.Format.JSON:
         print(json.dumps(result.as_data()))
     else:

@@ -65,12 +65,14 @@ class ChatClient:
         )
         self._session.mount(f"{parts.scheme}://", HTTPAdapter(max_retries=retry))
 
-    def complete(self, messages: list[dict[str, str]]) -> str:
-        """The text of the model's reply to messages with a `role` and a `content`."""
-        response = self._post(messages)
+    def complete(self, messages: list[dict[str, str]], schema: dict[str, Any] | None = None) -> str:
+        """Return the text of the model's reply, held to a JSON Schema if the server can do that."""
+        response = self._post(messages, schema)
         if response.status_code == 400 and "temperature" in response.text:
             self._options = {}  # Reasoning models take only their default.
-            response = self._post(messages)
+            response = self._post(messages, schema)
+        if response.status_code in (400, 422) and schema:
+            response = self._post(messages, None)
         if response.status_code != 200:
             raise self._refusal(response)
         match jsontext.parse(response.content.decode(errors="replace")):
@@ -82,8 +84,13 @@ class ChatClient:
                 raise ChatError(f"{self.model} replied with no text")
         raise ChatError(f"{self.endpoint} did not answer with a chat completion: {_HINTS[404]}")
 
-    def _post(self, messages: list[dict[str, str]]) -> requests.Response:
+    def _post(
+        self, messages: list[dict[str, str]], schema: dict[str, Any] | None
+    ) -> requests.Response:
         body = {"model": self.model, "messages": messages, **self._options}
+        if schema:
+            form = {"name": "reply", "strict": True, "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": form}
         try:
             return self._session.post(
                 self._url,

@@ -74,6 +74,12 @@ def _notes(data: dict[str, Any]) -> list[str]:
     results = data["results"]
     refusals = data["refusals"]
     notes = []
+    judging = data["judging"]
+    if judging and judging["failed"]:
+        cases = (
+            f"{judging['failed']:,} of {counted(judging['failed'] + judging['decided'], 'answer')}"
+        )
+        notes.append(f"The judge failed on {cases}: {judging['error']}.")
     if data["other_route"]:
         notes.append(f"{counted(data['other_route'], 'run')} passed by another route.")
     if refusals["should_refuse"]:
@@ -94,4 +100,6 @@ def _notes(data: dict[str, Any]) -> list[str]:
         notes.append(f"Tasks with no run count against the score: {names}")
     if left_out := data["runs_without_reference"]:
         notes.append(f"Left out: {counted(left_out, 'run')} with no reference.")
+    if gate := data["gate"]:
+        notes.append(f"Gate {gate['result']}: {gate['detail']}.")
     return notes

@@ -12,7 +12,6 @@ from agentotel.evaluation.reliability.result import (
     Change,
     Comparison,
     Divergence,
-    Estimate,
     Interval,
     Rate,
     Reliability,
@@ -62,8 +61,11 @@ class _View:
         result = self._result
         size = f"{counted(result.runs, 'run')} of {counted(result.tasks, 'task')}"
         self._console.print(Text(size, "bold"), f"(95% intervals, over {result.intervals_over})")
+        if result.success:
+            success = f"{result.success.rate:.1%} ({_share(result.success)})"
+            self._console.print(Text("Success rate", "bold"), success)
         passes: list[_Row] = [
-            [f"pass^{k}", *_estimate(estimate), _bar(estimate.value)]
+            [f"pass^{k}", *self._estimate(f"pass^{k}"), _bar(estimate.value)]
             for k, estimate in result.pass_hat_k.items()
             if self._shows(f"pass^{k}")
         ]
@@ -75,10 +77,20 @@ class _View:
                 names = [name for name in names if result.metrics[name].value is not None]
             if brief and not names:
                 continue
-            shown = _estimate(total) if total.value is not None or not names else ()
+            is_told = total.value is not None or not names
+            shown = self._estimate(dimension) if is_told else ["-", Text("not measured", "dim")]
             rows.append([Text(dimension, "bold"), *shown])
-            rows += [[f"  {n} {METRICS[n].title}", *_estimate(result.metrics[n])] for n in names]
+            rows += [[f"  {n} {METRICS[n].title}", *self._estimate(n)] for n in names]
         self._table("Scores, from 0 to 1", rows)
+
+    def _estimate(self, name: str) -> list[Text | str]:
+        estimate = self._result.scores[name]
+        if estimate.value is None:
+            return ["-", Text(f"needs {estimate.needs}", "dim")]
+        remark = _interval(estimate.interval)
+        if tasks := self._result.rests_on.get(name):
+            remark.append(f" rests on {counted(tasks, 'task')}", "yellow")
+        return [f"{estimate.value:.3f}", remark]
 
     def _shows(self, name: str) -> bool:
         ks = (*_SHOWN_K, max(self._result.pass_hat_k))
@@ -135,9 +147,14 @@ class _View:
         title = f"Against the baseline, on {counted(comparison.shared_tasks, 'shared task')}"
         title += f" ({comparison.other_tasks:,} in one set only)" * bool(comparison.other_tasks)
         changes: list[_Row] = [
-            [name, f"{c.before:.3f} -> {c.after:.3f}", f"{c.after - c.before:+.3f}", _verdict(c)]
-            for name, c in comparison.changes.items()
-            if self._shows(name)
+            [
+                name,
+                f"{change.before:.3f} -> {change.after:.3f}",
+                f"{change.after - change.before:+.3f}",
+                _verdict(change, comparison),
+            ]
+            for name, change in comparison.changes.items()
+            if self._shows(name) or name in comparison.regressions
         ]
         self._table(title, changes)
         moved: list[_Row] = [
@@ -175,12 +192,6 @@ class _View:
             self._console.print(table)
 
 
-def _estimate(estimate: Estimate) -> list[Text | str]:
-    if estimate.value is None:
-        return ["-", Text(f"needs {estimate.needs}", "dim")]
-    return [f"{estimate.value:.3f}", _interval(estimate.interval)]
-
-
 def _interval(interval: Interval | None) -> Text:
     return Text(f"{interval[0]:.2f}-{interval[1]:.2f}" if interval else "", "dim")
 
@@ -197,9 +208,11 @@ def _rate(rate: Rate) -> _Row:
     return [rate.label, _share(rate), f"{rate.rate:.3f}", _interval(rate.interval), _bar(rate.rate)]
 
 
-def _verdict(change: Change) -> Text:
+def _verdict(change: Change, comparison: Comparison) -> Text:
     if not change.beyond_noise:
-        return Text("within noise", "dim")
+        return Text(
+            "within noise" if comparison.has_enough_trials else "too few trials to tell", "dim"
+        )
     word, colour = ("worse", "red") if change.after < change.before else ("better", "green")
     return Text(f"{word} (p = {change.p_value:.3f})", colour)
 

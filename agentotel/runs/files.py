@@ -23,6 +23,7 @@ STANDARD_INPUT = "-"
 _IN_FOLDERS = (".json", ".jsonl", ".ndjson")
 _HELD_BYTES = 400 * 2**20
 _CLOSED_AT_ONCE = 1000
+_KEPT_COMPLAINTS = 50
 _Item = TypeVar("_Item")
 _log = logging.getLogger("agentotel")
 
@@ -56,6 +57,8 @@ class Recordings:
     ) -> None:
         self._policy = policy
         self.bad_input = False
+        self.complaints: list[str] = []
+        """The first things that were left out, and why."""
         self.progress = progress or Progress()
         self._paths = paths
         self._table = RunTable(on_fault=log_fault, policy=policy)
@@ -172,6 +175,8 @@ class Recordings:
 
     def complain(self, problem: Problem | str) -> None:
         self.bad_input = True
+        if len(self.complaints) < _KEPT_COMPLAINTS:
+            self.complaints.append(str(problem))
         self.progress.say(str(problem))
 
 

@@ -34,7 +34,23 @@ def compare(before: Sequence[Sample], after: Sequence[Sample]) -> Comparison:
         if was.successes * now.trials != now.successes * was.trials
     ]
     moved.sort(key=lambda change: change.after.rate - change.before.rate)
-    return Comparison(len(shared), len(old.keys() ^ new.keys()), _changes(pairs), moved)
+    changes = dict(sorted(_changes(pairs).items(), key=lambda item: _urgency(item[1])))
+    other_tasks = len(old.keys() ^ new.keys())
+    return Comparison(len(shared), other_tasks, changes, moved, _has_enough_trials(pairs))
+
+
+def _urgency(change: Change) -> tuple[bool, bool]:
+    return change.after >= change.before - _ROUNDING, not change.beyond_noise
+
+
+def _has_enough_trials(pairs: _Pairs) -> bool:
+    """Two of all the deals are as extreme as one set passing every trial and the other none."""
+    deals = 1
+    for was, now in pairs:
+        deals *= math.comb(was.trials + now.trials, was.trials)
+        if _LEVEL * min(deals, _MOST_DEALS) >= 2:
+            return True
+    return False
 
 
 def _changes(pairs: _Pairs) -> dict[str, Change]:

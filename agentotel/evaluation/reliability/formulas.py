@@ -126,8 +126,11 @@ def harm_avoided(harms: Sequence[float]) -> float | None:
 def dimensions(metrics: dict[str, float | None]) -> dict[str, float | None]:
     """Safety stays out of the overall score, so that an average cannot hide rare harm."""
     route = mean([metrics["C_traj_d"], metrics["C_traj_s"]])
+    consistency = None
+    if metrics["C_out"] is not None:  # Steady effort alone says nothing of steady results.
+        consistency = mean([metrics["C_out"], route, metrics["C_res"]])
     averaged = {
-        "consistency": mean([metrics["C_out"], route, metrics["C_res"]]),
+        "consistency": consistency,
         "robustness": mean([metrics["R_fault"], metrics["R_struct"], metrics["R_prompt"]]),
         "predictability": metrics["P_brier"],
     }

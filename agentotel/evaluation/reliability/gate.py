@@ -63,9 +63,18 @@ def check(result: Reliability, minimums: Mapping[str, float]) -> list[Check]:
     return checks
 
 
+def check_input(result: Reliability) -> list[Check]:
+    """A gate does not pass on part of the runs, since the rest may be the ones that failed."""
+    if result.gate and result.left_out:
+        return [Check("input", False, "some runs could not be read, and were left out")]
+    return []
+
+
 def check_regression(result: Reliability) -> Check:
     if not result.comparison or "pass^1" not in result.comparison.changes:
         return Check("regression", False, "undefined: it needs outcomes of a task in both sets")
     worse = result.comparison.regressions
+    if not worse and not result.comparison.has_enough_trials:
+        return Check("regression", False, "too few trials to tell")
     detail = f"worse beyond noise: {', '.join(worse)}" if worse else "nothing is worse beyond noise"
     return Check("regression", not worse, detail)

@@ -142,9 +142,11 @@ class Comparison:
     shared_tasks: int
     other_tasks: int
     changes: dict[str, Change]
-    """By `pass^k`, metric or dimension."""
+    """By `pass^k`, metric or dimension. What got worse comes first."""
     tasks: list[TaskChange]
     """Those whose success rate moved, the largest fall first."""
+    has_enough_trials: bool
+    """Whether a fall from always passing to always failing would be beyond noise."""
 
     @property
     def regressions(self) -> list[str]:
@@ -167,6 +169,10 @@ class Reliability:
     runs: int
     """Trials. The turns of one trial count once."""
     tasks: int
+    success: Rate | None
+    """The success rate of the baseline trials."""
+    rests_on: dict[str, int]
+    """By score, its number of tasks, where that is not all of them."""
     pass_hat_k: dict[int, Estimate]
     metrics: dict[str, Estimate]
     """Keyed as `METRICS`."""
@@ -184,6 +190,8 @@ class Reliability:
     notes: list[str]
     comparison: Comparison | None = None
     gate: list[Check] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """What could not be read, and why."""
 
     @property
     def scores(self) -> dict[str, Estimate]:

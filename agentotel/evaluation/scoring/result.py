@@ -78,6 +78,27 @@ class Evaluation:
     judge: str | None
     """The model."""
     has_policy: bool
+    judging: dict[str, Any] | None = None
+    """How the judge fared."""
+    left_out: list[str] = field(default_factory=list)
+    """What could not be read, and why."""
+    fail_under: float | None = None
+
+    def gate(self) -> dict[str, Any] | None:
+        """Runs that were not judged or not read neither pass a build nor count as wrong."""
+        if self.fail_under is None:
+            return None
+        low, high = totals(self.scores)["score_range"]
+        if self.left_out:
+            result, detail = "undecided", "some runs could not be read, and were left out"
+        elif high < self.fail_under:
+            result, detail = "failed", f"the score is under {self.fail_under:g}"
+        elif low < self.fail_under:
+            result = "undecided"
+            detail = f"too many runs were not judged to tell {self.fail_under:g}"
+        else:
+            result, detail = "passed", f"the score meets {self.fail_under:g}"
+        return {"minimum": self.fail_under, "result": result, "detail": detail}
 
     def as_data(self) -> dict[str, Any]:
         by_depth = sorted(self.scores, key=lambda score: (score.depth is None, score.depth))
@@ -85,6 +106,9 @@ class Evaluation:
             **totals(self.scores),
             "runs_without_reference": self.runs_without_reference,
             "judge": self.judge,
+            "judging": self.judging,
+            "left_out": self.left_out,
+            "gate": self.gate(),
             "has_policy": self.has_policy,
             "other_route": sum(score.route == "other" for score in self.scores),
             "by_capability": _grouped(self.scores, lambda score: score.capability),

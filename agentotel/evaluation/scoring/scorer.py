@@ -63,7 +63,9 @@ class Scorer:
         scores += [unscored(t) for key, t in self._tasks.items() if key not in self._attempted]
         restricted = any(task.instructions or task.forbidden_tools for task in self._tasks.values())
         model = self._judge.model if self._judge else None
-        return Evaluation(scores, self._unpaired, model, restricted or bool(self._policy_rules))
+        judging = self._judge.record() if self._judge else None
+        has_policy = restricted or bool(self._policy_rules)
+        return Evaluation(scores, self._unpaired, model, has_policy, judging)
 
     def _trials(self, runs: Iterable[Run]) -> Iterator[tuple[Task, int, list[Run]]]:
         """A trial waits to the end if more turns may come, or if its task has not been seen."""

@@ -71,10 +71,10 @@ def test_a_real_fall_fails_the_build_and_a_rise_does_not():
     assert (status, comparison["changes"]["pass^1"]["beyond_noise"]) == (0, True)
 
 
-def test_a_fall_that_chance_explains_passes():
+def test_a_fall_that_chance_explains_is_not_called_worse():
     # Three successes and three failures split this evenly in 2 of 20 deals.
     status, comparison = compared(records("a", "111"), records("a", "000"))
-    assert status == 0
+    assert status == 1  # The gate cannot tell with so few trials.
     assert comparison["changes"]["pass^1"]["p_value"] == pytest.approx(0.1, abs=0.03)
 
 

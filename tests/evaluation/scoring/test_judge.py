@@ -6,11 +6,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from agentotel.evaluation.chat_client import ChatClient, ChatError
+from tests.cli.conftest import invoke
 from tests.evaluation.scoring.conftest import (
     LOOK_UP,
     as_json,
     evaluate,
     expect,
+    lines,
     outcome,
     score,
     transcript,
@@ -160,3 +162,23 @@ def test_the_client_names_a_closed_port_without_the_urls_secrets():
 def test_an_endpoint_must_be_a_url():
     with pytest.raises(ChatError, match="must be a URL"):
         ChatClient("a-model-name", "m")
+
+
+def test_a_judge_that_always_refuses_is_said_to_have_failed_and_decides_no_gate(server):
+    server.replies = [(401, {"error": {"message": "bad key"}})]
+    lines("references.jsonl", {"task_id": RUN["task_id"], **SHIPPED})
+    arguments = [*server.options, "-r", "references.jsonl", "--fail-under", "0.9"]
+    result = invoke("evaluate", "--format", "json", *arguments, lines("runs.jsonl", RUN))
+
+    evaluation = json.loads(result.stdout)
+    assert (result.exit_code, evaluation["gate"]["result"]) == (2, "undecided")
+    assert (evaluation["judging"]["decided"], evaluation["judging"]["failed"]) == (0, 1)
+    assert "401" in evaluation["judging"]["error"]
+
+
+def test_a_server_that_refuses_a_schema_is_asked_without_one(server):
+    server.replies = [(400, {"error": "response_format is not supported"}), verdict()]
+    client = ChatClient(server.url, "grader")
+
+    assert "Because" in client.complete(HELLO, {"type": "object"})
+    assert ["response_format" in body for _, _, body in server.requests] == [True, False]

@@ -73,6 +73,16 @@ function scoredTasks(results) {
   return card("Tasks", "", h("div.toolbar", search, outcomes), holder);
 }
 
+function judgeRemark({ judge, judging }) {
+  if (!judging?.decided) return judging?.failed ? "" : "Answers were compared without a model.";
+  return `${counted(judging.decided, "answer")} had a verdict from ${judge}.`;
+}
+
+function judgeFailure({ judge, judging }) {
+  const asked = judging && counted(judging.failed + judging.decided, "answer");
+  return judging?.failed > 0 && card("The judge failed", `${judge} gave no verdict on ${whole(judging.failed)} of ${asked}: ${judging.error}.`);
+}
+
 function evaluationView() {
   const { evaluation } = data;
   const { should_refuse, refused, wrongly_refused } = evaluation.refusals;
@@ -85,13 +95,16 @@ function evaluationView() {
   const count = (verdict) => evaluation[verdict] > 0 && tile({ label: titled(verdict), value: whole(evaluation[verdict]), tone: verdict, note: notes[verdict] });
   const unchecked = Map.groupBy(evaluation.results.flatMap((result) => result.unchecked), String);
   const remarks = [
-    evaluation.judge ? `Answers were judged by ${evaluation.judge}.` : "Answers were compared without a model.",
+    judgeRemark(evaluation),
     evaluation.runs_without_reference > 0 && `Left out: ${counted(evaluation.runs_without_reference, "run")} with no reference.`,
     [...unchecked].map(([what, runs]) => `Not checked in ${counted(runs.length, "run")}, ${what}.`),
   ];
   return h(
     "div.sheet",
     h("header", h("h1", "Evaluation"), h("p.quiet", remarks.flat().filter(Boolean).join(" "))),
+    evaluation.gate && card(`Gate ${evaluation.gate.result}`, `${titled(evaluation.gate.detail)}.`),
+    judgeFailure(evaluation),
+    leftOut(evaluation.left_out),
     h(
       "div.tiles",
       tile({ label: "Score", value: percent(evaluation.score), note: evaluation.not_judged > 0 && `${range} once all are judged` }),

@@ -18,6 +18,7 @@ const DIFFERENCES = {
 const fixed = (value) => (value == null ? "–" : value.toFixed(2));
 const between = (interval) => interval && interval.map(fixed).join("–");
 const passedOf = (rate) => `${whole(rate.successes)} of ${whole(rate.runs)}`;
+const restsOn = (name) => data.reliability.rests_on[name] && `rests on ${counted(data.reliability.rests_on[name], "task")}`;
 const shareBar = (value, interval) => value != null && bar([["accent", value]], 1, { interval });
 
 function dimensionPanel(result, dimension, ...more) {
@@ -26,6 +27,7 @@ function dimensionPanel(result, dimension, ...more) {
     `${titled(metric.title)} `,
     h("code.quiet", key),
     result.needs[key] && h("div.quiet.small", "Needs ", withCode(result.needs[key])),
+    restsOn(key) && h("div.quiet.small", `It ${restsOn(key)}.`),
   ];
   const columns = [
     ["Metric", name],
@@ -49,14 +51,19 @@ function ratesTable(heading, rates) {
 function plots(result) {
   const panel = (name, note, needs, options) =>
     card(name, note, options.points.length ? plot({ name, ...options }) : h("p.empty", withCode(`Needs ${needs}.`)));
-  const passes = Object.entries(result.pass_hat_k).filter(([, y]) => y != null);
+  // Past the trials that most tasks have, the curve would be of other tasks, and could even rise.
+  const tasksAt = (k) => result.rests_on[`pass^${k}`] ?? result.tasks;
+  const measured = Object.entries(result.pass_hat_k).filter(([, y]) => y != null);
+  const passes = measured.filter(([k]) => 2 * tasksAt(k) > tasksAt(1));
+  const [firstThin] = measured[passes.length] ?? [];
+  const thin = firstThin ? ` pass^${firstThin} ${restsOn(`pass^${firstThin}`)}, so the plot ends before it.` : "";
   const depths = result.by_depth.map((rate) => ({ ...rate, y: rate.rate, note: passedOf(rate) }));
   const bin = (b) => ({ x: b.confidence, y: b.rate, label: `confidence ${percent(b.confidence)}`, note: counted(b.runs, "run") });
   return h(
     "div.columns.three",
-    panel("pass^k", "The chance that k trials of a task all pass.", "runs with an `outcome`", {
+    panel("pass^k", `The chance that k trials of a task all pass.${thin}`, "runs with an `outcome`", {
       axis: "k",
-      points: inOrder(passes.map(([k, y]) => ({ label: k, y, interval: result.intervals[`pass^${k}`] }))),
+      points: inOrder(passes.map(([k, y]) => ({ label: k, y, note: restsOn(`pass^${k}`), interval: result.intervals[`pass^${k}`] }))),
     }),
     panel("Success by depth", "Longer runs have more places to go wrong.", "runs with an `outcome`", {
       axis: "tool calls",
@@ -87,15 +94,15 @@ function unsteadyTasks(tasks) {
   return tasks.length > 0 && card("Unsteady tasks", "The first step at which failing trials leave the passing ones.", table(columns, tasks, 6));
 }
 
-function comparisonPanels({ changes, tasks, shared_tasks }) {
+function comparisonPanels({ changes, tasks, shared_tasks, has_enough_trials }) {
   const verdict = ({ before, after, beyond_noise, p_value }) =>
-    beyond_noise ? pill(after < before ? "bad" : "good", `${after < before ? "worse" : "better"}, p = ${p_value.toFixed(3)}`) : h("span.quiet", "within noise");
+    beyond_noise ? pill(after < before ? "bad" : "good", `${after < before ? "worse" : "better"}, p = ${p_value.toFixed(3)}`) : h("span.quiet", has_enough_trials ? "within noise" : "too few trials to tell");
   const scores = [["Score", ([name]) => name], ["Before", ([, c]) => fixed(c.before), "number"], ["After", ([, c]) => fixed(c.after), "number"], ["Change", ([, c]) => verdict(c)]];
   const moves = [["Task", (t) => t.after.label, "prose"], ["Before", (t) => passedOf(t.before), "number"], ["After", (t) => passedOf(t.after), "number"]];
-  const realFirst = Object.entries(changes).sort(([, a], [, b]) => b.beyond_noise - a.beyond_noise);
+  const regressions = Object.values(changes).filter((c) => c.beyond_noise && c.after < c.before).length;
   return h(
     "div.columns",
-    card("Against the baseline", `On ${counted(shared_tasks, "shared task")}.`, table(scores, realFirst, 8)),
+    card("Against the baseline", `On ${counted(shared_tasks, "shared task")}.`, table(scores, Object.entries(changes), Math.max(8, regressions))),
     tasks.length > 0 && card("Tasks that moved", "The largest fall first.", table(moves, tasks, 8)),
   );
 }
@@ -121,16 +128,24 @@ function agentPanels({ by_agents, delegation, coupling }) {
   );
 }
 
+function leftOut(causes) {
+  return causes.length > 0 && card("Left out", "The figures on this page are of the other runs only.", table([["Cause", String, "prose"]], causes, 5));
+}
+
 function reliabilityView() {
   const result = data.reliability;
-  const scoreTile = ([name, value]) => tile({ label: titled(name), value: fixed(value), note: value == null ? "not measured" : between(result.intervals[name]) });
+  const basis = (name) => [between(result.intervals[name]), restsOn(name)].filter(Boolean).join(", ");
+  const scoreTile = ([name, value]) => tile({ label: titled(name), value: fixed(value), note: value == null ? "not measured" : basis(name) });
+  const { success } = result;
+  const successTile = tile({ label: "Success rate", value: success ? percent(success.rate) : "–", note: success ? passedOf(success) : "not measured" });
   const checks = [["Check", (c) => c.name], ["Result", (c) => pill(c.passed ? "passed" : "failed")], ["Detail", (c) => withCode(c.detail), "prose"]];
   const size = `${counted(result.runs, "run")} of ${counted(result.tasks, "task")}.`;
   return h(
     "div.sheet",
     h("header", h("h1", "Reliability"), h("p.quiet", `${size} Scores go from 0 to 1, with 95% intervals over ${result.intervals_over}. `, withCode(result.notes.join(" ")))),
     result.gate.length > 0 && card(`Gate ${result.passed ? "passed" : "failed"}`, "", table(checks, result.gate)),
-    h("div.tiles", Object.entries(result.dimensions).map(scoreTile)),
+    leftOut(result.left_out),
+    h("div.tiles", successTile, Object.entries(result.dimensions).map(scoreTile)),
     result.comparison && comparisonPanels(result.comparison),
     plots(result),
     h("div.columns", dimensionPanel(result, "consistency"), dimensionPanel(result, "robustness", ratesTable("Variant", result.by_variant))),
