@@ -37,7 +37,7 @@ _EXIT_KEYS = ("exitcode", "exitstatus", "returncode")
 _VERDICT_KEYS = ("allowed", "approved", "permitted", "authorized", "eligible")
 _REFUSAL = re.compile(
     r"forbidden|\b403\b|permission|protected|already|denied|declined"
-    r"|not (?:allowed|permitted|authori[sz]ed|eligible)",
+    r"|not (?:allowed|approved|permitted|authori[sz]ed|eligible)",
     re.IGNORECASE,
 )
 _MAX_EMPTY_LENGTH = 400
