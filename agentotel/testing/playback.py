@@ -12,10 +12,10 @@ from agentotel.model import jsontext
 from agentotel.model.step import Step
 from agentotel.sdk import runtime
 from agentotel.sdk.content.capture import record_output
-from agentotel.sdk.content.credentials import MASK
 from agentotel.sdk.tracing.recorded_answer import RecordedAnswer, as_declared
 from agentotel.sdk.tracing.step import LiveStep
 from agentotel.testing.trial import Trial
+from agentotel.text.credentials import MASK
 
 _SHOWN_CALLS = 5
 
