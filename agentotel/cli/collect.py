@@ -72,6 +72,10 @@ def collect(
         _option("keep-failures", "DIR", "Write each run with a finding here, with its content."),
     ] = None,
     policy: Annotated[Path | None, _option("policy", "FILE", "Apply this policy file too.")] = None,
+    rules: Annotated[list[str] | None, _option("rules", "FILE|MODULE", options.RULES_HELP)] = None,
+    risk_model: Annotated[
+        Path | None, _option("risk-model", "MODEL.json", options.RISK_MODEL_HELP)
+    ] = None,
     strip_content: Annotated[
         bool, _option("strip-content", None, "Remove prompts and all other content after checking.")
     ] = False,
@@ -136,6 +140,7 @@ def collect(
             folder.create()
     except OSError as error:
         options.fail("collect", f"cannot keep failures in {keep_failures}: {error.strerror}")
+    options.set_up_analysis("collect", rules, risk_model)
     try:
         settings = setup.Settings(
             *setup.listeners(http, grpc),

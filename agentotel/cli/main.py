@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from agentotel.cli.analyze import analyze
+from agentotel.cli.calibrate import calibrate
 from agentotel.cli.collect import collect
 from agentotel.cli.doctor import doctor
 from agentotel.cli.evaluate import evaluate
@@ -34,6 +35,7 @@ app.command()(make_test)
 app.command()(collect)
 app.command()(reliability)
 app.command()(learn)
+app.command()(calibrate)
 app.add_typer(policy, name="policy")
 app.command()(replay)
 app.command()(evaluate)

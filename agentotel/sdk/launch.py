@@ -63,9 +63,10 @@ def _run_script(path: str) -> None:
 def join_recording() -> None:
     """Records this interpreter, unless it has outlived the recording."""
     path = os.environ[_RECORDING]
+    analysis = settings.set_up_analysis(None, None, None)
     enforcement = settings.enforcement(None, None, None)
     if os.path.exists(path) and not settings.disabled(bool(enforcement)):
-        _record_to(path, enforcement)
+        _record_to(path, enforcement | analysis)
 
 
 def _follow_children(path: str) -> None:

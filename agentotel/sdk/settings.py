@@ -14,6 +14,9 @@ from agentotel.model.finding import Finding, Kind
 from agentotel.sdk.content.masking import Redactor
 
 if TYPE_CHECKING:
+    from agentotel.analysis.registry import RuleSource
+    from agentotel.analysis.risk_model import RiskModel
+    from agentotel.analysis.rule import Rule
     from agentotel.policies import Policy
 
 _BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True)
@@ -35,6 +38,9 @@ class Settings:
     redact: Redactor | None = None
     on_finding: Callable[[Finding], object] | None = None
     serverless: bool = False
+    rules: "tuple[type[Rule], ...]" = ()
+    """The application's own."""
+    risk_model: "RiskModel | None" = None
     strict: bool = False
     tracer_provider: TracerProvider | None = None
     meter_provider: MeterProvider | None = None
@@ -67,6 +73,50 @@ def disabled(enforcing: bool = False) -> bool:
     return off or (not enforcing and flag("OTEL_SDK_DISABLED", False))
 
 
+def set_up_analysis(
+    rules: "RuleSource | Collection[RuleSource] | None",
+    risk_model: str | os.PathLike[str] | None,
+    current: Settings | None,
+) -> dict[str, Any]:
+    """Puts these two options in force, if given. A mistake is logged, and costs only itself."""
+    if current is None:
+        rules = rules or [name for name in _variable("AGENTOTEL_RULES").split(os.pathsep) if name]
+        risk_model = risk_model or _variable("AGENTOTEL_RISK_MODEL")
+    given: dict[str, Any] = {}
+    if rules or (current and rules is not None):
+        from agentotel.analysis import registry
+
+        sources = rules if isinstance(rules, list | tuple | set) else [rules]
+        given["rules"] = ()
+        for source in sources:
+            try:
+                given["rules"] += tuple(registry.load(source))  # type: ignore[arg-type]
+            except registry.RuleError as error:
+                logger.error("a rule is left out: %s", error)
+        registry.use(given["rules"])
+    if risk_model:
+        from agentotel.analysis import risk_model as models
+
+        try:
+            given["risk_model"] = models.RiskModel.load(risk_model)
+            models.use(given["risk_model"])
+        except (models.RiskModelError, TypeError) as error:
+            logger.error("the risk model is left out: %s", error)
+    return given
+
+
+def undo_analysis(current: Settings) -> None:
+    if current.rules or current.risk_model:
+        from agentotel.analysis import registry, risk_model
+
+        registry.use(())
+        risk_model.use(None)
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
 def enforcement(
     policy: "str | os.PathLike[str] | Policy | None",
     halt_on: str | Collection[str] | None,
@@ -87,12 +137,13 @@ def enforcement(
                 policy = current.policy  # It holds what the conversations have done so far.
         given["policy"] = policy
     if halt_on is not None:
-        from agentotel.analysis.rules import RULES
+        from agentotel.analysis import registry
 
         names = halt_on.replace(",", " ").split() if isinstance(halt_on, str) else halt_on
         given["halt_on"] = frozenset(map(str, names))
         active = given.get("policy") or (current and current.policy)
-        valid = [*Kind, *(rule.name for rule in RULES), *(active.rule_names if active else ())]
+        rules = registry.active()
+        valid = [*Kind, *(rule.name for rule in rules), *(active.rule_names if active else ())]
         if wrong := given["halt_on"].difference(valid):
             from agentotel.text.suggestions import unknown
 

@@ -20,6 +20,7 @@ from agentotel.sdk.patching import instrument, uninstrument, warn_if_unenforced
 from agentotel.sdk.runtime import Runtime
 
 if TYPE_CHECKING:
+    from agentotel.analysis.registry import RuleSource
     from agentotel.policies import Policy
     from agentotel.text.replies import ReplyReader
 
@@ -36,6 +37,8 @@ def init(
     detect: bool | None = None,
     policy: "str | os.PathLike[str] | Policy | None" = None,
     halt_on: str | Collection[str] | None = None,
+    rules: "RuleSource | Collection[RuleSource] | None" = None,
+    risk_model: str | os.PathLike[str] | None = None,
     redact: Redactor | None = None,
     on_finding: Callable[[Finding], object] | None = None,
     integrations: Collection[str] | None = None,
@@ -55,6 +58,8 @@ def init(
         detect: Run the rules in this process. Default: on.
         policy: A policy file. One with a mistake raises `ValueError`. Default: `AGENTOTEL_POLICY`.
         halt_on: Kinds or rules whose finding halts the run with `RunHalted`.
+        rules: Your own rules: classes, modules, or their names or files.
+        risk_model: A file from `agentotel calibrate`. Default: `AGENTOTEL_RISK_MODEL`.
         redact: Rewrites each piece of captured text before it is exported.
         on_finding: Called with each finding, evidence included.
         integrations: The names of those to switch on. Default: all.
@@ -66,6 +71,7 @@ def init(
             or `MODULE:FUNCTION`. Default: `AGENTOTEL_REPLY_READER`.
     """
     current = runtime.active.settings if runtime.active else None
+    analysis = settings.set_up_analysis(rules, risk_model, current)  # A policy may name a rule.
     enforcement = settings.enforcement(policy, halt_on, current)
     if settings.disabled(bool(enforcement)):
         return
@@ -89,7 +95,7 @@ def init(
     }
     with _lock, guard:
         first = runtime.active is None
-        configure(**settings.checked(options), **enforcement)
+        configure(**settings.checked(options), **enforcement, **analysis)
         if first or integrations is not None:
             instrument([integrations] if isinstance(integrations, str) else integrations)
         warn_if_unenforced()
@@ -138,6 +144,7 @@ def shutdown() -> None:
             uninstrument()
             atexit.unregister(_at_exit)
             active.providers.stop()
+            settings.undo_analysis(active.settings)
             runtime.active = None
             guard.strict = False
             if replies := sys.modules.get("agentotel.text.replies"):

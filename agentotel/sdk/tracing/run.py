@@ -40,10 +40,9 @@ _KEPT_PLACES = 256
 def _engine() -> "Callable[[bool, Policy | None], Analysis]":
     """The first run that is checked loads the rules, and later their verdicts, not `init()`."""
     from agentotel.analysis.engine import Analysis
-    from agentotel.analysis.rules import RULES
 
     return lambda checked, policy: Analysis(
-        guard.handle, STEP_CONTENT, RULES if checked else (), policy
+        guard.handle, STEP_CONTENT, None if checked else (), policy
     )
 
 
@@ -304,6 +303,10 @@ class LiveRun:
         if self.size:
             self._resize(0)
         run = analysis.close(self.root.trace_id, self.root, ending)
+        if self.runtime.settings.risk_model:
+            from agentotel.analysis.risk_model import rescore
+
+            rescore(run)
         run.provenance = analysis.attributions.of_answer  # The arguments are on their own spans.
         return run
 
