@@ -134,11 +134,19 @@ def _exception(name: str, message: str) -> Exception:
     alike = [kind for kind in _subclasses(Exception) if kind.__name__ == short_name]
     # A script's classes were recorded under `__main__`, which now has another name.
     exact = [k for k in alike if f"{k.__module__}.{k.__qualname__}" in (name, f"builtins.{name}")]
-    kind: type[Exception] = next(iter(exact + alike), None) or type(short_name, (Exception,), {})
-    # Its constructor takes arguments that were not recorded, so it is left out.
-    error = kind.__new__(kind)
-    error.args = (message,)
-    return error
+    for kind in exact or alike:
+        with suppress(Exception):
+            if str(error := kind(message)) == message:
+                return error
+        with suppress(Exception):  # Its constructor takes arguments that were not recorded.
+            return _with_message(kind, kind.__name__, message)
+    return _with_message(Exception, short_name, message)
+
+
+def _with_message(kind: type[Exception], name: str, message: str) -> Exception:
+    members = {"__module__": kind.__module__, "__str__": lambda _: message}
+    subclass: type[Exception] = type(name, (kind,), members)
+    return subclass.__new__(subclass, message)
 
 
 def _subclasses(kind: type[Exception]) -> Iterator[type[Exception]]:

@@ -26,7 +26,6 @@ from agentotel.integration import (
     run_call,
     start_call,
     tool_error,
-    trace_calls,
 )
 from agentotel_langchain.states import is_command
 
@@ -49,13 +48,42 @@ def trace(patches: Patches, module: str) -> None:
 
 
 def trace_retrievers(patches: Patches, module: str) -> None:
-    trace_calls(patches, module, "BaseRetriever.invoke", "BaseRetriever.ainvoke", _begin_retrieval)
+    patches.wrap(module, "BaseRetriever.invoke", _retrieve)
+    patches.wrap(module, "BaseRetriever.ainvoke", _retrieve_async)
 
 
-def _begin_retrieval(retriever: Any, /, input: Any, config: Any = None, **_: Any) -> Call | None:
+def _retrieve(wrapped: Any, retriever: Any, args: Any, kwargs: Any) -> Any:
+    try:
+        call = _admit_retrieval(retriever, args, kwargs)
+    except RecordedAnswer as answer:
+        return _documents(answer)
+    return run_call(call, wrapped, args, kwargs)
+
+
+async def _retrieve_async(wrapped: Any, retriever: Any, args: Any, kwargs: Any) -> Any:
+    try:
+        call = _admit_retrieval(retriever, args, kwargs)
+    except RecordedAnswer as answer:
+        return _documents(answer)
+    return await await_call(call, wrapped, args, kwargs)
+
+
+def _admit_retrieval(retriever: Any, args: Any, kwargs: Any) -> Call | None:
+    call = start_call(lambda: _retrieval_step(retriever, *args, **kwargs), record_output)
+    admit(call.live if call else None)
+    return call
+
+
+def _documents(answer: RecordedAnswer) -> list[Any]:
+    from langchain_core.documents import Document
+
+    return [Document(**fields) for fields in answer.result()]
+
+
+def _retrieval_step(retriever: Any, /, input: Any, config: Any = None, **_: Any) -> Step:
     step = Step(StepKind.RETRIEVAL, pick(str, config, "run_name") or retriever.get_name())
     record_input(step, input)
-    return start_call(lambda: step, record_output)
+    return step
 
 
 def _run(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
@@ -63,7 +91,7 @@ def _run(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     try:
         denial = _denial(call, tool)
     except RecordedAnswer as answer:
-        return _play_back(call, answer)
+        return _play_back(call, answer, tool, *args, **kwargs)
     return denial or run_call(call, wrapped, args, kwargs)
 
 
@@ -72,23 +100,29 @@ async def _run_async(wrapped: Any, tool: Any, args: Any, kwargs: Any) -> Any:
     try:
         denial = _denial(call, tool)
     except RecordedAnswer as answer:
-        return _play_back(call, answer)
+        return _play_back(call, answer, tool, *args, **kwargs)
     return denial or await await_call(call, wrapped, args, kwargs)
 
 
-def _play_back(call: Call | None, answer: RecordedAnswer) -> Any:
+def _play_back(
+    call: Call | None, answer: RecordedAnswer, tool: Any, /, tool_input: Any, *_: Any, **__: Any
+) -> Any:
     from langchain_core.messages import ToolMessage
 
     if call is None:
         raise answer
     step = call.step
+    text = answer.text()
+    if step.error and step.error.endswith("ValidationError"):
+        # A graph reads the fields of this error, which only the tool's own schema can fill in.
+        tool._parse_input(tool_input, step.call_id)
     is_handled = step.error == TOOL_ERROR
     if step.call_id is None:
-        return answer.text() if is_handled else answer.result()
+        return text if is_handled else answer.result()
     if not is_handled:
         answer.result()  # It raises what the tool raised.
     status = "error" if is_handled else "success"
-    return ToolMessage(answer.text(), tool_call_id=step.call_id, name=step.name, status=status)
+    return ToolMessage(text, tool_call_id=step.call_id, name=step.name, status=status)
 
 
 def declaration(tool: Any) -> Declaration:

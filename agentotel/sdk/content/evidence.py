@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from agentotel.runs.failure_folder import FailureFolder
 
 MAX_RUN_CONTENT = 16 * 2**20
+MAX_STEPS = 10_000
+_MAX_MESSAGES = 1_000_000
 _STEP_BYTES = 1024
 _MESSAGE_BYTES = 16
 
@@ -41,9 +43,12 @@ class Evidence:
         self._redact = redact
         self._held: list[_Held] = []
         self._has_private_call = False
+        self._messages = 0
 
     def hold(self, step: Step, has_content: bool = True) -> int:
         """Return the memory that this takes beside the step's own content."""
+        if len(self._held) >= MAX_STEPS and not step.is_root:
+            return 0
         if private_tools:
             if step.kind is StepKind.TOOL and step.name in private_tools:
                 has_content = False
@@ -54,8 +59,12 @@ class Evidence:
                 if withheld != step:
                     self._has_private_call = True
                     step = replace(withheld, partial=True)
+        if self._messages > _MAX_MESSAGES and step.input_messages:
+            step = replace(step, input_messages=None, partial=True)
         self._held.append(_Held(step, step.input_messages, has_content))
-        return _MESSAGE_BYTES * len(step.input_messages or ())
+        messages = len(step.input_messages or ())
+        self._messages += messages
+        return _MESSAGE_BYTES * messages
 
     def keep(self, run: "Run", resource: Mapping[str, Any], private: bool) -> None:
         """Hand a run with findings to the folder. A `private` one loses what may quote a secret."""
