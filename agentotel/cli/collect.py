@@ -152,7 +152,7 @@ def collect(
             forward_headers=setup.parse_headers(forward_headers),
             forward_ca=forward_ca,
             out=out,
-            keep_failure=folder and partial(keep_assembled, folder),
+            keep_failure=partial(keep_assembled, folder) if folder else None,
             policy=options.load_policy(policy),
             idle_seconds=idle_timeout,
             max_run_bytes=run_memory * 2**20,

@@ -26,7 +26,7 @@ def make_test(
 ) -> None:
     """Write a pytest test from a failed run. The recording answers the agent's tools."""
     from agentotel.cli.progress import ReadingProgress
-    from agentotel.evaluation.regression_test import read_agent, write_test
+    from agentotel.evaluation.regression import read_agent, write_test
     from agentotel.runs.files import Recordings
 
     if out.suffix != ".py":

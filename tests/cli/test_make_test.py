@@ -90,7 +90,8 @@ def test_bad_input_is_refused_and_nothing_is_replaced(kept):
     assert Path("test_refund.py").read_text() == "mine"
 
 
-def test_a_run_whose_tools_are_untraced_is_refused(traced, tmp_path):
+@pytest.mark.parametrize("result", ["ok", "Error: timed out"])
+def test_a_run_whose_tools_are_untraced_is_refused(traced, tmp_path, result):
     agentotel.init(keep_failures=tmp_path / "failures")
     asked = {"id": "1", "function": {"name": "get_order", "arguments": "{}"}}
     messages = [{"role": "user", "content": "Refund my order."}]
@@ -98,7 +99,7 @@ def test_a_run_whose_tools_are_untraced_is_refused(traced, tmp_path):
         for reply in ({"role": "assistant", "tool_calls": [asked]}, ""):
             with agentotel.model_call("model", messages=messages) as call:
                 call.record(reply)
-            messages = [*messages, reply, {"role": "tool", "tool_call_id": "1", "content": "ok"}]
+            messages = [*messages, reply, {"role": "tool", "tool_call_id": "1", "content": result}]
     assert agentotel.flush(60)
     assert "'get_order' ran untraced" in make("failures").stderr
 

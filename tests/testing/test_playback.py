@@ -10,7 +10,7 @@ from mcp import Client
 from mcp.server import MCPServer
 
 import agentotel
-from agentotel.evaluation.regression_test import write_test
+from agentotel.evaluation.regression import write_test
 from agentotel.runs.files import Recordings
 from agentotel.testing import Playback, RecordedCall
 from tests.policies.test_frameworks import REQUEST, ask, chat, refunds

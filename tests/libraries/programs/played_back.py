@@ -7,7 +7,7 @@ from pathlib import Path
 import shop
 
 import agentotel
-from agentotel.evaluation.regression_test import write_test
+from agentotel.evaluation.regression import write_test
 from agentotel.runs.files import Recordings
 from agentotel.testing import Playback
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pprint import pformat
 from typing import Any
 
+from agentotel.analysis.history.calls import Call
 from agentotel.model import jsontext
 from agentotel.model.errors import BLOCKED
 from agentotel.model.finding import Finding, Severity
@@ -14,6 +15,7 @@ from agentotel.model.run import Run
 from agentotel.model.step import RETURNED_ERROR, Step, StepKind
 
 _ANSWERED = (StepKind.TOOL, StepKind.RETRIEVAL)
+_TURNED_AWAY = ("invalid-arguments", "unknown-tool")
 _WIDTH = 88
 _TEMPLATE = '''\
 """A regression test from `agentotel make-test`. The calls below answer the agent's tools."""
@@ -121,18 +123,31 @@ def _calls(run: Run, findings: list[Finding], notes: list[str]) -> Iterator[str]
             yield _call(step.name, step.input, result=_value(step.output))
         else:
             notes.append(f"A call of {step.name!r} was not captured; add a RecordedCall for it.")
-    untraced = [c for c in run.calls if c.succeeded and not (c.execution or c.is_handoff)]
-    for call in untraced:
-        if run.root.run_id:
+    untraced = [call for call in run.calls if call.done and not (call.execution or call.is_handoff)]
+    if run.root.run_id:
+        untraced = _refuse_if_run(untraced, run)
+    else:  # A transcript or another vendor's spans cannot show which tools we trace.
+        for call in untraced:
+            yield _call(call.name, call.raw_arguments or "{}", result=jsontext.parse(call.result))
+    if untraced or not run.root.run_id:
+        notes.append("A tool that agentotel does not trace will really run; check each tool first.")
+
+
+def _refuse_if_run(calls: list[Call], run: Run) -> list[Call]:
+    """Of these calls without a step, return those that may have been turned away before running.
+
+    Raises `ValueError` for one that ran, since a test could not stop it from running again.
+    """
+    traced = {call.name for call in run.calls if call.execution}
+    invalid = {finding.span_id for finding in run.findings if finding.rule in _TURNED_AWAY}
+    calls = [call for call in calls if call.name not in traced and not call.unknown]
+    for call in calls:
+        if not (call.failed and call.step.span_id in invalid):
             raise ValueError(
                 f"the tool {call.name!r} ran untraced, so a test could not stop it from running; "
                 "put @agentotel.tool on it and record the run again"
             )
-    for call in run.calls:
-        if call.done and not call.execution and not run.root.run_id:
-            yield _call(call.name, call.raw_arguments or "{}", result=_value(call.result or ""))
-    if not run.root.run_id:
-        notes.append("A tool that agentotel does not trace will really run; check each tool first.")
+    return calls
 
 
 def _tool_around(step: Step, by_id: dict[str, Step]) -> Step | None:
