@@ -31,6 +31,8 @@ _ALSO_NOUNS = set(
 # These read as often as they write, and what follows them is their object.
 _EITHER = {"open", "run", "execute", "start", "init", "use"}
 _ENDINGS = {"final", "finish", "done", "answer", "respond", "complete", "end", "exit", "stop"}
+_FINAL_ANSWERS = {("final", word) for word in ("result", "answer", "response", "output")}
+_WHOLE_FINAL_ANSWERS = {("finish",), ("submit", "answer"), ("attempt", "completion")}
 _DELEGATES = {"delegate", "agent", "subagent", "coworker", "specialist", "expert"}
 _NOTES = {"memory", "memories", "scratchpad", "todo", "todos"}
 _ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "account", "isbn"}
@@ -89,6 +91,11 @@ def handoff_target(name: str) -> str:
 def ends_the_work(name: str) -> bool:
     """Whether a call is how the agent answers or leaves, so that nothing need follow it."""
     return is_handoff(name) or submits_work(name) or not _ENDINGS.isdisjoint(words(name))
+
+
+def is_final_answer(name: str) -> bool:
+    """Whether a tool's name says that its arguments are the last thing that the agent says."""
+    return words(name)[:2] in _FINAL_ANSWERS or words(name) in _WHOLE_FINAL_ANSWERS
 
 
 def submits_work(name: str) -> bool:

@@ -190,6 +190,27 @@ def test_an_idle_loop_is_closed_as_abandoned(traced, monkeypatch):
     assert traced.rules == ["abandoned-run"]
 
 
+def answering():
+    function = {"name": "final_result", "arguments": '{"message": "It has shipped."}'}
+    return wire.completion(None, call(id="call_9") | {"function": function})
+
+
+def test_a_loop_that_answers_through_a_tool_ends_soon(traced, monkeypatch):
+    monkeypatch.setattr(tool_loops, "ANSWERED_SECONDS", 0.05)
+    loop(Server(wire.completion(None, call()), answering()).client(), turns=2)
+    deadline = time.monotonic() + 30
+    while not any(span.name == ROOT for span in traced.spans) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert "agentotel.step.interruption" not in traced.span(ROOT).attributes
+
+
+def test_an_answer_may_be_sent_back_and_flush_ends_the_loop(traced, monkeypatch):
+    monkeypatch.setattr(tool_loops, "ANSWERED_SECONDS", 600)
+    loop(Server(wire.completion(None, call()), answering(), answering()).client(), turns=3)
+    agentotel.flush()
+    assert runs(traced) == [3]
+
+
 @pytest.mark.parametrize(("turns", "rules"), [(1, []), (2, ["abandoned-run"])])
 def test_shutdown_closes_open_loops(traced, turns, rules):
     """One unanswered call is how structured output is often asked for."""

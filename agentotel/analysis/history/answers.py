@@ -23,7 +23,7 @@ def carries_answer(call: Call, returned: str | None) -> bool:
     if call.failed or call.unknown:
         return False
     words = tool_names.words(call.name)
-    if words[:2] in (("final", "result"), ("final", "answer")):
+    if tool_names.is_final_answer(call.name):
         return True
     if _ANSWER_WORDS.intersection(words) and (_ANSWER_WORDS | _NEUTRAL_WORDS).issuperset(words):
         return True

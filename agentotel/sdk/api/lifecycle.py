@@ -132,7 +132,11 @@ def flush(timeout: float = 2.0) -> bool:
     Returns whether every span since the last flush was delivered.
     """
     with guard:
-        return runtime.active is None or runtime.active.providers.flush(timeout)
+        active = runtime.active
+        if active is None:
+            return True
+        active.loops.close_answered(0)
+        return active.providers.flush(timeout)
     return False
 
 

@@ -18,10 +18,12 @@ from agentotel.sdk.tracing.placing import Loop
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
 from agentotel.sdk.tracing.services import Services
 from agentotel.sdk.tracing.step import FACTS_KEY, LiveStep
-from agentotel.text.tool_names import ends_the_work
+from agentotel.text.tool_names import ends_the_work, is_final_answer
 
 ROOT_NAME = "tool_loop"
 IDLE_SECONDS = 600.0
+ANSWERED_SECONDS = 2.0
+"""An application that rejects an answer given through a tool asks the model again at once."""
 _MAX_WAITING = 10_000
 
 
@@ -40,6 +42,8 @@ class ToolLoops:
     def forget_all(self) -> None:
         self._lock = threading.RLock()
         self._waiting: dict[Loop, float] = {}
+        self._answered: dict[Loop, float] = {}
+        """Those of the waiting loops whose last reply gave the answer through a tool."""
         self._by_key: dict[Hashable, dict[Loop, None]] = {}
         self._sweeper: threading.Timer | None = None
 
@@ -127,16 +131,21 @@ class ToolLoops:
             loop.keys += [("call", call.id) for call in step.reply.tool_calls]
             loop.history = hash(tuple(history))
             loop.unfinished = not any(map(ends_the_work, names))
-            self._wait(loop)
+            self._wait(loop, has_answered=all(map(is_final_answer, names)))
         elif step.error and loop.keys:
             loop.unfinished &= step.error not in BLOCKED  # What we halted was not abandoned.
             self._wait(loop)  # for a retry
         else:
             self._end(loop, step.interruption)
 
-    def _wait(self, loop: Loop) -> None:
+    def _wait(self, loop: Loop, has_answered: bool = False) -> None:
         with self._lock:
             self._waiting[loop] = time.monotonic()
+            if has_answered:
+                if self._sweeper and not self._answered:
+                    self._sweeper.cancel()  # It is set for a later time.
+                    self._sweeper = None
+                self._answered[loop] = self._waiting[loop]
             for key in loop.keys:
                 self._by_key.setdefault(key, {})[loop] = None
             oldest = next(iter(self._waiting)) if len(self._waiting) > _MAX_WAITING else None
@@ -149,6 +158,7 @@ class ToolLoops:
 
     def _stop_waiting(self, loop: Loop) -> None:
         del self._waiting[loop]
+        self._answered.pop(loop, None)
         for key in set(loop.keys):
             del self._by_key[key][loop]
             if not self._by_key[key]:
@@ -183,17 +193,30 @@ class ToolLoops:
 
     def _schedule_sweep(self) -> None:
         if self._sweeper is None and self._waiting:
-            due = next(iter(self._waiting.values())) + IDLE_SECONDS - time.monotonic()
-            self._sweeper = threading.Timer(due, self._sweep)
+            due = next(iter(self._waiting.values())) + IDLE_SECONDS
+            if self._answered:
+                due = min(due, next(iter(self._answered.values())) + ANSWERED_SECONDS)
+            self._sweeper = threading.Timer(due - time.monotonic(), self._sweep)
             self._sweeper.daemon = True
             self._sweeper.start()
 
     def _sweep(self) -> None:
         with guard:
+            self.close_answered(ANSWERED_SECONDS)
             self.close_idle(IDLE_SECONDS)
         with self._lock:
-            self._sweeper = None
+            if self._sweeper is threading.current_thread():
+                self._sweeper = None
             self._schedule_sweep()
+
+    def close_answered(self, seconds: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            due = [loop for loop, since in self._answered.copy().items() if now - since >= seconds]
+            for loop in due:
+                self._stop_waiting(loop)
+        for loop in due:
+            self._end(loop, None)
 
     def close_idle(self, seconds: float, crash: BaseException | None = None) -> None:
         """No `seconds` means that the SDK is stopping, and `crash` is the exception behind it."""
