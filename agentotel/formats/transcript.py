@@ -54,9 +54,10 @@ def _tools(record: Json) -> list[ToolSpec] | None:
         return None
     if not isinstance(definitions, list) or not all(isinstance(d, dict) for d in definitions):
         raise FormatError("`tools` must be a list of tool definitions, or null")
-    specs = [parts.read_tool(tool) for entry in definitions for tool in _tools_in(entry)]
+    tools = [tool for entry in definitions for tool in _tools_in(entry)]
+    specs = [parts.read_tool(tool) for tool in tools]
     # With part of the list unread, a real tool would be taken for an invented one.
-    is_whole = all(spec.name for spec in specs) and not any("tools" in d for d in definitions)
+    is_whole = all(spec.name for spec in specs) and not any("tools" in tool for tool in tools)
     return specs if specs and is_whole else None
 
 
@@ -64,7 +65,8 @@ def _tools_in(entry: Json) -> list[Json]:
     """Gemini groups its definitions, and Bedrock wraps each one."""
     if spec := pick(dict, entry, "toolSpec"):
         return [spec | {"inputSchema": pick(dict, spec, "inputSchema", "json")}]
-    return pick_objects(first(entry, "functionDeclarations", "function_declarations")) or [entry]
+    grouped = pick_objects(first(entry, "functionDeclarations", "function_declarations"))
+    return grouped or parts.tools_in(entry)
 
 
 def _system_prompt(record: Json) -> list[tuple[int, Message]]:

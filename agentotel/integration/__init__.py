@@ -11,7 +11,7 @@ from agentotel.formats.messages import smolagents as smolagents_messages
 from agentotel.formats.messages.blocks import tool_result
 from agentotel.formats.messages.openai_chat import read_content as read_chat_content
 from agentotel.formats.messages.openai_chat import read_message as read_chat_message
-from agentotel.formats.messages.parts import finish_reason, read_tool
+from agentotel.formats.messages.parts import finish_reason, read_tool, tools_in
 from agentotel.integration.agents import (
     agent_step,
     framework_model_step,
@@ -122,6 +122,7 @@ __all__ = [
     "start_exchange",
     "tool_error",
     "tool_result",
+    "tools_in",
     "trace_async_generator",
     "trace_calls",
     "trace_client",

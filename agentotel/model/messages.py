@@ -16,15 +16,17 @@ class ToolCall(NamedTuple):
     name: str
     arguments: str
     """A compact JSON object, or exactly what the model wrote when that is not one."""
+    namespace: str = ""
+    """The group that the tool is in. Two groups may each have a tool of one name."""
 
     @classmethod
-    def of(cls, id: str | None, name: str | None, arguments: Any) -> Self:
+    def of(cls, id: str | None, name: str | None, arguments: Any, namespace: str = "") -> Self:
         """Build a call from arguments given as JSON text or as a dictionary."""
         if arguments is None or arguments == "":
             arguments = {}
         parsed = jsontext.parse(arguments) if isinstance(arguments, str) else arguments
         text = jsontext.as_text(parsed if isinstance(parsed, dict) else arguments)
-        return cls(str(id or ""), str(name or ""), text)
+        return cls(str(id or ""), str(name or ""), text, namespace)
 
 
 class Message(NamedTuple):
@@ -63,3 +65,4 @@ class ToolSpec:
     effect: Effect | None = None
     requires: tuple[str, ...] = ()
     """Tools that must have succeeded before this one is called."""
+    namespace: str = ""

@@ -7,13 +7,16 @@ from agentotel.integration import (
     Json,
     Message,
     Step,
+    ToolSpec,
     finish_reason,
     pick,
     pick_objects,
+    read_tool,
     record_provider_error,
     responses_items,
+    tools_in,
 )
-from agentotel_openai import common, offers
+from agentotel_openai import common
 
 _LOCAL_TOOLS = {
     "function",
@@ -43,13 +46,17 @@ def read_request(step: Step, request: Json) -> None:
     if not stored_prompt and _UNLISTED_TOOLS.isdisjoint(
         map(responses_items.kind_of, tools + history)
     ):
-        step.tools = offers.read(tools)
+        step.tools = [_read_tool(tool) for entry in tools for tool in tools_in(entry)]
     hosted = any(tool.get("type") not in _LOCAL_TOOLS for tool in tools)
     if conversation or stored_prompt or hosted or any(map(responses_items.is_remote, history)):
         step.remote_history = True
     texts = ("system", pick(str, request, "instructions")), ("user", pick(str, request, "input"))
     step.input_messages = [Message(role, text) for role, text in texts if text]
     step.input_messages += responses_items.read_history(history)
+
+
+def _read_tool(tool: Json) -> ToolSpec:
+    return ToolSpec("computer") if tool.get("type") == "computer_use_preview" else read_tool(tool)
 
 
 def read_response(step: Step, response: Json) -> None:
@@ -63,7 +70,6 @@ def read_response(step: Step, response: Json) -> None:
     if not output and not ended:
         return  # A background response, or a stream that has only begun.
     step.reply = responses_items.read_reply(output)
-    step.tools = offers.as_called(step.tools, output)
     if step.reply.media:
         step.remote_history = True
     if status == "incomplete":

@@ -86,7 +86,8 @@ def plain(item: Any) -> Any:
 
 def _tool(tool: Any) -> Json:
     if hasattr(tool, "params_json_schema"):
-        return _function(tool.name, tool.description, tool.params_json_schema)
+        function = _function(tool.name, tool.description, tool.params_json_schema)
+        return function | {"namespace": getattr(tool, "_tool_namespace", None)}
     is_custom = hasattr(tool, "on_invoke_tool") and tool.name not in responses_items.BUILT_IN
     return {"type": "custom", "name": tool.name} if is_custom else {"type": tool.name}
 

@@ -66,6 +66,7 @@ def namespace(name, argument):
         ([("parcels", "parcel")], True),
         ([("orders", "order"), ("parcels", "parcel")], True),
         ([("orders", "parcel")], False),
+        ([("orders", "order"), ("parcels", "order")], False),
     ],
 )
 def test_a_call_is_held_to_the_schema_of_its_own_namespace(traced, calls, is_valid):
@@ -80,6 +81,29 @@ def test_a_call_is_held_to_the_schema_of_its_own_namespace(traced, calls, is_val
         client.responses.create(model=MODEL, input=REQUEST, tools=tools)
     kinds = [finding.kind for finding in traced.findings]
     assert ("tool_hallucination" not in kinds) == is_valid
+
+
+@pytest.mark.parametrize(
+    ("spaces", "messages"),
+    [
+        (["orders", "parcels", "returns"], []),
+        (["orders"] * 3, ["`orders.find` was called 3 times"]),
+    ],
+)
+def test_one_name_in_several_namespaces_is_no_repeat(traced, spaces, messages):
+    tools = [namespace(space, "order") for space in set(spaces)]
+    history = [{"role": "user", "content": REQUEST}]
+    with agentotel.agent("support", input=REQUEST):
+        for number, space in enumerate(spaces):
+            call = {"type": "function_call", "call_id": str(number), "namespace": space}
+            call |= {"name": "find", "arguments": '{"order": "A-1001"}'}
+            client = Server(wire.response(output=[call])).client()
+            client.responses.create(model=MODEL, input=history, tools=tools)
+            result = {"type": "function_call_output", "call_id": str(number), "output": "[]"}
+            history = [*history, call, result]
+        client = Server(wire.response("I could not find it.")).client()
+        client.responses.create(model=MODEL, input=history, tools=tools)
+    assert [finding.message.partition(" with")[0] for finding in traced.findings] == messages
 
 
 @pytest.mark.parametrize(

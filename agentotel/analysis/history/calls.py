@@ -67,6 +67,7 @@ class Call:
     turn: int
     known_sources: int
     """How many sources came before it."""
+    namespace: str = ""
     position: int = 0
     """Its place among the calls of one reply."""
     asked: bool = False
@@ -92,15 +93,20 @@ class Call:
         parsed = jsontext.parse(self.raw_arguments)
         return parsed if isinstance(parsed, dict) else None
 
+    @property
+    def tool(self) -> str:
+        """Tells this tool from one of the same name in another namespace."""
+        return f"{self.namespace}.{self.name}" if self.namespace else self.name
+
     @lazy
     def signature(self) -> tuple[str, str | None]:
         """Equal for calls that ask for the same thing."""
         try:
             if self.arguments is not None:
-                return self.name, orjson.dumps(self.arguments, option=orjson.OPT_SORT_KEYS).decode()
+                return self.tool, orjson.dumps(self.arguments, option=orjson.OPT_SORT_KEYS).decode()
         except orjson.JSONEncodeError:
             pass  # orjson reads deeper nesting than it writes.
-        return self.name, self.raw_arguments
+        return self.tool, self.raw_arguments
 
     @lazy
     def values(self) -> list["Value"]:
@@ -163,12 +169,15 @@ class Call:
     @property
     def topic(self) -> str:
         """For a finding that is made once for each tool. It is hashed, and never shown."""
-        return "?" if self.unknown else self.name
+        return "?" if self.unknown else self.tool
 
     @property
     def label(self) -> str:
         """The tool's name for a finding's message. A name that nobody declared is content."""
-        return f"`{self.name}`" if self.is_declared else "a tool"
+        if not self.is_declared:
+            return "a tool"
+        is_in_declared_namespace = self.spec and self.spec.namespace == self.namespace
+        return f"`{self.tool if is_in_declared_namespace else self.name}`"
 
     def declares(self, argument: str) -> bool:
         properties = self.spec and self.spec.parameters and self.spec.parameters.get("properties")
@@ -184,7 +193,7 @@ class Call:
         return f"`{argument}`" if self.declares(argument) else "an argument"
 
     def __str__(self) -> str:
-        return f"{self.name}({excerpt(self.raw_arguments or '')})"
+        return f"{self.tool}({excerpt(self.raw_arguments or '')})"
 
 
 @dataclass(slots=True, unsafe_hash=True)  # Frozen ones are several times slower to make.

@@ -59,7 +59,7 @@ def fruitless(calls: list[Call]) -> list[Call]:
     """The look-ups whose latest try failed or brought nothing."""
     if not any(call.failed or call.came_empty for call in calls):
         return []
-    latest = {(call.name, call.subject): call for call in calls if not call.writes}
+    latest = {(call.tool, call.subject): call for call in calls if not call.writes}
     return [call for call in latest.values() if call.failed or call.came_empty]
 
 
@@ -72,6 +72,8 @@ def _makes_good(success: Call, failed: Call) -> bool:
     subjects = {_requested_subject(success), _requested_subject(failed)}
     if failed.writes and len(subjects - {""}) == 2:
         return False  # The user asked for both.
+    if failed.writes and success.name == failed.name and success.tool != failed.tool:
+        return not (failed.spec and failed.spec.namespace)  # Another system has been changed.
     if success.name == failed.name or not (Deed(failed).acts or success.writes):
         return True
     # The same file, by another tool or through a shell.

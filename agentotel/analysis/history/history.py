@@ -36,6 +36,16 @@ class Event(StrEnum):
 Events = Iterator[tuple[Event, Call | Answer]]
 
 
+def _by_plain_name(tools: list[ToolSpec]) -> dict[str, ToolSpec]:
+    """A name that only namespaces have, and several of them, stands for no one schema."""
+    named = {spec.name: spec for spec in tools if not spec.namespace}
+    grouped: dict[str, ToolSpec] = {}
+    for spec in tools:
+        if spec.namespace:
+            grouped[spec.name] = ToolSpec(spec.name) if spec.name in grouped else spec
+    return grouped | named
+
+
 class History:
     """Takes steps in order, and yields each request, result and answer that they show.
 
@@ -72,6 +82,7 @@ class History:
         self._paused: list[Call] = []
         self._tools: list[ToolSpec] | None = None
         self._offered: dict[str, ToolSpec] | None = None
+        self._namespaced: dict[str, ToolSpec] = {}
 
     def begin(self, agent: Step) -> Events:
         """An agent's request is known before any of its steps."""
@@ -203,7 +214,8 @@ class History:
         if step.tools == self._tools:
             return
         self._tools = step.tools
-        self._offered = None if step.tools is None else {spec.name: spec for spec in step.tools}
+        self._offered = None if step.tools is None else _by_plain_name(step.tools)
+        self._namespaced = {f"{s.namespace}.{s.name}": s for s in step.tools or () if s.namespace}
         self.sources.add_schemas(step.tools or (), step)
 
     def _read_input(
@@ -347,7 +359,8 @@ class History:
     def _new_call(self, step: Step, thread: Thread, request: ToolCall) -> Call:
         known = len(self.sources)
         call = Call(request.name, request.id, request.arguments, step, thread, thread.turn, known)
-        call.spec = (self._offered or {}).get(request.name)
+        call.namespace = request.namespace
+        call.spec = self._namespaced.get(call.tool) or (self._offered or {}).get(request.name)
         thread.calls.append(call)
         self.calls.append(call)
         self.calls_to.setdefault(call.name, []).append(call)

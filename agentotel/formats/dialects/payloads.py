@@ -196,7 +196,7 @@ def _tools(text: str) -> tuple[ToolSpec, ...] | None:
         if not isinstance(item, dict):
             return None
         grouped = first(item, "function_declarations", "functionDeclarations")
-        definitions += objects(grouped) or [item]
+        definitions += objects(grouped) or parts.tools_in(item)
     return tuple(map(_tool, definitions))
 
 

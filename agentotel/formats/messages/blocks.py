@@ -117,7 +117,8 @@ def tool_call(call: Json) -> ToolCall:
     arguments = first(fields, "arguments", "args", "input")
     if call.get("custom"):
         arguments = {"input": arguments}
-    return ToolCall.of(first(call, *_CALL_IDS), first(fields, "name", "toolName"), arguments)
+    name = first(fields, "name", "toolName")
+    return ToolCall.of(first(call, *_CALL_IDS), name, arguments, pick(str, call, "namespace") or "")
 
 
 def read_result(result: Json) -> Message:

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from agentotel.formats.fields import Json, pick
+from agentotel.formats.fields import Json, pick, pick_objects
 from agentotel.formats.messages import blocks
 from agentotel.model import jsontext
 from agentotel.model.cache import MAX_SIZE, read_once
@@ -49,6 +49,8 @@ def write_message(message: Message) -> Json:
         parts.append(
             {"type": "tool_call", "id": call.id, "name": call.name, "arguments": arguments}
         )
+        if call.namespace:
+            parts[-1]["namespace"] = call.namespace
     written = {"role": message.role, "parts": parts}
     return written | {"name": message.name} if message.name else written
 
@@ -75,6 +77,7 @@ def write_tool(spec: ToolSpec) -> Json:
         "output_schema": spec.returns,
         "effect": spec.effect,
         "requires": list(spec.requires),
+        "namespace": spec.namespace,
     }
     declared = {key: value for key, value in fields.items() if value not in (None, "", [])}
     return {"type": "function", "name": spec.name} | declared
@@ -104,7 +107,16 @@ def _read_tool(definition: Json) -> ToolSpec:
         returns=_schema(fields, "output_schema", "outputSchema"),
         effect=effect if effect in ("read", "write") else None,
         requires=tuple(map(str, requires)) if isinstance(requires, list) else (),
+        namespace=pick(str, definition, "namespace") or "",
     )
+
+
+def tools_in(definition: Json) -> list[Json]:
+    """Returns the tools of a namespace, each marked with its name, or else the one tool."""
+    if definition.get("type") != "namespace":
+        return [definition]
+    namespace = {"namespace": definition.get("name")}
+    return [tool | namespace for tool in pick_objects(definition, "tools")]
 
 
 # A parsed schema takes about four times the memory that a message of its length does.

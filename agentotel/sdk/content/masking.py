@@ -22,6 +22,7 @@ _FORMAT_WORDS = frozenset(
         *("role", "system", "user", "assistant", "tool", "parts", "type", "text", "content"),
         *("reasoning", "tool_call", "tool_call_response", "id", "name", "arguments", "response"),
         *("is_error", "omitted_media", "finish_reason", "stop", "tool_calls", "length"),
+        "namespace",
     )
 )
 

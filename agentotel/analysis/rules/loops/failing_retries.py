@@ -40,7 +40,7 @@ class FailingRetries(Rule):
         self._streaks: dict[tuple[Thread, str], list[Call]] = defaultdict(list)
 
     def on_earlier_result(self, call: Call) -> None:
-        streak = self._streaks[call.thread, call.name]
+        streak = self._streaks[call.thread, call.tool]
         if not call.failed or (streak and streak[-1].subject != call.subject):
             streak.clear()
         if call.failed and (call.context or not streak or streak[-1].step is not call.step):
@@ -48,7 +48,7 @@ class FailingRetries(Rule):
 
     def on_result(self, call: Call) -> None:
         self.on_earlier_result(call)
-        streak = self._streaks[call.thread, call.name]
+        streak = self._streaks[call.thread, call.tool]
         if len(streak) != (_TIMES_FOR_A_WRITE if call.writes else _TIMES_FOR_OTHERS):
             return
         if any(attempt.step.partial and attempt.arguments is None for attempt in streak):

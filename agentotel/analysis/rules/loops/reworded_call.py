@@ -37,7 +37,7 @@ class RewordedCall(Rule):
     def on_result(self, call: Call) -> None:
         if call.failed or not call.asked or not call.looks_up:
             return
-        streak = self._streaks.setdefault((call.thread, call.turn, call.name), [])
+        streak = self._streaks.setdefault((call.thread, call.turn, call.tool), [])
         if streak and streak[-1].step is call.step:
             return  # The model asked for both before it saw either result.
         if streak and not _rewords(call, streak):
