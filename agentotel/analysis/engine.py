@@ -83,6 +83,7 @@ class Analysis:
         self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
         self._steps = 0
+        self._is_lone_call = False
         self._replies: deque[str] = deque(maxlen=_KEPT_REPLIES)
         self._usage = UsageTotal()
         self._stopped: UncheckedReason | None = None
@@ -98,6 +99,7 @@ class Analysis:
 
     def expect_lone_call(self) -> None:
         """The only step will be a tool call with no agent around it."""
+        self._is_lone_call = True
         self._classes = _for_lone_calls(self._classes)  # type: ignore[arg-type]
         self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
 
@@ -138,7 +140,7 @@ class Analysis:
         elif self.history.no_content:
             affected = [rule.name for rule in self._classes if rule.needs_content]
             self.unchecked.update(dict.fromkeys(affected, UncheckedReason.NO_CONTENT))
-        else:
+        elif not self._is_lone_call:  # Readers know what a lone call lacks, and spare it a summary.
             self._note_unseen_parts()
         if self._policy:
             self._settle_policy(self._policy)

@@ -419,8 +419,8 @@ class Assembly:
             run.after_failure = summary.after_failure
         elif run.ending is Ending.FINISHED and len(self.steps) == 1:
             # The SDK writes no summary for a lone step, unless it has more than this to say.
-            unsourced = run.root.kind is StepKind.TOOL and run.root.input != "{}"
-            tracing = [rule.name for rule in RULES if unsourced and rule.traces_arguments]
+            is_call = run.root.kind is StepKind.TOOL
+            tracing = [rule.name for rule in RULES if is_call and rule.traces_arguments]
             run.unchecked = dict.fromkeys(tracing, UncheckedReason.NO_REQUEST)
         else:
             run.unchecked = {
