@@ -44,7 +44,8 @@ _COUNT_WORDS = {
 }
 _HOW_OFTEN = re.compile(
     rf"(?<![a-z])(?:{'|'.join(_COUNT_WORDS)})(?![a-z])"
-    r"|(?<![\w.,:#$€£-])\d{1,3}(?= ?[^\W\d])(?! ?[ap]m\b|st\b|nd\b|rd\b|th\b)",
+    # A larger number is an amount or an id, unless it counts times.
+    r"|(?<![\w.,:#$€£-])(?:\d(?= ?[^\W\d])(?! ?[ap]m\b|st\b|nd\b|rd\b|th\b)|\d{2,3}(?= times\b))",
 )
 _MAX_TEXT = 64 * 1024
 _MAX_AMOUNTS = 40

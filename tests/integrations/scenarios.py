@@ -77,7 +77,7 @@ SCENARIOS = {
     "invented-id": Scenario(
         _KETTLE,
         [_LOOK_UP, Call("refund", {"order_id": "A-7342", "amount": 59.9}), _REFUND, _REFUNDED],
-        [("invented-argument", "error")],
+        [("invented-argument", "warning")],  # It was refused, and put right.
     ),
     "loop": Scenario(
         "Where is my order A-9999?",
