@@ -94,12 +94,15 @@ def _libraries() -> Iterator[Check]:
             absent.append(library)
         elif name in patching.disabled():
             yield "note", f"{library} {installed} is switched off in {patching.DISABLED_VARIABLE}."
-        elif integration.supports(installed):
-            what = f": {integration.traces}" if integration.traces else ""
-            yield "ok", f"{library} {installed} is traced{what}.{_POLICY[integration.policy]}"
-        else:
+        elif not integration.supports(installed):
             supported = f"{library}>={integration.oldest},<{integration.below}"
             yield "problem", f"{library} {installed} is not traced. Install '{supported}'."
+        elif missing := integration.missing_function():
+            fix = f"Upgrade agentotel, or install '{library}=={integration.oldest}.*'."
+            yield "problem", f"{library} {installed} is not traced, as it lacks {missing}. {fix}"
+        else:
+            what = f": {integration.traces}" if integration.traces else ""
+            yield "ok", f"{library} {installed} is traced{what}.{_POLICY[integration.policy]}"
     traced = {integration.distribution for integration in integrations.values()}
     for library in sorted(_OTHER_LIBRARIES - traced):
         with suppress(PackageNotFoundError):

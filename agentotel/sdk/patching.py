@@ -5,17 +5,18 @@ import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import wrapt
 
 from agentotel.model.faults import guard, logger
 from agentotel.sdk import runtime
-from agentotel.sdk.tracing import callers
+from agentotel.sdk.tracing import callers, response_bodies
 
 GROUP = "agentotel.integrations"
 DISABLED_VARIABLE = "OTEL_PYTHON_DISABLED_INSTRUMENTATIONS"
-_THREADS = "threads"
 
 Wrapper = Callable[[Callable[..., Any], Any, tuple[Any, ...], dict[str, Any]], Any]
 """`(wrapped, instance, args, kwargs)`, as in wrapt."""
@@ -75,12 +76,24 @@ class Integration:
     """What is traced, in a few words for `agentotel doctor`."""
     policy: Literal["enforced", "reported"] | None = None
     """Whether a policy can stop the library's tool calls. `None` if the library runs no tools."""
+    private_functions: tuple[str, ...] = ()
+    """Each `module:function` that `apply` wraps and that a new release may move without notice."""
 
     def installed_version(self) -> str | None:
         try:
             return importlib.metadata.version(self.distribution)
         except importlib.metadata.PackageNotFoundError:
             return None
+
+    def missing_function(self) -> str | None:
+        """Reads the library's source, since importing it may be slow and may open connections."""
+        for function in self.private_functions:
+            module, _, name = function.partition(":")
+            installed = importlib.metadata.distribution(self.distribution)
+            source = Path(str(installed.locate_file(module.replace(".", "/") + ".py")))
+            if not source.is_file() or f"def {name}(".encode() not in source.read_bytes():
+                return function
+        return None
 
     def supports(self, version: str) -> bool:
         return _release(self.oldest) <= _release(version) < _release(self.below)
@@ -117,7 +130,7 @@ def disabled() -> set[str]:
 def instrument(names: Collection[str] | None) -> None:
     """Switch on exactly these integrations, or all that are not disabled."""
     known = available()
-    valid = [*known, _THREADS]
+    valid = [*known, *_BUILT_IN]
     for name in set(names or ()).difference(valid):
         logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(valid)))
     wanted = set(valid) - disabled() if names is None else names
@@ -130,8 +143,25 @@ def instrument(names: Collection[str] | None) -> None:
             _apply_on_import(name, known[name])
         else:
             _applied[name] = Patches()
-            _applied[name].wrap("concurrent.futures", "ThreadPoolExecutor.submit", callers.submit)
-            _applied[name].wrap("threading", "Thread.start", callers.start_thread)
+            _BUILT_IN[name](_applied[name])
+
+
+def _follow_threads(patches: Patches) -> None:
+    patches.wrap("concurrent.futures", "ThreadPoolExecutor.submit", callers.submit)
+    patches.wrap("threading", "Thread.start", callers.start_thread)
+
+
+def _follow_response_bodies(patches: Patches) -> None:
+    def wrap(module: str, name: str, wrapper: Wrapper, _: object) -> None:
+        if patches in _applied.values():
+            with guard:
+                patches.wrap(module, name, wrapper)
+
+    for module, name, wrapper in response_bodies.WRAPPERS:
+        wrapt.register_post_import_hook(partial(wrap, module, name, wrapper), module)
+
+
+_BUILT_IN = {"threads": _follow_threads, "response-bodies": _follow_response_bodies}
 
 
 def _apply_on_import(name: str, integration: Integration) -> None:
@@ -158,6 +188,13 @@ def _apply_on_import(name: str, integration: Integration) -> None:
                 integration.apply(patches)
             except Exception:
                 patches.remove()
+                logger.warning(
+                    "%s %s is not traced: it differs from the versions that agentotel knows",
+                    *(integration.distribution, version),
+                )
+                if integration.policy == "enforced":
+                    _unenforced[name] = integration.distribution
+                    warn_if_unenforced()
                 raise
 
     wrapt.register_post_import_hook(apply, integration.module)

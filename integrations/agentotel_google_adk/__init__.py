@@ -25,4 +25,8 @@ integration = Integration(
     _apply,
     traces="agents, model calls, tools and transfers",
     policy="enforced",
+    private_functions=(
+        f"{_FLOWS}.base_llm_flow:_run_and_handle_error",
+        f"{_FLOWS}.tools._caller:_call_tool_async",
+    ),
 )

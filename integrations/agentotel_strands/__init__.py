@@ -25,4 +25,9 @@ integration = Integration(
     _apply,
     traces="agents, graphs, swarms, model calls and tools",
     policy="enforced",
+    private_functions=(
+        "strands.agent.agent:_run_loop",
+        "strands.models._model_proxy:stream",
+        "strands.tools.executors._executor:_run_tool",
+    ),
 )

@@ -131,6 +131,15 @@ def test_an_unsupported_library_version_is_named(monkeypatch):
     assert "openai>=0.1,<0.2" in problem
 
 
+@pytest.mark.parametrize("missing", ["openai._base_client:_gone", "openai._gone:request"])
+def test_a_release_that_lacks_what_we_wrap_is_named(monkeypatch, missing):
+    needed = ("openai._base_client:request", missing)
+    changed = replace(patching.available()["openai"], private_functions=needed)
+    monkeypatch.setattr(patching, "available", lambda: {"openai": changed})
+    (problem,) = problems()
+    assert f"lacks {missing}" in " ".join(problem.split())
+
+
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_secrets_are_never_printed(monkeypatch, addresses, protocol):
     endpoint = f"http://me:{SECRET}@{addresses['http']}/{SECRET}/v1/traces?key={SECRET}"

@@ -42,3 +42,16 @@ def test_the_warning(traced, monkeypatch, caplog, integration, enforce, warnings
         agentotel.init(**options)
     agentotel.init()
     assert caplog.text.count("cannot stop the tool calls of pytest") == warnings
+
+
+def test_a_release_that_lacks_what_we_wrap_is_left_as_it_was(traced, monkeypatch, caplog):
+    def apply(patches):
+        patches.wrap("pytest", "approx", lambda *_: None)
+        patches.wrap("pytest", "_gone", lambda *_: None)
+
+    monkeypatch.setattr(patching, "available", lambda: {"library": replace(ENFORCED, apply=apply)})
+    policy = policies.parse(POLICY.format(enforce="true"))
+    agentotel.init(policy=policy, integrations="library", strict=False)
+    assert pytest.approx(1) == 1
+    assert f"pytest {pytest.__version__} is not traced" in caplog.text
+    assert "cannot stop the tool calls of pytest" in caplog.text

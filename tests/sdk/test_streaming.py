@@ -82,6 +82,19 @@ def test_a_generator_keeps_the_attributes_under_which_it_was_made(traced):
     assert conversations == ["c1", "c1", None, None]
 
 
+@pytest.mark.parametrize("body", [work, events])
+async def test_a_body_keeps_the_attributes_under_which_its_response_was_made(traced, body):
+    async def send(_):
+        pass
+
+    agentotel.init(integrations=["response-bodies"])
+    with agentotel.run_attributes(conversation_id="c1"):
+        response = StreamingResponse(body())
+    for sent in (response, StreamingResponse(body())):
+        await sent({"type": "http", "asgi": {"spec_version": "2.4"}}, None, send)
+    assert [span.attributes.get("gen_ai.conversation.id") for span in traced.steps] == ["c1", None]
+
+
 def test_a_generator_agent_still_behaves_as_a_function():
     assert inspect.isfunction(streams)
     assert inspect.isgeneratorfunction(streams)
