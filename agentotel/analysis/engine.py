@@ -169,6 +169,8 @@ class Analysis:
         if not history.sources.has_request:
             needing = [r for r in self._classes if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
             self._leave_unchecked(needing, UncheckedReason.NO_REQUEST)
+        if history.lacks_model_calls:
+            self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.NO_MODEL_CALLS)
         if history.is_fragment:
             self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.FRAGMENT)
         if history.root and history.root.error and self.findings:

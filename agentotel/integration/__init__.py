@@ -30,9 +30,11 @@ from agentotel.integration.clients import trace_client
 from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
 from agentotel.integration.exchange import Exchange, record_provider_error
 from agentotel.integration.model_calls import ModelCalls, request_step, start_exchange
+from agentotel.integration.other_clients import ModelClasses, ModelTurn
 from agentotel.integration.streams import Streams
 from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
 from agentotel.model.cache import read_once
+from agentotel.model.errors import UNDEFINED_FUNCTION
 from agentotel.model.faults import guard
 from agentotel.model.jsontext import as_text
 from agentotel.model.messages import Message, ToolCall, ToolSpec
@@ -56,6 +58,7 @@ from agentotel.sdk.tracing.wrappers import (
 )
 
 __all__ = [
+    "UNDEFINED_FUNCTION",
     "Assembler",
     "Call",
     "Endpoint",
@@ -67,6 +70,8 @@ __all__ = [
     "LiveStep",
     "Message",
     "ModelCalls",
+    "ModelClasses",
+    "ModelTurn",
     "Patches",
     "RecordedAnswer",
     "Step",

@@ -13,12 +13,16 @@ from agentotel.sdk.tracing.step import LiveStep, enclosing
 from agentotel.sdk.tracing.wrappers import Inside
 
 
-def agent_step(name: str, request: Any) -> Step | None:
-    """Returns `None` inside the same agent's step, since one run passes through several methods."""
+def agent_step(name: str, request: Any, uses_model: bool = False) -> Step | None:
+    """Returns `None` inside the same agent's step, since one run passes through several methods.
+
+    Set `uses_model` where a client that nobody traces could hide the agent's model calls.
+    """
     outer = enclosing()
     if outer and not outer.ended and outer.step.kind is StepKind.AGENT and outer.step.name == name:
+        outer.step.uses_model = outer.step.uses_model or uses_model or None
         return None
-    step = Step(StepKind.AGENT, name)
+    step = Step(StepKind.AGENT, name, uses_model=uses_model or None)
     if request:
         record_input(step, request)
     return step

@@ -34,3 +34,7 @@ class RunHalted(Exception):
 
 BLOCKED = ("agentotel.PolicyViolation", "agentotel.RunHalted")
 """The `error` of a step that did not run."""
+
+
+UNDEFINED_FUNCTION = "undefined_function"
+"""The error type of a call, in a program that a model wrote, of a function that does not exist."""

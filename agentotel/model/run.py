@@ -40,6 +40,7 @@ class UncheckedReason(StrEnum):
     NO_REQUEST = "no_request"
     NO_RESULT = "no_result"
     NO_ANSWER = "no_answer"
+    NO_MODEL_CALLS = "no_model_calls"
     FRAGMENT = "fragment"
     PARTIAL = "partial"
     REMOTE_HISTORY = "remote_history"
@@ -67,6 +68,8 @@ _ADVICE = {
     "record the model call that reads the result",
     UncheckedReason.NO_ANSWER: "the run's answer was not seen; record the last model call, or "
     "return the answer from an @agentotel.agent function",
+    UncheckedReason.NO_MODEL_CALLS: "the agent's model calls were not seen; use a client that "
+    "`agentotel doctor` lists as traced, or record the calls with agentotel.model_call()",
     UncheckedReason.FRAGMENT: "the run goes on from steps that were not seen; record it whole, "
     "or put @agentotel.agent around the agent's loop",
     UncheckedReason.PARTIAL: "content was capped, masked, dropped or not text; pass plain data, "

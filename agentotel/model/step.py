@@ -115,6 +115,10 @@ class Step:
     server_address: str | None = None
     server_port: int | None = None
 
+    # Agents.
+    uses_model: bool | None = None
+    """A model makes this agent's choices, so a run without its model calls was not seen whole."""
+
     # Tool calls.
     call_id: str | None = None
     spec: ToolSpec | None = None

@@ -6,6 +6,7 @@ from typing import Any
 from agentotel.integration import (
     Call,
     Integration,
+    ModelClasses,
     Patches,
     RecordedAnswer,
     Step,
@@ -20,6 +21,7 @@ from agentotel.integration import (
     start_call,
     traced_async_generator,
 )
+from agentotel_autogen import models
 
 _AGENTS = "autogen_agentchat.agents"
 _TOOL_ARGUMENTS = "tool_call workbench handoff_tools agent_name cancellation_token stream"
@@ -28,7 +30,8 @@ _TOOL_ARGUMENTS = "tool_call workbench handoff_tools agent_name cancellation_tok
 def _apply(patches: Patches) -> None:
     patches.wrap(_AGENTS, "BaseChatAgent.run", _run)
     patches.wrap(_AGENTS, "BaseChatAgent.run_stream", _stream)
-    patches.wrap(_AGENTS, "AssistantAgent.on_messages_stream", _stream)
+    classes = ModelClasses(patches, create=models.create, create_stream=models.create_stream)
+    patches.wrap(_AGENTS, "AssistantAgent.on_messages_stream", partial(_assist, classes))
     patches.wrap(_AGENTS, "AssistantAgent._execute_tool_call", _execute_tool)
     patches.wrap("autogen_agentchat.teams", "BaseGroupChat.run_stream", _stream)
     patches.wrap("autogen_core.tools", "StaticWorkbench._format_errors", _format_errors)
@@ -51,10 +54,16 @@ class _AgentRun(Call):
 def _begin(agent: Any, /, *args: Any, **kwargs: Any) -> Call | None:
     def describe() -> Step | None:
         given = named_arguments("messages", args, kwargs)
-        return agent_step(agent.name, _text_of(given.get("task") or given.get("messages")))
+        request = _text_of(given.get("task") or given.get("messages"))
+        return agent_step(agent.name, request, uses_model=hasattr(agent, "_model_client"))
 
     call = start_call(describe)
     return _AgentRun(call.live) if call else None
+
+
+def _assist(classes: ModelClasses, wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
+    classes.watch(getattr(agent, "_model_client", None))
+    return _stream(wrapped, agent, args, kwargs)
 
 
 def _text_of(task: Any) -> str | None:

@@ -11,6 +11,7 @@ from crewai.utilities.string_utils import sanitize_tool_name
 from agentotel import PolicyViolation, RunHalted
 from agentotel.integration import (
     Call,
+    ModelClasses,
     Patches,
     Step,
     ToolCall,
@@ -27,6 +28,7 @@ from agentotel.integration import (
     start_call,
     trace_calls,
 )
+from agentotel_crewai import models
 
 _EXECUTOR = "crewai.agents.agent_executor"
 _DEFAULT_CREW_NAME = "crew"
@@ -37,7 +39,8 @@ def apply(patches: Patches) -> None:
     trace_calls(patches, "crewai", "Agent.execute_task", "Agent.aexecute_task", _begin_task)
     patches.wrap("crewai", "Agent.kickoff", _kickoff)
     patches.wrap("crewai", "Agent.kickoff_async", _kickoff_async)
-    patches.wrap(_EXECUTOR, "get_llm_response", _ask_model)
+    classes = ModelClasses(patches, call=models.call)
+    patches.wrap(_EXECUTOR, "get_llm_response", partial(_ask_model, classes))
     _let_denials_through(patches)
 
 
@@ -59,6 +62,10 @@ def _name_of(agent: Any) -> str:
     return str(getattr(agent, "_original_role", None) or agent.role).strip()
 
 
+def _agent_step(agent: Any, request: Any) -> Step | None:
+    return agent_step(_name_of(agent), request, uses_model=True)
+
+
 def _begin_crew(crew: Any, /, inputs: Any = None, *_: Any, **__: Any) -> Call | None:
     if crew.stream:
         return None  # The crew calls this method again, once its stream is read.
@@ -69,12 +76,12 @@ def _begin_crew(crew: Any, /, inputs: Any = None, *_: Any, **__: Any) -> Call | 
 
 
 def _begin_task(agent: Any, /, task: Any, *_: Any, **__: Any) -> Call | None:
-    return start_call(lambda: agent_step(_name_of(agent), task.description), _read_answer)
+    return start_call(lambda: _agent_step(agent, task.description), _read_answer)
 
 
 def _begin_kickoff(agent: Any, args: Any, kwargs: Any) -> Call | None:
     request = pick(str, named_arguments("messages", args, kwargs), "messages")
-    return start_call(lambda: agent_step(_name_of(agent), request), _read_answer)
+    return start_call(lambda: _agent_step(agent, request), _read_answer)
 
 
 def _kickoff(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
@@ -91,7 +98,8 @@ def _read_answer(step: Step, result: Any) -> None:
     record_output(step, getattr(result, "raw", result))
 
 
-def _ask_model(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+def _ask_model(classes: ModelClasses, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    classes.watch(named_arguments("llm", args, kwargs).get("llm"))
     if kwargs.get("tools"):
         return wrapped(*args, **kwargs)
     with rewriting_chats(partial(_read_react_chat, kwargs.get("executor_context"))):

@@ -27,6 +27,7 @@ from agentotel.integration import (
     rewriting_chats,
     start_call,
 )
+from agentotel_llama_index import models
 
 _WORKFLOW = "llama_index.core.agent.workflow"
 
@@ -41,6 +42,10 @@ def _apply(patches: Patches) -> None:
         patches.wrap(_WORKFLOW, f"{owner}.run", _run)
         patches.wrap(_WORKFLOW, f"{owner}._call_tool", _call_tool)
     patches.wrap(_WORKFLOW, "ReActAgent.take_step", _take_react_step)
+    for owner in ("FunctionAgent", "ReActAgent"):
+        patches.wrap(_WORKFLOW, f"{owner}._get_response", partial(models.ask, "chat tools"))
+        streaming = partial(models.ask, "context chat tools")
+        patches.wrap(_WORKFLOW, f"{owner}._get_streaming_response", streaming)
 
 
 def _run(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
@@ -63,7 +68,7 @@ def _describe_agent(agent: Any, given: dict[str, Any]) -> Step | None:
     request = given.get("user_msg")
     request = getattr(request, "content", request)
     name = getattr(agent, "root_agent", None) or agent.name
-    return agent_step(name, request if isinstance(request, str) else None)
+    return agent_step(name, request if isinstance(request, str) else None, uses_model=True)
 
 
 def _end_run(call: Call, task: "asyncio.Task[Any]") -> None:

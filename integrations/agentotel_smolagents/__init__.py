@@ -9,12 +9,14 @@ from agentotel.integration import (
     Call,
     Integration,
     Message,
+    ModelClasses,
     Patches,
     Step,
     ToolCall,
     ToolTracer,
     ToolUse,
     agent_step,
+    guard,
     read_chat_content,
     read_tool,
     record_output,
@@ -24,12 +26,14 @@ from agentotel.integration import (
     start_call,
     traced_generator,
 )
+from agentotel_smolagents import models, programs
 
 _AGENTS = "smolagents.agents"
 
 
 def _apply(patches: Patches) -> None:
-    patches.wrap(_AGENTS, "MultiStepAgent._run_stream", _run)
+    classes = ModelClasses(patches, generate=models.generate, generate_stream=models.stream)
+    patches.wrap(_AGENTS, "MultiStepAgent._run_stream", partial(_run, classes))
     patches.wrap(_AGENTS, "MultiStepAgent._generate_planning_step", _plan)
     patches.wrap(_AGENTS, "MultiStepAgent.provide_final_answer", _answer_at_step_limit)
     patches.wrap(_AGENTS, "ToolCallingAgent._step_stream", partial(_step, _read_calling_chat))
@@ -44,11 +48,13 @@ class _AgentRun(Call):
             self.live.end()  # The reader of a stream may stop here.
 
 
-def _run(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
+def _run(classes: ModelClasses, wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
     """`run` reads this generator, or returns it to an application that asks for a stream."""
 
     def begin(*_: Any, **__: Any) -> Call | None:
-        call = start_call(lambda: agent_step(agent.name or type(agent).__name__, agent.task))
+        classes.watch(agent.model)
+        name = agent.name or type(agent).__name__
+        call = start_call(lambda: agent_step(name, agent.task, uses_model=True))
         return _AgentRun(call.live) if call else None
 
     return traced_generator(wrapped, begin)(*args, **kwargs)
@@ -60,6 +66,8 @@ def _step(rewrite: Any, wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Gen
             yield from wrapped(*args, **kwargs)
     except Exception as error:
         reraise_denial(error)
+        with guard:
+            programs.record_undefined_call(agent, error)
         raise
 
 

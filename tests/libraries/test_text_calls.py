@@ -1,5 +1,7 @@
 """Calls that a model writes as text give the same findings as tool calls do."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.dialects.recorder.scenarios import SORRY, Reply, call, done, look_up
@@ -43,6 +45,16 @@ def test_findings(name):
 
 def code(program):
     return Reply(f"<code>\n{program}\n</code>")
+
+
+def test_a_program_may_call_a_function_that_does_not_exist():
+    programs = ["void_purchase('ORD-1001')", "Counter('abc')", "open('notes')"]
+    answer = code("final_answer('Hello, how can I help?')")
+    runs = [ScriptedRun(GOOD, [code(program), answer]) for program in programs]
+    outcome = run_program(replace(LIBRARIES["smolagents-code"], rewrite=list), runs)
+
+    assert ["unknown-tool" in rules for rules in rules_of(outcome)] == [True, False, False]
+    assert "void_purchase" not in outcome.exported
 
 
 def test_plans_delegates_and_computed_answers_are_healthy():

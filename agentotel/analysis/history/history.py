@@ -9,6 +9,7 @@ from agentotel.analysis.history import answers
 from agentotel.analysis.history.calls import Answer, Call, Thread
 from agentotel.analysis.history.sources import Origin, Sources
 from agentotel.model import jsontext
+from agentotel.model.errors import UNDEFINED_FUNCTION
 from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.requests import arguments_agree
 from agentotel.model.run import UncheckedReason
@@ -71,6 +72,9 @@ class History:
         self.no_content = False
         self.gap = False
         """A model call's history shows replies in this turn that we did not see being made."""
+        self._has_seen_model: dict[str | None, bool] = {}
+        """For each agent that is known to use a model, whether we saw a call of it."""
+        self._chose_unseen = False
         self._stray_result = False
         self._seen: set[Message] = set()
         self._earlier: dict[Message, Step] = {}
@@ -87,6 +91,8 @@ class History:
     def begin(self, agent: Step) -> Events:
         """An agent's request is known before any of its steps."""
         self._add_trusted(agent)
+        if agent.uses_model:
+            self._has_seen_model.setdefault(agent.name, False)
         if agent.input is not None and agent.input != "{}":
             self.sources.add(Origin.USER, agent.input, agent)
             self.dialogue.append(Message("user", agent.input))
@@ -162,6 +168,10 @@ class History:
         return self.gap or self._stray_result
 
     @property
+    def lacks_model_calls(self) -> bool:
+        return self._chose_unseen or bool(self._has_seen_model and not self.chats)
+
+    @property
     def lacks_results(self) -> bool:
         return any(
             not (call.done or call.context or call.is_answer or tool_names.ends_the_work(call.name))
@@ -193,6 +203,7 @@ class History:
     def _add_chat(self, step: Step) -> Events:
         self.last = self.last_chat = step
         self.chats += 1
+        self._has_seen_model[step.agent] = True
         ended_early = step.error or step.interruption
         if step.input_messages is None or (step.reply is None and not ended_early):
             self.no_content = True
@@ -417,6 +428,12 @@ class History:
             else:
                 call = self._unasked_call(step)
                 self.gap |= step.call_id is not None
+                if self._has_seen_model.get(step.agent) is False:
+                    # The model may have read values in its instructions, or in earlier turns.
+                    self._chose_unseen = True
+                    self.sources.miss(UncheckedReason.NO_MODEL_CALLS)
+                if step.error == UNDEFINED_FUNCTION:
+                    call.offered = self._offered or {}
                 self.no_content |= step.input is None
                 yield Event.REQUEST, call
         yield from self._execute(call, step)

@@ -45,6 +45,7 @@ _MODEL: Table = (
 )
 _CALL_ID = ("call_id", names.TOOL_CALL_ID, str)
 _OWN_FIELDS: dict[StepKind, Table] = {
+    StepKind.AGENT: (("uses_model", names.USES_MODEL, bool),),
     StepKind.MODEL: _MODEL,
     StepKind.OTHER: (("operation", names.OPERATION, str),),
     StepKind.TOOL: (_CALL_ID, ("internal", names.TOOL_INTERNAL, bool)),

@@ -76,6 +76,7 @@ class LiveStep:
         "_span",
         "admitted",
         "after_end",
+        "chats",
         "ended",
         "rewrite_chat",
         "run",
@@ -93,6 +94,8 @@ class LiveStep:
         self.after_end: Callable[[], None] | None = None
         self.rewrite_chat: Callable[[Step], None] | None = None
         """Is given each model call directly under this step, as that call ends."""
+        self.chats = 0
+        """How many model calls have begun under this step, at any depth."""
         # What a private step does is private too.
         private = capture is None and parent is not None and parent._capture is False
         self._capture: bool | None = False if private else capture
@@ -101,6 +104,8 @@ class LiveStep:
             step.agent = step.agent or parent.step.agent
             if step.kind is StepKind.TOOL and parent.step.kind in _CODE and not self._is_asked():
                 step.internal = True
+            elif step.kind is StepKind.MODEL and step.is_chat:
+                parent._count_chat()
         else:
             self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
         self.run.private |= capture is False
@@ -124,6 +129,12 @@ class LiveStep:
             self.run.facts.stamp(step)
         self._around = trace.set_span_in_context(self._span, context)
         self.run.begin(step, own)
+
+    def _count_chat(self) -> None:
+        live: LiveStep | None = self
+        while live:
+            live.chats += 1
+            live = live._parent
 
     def _check_tool_name(self) -> None:
         """A dispatcher names its step as the model did, and a decorator as the function is."""
