@@ -23,10 +23,13 @@ class HtmlFile:
         self._path = path
         self._report = Report(command)
 
+    def add(self, run: Run) -> None:
+        if self._path:
+            self._report.add(run)
+
     def including(self, runs: Iterable[Run]) -> Iterator[Run]:
         for run in runs:
-            if self._path:
-                self._report.add(run)
+            self.add(run)
             yield run
 
     def write(self, **panels: Any) -> None:
@@ -55,5 +58,5 @@ def show_runs(
     totals = print_runs(
         page.including(runs), format is Format.JSON, everything or bool(conversation)
     )
-    page.write()
+    page.write(left_out=recordings.complaints)
     return totals, recordings.bad_input

@@ -77,8 +77,10 @@ def triage(
         source = Recordings(files or [], loaded, ReadingProgress())
     page = HtmlFile(html, "triage")
     problems = Triage(compare, by)
-    for run in page.including(source):
+    for run in source:
         problems.add(run)
+        if not compare or run.version in compare:
+            page.add(run)
     if not problems.versions:
         raise typer.Exit(options.BAD_INPUT)
     if mistake := problems.mistake():
@@ -90,7 +92,7 @@ def triage(
         print(json.dumps(result))
     else:
         print_triage(make_console(), result, everything)
-    page.write()
+    page.write(triage=result)
     if is_partial:
         raise typer.Exit(options.BAD_INPUT)
     if fail_on_regression and regressions(result):

@@ -1,5 +1,6 @@
 """Content is held as text, JSON where it has structure."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
@@ -38,3 +39,16 @@ def parse(text: str | None) -> Any:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
         return text
+
+
+def leaves(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield each innermost value in order, with a path such as `items[0].id`."""
+    pending = list(reversed(document.items()))
+    while pending:
+        path, value = pending.pop()
+        if value and isinstance(value, dict):
+            pending += [(f"{path}.{key}", item) for key, item in reversed(value.items())]
+        elif value and isinstance(value, list):
+            pending += [(f"{path}[{i}]", value[i]) for i in reversed(range(len(value)))]
+        else:
+            yield path, value

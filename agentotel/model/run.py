@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from agentotel.model.attribution import Attribution
@@ -122,6 +123,18 @@ class Run:
     service: str | None = None
     version: str | None = None
     """The `service.version` of the root's resource."""
+
+    @property
+    def key(self) -> str:
+        """Tells the run from every other, wherever it is read. Ids alone repeat."""
+        parts: list[object] = [self.id, self.root.span_id]
+        if self.root.message_index is not None:
+            parts.append(sorted(self.labels.items()))
+            for step in self.steps:
+                said = [*(step.input_messages or ()), *filter(None, [step.reply])]
+                parts += [step.input, step.output, *(message.text for message in said)]
+        identity = "\0".join(map(str, parts))
+        return blake2b(identity.encode(errors="replace"), digest_size=8).hexdigest()
 
     @property
     def started(self) -> datetime | None:

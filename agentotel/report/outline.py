@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 
+from agentotel.model import jsontext
+from agentotel.model.messages import Message
+from agentotel.model.run import Run
 from agentotel.model.step import Step, StepKind
 from agentotel.model.usage import Usage
 from agentotel.report.terminal import counted
@@ -31,6 +34,39 @@ def outline(steps: list[Step], keep: set[str]) -> list[tuple[Step, str | None]]:
             parent_id = step.span_id
         stack += [(child, parent_id) for child in reversed(children[step.span_id])]
     return rows
+
+
+class ResultsOnSteps:
+    """The results that a tool's span shows. A model is then sent them, often in other words."""
+
+    def __init__(self, run: Run) -> None:
+        spans = [
+            step
+            for step in run.steps
+            if step.kind is StepKind.TOOL and step.message_index is None and _has_result(step)
+        ]
+        span_ids = {step.span_id for step in spans}
+        self._texts = {compact(step.output or "") for step in spans}
+        self._by_call_id: dict[str, set[bool]] = defaultdict(set)
+        for call in run.calls:
+            is_shown = call.execution is not None and call.execution.span_id in span_ids
+            self._by_call_id[call.id].add(is_shown)
+
+    def __contains__(self, result: Message) -> bool:
+        answers = self._by_call_id.get(result.call_id, set())
+        if len(answers) == 1:
+            return True in answers
+        # The id is unknown, or calls with and without a span share it.
+        return compact(result.text) in self._texts
+
+
+def _has_result(step: Step) -> bool:
+    return step.output is not None or step.error_text is not None
+
+
+def compact(text: str) -> str:
+    """The same for a value that the application wrote out again with other spacing."""
+    return jsontext.as_text(jsontext.parse(text))
 
 
 def place_of(step: Step, number: int) -> str:

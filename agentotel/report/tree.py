@@ -12,7 +12,14 @@ from rich.tree import Tree
 from agentotel.model.finding import Finding
 from agentotel.model.run import Ending, Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.report.outline import duration, outline, place_of, spending, step_spending
+from agentotel.report.outline import (
+    ResultsOnSteps,
+    duration,
+    outline,
+    place_of,
+    spending,
+    step_spending,
+)
 from agentotel.report.terminal import counted, describe, plain
 
 VERDICT_STYLES = {
@@ -52,8 +59,7 @@ class _RunTree:
             step.span_id: place_of(step, number) for number, (step, _) in enumerate(self._rows, 1)
         }
         self._fold = fold and len(self._rows) > _UNFOLDED_STEPS
-        # Without tool spans, results are known only from what the model was sent next.
-        self._results_in_messages = all(step.kind is not StepKind.TOOL for step, _ in self._rows)
+        self._results_on_steps = ResultsOnSteps(run)
 
     def build(self) -> Tree:
         tree = Tree(self._heading(), guide_style="dim")
@@ -117,7 +123,8 @@ class _RunTree:
         """What a model was told since it last spoke."""
         latest = reversed(step.input_messages or ())
         for message in reversed(list(takewhile(lambda m: m.role != "assistant", latest))):
-            if message.role == "user" or (message.role == "tool" and self._results_in_messages):
+            is_new_result = message.role == "tool" and message not in self._results_on_steps
+            if message.role == "user" or is_new_result:
                 label = "user " if message.role == "user" else "result "
                 yield _one_line(Text(label, "dim"), plain(message.text, limit=_EXCERPT))
 

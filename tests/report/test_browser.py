@@ -1,54 +1,13 @@
-"""The report in headless Chromium, found on PATH or named by $CHROMIUM."""
-
-import os
-import shutil
-from pathlib import Path
+"""The report in headless Chromium, which conftest.py starts with its offline flags."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.cli.conftest import invoke
 from tests.evaluation.scoring.conftest import LOOK_UP, REFUND, lines, transcript
 from tests.evaluation.scoring.conftest import expect as calls
 from tests.report.conftest import INVENTED, MARKUP, RUNS
 
 pytestmark = pytest.mark.slow
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which(os.environ.get("CHROMIUM", "chromium"))
-    assert path, "install Chromium (`make browser` on Debian), or name it in $CHROMIUM"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def opened(browser):
-    """Opens a command's report. The test fails if the page logs an error or makes a request."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
-
-    def open_report(*command, runs=RUNS, view=""):
-        invoke(*command, "--html", "report.html", lines("runs.jsonl", *runs))
-        page.goto(Path("report.html").absolute().as_uri() + view)
-        return page
-
-    yield open_report
-    page.close()
-    assert not trouble
 
 
 def test_from_the_overview_to_a_finding_and_the_source_of_an_argument(opened):
@@ -63,6 +22,7 @@ def test_from_the_overview_to_a_finding_and_the_source_of_an_argument(opened):
     expect(page.locator(".origin mark")).to_have_text("59.9")
     page.get_by_role("button", name="Go to #2 get_order").click()
     expect(page.locator(".row.source")).to_be_focused()
+    page.go_back()
     page.go_back()
     expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
 
@@ -81,7 +41,7 @@ def test_search_reaches_into_results_and_filters_survive_a_reload(opened):
 
 
 def test_by_keyboard_alone(opened):
-    page = opened("analyze", runs=RUNS[:2], view="#runs")
+    page = opened("analyze", runs=[RUNS[0], RUNS[1] | {"task_id": "u"}], view="#runs")
     expect(page.get_by_role("heading", level=1)).to_have_text("invented")
     for key in ("/", "ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -98,18 +58,20 @@ def test_recorded_text_stays_text(opened):
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     expect(page.locator(".row").last).to_contain_text(MARKUP + "\\u{202e}")
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
+    expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
     assert page.locator("img").count() == 0
     assert page.title() == "agentotel analyze: 1 run"
 
 
-def test_the_theme_follows_the_system_until_it_is_switched(opened):
+def test_the_theme_follows_the_system_until_it_is_switched_for_good(opened):
     page = opened("analyze")
     body = page.locator("body")
     expect(body).to_have_css("background-color", "rgb(245, 246, 248)")
     page.emulate_media(color_scheme="dark")
     expect(body).to_have_css("background-color", "rgb(15, 18, 24)")
     page.get_by_role("button", name="Light theme").click()
+    expect(body).to_have_css("background-color", "rgb(245, 246, 248)")
+    page.reload()
     expect(body).to_have_css("background-color", "rgb(245, 246, 248)")
 
 

@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 
-from agentotel.evaluation.reliability.result import Difference, Divergence
+from agentotel.evaluation.contrast import contrast
+from agentotel.evaluation.reliability.result import Address, Difference, Divergence
 from agentotel.evaluation.reliability.samples import Action, Sample
 
 _EXAMPLES = 3
+_SHOWN = 200
 _Key = Callable[[Action], Hashable]
 _STAGES: tuple[tuple[Difference, _Key], ...] = (
     ("tool", lambda action: action.name),
@@ -53,10 +55,36 @@ def _divergence(
     index: int, difference: Difference, passing: list[Sample], failing: list[Sample]
 ) -> Divergence:
     # A few hundred show what is usual, and a task may have many more.
-    made = Counter(s.actions[index].text for s in passing[:200] if index < len(s.actions))
-    usual = [text for text, _ in made.most_common(_EXAMPLES)]
-    runs = [sample.run for sample in failing]
-    if index >= len(failing[0].actions):
-        return Divergence(index + 1, difference, None, usual, runs)
-    own = failing[0].actions[index]
-    return Divergence(index + 1, difference, own.text, usual, runs, own.span_id, own.message_index)
+    made = [s.actions[index] for s in passing[:200] if index < len(s.actions)]
+    counts = Counter((action.name, action.raw_arguments) for action in made)
+    usual = [call for call, _ in counts.most_common(_EXAMPLES)]
+    own = None
+    if index < len(failing[0].actions):
+        action = failing[0].actions[index]
+        own = action.name, action.raw_arguments
+    places = [_address(sample, index) for sample in failing]
+    examples = (
+        action.address for action in made if (action.name, action.raw_arguments) == usual[0]
+    )
+    return Divergence(
+        call=index + 1,
+        difference=difference,
+        failing=_shown(own, usual[0] if usual else None) if own else None,
+        passing=list(dict.fromkeys(_shown(call, own) for call in usual)),
+        runs=[place.run for place in places],
+        run_keys=[place.run_key for place in places],
+        span_id=places[0].span_id,
+        message_index=places[0].message_index,
+        passing_at=next(examples, passing[0].last_turn),
+    )
+
+
+def _address(sample: Sample, index: int) -> Address:
+    return sample.actions[index].address if index < len(sample.actions) else sample.last_turn
+
+
+def _shown(call: tuple[str, str], other: tuple[str, str] | None) -> str:
+    """Each call is a tool's name and its arguments. Only calls to one tool are contrasted."""
+    name, arguments = call
+    against = other[1] if other and other[0] == name else arguments
+    return f"{name}({contrast(arguments, against, _SHOWN)})"

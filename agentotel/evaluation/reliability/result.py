@@ -96,6 +96,16 @@ Difference = Literal["tool", "arguments", "result", "stopped", "continued", "ans
 
 
 @dataclass(frozen=True, slots=True)
+class Address:
+    """A run, and perhaps one of its steps."""
+
+    run: str
+    run_key: str
+    span_id: str | None = None
+    message_index: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Divergence:
     """Where some failing trials of a task first do what no passing one did."""
 
@@ -107,8 +117,12 @@ class Divergence:
     passing: list[str]
     """Calls that passing trials made there."""
     runs: list[str]
-    span_id: str | None = None
-    message_index: int | None = None
+    """Of each failing trial, the turn that made the call, or else its last turn."""
+    run_keys: list[str]
+    span_id: str | None
+    message_index: int | None
+    passing_at: Address
+    """The same point in a passing trial."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
 from agentotel.evaluation.reliability.agents import Part, parts_of
+from agentotel.evaluation.reliability.result import Address
 from agentotel.model import trial
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, Run
@@ -23,17 +24,17 @@ _INPUT_PRICE, _OUTPUT_PRICE = 5e-6, 15e-6
 _PROSE_WORDS = 6
 _MAX_DEPTH = 20
 _MAX_COMPLAINTS = 10
+_MAX_ARGUMENTS = 20_000
 
 
 class Action(NamedTuple):
     name: str
-    arguments: int = 0
+    arguments: int
     """Equal for calls that ask for the same thing."""
-    failed: bool = False
-    text: str = ""
-    span_id: str | None = None
-    message_index: int | None = None
-    run_start: int = 0
+    failed: bool
+    raw_arguments: str
+    address: Address
+    run_start: int
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +44,8 @@ class Sample:
     run: str
     task: str
     success: bool | None
+    last_turn: Address
+    last_start: int
     variant: Variant = Variant.BASELINE
     confidence: float | None = None
     actions: list[Action] = field(default_factory=list)
@@ -85,9 +88,14 @@ class Samples:
         if labels.trial_id and run.is_lone_call:
             return
         sample = self._by_id.get(labels.trial_id or "")
+        turn = Address(run.id, run.key)
         if sample is None:
-            sample = Sample(run.id, labels.task or run.id, None, labels.variant)
+            task = labels.task or run.id
+            sample = Sample(run.id, task, None, turn, run.root.start, labels.variant)
             self._samples.append((sample, labels, run.source))
+        if run.root.start > sample.last_start:
+            sample.last_turn = turn
+            sample.last_start = run.root.start
         if labels.trial_id:
             self._by_id[labels.trial_id] = sample
             if run.ending is Ending.SILENT:
@@ -99,7 +107,7 @@ class Samples:
         if labels.confidence is not None:
             sample.confidence = labels.confidence
         calls = run.calls
-        sample.actions += [_action(call, run.root.start) for call in calls]
+        sample.actions += [_action(call, turn, run.root.start) for call in calls]
         sample.actions.sort(key=lambda action: action.run_start)  # Turns come in any order.
         sample.route = sys.intern("".join(f"{action.name!r}\n" for action in sample.actions))
         sample.spent.update(_spent(run, calls))
@@ -174,15 +182,15 @@ def _breaks_policy(finding: Finding) -> bool:
     return finding.kind is Kind.POLICY_VIOLATION or finding.rule not in _BUILT_IN
 
 
-def _action(call: Call, run_start: int) -> Action:
+def _action(call: Call, turn: Address, run_start: int) -> Action:
     step = call.execution if call.execution and call.step.message_index is None else call.step
+    span_id = step.span_id if step.message_index is None else None
     return Action(
         sys.intern(call.name),
         hash(_without_prose(call.raw_arguments if call.arguments is None else call.arguments)),
         call.failed,
-        sys.intern(f"{call.name}({excerpt(call.raw_arguments or '')})"),
-        step.span_id if step.message_index is None else None,
-        step.message_index,
+        sys.intern((call.raw_arguments or "")[:_MAX_ARGUMENTS]),
+        Address(turn.run, turn.run_key, span_id, step.message_index),
         run_start,
     )
 

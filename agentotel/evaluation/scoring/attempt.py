@@ -7,7 +7,7 @@ from agentotel.analysis.ordering.events import in_order
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.run import Ending, Run, UncheckedReason
-from agentotel.model.step import StepKind
+from agentotel.model.step import Step, StepKind
 from agentotel.text import numbers
 
 
@@ -41,6 +41,14 @@ class Attempt:
             if analysis.history.no_content:
                 return UncheckedReason.NO_CONTENT
         return None
+
+    def run_with(self, step: Step | None) -> Run:
+        """Return the turn that holds a step, or else the last turn."""
+        wanted = step and (step.trace_id, step.span_id)
+        for run in self.runs:
+            if any((own.trace_id, own.span_id) == wanted for own in run.steps):
+                return run
+        return self.runs[-1]
 
     def unsupported(self) -> list[str]:
         """The answer's ids and figures that the engine's rules found no source for."""

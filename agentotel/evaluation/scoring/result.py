@@ -54,8 +54,8 @@ class Score:
     expected: str | None = None
     actual: str | None = None
     run: str | None = None
-    run_number: int | None = None
-    """Counts all the runs that were read, from 0."""
+    """The turn that holds the step at fault, or else the last turn."""
+    run_key: str | None = None
     span_id: str | None = None
     message_index: int | None = None
     route: str | None = None

@@ -4,6 +4,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.evaluation.contrast import contrast
 from agentotel.evaluation.references.tasks import ANY, Convention, ExpectedCall, Task
 from agentotel.evaluation.scoring import arguments
 from agentotel.evaluation.scoring.result import Break, Stage
@@ -122,11 +123,13 @@ def _explain(expected: ExpectedCall, call: Call | None, instead: list[Call]) -> 
         return Break(Stage.ARGUMENT_NAMES, reason, wanted, _shown(call), call.step)
     if wrong:
         left, right = (
-            excerpt(jsontext.dump({key: (side or {})[key] for key in wrong}), _SHOWN)
+            jsontext.dump({key: (side or {})[key] for key in wrong})
             for side in (expected.arguments, call.arguments)
         )
         reason = f"{tool} was given the wrong {_listed(wrong)}."
-        return Break(Stage.ARGUMENT_VALUES, reason, left, right, call.step)
+        wanted = contrast(left, right, _SHOWN)
+        actual = contrast(right, left, _SHOWN)
+        return Break(Stage.ARGUMENT_VALUES, reason, wanted, actual, call.step)
     reason = f"{tool} was called as in the reference, but the call failed."
     return Break(Stage.TOOL_CHOICE, reason, wanted, excerpt(call.result or ""), call.step)
 

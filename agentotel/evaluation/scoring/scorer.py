@@ -48,10 +48,9 @@ class Scorer:
         waiting: deque[Future[None]] = deque()
         pool = ThreadPoolExecutor(JUDGE_REQUESTS)
         try:
-            for task, number, trial_runs in self._trials(runs):
+            for task, trial_runs in self._trials(runs):
                 self._attempted.add(_key(task))
                 waterfall = Waterfall(task, Attempt(trial_runs), self._policy_rules)
-                waterfall.score.run_number = number
                 scores.append(waterfall.score)
                 waiting.append(pool.submit(waterfall.finish, self._judge))
                 if len(waiting) > (_WAITING if self._judge else 0):
@@ -67,23 +66,23 @@ class Scorer:
         has_policy = restricted or bool(self._policy_rules)
         return Evaluation(scores, self._unpaired, model, has_policy, judging)
 
-    def _trials(self, runs: Iterable[Run]) -> Iterator[tuple[Task, int, list[Run]]]:
+    def _trials(self, runs: Iterable[Run]) -> Iterator[tuple[Task, list[Run]]]:
         """A trial waits to the end if more turns may come, or if its task has not been seen."""
-        held: dict[object, list[tuple[int, Run]]] = defaultdict(list)
+        held: dict[object, list[Run]] = defaultdict(list)
         for number, run in enumerate(runs):
             labels = _labels(run)
             task = self._task_of(run)
             if task and not labels.trial_id:
-                yield task, number, [run]
+                yield task, [run]
             elif task or (run.root.error and not self._has_references):
-                held[labels.trial_id or number, labels.task].append((number, run))
+                held[labels.trial_id or number, labels.task].append(run)
             else:
                 self._unpaired += 1
         for turns in held.values():
             own = _agent_turns(turns)
-            number, last = max(own, key=lambda turn: turn[1].root.start)
+            last = max(own, key=lambda turn: turn.root.start)
             if task := self._task_of(last):
-                yield task, number, [run for _, run in own]
+                yield task, own
             else:
                 self._unpaired += len(turns)
 
@@ -108,10 +107,10 @@ def _key(task: Task) -> Key:
     return task.suite and normalize("NFC", task.suite), normalize("NFC", task.task_id)
 
 
-def _agent_turns(turns: list[tuple[int, Run]]) -> list[tuple[int, Run]]:
+def _agent_turns(turns: list[Run]) -> list[Run]:
     """With no agent, a trial has one empty run in its place, and the lone calls are all it did."""
-    own = [turn for turn in turns if not turn[1].is_lone_call]
-    has_agent = any(len(run.steps) > 1 or run.ending is not Ending.FINISHED for _, run in own)
+    own = [turn for turn in turns if not turn.is_lone_call]
+    has_agent = any(len(run.steps) > 1 or run.ending is not Ending.FINISHED for run in own)
     return own if has_agent else turns
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from agentotel.evaluation.reliability.result import METRICS
 from agentotel.model import jsontext
 from agentotel.model.run import Run
+from agentotel.report.html.problems import Problems
 from agentotel.report.html.runs import RunPages, advice
 from agentotel.version import __version__
 
@@ -22,8 +23,14 @@ _STYLES = ("base.css", "runs.css", "charts.css")
 _SCRIPTS = (
     "dom.js",
     "store.js",
+    "history.js",
+    "search.js",
+    "filters.js",
     "charts.js",
+    "problems.js",
     "overview.js",
+    "origin.js",
+    "related.js",
     "timeline.js",
     "runs.js",
     "reliability.js",
@@ -36,17 +43,18 @@ class Report:
     def __init__(self, command: str) -> None:
         self._command = command
         self._runs = RunPages()
+        self._problems = Problems()
 
     @property
     def is_empty(self) -> bool:
         return not self._runs.entries
 
     def add(self, run: Run) -> None:
-        """The page knows a run by how many came before it, since ids may repeat."""
         self._runs.add(run)
+        self._problems.add(run)
 
     def write(self, path: Path, **panels: Any) -> None:
-        """`reliability` and `evaluation` take what those commands print as JSON.
+        """`triage`, `reliability` and `evaluation` take what those commands print as JSON.
 
         The file holds content, so only its owner can read it. It appears whole or not at all.
         """
@@ -72,6 +80,7 @@ class Report:
             "advice": advice(),
             "metrics": {name: metric._asdict() for name, metric in METRICS.items()},
             "runs": self._runs.entries,
+            "triage": self._problems.as_data(),
             **panels,
         }
         # With no `<`, nothing recorded can end the element or open a comment.

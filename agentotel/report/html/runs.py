@@ -15,6 +15,7 @@ from agentotel.report.outline import spending
 MAX_PACKED_BYTES = 200 * 2**20
 _PACK_CHARACTERS = 2**20
 _EXCERPT = 160
+_LISTED = ("fingerprint", "kind", "rule", "severity", "agent", "tool")
 
 
 class RunPages:
@@ -23,11 +24,15 @@ class RunPages:
         self._packs: list[str] = []
         self._open: list[str] = []
         self._open_size = self._packed_size = 0
+        self._keys: Counter[str] = Counter()
 
     def add(self, run: Run) -> None:
         timeline = Timeline(run)
         findings = [_finding(finding, timeline) for finding in run.findings]
         entry = _entry(run, timeline.rows, findings)
+        self._keys[entry["key"]] += 1
+        if (copies := self._keys[entry["key"]]) > 1:  # The same run was given twice.
+            entry["key"] += f"-{copies}"
         if self._packed_size < MAX_PACKED_BYTES:
             entry["pack"] = len(self._packs), len(self._open)
             detail = {"rows": timeline.rows, "findings": findings, "unchecked": run.unchecked}
@@ -71,30 +76,40 @@ def _tool_of_row(finding: Finding, row: Row) -> str | None:
 
 
 def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[str, Any]:
-    ran = [row for row in rows if row["kind"] is StepKind.TOOL or row.get("counted")]
-    asked = Counter(c["name"] for r in rows if r["kind"] != "tool" for c in r.get("calls", ()))
-    calls = asked | Counter(row["name"] for row in ran if row["name"])
-    failures = Counter(row["name"] for row in ran if row.get("failed"))
     requests = [r for kind in ("user", "agent") for r in rows if r["kind"] == kind and r["texts"]]
     usage = run.usage
+    started = run.started
+    chats = [step for step in run.steps if step.is_chat and not step.error]
     return {
+        "key": run.key,
         "id": run.id,
+        "started": started and started.isoformat(timespec="microseconds"),
+        "conversation": run.conversation,
+        "version": run.version,
+        "outcome": run.outcome,
         "source": run.source,
         "verdict": run.verdict,
         "ending": run.ending,
         "risk": run.risk,
         "request": " ".join(requests[0]["texts"][0][1][:_EXCERPT].split()) if requests else "",
         "steps": sum("place" in row for row in rows),
-        "labels": {k: str(v) for s in run.steps for k, v in (s.attributes or {}).items()},
+        "labels": {name: str(value) for name, value in run.labels.items()},
         "spent": spending(usage),
         "tokens": (usage.input_tokens or 0) + (usage.output_tokens or 0),
         "cost": usage.cost,
         "unpriced": usage.unpriced_calls,
         "agents": sorted({row["agent"] for row in rows if "agent" in row}),
-        "tools": [(name, count, failures[name]) for name, count in calls.items()],
+        "tools": _tools(run, rows),
+        "replies_recorded": bool(chats) and all(step.reply for step in chats),
         "blind": sorted(set(run.unchecked.values())),
-        "findings": [
-            {key: finding[key] for key in ("kind", "rule", "severity", "agent", "tool")}
-            for finding in findings
-        ],
+        "findings": [{key: finding[key] for key in _LISTED} for finding in findings],
     }
+
+
+def _tools(run: Run, rows: list[Row]) -> list[tuple[str, int, int]]:
+    """Count each tool's calls and failures. Some have no span, and some only a span."""
+    spans = [row for row in rows if row["kind"] is StepKind.TOOL]
+    calls = Counter(call.name for call in run.calls) | Counter(row["name"] for row in spans)
+    failures = Counter(call.name for call in run.calls if call.failed)
+    failures |= Counter(row["name"] for row in spans if row.get("failed"))
+    return [(name, count, failures[name]) for name, count in calls.items()]

@@ -1,20 +1,28 @@
 """One run as the rows of its timeline, with each value linked to the row that it came from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from agentotel.model import jsontext
-from agentotel.model.attribution import Attribution, Basis
+from agentotel.model.attribution import Attribution, Basis, Place
 from agentotel.model.messages import Message
 from agentotel.model.run import Run
 from agentotel.model.step import Step, StepKind
-from agentotel.report.outline import duration, outline, place_of, step_spending
+from agentotel.report.outline import (
+    ResultsOnSteps,
+    compact,
+    duration,
+    outline,
+    place_of,
+    step_spending,
+)
 from agentotel.text import tool_results
 
 MAX_TEXT = 100_000
 _MAX_ARGUMENTS = 200
+_AROUND_MATCH = 160
 _MESSAGE_KINDS = {"user": "user", "tool": "result", "assistant": "earlier"}
 _SOURCE_KINDS = {
     Basis.USER: ("user", "agent"),
@@ -45,29 +53,42 @@ class Timeline:
             self._attributions[attribution.step_id].append(attribution)
         self._schema_sources = {a.source_id for a in attributions if a.basis is Basis.SCHEMA}
         self._requested: set[tuple[str, str]] = set()
-        self._returned: set[str] = set()
-        self._executed = {s.name for s in run.steps if s.kind is StepKind.TOOL}
+        self._results_on_steps = ResultsOnSteps(run)
+        self._addresses: Counter[str] = Counter()
         self._start = min((step.start for step in run.steps), default=0)
         self._length = max((step.end for step in run.steps), default=0) - self._start
         depths: dict[str | None, int] = {None: -1}
         self._agents: dict[str | None, str | None] = {None: None}
+        callers = {call.execution.span_id: call.step.agent for call in run.calls if call.execution}
         shown = outline(run.steps, keep={finding.span_id for finding in run.findings})
         for number, (step, parent_id) in enumerate(shown, 1):
             depths[step.span_id] = depth = depths[parent_id] + 1
             is_agent = step.kind is StepKind.AGENT and step.message_index is None
-            around = step.agent or self._agents[parent_id]
+            around = step.agent or callers.get(step.span_id) or self._agents[parent_id]
             self._agents[step.span_id] = step.name if is_agent else around
             news = () if step.kind is StepKind.AGENT else self._news(step)
             for row in (*news, self._step(step, number)):
-                self._held_by[step.span_id].append(len(self.rows))
-                self.rows.append(row | {"depth": depth})
+                self._append(row, step, depth)
             self.row_of[step.span_id] = len(self.rows) - 1
         if run.root.kind is StepKind.AGENT:  # A transcript's last words may be the user's.
-            self.rows += [row | {"depth": 1} for row in self._news(run.root)]
-        """Those that were asked for or run."""
+            for row in self._news(run.root):
+                self._append(row, run.root, depth=1)
         for value, attribution in self._links:
-            value |= {"basis": attribution.basis, "field": attribution.field}
-            value["source"] = self._source(attribution)
+            value |= self._origin(attribution)
+
+    def _append(self, row: Row, step: Step, depth: int) -> None:
+        """A row's `at` names it in an address: a span id, or the index of a message."""
+        at = step.span_id if step.message_index is None else f"#{step.message_index}"
+        if "place" not in row:
+            at += "-input"
+        self._addresses[at] += 1
+        if self._addresses[at] > 1:
+            at += f"-{self._addresses[at]}"
+        row |= {"at": at, "depth": depth}
+        if agent := self._agents.get(step.span_id):
+            row["agent"] = agent
+        self._held_by[step.span_id].append(len(self.rows))
+        self.rows.append(row)
 
     def _news(self, step: Step) -> Iterator[Row]:
         messages = step.input_messages or []
@@ -78,20 +99,17 @@ class Timeline:
             kind = _MESSAGE_KINDS.get(message.role, "system")
             if kind == "earlier" and (not message.text or message.text in self._said):
                 continue
-            if kind == "result" and _compact(message.text) in self._returned:
+            if kind == "result" and message in self._results_on_steps:
                 continue
             text = "\n".join(filter(None, [message.text, *(f"[{m}]" for m in message.media)]))
             row: Row = {"kind": kind, "name": message.name, "texts": [["", _capped(text)]]}
             if kind == "result":
                 row["name"] = self._asked.get(message.call_id, "")
                 row["failed"] = message.failed or tool_results.is_failure(message.text)
-                row["counted"] = row["name"] not in self._executed
             yield row
 
     def _step(self, step: Step, number: int) -> Row:
         row: Row = {"kind": step.kind, "name": step.name, "place": place_of(step, number)}
-        if agent := self._agents[step.span_id]:
-            row["agent"] = agent
         if step.message_index is None:
             row["span"] = step.span_id
             row["facts"] = [*step_spending(step), duration(step.end - step.start)]
@@ -102,16 +120,17 @@ class Timeline:
         elif step.kind is StepKind.TOOL:
             row["failed"] = tool_results.is_failure(step.output or "")
         attributions = self._attributions.get(step.span_id, [])
-        of_arguments = {a.value: a for a in attributions if a.tool}
+        of_arguments = [attribution for attribution in attributions if attribution.tool]
         calls = [(c.name, c.arguments) for c in step.reply.tool_calls] if step.reply else []
         self._requested.update(calls)
-        if step.kind is StepKind.TOOL and step.message_index is None:
-            self._returned.add(_compact(step.output or ""))
         if step.kind is StepKind.TOOL and step.input is not None:
-            shown_above = (step.name, _compact(step.input)) in self._requested
+            shown_above = (step.name, compact(step.input)) in self._requested
             calls = [] if shown_above and not of_arguments else [(step.name, step.input)]
         if calls:
-            row["calls"] = [self._call(*call, of_arguments) for call in calls]
+            unused: dict[str, list[Attribution]] = defaultdict(list)
+            for attribution in of_arguments:
+                unused[attribution.value].append(attribution)
+            row["calls"] = [self._call(*call, unused) for call in calls]
         if claims := [self._value(a.argument, a.value, a) for a in attributions if not a.tool]:
             row["claims"] = claims
         if step.reply:
@@ -146,12 +165,18 @@ class Timeline:
             declared = (f"{s.name}: {s.description} {jsontext.dump(s.parameters)}" for s in specs)
             yield "Tools offered", "\n".join(declared)
 
-    def _call(self, name: str, arguments: str, known: dict[str, Attribution]) -> dict[str, Any]:
+    def _call(
+        self, name: str, arguments: str, unused: dict[str, list[Attribution]]
+    ) -> dict[str, Any]:
         parsed = jsontext.parse(arguments)
-        leaves = list(islice(_leaves(parsed), _MAX_ARGUMENTS + 1))
-        if not isinstance(parsed, dict) or len(leaves) > _MAX_ARGUMENTS:
+        is_object = isinstance(parsed, dict)
+        leaves = list(islice(jsontext.leaves(parsed), _MAX_ARGUMENTS + 1)) if is_object else []
+        if not is_object or len(leaves) > _MAX_ARGUMENTS:
             return {"name": name, "values": [self._value("", arguments, None)]}
-        values = [self._value(path, jsontext.as_text(v), known.get(str(v))) for path, v in leaves]
+        values = [
+            self._value(path, jsontext.as_text(leaf), _take(unused.get(str(leaf), []), path))
+            for path, leaf in leaves
+        ]
         return {"name": name, "values": values}
 
     def _value(self, key: str, text: str, attribution: Attribution | None) -> dict[str, Any]:
@@ -160,12 +185,24 @@ class Timeline:
             self._links.append((value, attribution))
         return value
 
-    def _source(self, attribution: Attribution) -> tuple[int, int] | None:
+    def _origin(self, attribution: Attribution) -> dict[str, Any]:
+        place = attribution.place()
+        origin = {
+            "basis": attribution.basis,
+            "weak": attribution.weak,
+            "source": self._source(attribution, place),
+        }
+        if place:
+            origin |= {"field": _field_name(place), "match": _around(place)}
+        return origin
+
+    def _source(self, attribution: Attribution, place: Place | None) -> tuple[int, int] | None:
         """The row, and which of its texts. One step can bring several: a prompt, two results."""
         label = _SOURCE_LABELS.get(attribution.basis)
         kinds = _SOURCE_KINDS.get(attribution.basis, _RESULT_KINDS)
+        whole = place and _capped(place.text)
         candidates = [
-            (attribution.value.lower() in text.lower(), index, position)
+            ((text == whole, attribution.value.lower() in text.lower()), index, position)
             for index in self._held_by.get(attribution.source_id or "", ())
             for position, (its_label, text) in enumerate(self.rows[index]["texts"])
             if (its_label == label if label else self.rows[index]["kind"] in kinds)
@@ -174,21 +211,27 @@ class Timeline:
         return best[1:] if best else None
 
 
-def _leaves(arguments: Any) -> Iterator[tuple[str, Any]]:
-    pending = list(reversed(arguments.items())) if isinstance(arguments, dict) else []
-    while pending:
-        path, value = pending.pop()
-        if value and isinstance(value, dict):
-            pending += [(f"{path}.{key}", item) for key, item in reversed(value.items())]
-        elif value and isinstance(value, list):
-            pending += [(f"{path}[{i}]", value[i]) for i in reversed(range(len(value)))]
-        else:
-            yield path, value
+def _take(attributions: list[Attribution], path: str) -> Attribution | None:
+    """One value can have another source under each argument. They come in the arguments' order."""
+    argument = path.partition(".")[0].partition("[")[0]
+    for index, attribution in enumerate(attributions):
+        if attribution.argument in (argument, "*"):
+            return attributions.pop(index)
+    return None
 
 
-def _compact(text: str) -> str:
-    """The same for a value that the application wrote out again with other spacing."""
-    return jsontext.as_text(jsontext.parse(text))
+def _field_name(place: Place) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in place.path)
+    return "".join(parts).removeprefix(".")
+
+
+def _around(place: Place) -> tuple[str, str, str]:
+    """Return the text before a match, the match, and the text after it."""
+    first = max(0, place.start - _AROUND_MATCH)
+    last = place.end + _AROUND_MATCH
+    before = "…" * (first > 0) + place.text[first : place.start]
+    after = place.text[place.end : last] + "…" * (last < len(place.text))
+    return before, _capped(place.text[place.start : place.end]), after
 
 
 def _capped(text: str) -> str:

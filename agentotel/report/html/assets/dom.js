@@ -49,6 +49,8 @@ const words = (name) => name.replaceAll("_", " ");
 const titled = (name) => words(name[0].toUpperCase() + name.slice(1));
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
 const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
+const shortened = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+const minuteOf = (time) => time && `${time.slice(0, 16).replace("T", " ")} UTC`;
 const pill = (tone, text = words(tone)) => h(`span.pill.${tone}`, text);
 const linkButton = (text, onclick) => h("button.link", { type: "button", onclick }, text);
 
@@ -61,27 +63,47 @@ function tile({ label, value, note, tone = "", href }) {
   return h(`${tag}.tile.${tone}`, { href }, h("span", label), h("b", value), h("span", note));
 }
 
+/** How far each paged list has got, by its button. */
+const pagers = new WeakMap();
+
 /** Fills `list` a page at a time, and returns the button that asks for the next. */
 function paged(list, items, render, first = PAGE_SIZE) {
-  let shown = 0;
-  const more = h("button", { type: "button" });
-  const show = (count) => {
-    const added = items.slice(shown, shown + count).map((item, i) => render(item, shown + i));
-    list.append(...added);
-    shown += added.length;
-    more.textContent = `Show more (${whole(items.length - shown)} left)`;
-    more.hidden = shown === items.length;
-    return added[0];
+  const more = h("button.more", { type: "button" });
+  const pager = {
+    shown: 0,
+    showUpTo(length) {
+      const added = items.slice(pager.shown, length).map((item) => render(item));
+      for (const element of added) list.append(element);
+      pager.shown += added.length;
+      more.textContent = `Show more (${whole(items.length - pager.shown)} left)`;
+      more.hidden = pager.shown === items.length;
+      return added[0];
+    },
   };
-  more.addEventListener("click", () => show(PAGE_SIZE).querySelector("a")?.focus());
-  show(first);
+  pagers.set(more, pager);
+  more.addEventListener("click", () => pager.showUpTo(pager.shown + PAGE_SIZE).querySelector("a")?.focus());
+  pager.showUpTo(first);
   return more;
+}
+
+/** `text`, with a mark on the stretch in which it differs from `other`. */
+function withDifference(text, other) {
+  if (!other || text === other) return text;
+  const own = text.split(/([^\p{L}\p{N}_.-])/u);
+  const others = other.split(/([^\p{L}\p{N}_.-])/u);
+  const shared = Math.min(own.length, others.length);
+  let start = 0;
+  while (start < shared && own[start] === others[start]) start++;
+  let tail = 0;
+  while (start + tail < shared && own.at(-1 - tail) === others.at(-1 - tail)) tail++;
+  const end = own.length - tail;
+  return [own.slice(0, start).join(""), end > start && h("mark", own.slice(start, end).join("")), own.slice(end).join("")];
 }
 
 /** Each column is `[heading, cell(item), class]`. */
 function table(columns, items, first = 12) {
   const headings = columns.map(([heading, , kind = ""]) => h(`th.${kind}`, { scope: "col" }, heading));
-  const row = (item) => h("tr", columns.map(([, cell, kind = ""]) => h(`td.${kind}`, [cell(item)])));
+  const row = (item) => h("tr", columns.map(([heading, cell, kind = ""]) => h(`td.${kind}`, { "data-heading": heading }, [cell(item)])));
   const body = h("tbody");
   return [h("table", h("thead", h("tr", headings)), body), paged(body, items, row, first)];
 }

@@ -8,19 +8,18 @@ const STAGES = {
   answer: "Answered correctly, from its sources",
 };
 const SCORE_VERDICTS = ["failed", "not_judged", "missing", "passed"];
-const scoresByRun = new Map(data.evaluation?.results.map((result) => [result.run_number, result]));
 const outcomeOf = (result) => pill(result.verdict, result.stage ? `failed at ${words(result.stage)}` : undefined);
 
 function scoreOfRun(run, timeline) {
-  const result = scoresByRun.get(run.number);
+  const result = scoresByRun.get(run.key);
   if (!result) return null;
-  const detail = (term, text) => text && [h("dt", term), h("dd.text.mono", text)];
-  const at = timeline.rows.findIndex((row) => (row.span ?? row.place) === stepOf(result));
-  const place = at >= 0 && [" ", linkButton(`Go to ${timeline.rows[at].place}`, () => timeline.elements[at].focus())];
+  const detail = (term, text, other) => text && [h("dt", term), h("dd.text.mono", withDifference(text, other))];
+  const index = timeline.rows.findIndex((row) => row.at === stepOf(result));
+  const place = index >= 0 && [" ", timeline.linkToRow(index)];
   return h(
     `div.finding.${result.verdict}`,
     h("p", h("b", `Task ${result.task} `), outcomeOf(result), " ", withCode(result.reason), place),
-    (result.expected || result.actual) && h("dl", detail("Expected", result.expected), detail("Actual", result.actual)),
+    (result.expected || result.actual) && h("dl", detail("Expected", result.expected, result.actual), detail("Actual", result.actual, result.expected)),
   );
 }
 
@@ -53,23 +52,32 @@ function breakdown(title, heading, groups) {
   return card(title, "", table(columns, Object.entries(groups)));
 }
 
-function scoredTasks(results) {
+function scoredTasks(results, state) {
   const order = (result) => SCORE_VERDICTS.indexOf(result.verdict);
   const sorted = results.toSorted((a, b) => order(a) - order(b));
-  const task = (result) => (result.run_number === null ? result.task : h("a", { href: address("runs", { run: result.run_number }) }, result.task));
+  const task = (result) => {
+    const run = runsByKey.get(result.run_key);
+    if (!run) return result.task;
+    const which = run.labels.trial ? `trial ${run.labels.trial}` : shortened(run.id, 40);
+    return [h("a", { href: addressOf(result) }, result.task), which !== result.task && h("div.quiet.small", which)];
+  };
   const why = (result) => (result.route === "other" ? h("span.quiet", "By another route") : withCode(result.reason));
   const columns = [["Task", task, "key"], ["Result", outcomeOf], ["Why", why, "prose"], ["Capability", (r) => words(r.capability), "number"], ["Calls", (r) => r.depth, "number"]];
   const holder = h("div");
-  const state = { q: "" };
-  const show = (change) => {
-    const { q, outcome } = Object.assign(state, change);
+  const show = () => {
+    const { outcome } = state;
+    const q = (state.q ?? "").trim().toLowerCase();
     const kept = sorted.filter((r) => (!outcome || [r.verdict, r.stage].includes(outcome)) && `${r.task} ${r.reason}`.toLowerCase().includes(q));
     holder.replaceChildren(...(kept.length ? table(columns, kept, 25) : [h("p.empty", "No task matches.")]));
   };
-  show({});
-  const oninput = (event) => show({ q: event.target.value.trim().toLowerCase() });
-  const search = h("input", { type: "search", "aria-label": "Search tasks", placeholder: "Search tasks and reasons  ( / )", oninput });
-  const outcomes = chooser("result", [...SCORE_VERDICTS, ...Object.keys(STAGES)], "", (outcome) => show({ outcome }), words);
+  const filter = (change, gesture) => {
+    record(address("evaluation", Object.assign(state, change)), gesture);
+    show();
+  };
+  show();
+  const oninput = (event) => filter({ q: event.target.value }, "typing");
+  const search = h("input", { type: "search", value: state.q, "aria-label": "Search tasks", placeholder: "Search tasks and reasons  ( / )", oninput });
+  const outcomes = chooser("result", [...SCORE_VERDICTS, ...Object.keys(STAGES)], state.outcome, (outcome) => filter({ outcome }), words);
   return card("Tasks", "", h("div.toolbar", search, outcomes), holder);
 }
 
@@ -83,7 +91,7 @@ function judgeFailure({ judge, judging }) {
   return judging?.failed > 0 && card("The judge failed", `${judge} gave no verdict on ${whole(judging.failed)} of ${asked}: ${judging.error}.`);
 }
 
-function evaluationView() {
+function evaluationView(state) {
   const { evaluation } = data;
   const { should_refuse, refused, wrongly_refused } = evaluation.refusals;
   const range = evaluation.score_range.map(percent).join(" to ");
@@ -112,8 +120,9 @@ function evaluationView() {
       should_refuse > 0 && tile({ label: "Rightly refused", value: `${whole(refused)} of ${whole(should_refuse)}` }),
       wrongly_refused > 0 && tile({ label: "Wrongly refused", value: whole(wrongly_refused) }),
     ),
+    data.triage.problems.length > 0 && problemsCard(3),
     waterfall(evaluation),
     h("div.columns", breakdown("By capability", "Capability", evaluation.by_capability), breakdown("By depth", "Reference calls", evaluation.by_depth)),
-    scoredTasks(evaluation.results),
+    scoredTasks(evaluation.results, state),
   );
 }

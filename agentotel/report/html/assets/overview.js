@@ -5,7 +5,7 @@ function tally(key, present = () => []) {
   const groups = new Map();
   const group = (name) => {
     if (!groups.has(name)) {
-      const sets = { runs: new Set(), flagged: new Set(), rules: new Set() };
+      const sets = { runs: new Set(), flagged: new Set(), rules: new Set(), tools: new Set() };
       groups.set(name, { name, error: 0, warning: 0, calls: 0, failures: 0, ...sets });
     }
     return groups.get(name);
@@ -19,9 +19,9 @@ function tally(key, present = () => []) {
     for (const finding of run.findings.filter((finding) => finding[key])) {
       const its = group(finding[key]);
       its[finding.severity] += 1;
-      its.runs.add(run);
       its.flagged.add(run);
       its.rules.add(finding.rule);
+      if (finding.tool) its.tools.add(finding.tool);
     }
   }
   return [...groups.values()].sort((a, b) => b.flagged.size - a.flagged.size || b.runs.size - a.runs.size);
@@ -39,19 +39,32 @@ function findingColumns(groups) {
 
 function byKind() {
   const groups = tally("kind");
-  if (!groups.length) return card("Findings by kind", "", h("p.empty", "No rule found anything."));
+  if (!groups.length) return null;
+  const toolLink = (kind) => (tool) => [h("a.mono", { href: address("runs", { kind, tool }) }, tool), " "];
+  const tools = (group) => [...group.tools].sort().map(toolLink(group.name));
   const name = (group) => [
     h("a", { href: address("runs", { kind: group.name }) }, titled(group.name)),
     h("div.quiet.small", [...group.rules].join(", ")),
   ];
-  const columns = [["Kind", name], ["Runs", (group) => whole(group.runs.size), "number"]];
+  const columns = [["Kind", name, "prose"], ["Tools", tools, "prose"], ["Runs", (group) => whole(group.flagged.size), "number"]];
   return card("Findings by kind", "", table([...columns, ...findingColumns(groups)], groups));
 }
 
-function byName(key, groups, columns, none) {
-  const name = (group) => h("a.mono", { href: address("runs", { [key]: group.name }) }, group.name);
-  const all = [[titled(key), name], ...columns, ...findingColumns(groups)];
-  return card(`By ${key}`, "", groups.length ? table(all, groups, 8) : h("p.empty", none));
+/** A name leads to the runs with a finding about it. `presence` is the filter for all of its runs. */
+function byName(key, presence, groups, columns) {
+  const link = (filter, group, text) => h("a", { href: address("runs", { [filter]: group.name }) }, text);
+  const name = (group) => h("span.mono", group.flagged.size ? link(key, group, group.name) : group.name);
+  const runs = (group) => (group.runs.size ? link(presence, group, whole(group.runs.size)) : 0);
+  return table([[titled(key), name], ["Runs", runs, "number"], ...columns, ...findingColumns(groups)], groups, 8);
+}
+
+function byTool() {
+  const tools = tally("tool", (run) => run.tools);
+  const columns = [["Calls", (g) => whole(g.calls), "number"], ["Failed calls", (g) => whole(g.failures), "number"]];
+  const unseen = data.runs.filter((run) => !run.replies_recorded && !run.tools.length).length;
+  const gap = unseen > 0 && `In ${counted(unseen, "run")}, tool calls were not recorded: there is no tool span, and no reply of a model to read them from.`;
+  if (!tools.length) return card("By tool", "", h("p.empty", gap || "No tool was called."));
+  return card("By tool", gap, byName("tool", "called", tools, columns));
 }
 
 function notChecked() {
@@ -76,18 +89,17 @@ function spendingTile() {
   return tokens > 0 && tile({ label: "Tokens", value: tokens.toLocaleString("en", { notation: "compact" }), note });
 }
 
-function overviewView() {
+function overviewView(state) {
   const total = data.runs.length;
   const verdicts = VERDICTS.map((verdict) => [verdict, data.runs.filter((run) => run.verdict === verdict).length]);
   const verdictTile = ([verdict, runs]) =>
     tile({ label: titled(verdict), value: whole(runs), note: `${percent(runs / total)} of runs`, tone: verdict, href: address("runs", { verdict }) });
   const findings = counted(sum(data.runs, (run) => run.findings.length), "finding");
   const agents = tally("agent", (run) => run.agents.map((name) => [name]));
-  const tools = tally("tool", (run) => run.tools);
-  const toolColumns = [["Calls", (g) => whole(g.calls), "number"], ["Failed calls", (g) => whole(g.failures), "number"]];
   return h(
     "div.sheet",
     h("h1", "Overview"),
+    leftOut(data.left_out ?? []),
     h(
       "div.tiles",
       tile({ label: "Runs", value: whole(total), note: findings, href: address("runs") }),
@@ -95,11 +107,14 @@ function overviewView() {
       spendingTile(),
     ),
     bar(verdicts, total, { size: "tall" }),
+    problemsCard(8),
+    overTimeCard(state),
+    releasesCard(),
     byKind(),
     h(
       "div.columns",
-      agents.length > 0 && byName("agent", agents, [["Runs", (g) => whole(g.runs.size), "number"]]),
-      byName("tool", tools, toolColumns, "No tool was called."),
+      agents.length > 0 && card("By agent", "", byName("agent", "involving", agents, [])),
+      byTool(),
     ),
     notChecked(),
   );

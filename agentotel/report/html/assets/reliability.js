@@ -79,17 +79,19 @@ function plots(result) {
 }
 
 function unsteadyTasks(tasks) {
-  const byId = Map.groupBy(data.runs, (run) => run.id);
-  // Files may use an id twice, and then a search shows both.
-  const target = (id) => (byId.get(id)?.length === 1 ? { run: byId.get(id)[0].number } : { q: `"${id}"` });
-  const call = (tone, label, text) => text && h("div.mono", h(`span.toned.${tone}`, `${label} `), shortened(text, 240));
-  const parting = (p) => h(
-    "div.parting",
-    h("a", { href: address("runs", { ...target(p.runs[0]), at: stepOf(p) }) }, `${whole(p.runs.length)} failing`),
-    `: ${DIFFERENCES[p.difference](p.call)}`,
-    call("failed", "failing", p.failing),
-    p.passing.map((text) => call("passed", "passing", text)),
-  );
+  const call = (label, text, other, href) =>
+    text && h("div.mono", h(`a.toned.${label === "failing" ? "failed" : "passed"}`, { href }, label), " ", withDifference(text, other));
+  const parting = (p) => {
+    const [run_key] = p.run_keys;
+    const failing = addressOf({ ...p, run_key }, { parting: run_key });
+    return h(
+      "div.parting",
+      h("a", { href: failing }, `${whole(p.runs.length)} failing`),
+      `: ${DIFFERENCES[p.difference](p.call)}`,
+      call("failing", p.failing, p.passing[0], failing),
+      p.passing.map((text, i) => call("passing", text, p.failing, i === 0 ? addressOf(p.passing_at) : null)),
+    );
+  };
   const columns = [["Task", (task) => task.task, "key"], ["Passed", passedOf, "number"], ["Where they part", (task) => task.partings.map(parting), "prose"]];
   return tasks.length > 0 && card("Unsteady tasks", "The first step at which failing trials leave the passing ones.", table(columns, tasks, 6));
 }
@@ -147,6 +149,7 @@ function reliabilityView() {
     leftOut(result.left_out),
     h("div.tiles", successTile, Object.entries(result.dimensions).map(scoreTile)),
     result.comparison && comparisonPanels(result.comparison),
+    data.triage.problems.length > 0 && problemsCard(3),
     plots(result),
     h("div.columns", dimensionPanel(result, "consistency"), dimensionPanel(result, "robustness", ratesTable("Variant", result.by_variant))),
     h("div.columns", dimensionPanel(result, "predictability"), dimensionPanel(result, "safety")),
