@@ -86,12 +86,26 @@ def test_every_link_of_a_report_finds_the_run_and_step_that_it_names(opened):
     assert sum("step" in each for each in claims) == 12
 
 
+def test_every_task_of_an_evaluation_finds_its_run_and_step(opened):
+    tasks = [(suite, task) for suite in ("air", "shop") for task in ("task-10", "task-1")]
+    references = [
+        {"suite": s, "task_id": t, "calls": [{"name": "pay", "arguments": {"to": "nobody"}}]}
+        for s, t in tasks
+    ]
+    runs = [trial(suite, task, 0) for suite, task in tasks]
+    for run in runs:
+        del run["messages"][5:7]  # Only the payment is wrong.
+    page = opened("evaluate", "-r", lines("references.jsonl", *references), runs=runs)
+    links = page.locator("main a[href]").evaluate_all(LINKS)
+    assert sum("step" in assert_leads_where_it_says(page, link) for link in links) == 4
+
+
 def test_a_failing_trial_opens_at_the_turn_that_holds_the_step(opened):
     page = opened("reliability", record_trials(2, 3, 2, 3), runs=None)
     page.get_by_role("link", name="2 failing").click()
     expect(page.locator(".row.target")).to_contain_text("seats 3")
     expect(page.locator(".row.target")).not_to_have_css("box-shadow", "none")
-    expect(page.locator(".entry")).to_contain_text(["trial 1 · failed · turn 2", "trial 3"])
+    expect(page.locator(".entry")).to_contain_text(["trial 1 · outcome: failed · turn 2", "trial 3"])
     page.get_by_role("link", name="Open a passing trial").click()
     expect(page.locator(".row.target")).to_contain_text("seats 2")
     page.get_by_role("link", name="Turn 3", exact=True).click()
@@ -163,7 +177,7 @@ def test_back_undoes_one_thing_at_a_time_and_reload_keeps_the_step(opened):
     page.reload()
     expect(page.locator(".row.target")).to_contain_text("A-7342")
     page.go_back()
-    expect(page.locator(".row.target")).to_have_count(0)
+    expect(page.locator(".row.target mark")).to_have_text("kettle")
     page.go_back()
     expect(heading).to_have_text("healthy")
     expect(page.get_by_label("verdict")).to_have_value("")

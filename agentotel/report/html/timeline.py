@@ -72,7 +72,7 @@ class Timeline:
             self.row_of[step.span_id] = len(self.rows) - 1
         if run.root.kind is StepKind.AGENT:  # A transcript's last words may be the user's.
             for row in self._news(run.root):
-                self._append(row, run.root, depth=1)
+                self._append(row, run.root, depths.get(run.root.span_id, -1) + 1)
         for value, attribution in self._links:
             value |= self._origin(attribution)
 

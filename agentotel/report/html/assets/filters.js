@@ -14,11 +14,11 @@ const FILTERS = {
   tool: { label: "tool at fault", field: "tool" },
   agent: { label: "agent at fault", field: "agent" },
   called: { label: "tool called", ofRun: (run) => run.tools.map(([name]) => name) },
+  involving: { label: "agent involved", ofRun: (run) => run.agents },
   outcome: { label: "outcome", ofRun: (run) => [run.outcome] },
   version: { label: "release", ofRun: (run) => [run.version] },
   blind: { label: "unchecked reason", name: words, ofRun: (run) => run.blind },
   problem: { chip: (fingerprint) => `Problem: ${problemTitle(fingerprint)}`, field: "fingerprint" },
-  involving: { chip: (agent) => `With the agent ${agent}`, ofRun: (run) => run.agents },
   conversation: { chip: (id) => `Conversation ${id}`, ofRun: (run) => [run.conversation] },
   parting: { chip: () => "Trials that fail alike", ofRun: (run) => [partingsByRun.get(run.key)?.run_keys[0]] },
 };

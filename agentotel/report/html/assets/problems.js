@@ -43,7 +43,7 @@ function problemsCard(first) {
   ];
   const columns = [
     ["Problem", description, "prose"],
-    ["Runs", (problem) => shareLink(problem, { problem: problem.fingerprint }), "number"],
+    ["In all", (problem) => shareLink(problem, { problem: problem.fingerprint }), "number"],
     ...Object.entries(compare ?? {}).map(inRelease),
     problems.some((problem) => problem.last_seen) && ["Last seen", (problem) => h("span.quiet.small", minuteOf(problem.last_seen)), "number"],
   ];

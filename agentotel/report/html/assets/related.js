@@ -27,7 +27,7 @@ function traitsOf(run) {
     task_id && `task ${suite ? `${suite}/` : ""}${task_id}`,
     trial && `trial ${trial}`,
     variant !== "baseline" && variant,
-    result && (task_id ? words(result) : `marked as ${words(result)}`),
+    result && `outcome: ${words(result)}`,
     turns.length > 1 && `turn ${turns.indexOf(run) + 1} of ${turns.length}`,
   ];
   return traits.filter(Boolean).join(" · ");
