@@ -105,7 +105,9 @@ def test_a_failing_trial_opens_at_the_turn_that_holds_the_step(opened):
     page.get_by_role("link", name="2 failing").click()
     expect(page.locator(".row.target")).to_contain_text("seats 3")
     expect(page.locator(".row.target")).not_to_have_css("box-shadow", "none")
-    expect(page.locator(".entry")).to_contain_text(["trial 1 · outcome: failed · turn 2", "trial 3"])
+    expect(page.locator(".entry")).to_contain_text(
+        ["trial 1 · outcome: failed · turn 2", "trial 3"]
+    )
     page.get_by_role("link", name="Open a passing trial").click()
     expect(page.locator(".row.target")).to_contain_text("seats 2")
     page.get_by_role("link", name="Turn 3", exact=True).click()
