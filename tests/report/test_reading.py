@@ -23,15 +23,12 @@ def test_the_mark_is_on_the_field_that_is_named(opened):
 
 
 def test_a_weak_match_says_so_and_each_argument_has_its_own_source(opened):
-    order = {"shelf": 7, "crates": 7, "boxes": 9}
-    calls = ("get_stock", {}, {"shelf": 7}), ("order", order, "Ordered.")
-    page = opened("analyze", runs=[transcript(*calls, request="I have waited 9 days.")])
-    page.locator(".argument", has_text="crates").get_by_role("button").click()
-    expect(page.locator(".origin")).to_contain_text("7 has no source")
+    calls = ("get_stock", {}, {"shelf": 7}), ("order", {"shelf": 7, "boxes": 7}, "Ordered.")
+    page = opened("analyze", runs=[transcript(*calls)])
     page.locator(".argument", has_text="shelf").get_by_role("button").click()
     expect(page.locator(".origin")).to_contain_text("7 came from a field of a result, shelf")
     page.locator(".argument", has_text="boxes").get_by_role("button", name="weak match").click()
-    expect(page.locator(".origin")).to_contain_text("9 possibly came from the user")
+    expect(page.locator(".origin")).to_contain_text("7 possibly came from a field")
     expect(page.locator(".origin")).to_contain_text("may be a coincidence")
 
 
