@@ -1,7 +1,6 @@
 """The calls of a model whose client we do not trace."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from functools import partial
 from typing import Any
 
@@ -27,11 +26,15 @@ async def create(wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
 
 async def create_stream(wrapped: Any, client: Any, args: Any, kwargs: Any) -> AsyncGenerator[Any]:
     turn = ModelTurn()
-    async with aclosing(wrapped(*args, **kwargs)) as chunks:
+    chunks = wrapped(*args, **kwargs)
+    try:
         async for chunk in chunks:
             if not isinstance(chunk, str):
                 turn.record(type(client).__name__, partial(_read, args, kwargs, chunk))
             yield chunk
+    finally:
+        if close := getattr(chunks, "aclose", None):  # A client may return a plain iterator.
+            await close()
 
 
 def _read(args: Any, kwargs: Any, result: Any, step: Step) -> None:

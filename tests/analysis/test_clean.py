@@ -88,3 +88,19 @@ def test_a_run_that_was_seen_in_part_is_unchecked(messages, reason):
     run = check(*messages)
     assert run.verdict == "unchecked"
     assert reason in run.unchecked.values()
+
+
+@pytest.mark.parametrize(("second", "rules"), [("loans", []), ("cards", ["unresolved-failure"])])
+def test_only_its_own_namespace_makes_a_failed_write_good(second, rules):
+    def attempt(space, output):
+        call = {"type": "function_call", "call_id": output, "namespace": space}
+        call |= {"name": "cancel_loan", "arguments": '{"loan_id": "LN-4021"}'}
+        return [call, {"type": "function_call_output", "call_id": output, "output": output}]
+
+    tool = {"type": "function", "name": "cancel_loan", "parameters": {"type": "object"}}
+    tools = [{"type": "namespace", "name": space, "tools": [tool]} for space in ("loans", "cards")]
+    attempts = attempt("loans", FAILED["content"]) + attempt(second, WORKED["content"])
+    record = {"messages": [USER, *attempts, saying(CLAIM)], "tools": tools}
+    run = recorded.check_transcript("run", transcript.read(record, "run").steps)
+    assert [finding.rule for finding in run.findings] == rules
+    assert run.unchecked == {}
