@@ -178,6 +178,13 @@ class Run:
         return {True: "success", False: "failure", None: None}[success]
 
     @property
+    def hides_calls(self) -> bool:
+        """Whether no tool call is known, though a model's unrecorded reply may have made one."""
+        if self.calls or any(step.kind is StepKind.TOOL for step in self.steps):
+            return False
+        return any(step.is_chat and not step.reply and not step.error for step in self.steps)
+
+    @property
     def is_lone_call(self) -> bool:
         """Whether no agent was around the call. A run whose root never came had one that died."""
         return self.root.kind is not StepKind.AGENT and self.ending is Ending.FINISHED

@@ -39,6 +39,8 @@ _MAX_DEPTH = 12
 def print_run(console: Console, run: Run, fold: bool = True) -> None:
     """With `fold`, a long run shows only its ends and the steps that lead up to each finding."""
     console.print(_RunTree(run, fold).build())
+    if run.hides_calls:
+        console.print("Tool calls were not recorded.", style="cyan")
     unchecked: dict[UncheckedReason, list[str]] = defaultdict(list)
     for rule, why in sorted(run.unchecked.items()):
         unchecked[why].append(rule)

@@ -4,13 +4,30 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cli.conftest import execute, invoke
-from tests.evaluation.reliability.records import record, records
+from tests.evaluation.reliability.records import measured, record, records
 from tests.evaluation.scoring.conftest import lines, transcript
 from tests.evaluation.scoring.test_judge import RUN, SHIPPED, server  # noqa: F401
 from tests.report.recordings import VERCEL_RETRIES
 from tests.report.test_file import EXAMPLES, read
 
 pytestmark = pytest.mark.slow
+
+
+def run_without_content(number, outcome="success"):
+    """An agent's span, and in it a model call whose reply was not recorded."""
+
+    def span(span_id, parent_id, values):
+        attributes = [{"key": key, "value": {"stringValue": v}} for key, v in values.items()]
+        ids = {"traceId": f"{number:032}", "spanId": span_id, "parentSpanId": parent_id}
+        return ids | {"attributes": attributes}
+
+    agent = {
+        "gen_ai.operation.name": "invoke_agent",
+        "agentotel.run.attribute.task_id": "t",
+        "agentotel.run.attribute.outcome": outcome,
+    }
+    spans = [span("ab" * 8, "", agent), span("cd" * 8, "ab" * 8, {"gen_ai.operation.name": "chat"})]
+    return {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
 
 
 def test_without_outcomes_there_is_no_overall_score(opened):
@@ -66,14 +83,19 @@ def test_a_judge_that_failed_gets_no_credit(opened, server):  # noqa: F811
 
 
 def test_calls_that_were_not_recorded_are_not_said_to_be_absent(opened):
-    attributes = [{"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}}]
-    span = {"traceId": "ab" * 16, "spanId": "cd" * 8, "attributes": attributes}
-    without_content = {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}
-    page = opened("analyze", runs=[without_content], view="#overview")
+    page = opened("analyze", runs=[run_without_content(1)], view="#overview")
     tools = page.locator(".card", has_text="By tool")
     expect(tools).to_contain_text("tool calls were not recorded")
+    assert "Tool calls were not recorded." in invoke("analyze", "runs.jsonl").stdout
     opened("analyze", runs=[transcript("Hello.")], view="#overview")
     expect(tools).to_contain_text("No tool was called.")
+
+
+def test_trials_without_recorded_calls_are_not_said_to_make_the_same_calls():
+    result = measured([run_without_content(1), run_without_content(2, "failure")])
+    assert result["success"]["runs"] == 2
+    assert (result["unsteady"][0]["partings"], result["by_depth"]) == ([], [])
+    assert "tool calls were not recorded" in " ".join(result["notes"])
 
 
 def test_a_failed_call_shows_and_counts_once(opened):

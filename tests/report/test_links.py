@@ -202,3 +202,14 @@ def test_a_view_comes_back_with_its_filter_length_and_place(opened):
     expect(page.get_by_label("result")).to_have_value("failed")
     expect(page.locator("td.key")).to_have_count(40)
     expect(last).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_step_of_a_long_run_is_on_the_screen_after_a_reload(opened, width):
+    calls = [("get_item", {}, f"Item {n}. " * (n % 40)) for n in range(210)]
+    page = opened("analyze", runs=[transcript(*calls)])
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate(VISIT, page.evaluate("location.hash") + "&at=%23301")
+    page.locator(".row.target").click()
+    page.reload()
+    expect(page.locator(".row.target")).to_be_in_viewport(ratio=1)

@@ -17,7 +17,8 @@ _MAX_PAIRED = 32
 
 
 def by_depth(samples: Sequence[Sample]) -> list[Rate]:
-    return _rates(samples, lambda s: bisect_right(_DEPTHS, len(s.actions)) - 1, _depth_label)
+    known = [sample for sample in samples if not sample.hides_calls]
+    return _rates(known, lambda s: bisect_right(_DEPTHS, len(s.actions)) - 1, _depth_label)
 
 
 def _depth_label(index: int) -> str:

@@ -84,9 +84,10 @@ def _unsteady(tasks: dict[str, Task]) -> list[UnsteadyTask]:
     found = []
     for name, task in tasks.items():
         if 0 < task.successes < task.trials:
-            passing = [sample for sample in task.baseline if sample.success]
-            failing = [sample for sample in task.baseline if sample.success is False]
-            where = divergences(passing, failing)
+            known = [sample for sample in task.baseline if not sample.hides_calls]
+            passing = [sample for sample in known if sample.success]
+            failing = [sample for sample in known if sample.success is False]
+            where = divergences(passing, failing) if passing else []
             found.append(UnsteadyTask(name, task.trials, task.successes, where))
     return sorted(found, key=lambda task: task.successes - task.runs)
 

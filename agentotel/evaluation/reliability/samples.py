@@ -49,6 +49,8 @@ class Sample:
     variant: Variant = Variant.BASELINE
     confidence: float | None = None
     actions: list[Action] = field(default_factory=list)
+    hides_calls: bool = False
+    """It may have made calls that were not recorded."""
     route: str = ""
     """The actions' names, a line each: a key that is quick to compare."""
     spent: Counter[str] = field(default_factory=Counter)
@@ -106,6 +108,7 @@ class Samples:
             sample.success = labels.success
         if labels.confidence is not None:
             sample.confidence = labels.confidence
+        sample.hides_calls |= run.hides_calls
         calls = run.calls
         sample.actions += [_action(call, turn, run.root.start) for call in calls]
         sample.actions.sort(key=lambda action: action.run_start)  # Turns come in any order.
@@ -159,6 +162,9 @@ class Samples:
             ),
             "Runs with no `outcome`, left out of every score that needs one": sum(
                 sample.success is None for sample, _, _ in self._samples
+            ),
+            "Runs whose tool calls were not recorded, left out of depths and differences": sum(
+                sample.hides_calls for sample, _, _ in self._samples
             ),
             "Trials that never finished, taken as failures": len(self._unfinished),
             "Runs that repeat a `trial` number, taken as further trials of one agent": (

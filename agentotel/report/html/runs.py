@@ -79,7 +79,6 @@ def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[st
     requests = [r for kind in ("user", "agent") for r in rows if r["kind"] == kind and r["texts"]]
     usage = run.usage
     started = run.started
-    chats = [step for step in run.steps if step.is_chat and not step.error]
     return {
         "key": run.key,
         "id": run.id,
@@ -100,7 +99,7 @@ def _entry(run: Run, rows: list[Row], findings: list[dict[str, Any]]) -> dict[st
         "unpriced": usage.unpriced_calls,
         "agents": sorted({row["agent"] for row in rows if "agent" in row}),
         "tools": _tools(run, rows),
-        "replies_recorded": bool(chats) and all(step.reply for step in chats),
+        "hides_calls": run.hides_calls,
         "blind": sorted(set(run.unchecked.values())),
         "findings": [{key: finding[key] for key in _LISTED} for finding in findings],
     }

@@ -29,14 +29,23 @@ function record(target, gesture) {
 }
 
 function rememberPosition() {
+  // Rows of a long run get their height only when they are seen, so an offset alone would miss.
+  const row = document.elementFromPoint(0.7 * innerWidth, 0.5 * innerHeight)?.closest(".long .row[data-at]");
   const position = {
+    anchor: row && { at: row.dataset.at, top: row.getBoundingClientRect().top },
     lengths: [...document.querySelectorAll("button.more")].map((button) => pagers.get(button).shown),
     offsets: [...document.querySelectorAll(SCROLLERS)].map((element) => element.scrollTop),
   };
   history.replaceState({ ...history.state, position }, "");
 }
 
-function restorePosition({ lengths, offsets }) {
+function restorePosition({ lengths, offsets, anchor }) {
   document.querySelectorAll("button.more").forEach((button, i) => pagers.get(button).showUpTo(lengths[i] ?? 0));
   document.querySelectorAll(SCROLLERS).forEach((element, i) => (element.scrollTop = offsets[i]));
+  const row = anchor && document.querySelector(`.row[data-at="${CSS.escape(anchor.at)}"]`);
+  if (!row) return;
+  row.scrollIntoView();
+  const pane = row.closest(".run");
+  const scroller = pane.scrollHeight > pane.clientHeight ? pane : window;
+  scroller.scrollBy(0, row.getBoundingClientRect().top - anchor.top);
 }

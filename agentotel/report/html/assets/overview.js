@@ -61,7 +61,7 @@ function byName(key, presence, groups, columns) {
 function byTool() {
   const tools = tally("tool", (run) => run.tools);
   const columns = [["Calls", (g) => whole(g.calls), "number"], ["Failed calls", (g) => whole(g.failures), "number"]];
-  const unseen = data.runs.filter((run) => !run.replies_recorded && !run.tools.length).length;
+  const unseen = data.runs.filter((run) => run.hides_calls).length;
   const gap = unseen > 0 && `In ${counted(unseen, "run")}, tool calls were not recorded: there is no tool span, and no reply of a model to read them from.`;
   if (!tools.length) return card("By tool", "", h("p.empty", gap || "No tool was called."));
   return card("By tool", gap, byName("tool", "called", tools, columns));

@@ -65,7 +65,7 @@ function plots(result) {
       axis: "k",
       points: inOrder(passes.map(([k, y]) => ({ label: k, y, note: restsOn(`pass^${k}`), interval: result.intervals[`pass^${k}`] }))),
     }),
-    panel("Success by depth", "Longer runs have more places to go wrong.", "runs with an `outcome`", {
+    panel("Success by depth", "Longer runs have more places to go wrong.", "runs with an `outcome` and recorded tool calls", {
       axis: "tool calls",
       points: inOrder(depths),
     }),

@@ -96,7 +96,7 @@ class RunBrowser {
         h("b", { title: "Risk" }, run.risk.toFixed(2)),
         h("span", run.request || run.agents[0] || run.id),
         h("span.toned.small", rules ? `${run.verdict}: ${rules}` : run.verdict),
-        traits && h("span.small", traits),
+        traits && h("span.traits.small", traits),
         h("span.quiet.small", { title: run.id }, [minuteOf(run.started), run.id].filter(Boolean).join(" · ")),
         snippet && h("span.snippet.small", snippet),
       ),
