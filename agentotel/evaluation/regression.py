@@ -62,6 +62,12 @@ def write_test(run: Run, module: str, function: str) -> RegressionTest:
     findings = errors or run.findings
     test = RegressionTest(rules=list(dict.fromkeys(finding.rule for finding in findings)))
     request = _request(run)
+    if run.calls and not run.root.run_id:
+        raise ValueError(
+            "a transcript or another vendor's spans cannot show that agentotel traces the tools, "
+            "so a test might really run them; record the run with keep_failures or "
+            "`agentotel run --out`"
+        )
     calls = "".join(_calls(run, findings, test.notes))
     name, dot, attribute = function.partition(".")
     # pytest would collect a name such as `test_agent`.
@@ -124,12 +130,7 @@ def _calls(run: Run, findings: list[Finding], notes: list[str]) -> Iterator[str]
         else:
             notes.append(f"A call of {step.name!r} was not captured; add a RecordedCall for it.")
     untraced = [call for call in run.calls if call.done and not (call.execution or call.is_handoff)]
-    if run.root.run_id:
-        untraced = _refuse_if_run(untraced, run)
-    else:  # A transcript or another vendor's spans cannot show which tools we trace.
-        for call in untraced:
-            yield _call(call.name, call.raw_arguments or "{}", result=jsontext.parse(call.result))
-    if untraced or not run.root.run_id:
+    if _refuse_if_run(untraced, run):
         notes.append("A tool that agentotel does not trace will really run; check each tool first.")
 
 

@@ -148,3 +148,10 @@ def test_results_come_in_order_for_generators_and_framework_tools():
         assert status.invoke(request).content == "queued"
         assert asyncio.run(status.ainvoke({"job": "a"})) == "done"
         assert status.invoke({"job": "a"}) == "done"
+
+
+def test_another_vendors_run_is_refused_since_its_tools_might_run():
+    recordings = Path(__file__).parents[1] / "dialects" / "recordings"
+    result = make(str(recordings / "openinference-langchain" / "false_success.jsonl.gz"))
+    assert "might really run them" in result.stderr
+    assert not Path("test_refund.py").exists()
