@@ -157,7 +157,7 @@ def _leads_to(target: Address, own: Address) -> bool:
     return target.port == own.port and (target.host == own.host or {target.host, own.host} <= here)
 
 
-def read_config_file(path: Path, options: Collection[str]) -> dict[str, str]:
+def read_config_file(path: Path, options: Collection[str]) -> dict[str, str | list[str]]:
     """Returns each value as it would be typed after its flag, so that both are checked alike."""
     try:
         # BaseLoader keeps text as text: a token of digits stays as it was written.
@@ -172,14 +172,16 @@ def read_config_file(path: Path, options: Collection[str]) -> dict[str, str]:
         raise SetupError(f"{path} is not YAML in UTF-8 or UTF-16") from None
     if not isinstance(document, dict):
         raise SetupError(f"{path} must have lines such as `forward: http://localhost:4318`")
-    values = {}
+    values: dict[str, str | list[str]] = {}
     for key, value in document.items():
         name = key.lower().lstrip("-").replace("-", "_")
         if name not in options:
             near = nearest(name, options)
             hint = f"; did you mean {near.replace('_', '-')}?" if near else ""
             raise SetupError(f"{path}: {key!r} is no option{hint}")
-        if text := _as_typed(value):
+        if name == "rules" and value:  # Its flag is repeated, where the others take commas.
+            values[name] = list(map(_as_typed, value if isinstance(value, list) else [value]))
+        elif text := _as_typed(value):
             values[name] = text
         elif name == "strip_content":
             # Written like the flag, it would be off, and content would leave.
