@@ -12,6 +12,7 @@ from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import Event, Events, History
 from agentotel.analysis.history.intent import Intent
 from agentotel.analysis.history.sources import Sources, contains, fold
+from agentotel.analysis.isolation import isolated
 from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.analysis.rule import Policy, Reporter, Rule, in_running_order, tools_at
@@ -27,6 +28,7 @@ MAX_STEP_CONTENT = 4 * 2**20
 MAX_FINDINGS_PER_RULE = 20
 _STEP_OVERHEAD = 2048
 _KEPT_REPLIES = 3
+_BUILT_IN = frozenset(RULES)
 _CLAIM_JUDGES = [rule for rule in RULES if rule.judges_success_claims]
 _CLAIM_RULE_NAMES = {rule.name for judge in _CLAIM_JUDGES for rule in (judge, *judge.superseded_by)}
 
@@ -193,6 +195,7 @@ class Analysis:
         """Breaks the cycles of references, so that no garbage collection is needed to free it."""
         self._rules.clear()
         self._handlers.clear()
+        self.history.is_withheld = None
         self.history.release()
 
     def _settle_policy(self, policy: Policy) -> None:
@@ -242,7 +245,8 @@ class Analysis:
             try:
                 if rule not in self._rules:
                     self._rules[rule] = rule(self)
-                handlers.append(getattr(self._rules[rule], event))
+                bind = getattr if rule in _BUILT_IN else isolated
+                handlers.append(bind(self._rules[rule], event))
             except Exception as error:
                 self.unchecked[rule.name] = UncheckedReason.FAULT
                 self._on_fault(error)

@@ -51,7 +51,8 @@ def _code(
         return None
     if history:
         for token in error_codes.tokens_in(result):
-            if not _is_content(token.lower(), arguments or "", history):
+            is_withheld = history.is_withheld and history.is_withheld(token)
+            if not (is_withheld or _is_content(token.lower(), arguments or "", history)):
                 return token
     return error_codes.status_in(result)
 

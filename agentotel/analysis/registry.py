@@ -1,6 +1,7 @@
 """The rules that this process runs: ours, those of installed packages, and those it was given."""
 
 import importlib
+import inspect
 import os
 import re
 import runpy
@@ -9,6 +10,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from types import ModuleType
 
+from agentotel.analysis.history.history import Event
 from agentotel.analysis.rule import Rule, in_running_order
 from agentotel.analysis.rules import RULES
 from agentotel.model.faults import logger
@@ -95,6 +97,10 @@ def _validated(rule: type) -> type[Rule]:
         raise RuleError(f"{rule.__name__} needs a `kind`: one of {', '.join(Kind)}")
     if not isinstance(getattr(rule, "remedy", None), str):
         raise RuleError(f"{rule.__name__} needs a `remedy`: a sentence on how to fix the problem")
+    for event in Event:
+        method = getattr(rule, event)
+        if inspect.iscoroutinefunction(method) or inspect.isgeneratorfunction(method):
+            raise RuleError(f"{rule.__name__}.{event} would never run: remove `async` or `yield`")
     rule.kind = Kind(rule.kind)
     try:
         in_running_order([rule, *rule.superseded_by, *rule.runs_after])

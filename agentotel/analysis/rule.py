@@ -136,6 +136,9 @@ class Rule:
         """
         if self.is_superseded(at):
             return
+        if not (isinstance(message, str) and isinstance(tool, str | None)):
+            raise TypeError("a finding's message and tool must be text")
+        evidence = str(evidence)
         severity = Severity(severity)
         if self.basis is Basis.WORDING:
             severity = Severity.WARNING
@@ -169,7 +172,7 @@ class Rule:
         )
 
     def cannot_check(self, why: UncheckedReason) -> None:
-        self.run.unchecked.setdefault(self.name, why)
+        self.run.unchecked.setdefault(self.name, UncheckedReason(why))
 
 
 class PolicyWatcher(Rule):

@@ -14,6 +14,7 @@ from agentotel.formats import dialects, files
 from agentotel.formats.files import Problem
 from agentotel.formats.spans.span import Span
 from agentotel.formats.transcript import Transcript
+from agentotel.model.faults import Guard
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.runs import feedback
@@ -61,7 +62,8 @@ class Recordings:
         """The first things that were left out, and why."""
         self.progress = progress or Progress()
         self._paths = paths
-        self._table = RunTable(on_fault=log_fault, policy=policy)
+        self._on_fault = Guard().handle
+        self._table = RunTable(on_fault=self._on_fault, policy=policy)
         self._without_agents: list[str] = []
         self._sources: dict[str, str] = {}
         self._spans_lost = False
@@ -114,7 +116,7 @@ class Recordings:
                 self.complain(item)
             elif isinstance(item, Transcript):
                 has_agents = True
-                run = check_transcript(item.id, item.steps, log_fault, self._policy)
+                run = check_transcript(item.id, item.steps, self._on_fault, self._policy)
                 run.source = label
                 run.reference = item.reference
                 yield run
@@ -182,7 +184,3 @@ class Recordings:
 
 def _is_agent_record(record: Record) -> bool:
     return not isinstance(record.body, Step) or record.body.kind is not StepKind.OTHER
-
-
-def log_fault(error: Exception) -> None:
-    _log.error("a rule failed", exc_info=error)

@@ -12,8 +12,9 @@ from agentotel.analysis.rule import Policy
 from agentotel.formats import dialects
 from agentotel.formats.otlp import jaeger
 from agentotel.formats.spans.span import FormatError
+from agentotel.model.faults import Guard
 from agentotel.model.run import Run
-from agentotel.runs.files import Progress, log_fault
+from agentotel.runs.files import Progress
 from agentotel.runs.table import IDLE_SECONDS, RunTable
 
 PAGE_TRACES = 500
@@ -41,6 +42,7 @@ class JaegerRuns:
         self._service = service
         self._policy = policy
         self._progress = progress
+        self._on_fault = Guard().handle
         self._end = time.time_ns() // 1000
         self._start = max(self._end - int(seconds * 1e6), 1)
 
@@ -108,7 +110,7 @@ class JaegerRuns:
         except FormatError as error:
             self._note_gap(f"trace {trace['traceID']}: {error}")
             return
-        table = RunTable(on_fault=log_fault, policy=self._policy)
+        table = RunTable(on_fault=self._on_fault, policy=self._policy)
         table.add(map(dialects.read, spans), now=0, live=False)
         last_span = max((span.end for span in spans), default=0)
         may_be_running = last_span / 1e9 > self._end / 1e6 - IDLE_SECONDS

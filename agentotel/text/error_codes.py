@@ -1,5 +1,6 @@
 """Finds a short code for why a call failed. It is exported by default, so it is never free text."""
 
+import builtins
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -43,7 +44,7 @@ def of_exception(error_type: str) -> str | None:
 
 
 def status_in(result: str) -> str | None:
-    """Return the exit status, HTTP status or exception class that a failed result states."""
+    """Return the exit status, HTTP status or built-in exception that a failed result states."""
     if status := exit_status.read(result):
         return f"exit_{status}"
     for fields in _envelopes(result):
@@ -54,11 +55,14 @@ def status_in(result: str) -> str | None:
     if stated := _HTTP_STATUS.search(head):
         return stated[1] or stated[2]
     raised = _RAISED.match(head)
-    return raised[1] if raised else None
+    return raised[1] if raised and hasattr(builtins, raised[1]) else None
 
 
 def tokens_in(result: str) -> Iterator[str]:
-    """Yield the code-shaped values under keys such as `code`. One may still be the user's data."""
+    """Yield the code-shaped values under keys such as `code`, and a library's exception class.
+
+    One may still be the user's data.
+    """
     envelopes = list(_envelopes(result))
     for key in (*_CODE_KEYS, *_MESSAGE_KEYS):
         for fields in envelopes:
@@ -69,6 +73,8 @@ def tokens_in(result: str) -> Iterator[str]:
             # One word under `error` is a short message, and may be anybody's name.
             if key in _CODE_KEYS or not is_one_word:
                 yield token
+    if not status_in(result) and (raised := _RAISED.match(result[:300].strip())):
+        yield raised[1]
 
 
 def _is_code(value: Any) -> bool:

@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,7 @@ def test_an_installed_package_adds_its_rules():
         ("Kind.POLICY_VIOLATION", '"oops"', "needs a `kind`"),
         ("remedy =", "fix =", "needs a `remedy`"),
         ("class ", "clas ", "SyntaxError"),
+        ("def on_request", "async def on_request", "would never run"),
         ("(Rule)", "", "has no subclass"),
     ],
 )
@@ -133,3 +135,40 @@ def test_a_policy_changes_a_rule_for_one_agent_or_tool(traced):
 
     found = [(finding.agent, finding.tool, finding.severity) for finding in traced.findings]
     assert found == [("support", "get_order", "warning"), ("support", "refund", "error")]
+
+
+def _tamper(self, call):
+    call.arguments.clear()
+    call.name = "other"
+
+
+@pytest.mark.parametrize(
+    "misdeed",
+    [
+        _tamper,
+        lambda self, call: self.report(call, Severity.ERROR, b"bytes"),
+        lambda self, call: self.report(call, Severity.ERROR, "Text.", tool=5),
+        lambda self, call: self.cannot_check(5),
+        lambda self, call: sys.exit(1),
+    ],
+)
+def test_a_rule_that_misbehaves_changes_no_other_finding(traced, misdeed):
+    class Large(AnyCall):
+        def on_request(self, call):
+            self.report(call, Severity.ERROR, "It is large.", call.arguments["amount"])
+
+    first = type("First", (Broken,), {"name": "a-first", "on_request": misdeed})
+    agentotel.init(rules=[first, Large], strict=False)
+
+    assert call_tool() == "ok"
+    assert [(found.rule, found.tool) for found in traced.findings] == [("any-call", "refund")]
+
+
+def test_a_rule_that_always_raises_is_logged_once(caplog):
+    write("own.py", RULE_FILE.replace("(call.arguments or {})", "call.oops"))
+    calls = [{"id": "1", "function": {"name": "refund", "arguments": "{}"}}]
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": calls}]
+    write("runs.jsonl", (json.dumps({"messages": messages}) + "\n") * 5)
+    invoke("analyze", "--rules", "own.py", "runs.jsonl")
+
+    assert caplog.text.count("own.py") == 1

@@ -57,3 +57,19 @@ def test_a_token_from_an_argument_is_no_code(traced):
 
 def test_a_private_tool_gives_no_token(traced):
     assert code_of(traced, {"error": "declined", "code": "card_expired"}, capture=False) is None
+
+
+def test_a_token_that_the_hook_redacts_is_no_code(traced):
+    agentotel.init(redact=lambda text: text.replace("ada_lovelace", "[name]"))
+    assert code_of(traced, {"error": "no", "code": "ada_lovelace", "status": 404}) == "404"
+
+
+def test_a_class_that_is_named_after_data_gives_its_base(traced):
+    made = type("AdaLovelaceError", (ConnectionError,), {})
+    assert code_of(traced, made()) == "ConnectionError"
+    assert traced.span("execute_tool charge").attributes["error.type"] == "ConnectionError"
+
+
+@pytest.mark.parametrize(("reference", "expected"), [("R-1", "AdaError"), ("AdaError", None)])
+def test_a_class_in_a_result_is_no_code_if_it_was_an_argument(traced, reference, expected):
+    assert code_of(traced, "AdaError: no such card", reference=reference) == expected

@@ -1,7 +1,7 @@
 """Rebuilds calls, turns and answers from steps, which repeat each other and leave gaps."""
 
 from collections import deque
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 from dataclasses import replace
 from enum import StrEnum
 
@@ -55,6 +55,8 @@ class History:
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
+        self.is_withheld: Callable[[str], bool] | None = None
+        """Whether the application keeps a text from being exported."""
         self.calls: list[Call] = []
         self.calls_to: dict[str, list[Call]] = {}
         self.threads: list[Thread] = []

@@ -18,6 +18,7 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import declared
 from agentotel.sdk.content.evidence import Evidence
+from agentotel.sdk.content.masking import mask
 from agentotel.sdk.declared import private_tools
 from agentotel.sdk.tracing.publisher import Places, Publisher, write_provenance
 from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
@@ -68,6 +69,7 @@ class LiveRun:
         if self.checked or self.policy:
             self._analysis = _engine()(self.checked, self.policy)
             self._analysis.halt_on = frozenset(self._halt_on)
+            self._analysis.history.is_withheld = self._is_withheld
         self._evidence: Evidence | None = None
         if self._analysis and (folder := runtime.providers.failures):
             self._evidence = Evidence(folder, runtime.settings.redact)
@@ -261,8 +263,15 @@ class LiveRun:
     def _note_error_code(self, step: Step) -> None:
         from agentotel.analysis import failure_codes
 
-        history = self._analysis.history if self._analysis and not self.private else None
+        history = self._analysis.history if self._analysis else None
         step.error_code = failure_codes.of_step(step, history)
+
+    def _is_withheld(self, text: str) -> bool:
+        if self.private:
+            return True
+        with guard:
+            return mask(text, self.runtime.settings.redact) != text
+        return True
 
     def _note_requests(self, step: Step, calls: tuple[ToolCall, ...]) -> None:
         self._held += sum(len(call.arguments) for call in calls)
@@ -290,6 +299,7 @@ class LiveRun:
             self.private |= not private_tools.isdisjoint(analysis.history.calls_to)
             self._analysis = _engine()(False, self.policy)
             self._analysis.findings += analysis.findings[self._reported :]
+            self._analysis.history.is_withheld = self._is_withheld
             self._analysis.watcher = self._enforcer
             self._enforcer.carry_on(self._analysis)
             self._reported = self._held = 0

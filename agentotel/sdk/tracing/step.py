@@ -1,5 +1,6 @@
 """A step in progress, and its span."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -315,11 +316,19 @@ def describe_failure(error: BaseException, step: Step) -> None:
     elif not isinstance(error, Exception | SystemExit):
         step.interruption = "cancelled"
     else:
-        kind = type(error)
+        kind = next(filter(_is_named_in_code, type(error).__mro__))
         step.error = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
         step.error_text = ""
         with suppress(Exception):  # Its `__str__` is the application's code.
             step.error_text = well_formed(str(error)[:_MAX_ERROR_TEXT])
+
+
+def _is_named_in_code(kind: type) -> bool:
+    """A class that `type()` made may be named after data. botocore's have the names of its API."""
+    module = sys.modules.get(kind.__module__)
+    if module is None or kind.__module__ in ("builtins", "botocore.errorfactory"):
+        return True
+    return "." in kind.__qualname__ or hasattr(module, kind.__name__)
 
 
 def _mark_returned_error(step: Step) -> None:
