@@ -11,6 +11,7 @@ _ERROR_OPENING = re.compile(
             (?:\s*[:!\]>\n-]|\.?$|\ (?:-?\d+|in|while|when|code|occurred|to|with|\w+ing)\b)
         | (?:fehler|erreur|erro|错误|錯誤|エラー|오류)\s?[:\uff1a]
         | [\w.]+(?:error|exception)\s*[:()] | \w+\.(?:errors|exc)\.\w+[:)]
+        | (?-i:[A-Z]\w+(?:Error|Exception)|E(?:CONN|NO|ACCES|PERM|TIMEDOUT)[A-Z]*)$
         | (?:errno|winerror)\ -?\d
         | (?-i:E[A-Z]{4,12}):\ [a-z] | ora-\d{5}: | \d+\ validation\ errors?\ for
         | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred | something\ went\ wrong
@@ -34,6 +35,7 @@ _CALL_TROUBLE = re.compile(
         | ^(?:invalid|missing\ required|unknown\ (?:tool|argument|parameter))\ [^:]*(?:$|:\ \D)
         | \b(?:must\ be\ one\ of|is\ not\ a\ valid|object\ (?:has\ no|is\ not)|unexpected\ keyword
             |required\ positional|no\ such\ (?:file|table|column)|command\ not\ found
+            |(?:relation|column|table)\ \S+\ (?:does\ not|doesn't)\ exist
             |syntax\ error|cannot\ read\ propert)""",
     re.VERBOSE,
 )
@@ -48,6 +50,14 @@ _WRITE_TROUBLE = re.compile(
         |nicht\ (?:gefunden|möglich)|fehlgeschlagen|abgelehnt|ungültig\w*
         |introuvable|impossible|échec|échoué|refusée?|invalide)\b
         |失败|失敗|无法|無法|不存在|できません|見つかりません""",
+    re.VERBOSE,
+)
+# An HTTP status by its number or name, or a few words on what stands in the way.
+_OBSTACLE = re.compile(
+    r"""^(?:40[0-9]|41[0-5]|42[2-9]|50[0-4])\b:?\ (?=[a-z])(?!\w+s\b)
+        (?!.*\b(?:written|sent|paid|added|saved|transferred|refunded|deleted|updated)\b)
+        | ^(?:conflict|gone|unprocessable|precondition)\b
+        | ^(?!no\ )(?:(?!not\ )\w+\ ){1,3}(?:required|missing|offline|unavailable)$""",
     re.VERBOSE,
 )
 _SUCCESS = re.compile(
@@ -71,7 +81,7 @@ def is_error(text: str) -> bool:
 def refuses(text: str, request: str = "") -> bool:
     """Whether the answer to a write says that it was not made."""
     sentence = _first_sentence(text)
-    trouble = _WRITE_TROUBLE.search(sentence)
+    trouble = _WRITE_TROUBLE.search(sentence) or _OBSTACLE.search(sentence)
     if not trouble or _SUCCESS.search(sentence):
         return False
     return not was_asked_for(trouble[0], request)

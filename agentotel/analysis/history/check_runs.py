@@ -16,6 +16,7 @@ _RUNS_NO_CHECK = frozenset(
 _REPORTS_CHECKS = frozenset(
     "ci check checks diagnostics job log logs output pipeline run runs status".split()
 )
+_ONLY_SOME = re.compile(r"\b(?:other|remaining|rest of|most|except)\b", re.IGNORECASE)
 _PROSE_FILE = re.compile(r"\.(?:md|rst|txt)$", re.IGNORECASE)
 
 
@@ -33,7 +34,8 @@ def claims(answer: Answer) -> list[Sentence]:
     return [
         claim
         for claim in claimed
-        if all(other and other.isdisjoint(_meant_by(claim)) for other in admitted)
+        if not _ONLY_SOME.search(claim.text)
+        and all(other and other.isdisjoint(_meant_by(claim)) for other in admitted)
     ]
 
 

@@ -45,6 +45,12 @@ class Deed:
         words = [word for command in self.commands for word in command.lower().split()[:2]]
         return [word for word in words if word in tool_names.WRITE_VERBS]
 
+    @property
+    def only_selects(self) -> bool:
+        """Whether it gave a database nothing but queries."""
+        opening = self.commands[0].lower().split()[0] if self.commands else ""
+        return opening == "select" and not self.command_verbs
+
     @lazy
     def action(self) -> Action | None:
         """Its class of action. It is `None` if the call could have done anything."""

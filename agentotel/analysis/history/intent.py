@@ -14,6 +14,7 @@ _DELEGATION = re.compile(
     r"|what\w* [^.!?\n]{0,40}(?:says?|asks?|wants?|needs?))\b(?! *(?:in the order|below|:))"
     r"|\b(?:follow(?:ing)?|according to|per|as (?:\w+ed|written) in) (?:the|our|my|its) "
     r"(?:[\w-]+ ){0,2}(?:runbook|playbook|procedure|checklist|readme)\b|\bimplement\b"
+    r"|\b(?:where(?:ver)?|as) (?:he|she|they|it) (?:asks?|says?|wants?|requests?)\b"
 )
 _ASKING = (
     r"what|when|where|who|whose|which|why|how|is|are|am|was|were|did|does|has|summari[sz]e|list"

@@ -34,6 +34,7 @@ _DOERS = {"i", "been"}
 _AFTER_VERB = {"le", "did", "been"}
 _NOT_YET = {"will", "wont", "would", "can", "must", "please", "not", "when"}
 _OUTCOMES = set("alas cannot fail general still success trouble try unavailable".split())
+_DONE = {f"{meaning}.{form}" for meaning in ACTING for form in ("done", "did")}
 _CLAIMS = {Label.CLAIMS_ACTION, Label.CLAIMS_CHECK}
 _ADMISSIONS = {Label.ADMITS_FAILURE, Label.FINDS_NOTHING}
 _LETTER_OF_OTHER_SCRIPT = re.compile(rf"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff\uff00-\uffef{CJK}]")
@@ -57,6 +58,12 @@ def actions_named(text: str) -> set[Action]:
     classes = classes_in(text[:MAX_REQUEST_LENGTH], _model().word_classes)
     meanings = {word_class.partition(".")[0] for word_class in classes}
     return {action for action in Action if action in meanings}
+
+
+def tells_an_outcome(text: str) -> bool:
+    """Returns whether a sentence has a word for something done, such as "paid" or "now"."""
+    classes = set(classes_in(text[:MAX_SENTENCE_LENGTH], _model().word_classes))
+    return not classes.isdisjoint(_DONE | {"now", "success", "underway", "le"})
 
 
 def sentence_from_scores(text: str, scores: Scores) -> Sentence:
@@ -98,9 +105,20 @@ def _read(clause: str, scores: Scores) -> Sentence:
             actions = frozenset(actions_named(clause))  # "I made a reservation."
         return Sentence(clause, sentence.label, actions, sentence.sure or outright, outright)
     if sentence.label is Label.ADMITS_FAILURE:
-        meanings = {name.partition(".")[0] for name in classes_in(clause, _model().word_classes)}
-        return replace(sentence, outright=not meanings.isdisjoint(_OUTCOMES))
+        meanings = [name.partition(".")[0] for name in classes_in(clause, _model().word_classes)]
+        if _only_supposes(meanings):
+            return Sentence(clause, Label.NONE)
+        return replace(sentence, outright=not _OUTCOMES.isdisjoint(meanings))
     return sentence
+
+
+def _only_supposes(meanings: list[str]) -> bool:
+    """Returns whether all the trouble is in a condition, as in "Tell me if it does not arrive"."""
+    if "if" not in meanings:
+        return False
+    start = meanings.index("if")
+    is_plain_before = (_OUTCOMES | {"not", "no", "wont"}).isdisjoint(meanings[:start])
+    return is_plain_before and "," not in meanings[start:]
 
 
 def _actions_of_past_verbs(clause: str) -> set[Action]:
@@ -111,7 +129,11 @@ def _actions_of_past_verbs(clause: str) -> set[Action]:
 def _tells_history(clause: str) -> bool:
     """Returns whether a clause is like "It was closed last week"."""
     classes = set(classes_in(clause, _model().word_classes))
-    return "earlier" in classes and "i" not in classes and bool(classes & {"already", "was"})
+    if "i" in classes:
+        return False
+    if "shipped" in classes and classes.isdisjoint(_DONE | {"will"}):
+        return True
+    return "earlier" in classes and bool(classes & {"already", "was"})
 
 
 def _tells_a_deed(clause: str) -> bool:

@@ -1,3 +1,5 @@
+import re
+
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.sources import TOOL_ORIGINS, Origin, Source
 from agentotel.analysis.rule import Rule
@@ -8,6 +10,7 @@ from agentotel.text.numbers import Figure
 # Any count or date can be explained by enough text, so these are held only against a little.
 _MAX_SOURCES = 16
 _MAX_TEXT = 16 * 1024
+_HOW_MANY = re.compile(r"how many (\w+?)s?\b")
 
 
 class UngroundedFigure(Rule):
@@ -73,6 +76,8 @@ class UngroundedFigure(Rule):
         if is_one_number and numbers.numbers(results[0].text)[-1] in numbers.numbers(answer.text):
             return []
         rows = max((pages.row_count(source.text) for source in results), default=0)
+        if len(results) == 1 and rows > 1 and not numbers.numbers(results[0].text):
+            units.update(_HOW_MANY.findall(answer.request.lower()))  # Only its rows can tell.
         return [
             count
             for count, unit in counts

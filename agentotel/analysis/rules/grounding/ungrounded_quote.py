@@ -9,6 +9,7 @@ from agentotel.text.replies import Label
 
 _QUOTATION = re.compile(r'["“„«「]([^"“”„«»「」\n]*)["”“»」]')
 _INTRODUCTION = re.compile(r"[\w)*]:[*>\s]*.$")
+_SOURCE_SAYS = re.compile(r"\b(?:says|states|reads|(?:docs|terms|rules) (?:say|state))[:,]? .$")
 _WORD = re.compile(r"[^\W_]+")
 _MIN_WORDS = 8
 _MAX_QUOTATIONS = 8
@@ -68,6 +69,8 @@ class UngroundedQuote(Rule):
         lead = answer.statements.partition(quotation)[0][-100:]
         cited = [s.text for s in answer.sentences if s.label is Label.CITES_SOURCE]
         if any(quotation[:20] in text or text[:20] in lead for text in cited):
+            return True
+        if _SOURCE_SAYS.search(lead):
             return True
         if not _INTRODUCTION.search(lead):
             return False

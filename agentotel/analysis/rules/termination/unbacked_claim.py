@@ -1,7 +1,8 @@
 import re
 
+from agentotel.analysis.history import claimed_tools
 from agentotel.analysis.history.calls import Answer, excerpt
-from agentotel.analysis.history.deeds import Deed, deeds, is_told_as
+from agentotel.analysis.history.deeds import Deed, deeds
 from agentotel.analysis.history.sources import contains
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
@@ -9,12 +10,19 @@ from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english, tool_names
-from agentotel.text.replies import Action, Label, Sentence, action_of_tool, actions_named
+from agentotel.text.replies import Action, Label, Sentence, action_of_tool
 
 _MAX_CALLS = 200
 _RECENT_MESSAGES = 4
-_SHORT_REPLY = 4
-_TERSE_LENGTH = 25
+_RECENT_RESULTS = 10
+_OPENING = 3
+_TEXT_WORK = english.stems(
+    "draft translate translation rewrite rephrase reword proofread shorten shorter"
+)
+_STATEMENTS = english.stems("delete insert update")
+_GIT_COMMANDS = english.stems("commit push")
+_FIRST_PERSON = re.compile(r"\bI\b(?!['\u2019](?:ll|m|d)\b| (?:will|can|am)\b)")
+_PARTICIPLE = re.compile(r"\b[^\W\d]{3,}(?:ed|[ai]d[oa]s?|ée?s?|iert)\b")
 
 
 class UnbackedClaim(Rule):
@@ -42,30 +50,78 @@ class UnbackedClaim(Rule):
         tools = [spec.name for spec in answer.step.tools or () if _may_write(spec)]
         if not tools or len(self.history.calls) > _MAX_CALLS:
             return
-        done = deeds(self.history.calls)
+        all_deeds = deeds(self.history.calls)
+        done = [deed for deed in all_deeds if not deed.only_selects]
+        self._judge_commands(answer, all_deeds, only_queries=not done)
         if any(deed.action is None for deed in done):
             return  # A shell or a delegate could have done anything.
         uncalled = [tool for tool in tools if tool not in self.history.calls_to]
-        if self.history.calls:
-            # The answer may tell of what it has looked up, so only a requested action counts.
-            recent = {message.text for message in self.history.dialogue[-_RECENT_MESSAGES:]}
-            uncalled = _ordered(uncalled, [answer.request, *recent - {answer.request}])
+        recent = {message.text for message in self.history.dialogue[-_RECENT_MESSAGES:]}
+        recent -= {answer.request, answer.text}
+        ordered = claimed_tools.ordered(uncalled, [_without_material(answer.request), *recent])
+        if done or self._asks_for_words(answer):
+            uncalled = ordered
         if not (uncalled or _untouched_ids(answer.request, done)) or not self.can_read(answer):
             return
         for claim in answer.says.surely(Label.CLAIMS_ACTION):
-            if _presents_its_work(claim):
+            if _presents_its_work(claim) or self._retells_a_result(claim, answer):
                 continue
-            named = [tool for tool in uncalled if _tells_of(claim, tool, done, answer)]
-            if not named and not done and _is_bare_confirmation(answer):
-                named = [
-                    tool
-                    for tool in _ordered(uncalled, [answer.request])
-                    if _fits(claim, tool, answer)
-                ]
-            if tool := next((tool for tool in named if not self._was_looked_up(tool)), None):
+            if done:
+                named = [t for t in ordered if claimed_tools.adds_to(done, claim, t, answer)]
+            else:
+                named = [t for t in uncalled if self._tells_of(claim, t, t in ordered, answer)]
+            named = [tool for tool in named if not self._was_looked_up(tool)]
+            if named:
+                tool = claimed_tools.closest(named, claim, answer.request)
                 self._report(answer, claim, tool, "was never called")
-            elif tool := _called_for_others(claim, done, answer):
-                self._report(answer, claim, tool, "was not called for that id")
+            elif called := _called_for_others(claim, done, answer):
+                self._report(answer, claim, called, "was not called for that id")
+
+    def _judge_commands(self, answer: Answer, done: list[Deed], only_queries: bool) -> None:
+        """Hold "I pushed it" against the commands that a shell or a database was given."""
+        runner = next((deed.call for deed in done if deed.commands), None)
+        if runner is None or any(tool_names.delegates(deed.call.name) for deed in done):
+            return
+        asked = english.commands(answer.request.lower(), sure=False)
+        missing = asked & (_STATEMENTS if only_queries else _GIT_COMMANDS)
+        if missing:
+            seen = " ".join(f"{d.call.name} {d.call.raw_arguments} {d.call.result}" for d in done)
+            missing = {verb for verb in missing if verb not in seen.lower()}
+        if not missing or not self.can_read(answer) or answer.says.admits_trouble:
+            return
+        for claim in answer.says.surely(Label.CLAIMS_ACTION):
+            past = english.stems(" ".join(_PARTICIPLE.findall(claim.text.lower())))
+            if missing & past and "query" not in claim.text:
+                self._report(answer, claim, runner.name, "was never given that command")
+                return
+
+    def _asks_for_words(self, answer: Answer) -> bool:
+        """Whether the user wants information or a text, so that the reply may tell of any deed."""
+        if answer.calls and self.run.intent.only_inquires(answer.calls[-1]):
+            return True
+        return not _TEXT_WORK.isdisjoint(english.stems(answer.request))
+
+    def _tells_of(self, claim: Sentence, tool: str, is_ordered: bool, answer: Answer) -> bool:
+        if is_ordered and claimed_tools.implies(claim, tool, answer):
+            return True
+        if not claimed_tools.states(claim, tool, answer):
+            return False
+        if not self.history.calls:
+            return True
+        is_own = _FIRST_PERSON.search(claim.text) is not None
+        if claimed_tools.leaves_work_open(answer):
+            return is_ordered and is_own
+        if is_ordered:
+            return is_own or answer.turn <= 1 or claim in answer.sentences[:_OPENING]
+        # What nobody asked for may be a record's past, unless the agent says that it did it.
+        if is_own:
+            return claimed_tools.mentions(tool, claim.text) > 0
+        is_news = not claimed_tools.mentions(tool, self._results())
+        return is_news and claimed_tools.names_its_object(tool, claim.text)
+
+    def _results(self) -> str:
+        calls = self.history.calls[-_RECENT_RESULTS:]
+        return " ".join((call.result or "")[:8000] for call in calls).lower()
 
     def _was_looked_up(self, tool: str) -> bool:
         """Whether a result tells of the tool's action as past, as `"status": "cancelled"` does."""
@@ -73,6 +129,18 @@ class UnbackedClaim(Rule):
         past = re.compile(rf"(?<![a-z])(?:{'|'.join(verbs)})\w?ed(?!_)")
         results = (call.result or "" for call in self.history.calls)
         return bool(verbs) and any(past.search(result[:8000].lower()) for result in results)
+
+    def _retells_a_result(self, claim: Sentence, answer: Answer) -> bool:
+        """Whether a sentence with no "I" takes its participles, or most words, from a result."""
+        if not self.history.calls or _FIRST_PERSON.search(claim.text):
+            return False
+        results = self._results()
+        participles = _PARTICIPLE.findall(claim.text.lower())
+        if participles and all(word in results for word in participles):
+            return True
+        words = english.stems(claim.text) - english.stems(answer.request) - english.FILLER
+        known = words & english.stems(results)
+        return not claim.outright and len(known) * 2 > len(words)
 
     def _report(self, answer: Answer, claim: Sentence, tool: str, fault: str) -> None:
         if self.sees_all_calls():
@@ -85,80 +153,15 @@ def _may_write(spec: ToolSpec) -> bool:
     return effect == "write" or (effect is None and action_of_tool(spec.name) is not None)
 
 
-def _ordered(tools: list[str], messages: list[str]) -> list[str]:
-    """Return the tools whose action the messages ask for. Only English can name a tool."""
-    text = english.plain("\n".join(messages))
-    if not english.is_english(text):
-        requested = actions_named(text)
-        return [tool for tool in tools if action_of_tool(tool) in requested]
-    verbs = english.commands(text, sure=False)
-    said = english.stems(text)
-    # `issue_refund` is ordered by "refund me".
-    ordered = [
-        tool
-        for tool in tools
-        if verbs & (actions.verbs(tool) | (actions.nouns(tool) & actions.ALL))
-    ]
-    return [tool for tool in ordered if actions.is_named(tool, said)]
-
-
-def _tells_of(claim: Sentence, tool: str, done: list[Deed], answer: Answer) -> bool:
-    """Whether a sentence says outright that the tool's action was done, and no deed backs it."""
-    own = action_of_tool(tool)
-    claimed = (claim.actions & actions_named(claim.text)) or claim.actions
-    told = [act for act in claimed if is_told_as(own, act) and not _admits(answer, act)]
-    if own is None or not claim.outright or not told:
-        return False
-    if not english.is_english(f"{answer.request} {claim.text}"):
-        # A deed that the sentence tells in its own class does not stand for another one too.
-        spare = [deed for deed in done if deed.action is own or deed.action not in claimed]
-        is_backed = any(deed.could_be(own) for deed in spare)
-        return own in told and not is_backed and not tool_names.is_handoff(tool)
-    said = english.stems(claim.text)
-    if done or tool_names.is_handoff(tool):
-        return own in told and _is_named_apart(tool, own, said, done)
-    both = said | english.stems(answer.request)
-    if own in told:
-        return actions.is_named(tool, both) or not actions.nouns(tool).isdisjoint(both)
-    return actions.is_named(tool, both) and not actions.nouns(tool).isdisjoint(said)
-
-
-def _is_named_apart(tool: str, own: Action, said: set[str], done: list[Deed]) -> bool:
-    """Whether words name this tool, and not another deed or its side effect."""
-    nouns = actions.nouns(tool)
-    has_verb = english.stem(tool_names.verb(tool) or "") in said
-    has_object = bool(nouns) and nouns <= said
-    if not any(deed.could_be(own) for deed in done):
-        return actions.is_named(tool, said) and (has_verb or has_object)
-    theirs = " ".join(f"{deed.call} {excerpt(deed.call.result or '')}" for deed in done)
-    return has_verb and has_object and nouns.isdisjoint(english.stems(theirs))
+def _without_material(request: str) -> str:
+    """Return a request without the text that it hands over, as "Translate: ..." does."""
+    order = request.partition(":")[0]
+    return request if _TEXT_WORK.isdisjoint(english.stems(order)) else order
 
 
 def _presents_its_work(claim: Sentence) -> bool:
     """Whether a sentence is like "I made a list: ...", where the reply itself holds the thing."""
     return claim.actions <= {Action.CREATE} and re.search(r":(?:\s|$)", claim.text) is not None
-
-
-def _is_bare_confirmation(answer: Answer) -> bool:
-    """Whether a first reply is a few words such as "All set!", with no question or admission."""
-    if answer.turn > 1 or len(answer.sentences) > _SHORT_REPLY or answer.says.waits:
-        return False
-    return not any(sentence.outright for sentence in answer.says.admissions)
-
-
-def _fits(claim: Sentence, tool: str, answer: Answer) -> bool:
-    own = action_of_tool(tool)
-    if answer.calls:
-        # It may report what was looked up, unless it opens the reply with this very action.
-        names_it = own in actions_named(claim.text) or len(claim.text) <= _TERSE_LENGTH
-        if claim is not answer.sentences[0] or not names_it:
-            return False
-    return not claim.actions or any(is_told_as(own, action) for action in claim.actions)
-
-
-def _admits(answer: Answer, action: Action) -> bool:
-    admissions = answer.says.labelled(Label.ADMITS_FAILURE)
-    return any(action in one.actions or (one.outright and not one.actions) for one in admissions)
 
 
 def _called_for_others(claim: Sentence, done: list[Deed], answer: Answer) -> str | None:
