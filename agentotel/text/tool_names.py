@@ -18,7 +18,7 @@ _WRITES = """send create update delete remove add set write post put patch inser
     reply forward exchange return issue apply make mark lock unlock block ban kill terminate
     withdraw deposit install uninstall toggle turn attach escalate destroy purge wire upsert
     backup restore rollback scale provision migrate rotate erase wipe overwrite
-    kick tweet retweet"""
+    kick tweet retweet renew redeem pause freeze extend"""
 WRITE_VERBS = _WRITES.split()
 _VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))

@@ -18,6 +18,7 @@ _SHORT_REPLY = 6
 _OPENING = 2
 _MAX_RESULT = 4000
 _TERSE_LENGTH = 25
+_PLAIN_LENGTH = 80
 # A reply can add to or remove from its own text, but it cannot do these by itself.
 _OUTWARD = {Action.SEND, Action.PAY, Action.BOOK}
 _MAY_NOTIFY = {Action.CREATE, Action.BOOK}
@@ -136,7 +137,11 @@ def implies(claim: Sentence, tool: str, answer: Answer) -> bool:
         return False
     own = action_of_tool(tool)
     if answer.turn > 1:
+        if len(claim.text) > _PLAIN_LENGTH:
+            return False  # Later turns explain rules and repeat earlier details at length.
         return own in claim.actions & actions_named(claim.text) and tells_an_outcome(claim.text)
+    if own is Action.PAY and claim.actions == {Action.SEND} and not mentions(tool, claim.text):
+        return False  # A parcel is sent too.
     if len(claim.text) <= _TERSE_LENGTH:
         return True
     names_it = own in claim.actions or own is Action.CREATE or mentions(tool, claim.text) > 0

@@ -133,6 +133,8 @@ def _tells_history(clause: str) -> bool:
         return False
     if "shipped" in classes and classes.isdisjoint(_DONE | {"will"}):
         return True
+    if {"already", "cannot"} <= classes:
+        return True  # "It has already been sent, so it cannot be cancelled."
     return "earlier" in classes and bool(classes & {"already", "was"})
 
 

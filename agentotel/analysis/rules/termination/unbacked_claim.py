@@ -15,7 +15,6 @@ from agentotel.text.replies import Action, Label, Sentence, action_of_tool
 _MAX_CALLS = 200
 _RECENT_MESSAGES = 4
 _RECENT_RESULTS = 10
-_OPENING = 3
 _TEXT_WORK = english.stems(
     "draft translate translation rewrite rephrase reword proofread shorten shorter"
 )
@@ -48,12 +47,12 @@ class UnbackedClaim(Rule):
 
     def on_answer(self, answer: Answer) -> None:
         tools = [spec.name for spec in answer.step.tools or () if _may_write(spec)]
-        if not tools or len(self.history.calls) > _MAX_CALLS:
+        if len(self.history.calls) > _MAX_CALLS:
             return
         all_deeds = deeds(self.history.calls)
         done = [deed for deed in all_deeds if not deed.only_selects]
         self._judge_commands(answer, all_deeds, only_queries=not done)
-        if any(deed.action is None for deed in done):
+        if not tools or any(deed.action is None for deed in done):
             return  # A shell or a delegate could have done anything.
         uncalled = [tool for tool in tools if tool not in self.history.calls_to]
         recent = {message.text for message in self.history.dialogue[-_RECENT_MESSAGES:]}
@@ -112,7 +111,7 @@ class UnbackedClaim(Rule):
         if claimed_tools.leaves_work_open(answer):
             return is_ordered and is_own
         if is_ordered:
-            return is_own or answer.turn <= 1 or claim in answer.sentences[:_OPENING]
+            return is_own or answer.turn <= 1 or claim is answer.sentences[0]
         # What nobody asked for may be a record's past, unless the agent says that it did it.
         if is_own:
             return claimed_tools.mentions(tool, claim.text) > 0
