@@ -22,6 +22,7 @@ _PLAIN_LENGTH = 80
 # A reply can add to or remove from its own text, but it cannot do these by itself.
 _OUTWARD = {Action.SEND, Action.PAY, Action.BOOK}
 _MAY_NOTIFY = {Action.CREATE, Action.BOOK}
+_PAYING = english.stems("pay refund reimburse charge")
 _EDITING = english.stems("update change modify edit set create add make remove delete put write")
 _SAME_THING = [
     english.stems("event meeting appointment calendar"),
@@ -69,6 +70,8 @@ def _is_wished(tool: str, wished: set[str]) -> bool:
 def _is_ordered(tool: str, verbs: set[str], said: set[str]) -> bool:
     if verbs & actions.nouns(tool) & actions.ALL - {english.stem("order")}:
         return True  # `issue_refund` is ordered by "refund me".
+    if tool_names.verb(tool) == "send" and action_of_tool(tool) is Action.SEND:
+        verbs = verbs - _PAYING  # Money is sent too, but "refund me" asks for no message.
     is_named = actions.is_named(tool, said) or not _things(tool).isdisjoint(said)
     return is_named and not verbs.isdisjoint(actions.verbs(tool))
 

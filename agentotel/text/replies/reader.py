@@ -100,7 +100,7 @@ def _read(clause: str, scores: Scores) -> Sentence:
             return replace(sentence, sure=False, outright=False)
         # Grammar that bears the model out settles its doubt.
         outright = _tells_a_deed(clause)
-        actions = sentence.actions | _actions_of_past_verbs(clause)
+        actions = (sentence.actions - _ruled_out(clause)) | _actions_of_past_verbs(clause)
         if outright and not actions:
             actions = frozenset(actions_named(clause))  # "I made a reservation."
         return Sentence(clause, sentence.label, actions, sentence.sure or outright, outright)
@@ -119,6 +119,12 @@ def _only_supposes(meanings: list[str]) -> bool:
     start = meanings.index("if")
     is_plain_before = (_OUTCOMES | {"not", "no", "wont"}).isdisjoint(meanings[:start])
     return is_plain_before and "," not in meanings[start:]
+
+
+def _ruled_out(clause: str) -> set[Action]:
+    """Returns the actions that directly follow a "cannot"."""
+    pairs = set(pairwise(classes_in(clause, _model().word_classes)))
+    return {action for action in Action if ("cannot", f"{action}.base") in pairs}
 
 
 def _actions_of_past_verbs(clause: str) -> set[Action]:
