@@ -245,8 +245,10 @@ class Analysis:
             try:
                 if rule not in self._rules:
                     self._rules[rule] = rule(self)
-                bind = getattr if rule in _BUILT_IN else isolated
-                handlers.append(bind(self._rules[rule], event))
+                if rule in _BUILT_IN:
+                    handlers.append(getattr(self._rules[rule], event))
+                else:
+                    handlers.append(isolated(self._rules[rule], event))
             except Exception as error:
                 self.unchecked[rule.name] = UncheckedReason.FAULT
                 self._on_fault(error)

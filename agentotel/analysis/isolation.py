@@ -14,7 +14,7 @@ def isolated(rule: Rule, event: str) -> Callable[[Any], None]:
     method = getattr(rule, event)
 
     def handle(_: Rule, item: Any) -> None:
-        calls = []
+        calls: list[Call] = []
         if isinstance(item, Call):
             calls = [item]  # A copy would go stale in a rule that keeps it for a later event.
         else:

@@ -346,6 +346,8 @@ class Assembly:
         run.steps = list(self._view.values()) if alone else members
         if group.checked:
             self._take_sdk_verdict(run, alone)
+        elif summaries and group.analysis.history.no_content:
+            _take_verdict_before_stripping(run, summaries[-1])
         elif cut := [step for step in members if step.cut]:
             _note_cut_values(run, group.analysis, cut)
         for summary in summaries:  # An earlier processor may have applied a policy.
@@ -429,6 +431,13 @@ class Assembly:
         run.unchecked = run.unchecked | policy_rules
         if not summary:
             run.risk = risk.score([*run.findings, *self.received.values()], None)
+
+
+def _take_verdict_before_stripping(run: Run, summary: Summary) -> None:
+    """An earlier processor checked the run, and may have seen content that it then removed."""
+    run.unchecked = _policy_rules(run.unchecked) | summary.unchecked
+    run.risk = summary.risk
+    run.after_failure = summary.after_failure
 
 
 def _policy_rules(unchecked: dict[str, UncheckedReason]) -> dict[str, UncheckedReason]:

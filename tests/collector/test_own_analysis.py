@@ -1,4 +1,8 @@
+import gzip
+from pathlib import Path
+
 import pytest
+import requests
 
 from agentotel.analysis.risk_model import RiskModel
 from agentotel.runs.files import Recordings
@@ -22,3 +26,18 @@ def test_rules_and_a_risk_model_come_from_the_config_file(tmp_path, rules):
     assert '"agentotel.run.risk","value":{"doubleValue":0.5}' in (
         (tmp_path / "out.jsonl").read_text().replace(" ", "")
     )
+
+
+def test_a_run_that_was_checked_and_then_stripped_still_counts_as_checked(tmp_path):
+    recording = Path(__file__).parents[1] / "dialects/recordings/otel-openai/healthy.jsonl.gz"
+    with collect("--strip-content", "--out", tmp_path / "out.jsonl") as process:
+        for line in gzip.decompress(recording.read_bytes()).splitlines():
+            if b"resourceSpans" in line:
+                headers = {"content-type": "application/json"}
+                requests.post(f"http://{process.http}/v1/traces", line, headers=headers, timeout=30)
+        process.terminate()
+        assert process.wait(60) == 0
+    (whole,) = Recordings([str(recording)])
+    (stripped,) = Recordings([str(tmp_path / "out.jsonl")])
+    assert stripped.unchecked == whole.unchecked
+    assert "false-success" not in stripped.unchecked
