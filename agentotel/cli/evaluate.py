@@ -66,11 +66,13 @@ def evaluate(
     evaluation.left_out = inputs.complaints
     evaluation.fail_under = fail_under
     data = evaluation.as_data()
-    if format is options.Format.JSON:
-        print(json.dumps(data))
-    else:
-        print_evaluation(make_console(), data, everything)
-    page.write(evaluation=data)
+    try:
+        if format is options.Format.JSON:
+            print(json.dumps(data))
+        else:
+            print_evaluation(make_console(), data, everything)
+    finally:  # A reader such as `head` may have closed the pipe.
+        page.write(evaluation=data)
     if inputs.bad_input:
         raise typer.Exit(options.BAD_INPUT)
     gate = data["gate"]

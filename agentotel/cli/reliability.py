@@ -71,11 +71,13 @@ def reliability(
         result.gate.append(gate.check_regression(result))
     result.left_out = recordings.complaints
     result.gate += gate.check_input(result)
-    if format is options.Format.JSON:
-        print(json.dumps(result.as_data()))
-    else:
-        print_reliability(make_console(), result, everything)
-    page.write(reliability=result.as_data())
+    try:
+        if format is options.Format.JSON:
+            print(json.dumps(result.as_data()))
+        else:
+            print_reliability(make_console(), result, everything)
+    finally:  # A reader such as `head` may have closed the pipe.
+        page.write(reliability=result.as_data())
     if recordings.bad_input:
         raise typer.Exit(options.BAD_INPUT)
     if not result.passed:

@@ -88,11 +88,13 @@ def triage(
 
     is_partial = source.is_partial if isinstance(source, JaegerRuns) else source.bad_input
     result = problems.as_data() | {"partial": is_partial}
-    if format is options.Format.JSON:
-        print(json.dumps(result))
-    else:
-        print_triage(make_console(), result, everything)
-    page.write(triage=result)
+    try:
+        if format is options.Format.JSON:
+            print(json.dumps(result))
+        else:
+            print_triage(make_console(), result, everything)
+    finally:  # A reader such as `head` may have closed the pipe.
+        page.write(triage=result)
     if is_partial:
         raise typer.Exit(options.BAD_INPUT)
     if fail_on_regression and regressions(result):
