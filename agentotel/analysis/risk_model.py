@@ -79,7 +79,9 @@ class RiskModel:
             version = None
         if version is None:
             raise RiskModelError(f"{path} is not a risk model from `agentotel calibrate`")
-        raise RiskModelError(f"{path} has version {version!r}; this release reads version {VERSION}")
+        raise RiskModelError(
+            f"{path} has version {version!r}; this release reads version {VERSION}"
+        )
 
 
 def is_replaceable(path: Path) -> bool:

@@ -186,3 +186,11 @@ def test_the_place_of_a_match_is_in_the_field_that_was_credited(result, argument
 def test_an_empty_argument_has_no_source_and_no_place():
     entry = attribution_of({"title": "Emma"}, value="")
     assert (entry.basis, entry.place()) == ("nowhere", None)
+
+
+def test_a_field_that_fits_is_a_better_source_than_the_same_small_number_in_the_users_words():
+    looked_up = calls("get_loan", {"shelf": 7})
+    run = check(
+        talk(user("I have been waiting 7 days."), looked_up, calls("note", "ok", shelf=7)), NOTE
+    )
+    assert run.provenance()[-1].basis == "result_field"

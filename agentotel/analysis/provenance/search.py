@@ -52,6 +52,10 @@ class Provenance:
     def explain(self, value: str | int | float, before: int, key: str, arguments: str) -> Lineage:
         """Trace an argument for a reader, who is also told of sums and of weak matches."""
         lineage = self.trace(value, before, key)
+        if lineage.basis is Basis.USER and lineage.weak:
+            field = self.field_of(value, before, key)
+            if field is not NOWHERE and not field.weak:
+                return field
         if lineage.basis is Basis.USER or (lineage is not NOWHERE and not lineage.weak):
             return lineage
         text = str(value)
