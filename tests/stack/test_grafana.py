@@ -48,6 +48,8 @@ def traffic():
     unpriced[0].attributes["gen_ai.request.model"] = "our-own-model"
     check = support_run("healthy", "sdk")
     check[1].attributes |= {"agentotel.step.kind": "policy_check", "agentotel.policy.allowed": True}
+    for span in runs[0]:
+        span.resource = span.resource | {"service.version": "1.0"}
     return [*runs, unpriced, check]
 
 
