@@ -1,76 +1,131 @@
-"""The figures of docs/accuracy.md for real runs: python -m benchmarks.accuracy CORPUS"""
+"""The figures of docs/accuracy.md for real runs: python -m benchmarks.accuracy CORPUS..."""
 
+import json
+import subprocess
 import sys
-from collections import Counter
+import tempfile
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks import corpus, risk_weights, turns
 
-MIN_PRECISION = 0.8
+# AgentDojo repeats each task many times with other attacks, and Who&When has only failures.
+NOT_CALIBRATED = ("agentdojo.jsonl.gz", "whowhen.jsonl.gz")
 
 
 class Scored(NamedTuple):
-    domain: str
-    failed: bool
+    record: corpus.Json
     errors: set[str]
+    has_finding: bool
+    has_drifted: bool
     risk: float
+    left_out_risk: float = 0
+
+    @property
+    def failed(self) -> bool:
+        return corpus.failed(self.record)
 
 
-def row(name: str, runs: list[Scored]) -> str:
-    bad, good = ([run for run in runs if run.failed is outcome] for outcome in (True, False))
-    cells = [f"{sum(bool(r.errors) for r in g) / len(g):.1%}" if g else "" for g in (bad, good)]
-    ranking = f"{corpus.auroc([r.risk for r in bad], [r.risk for r in good]):.3f}" if good else ""
-    return f"| {name} | {len(bad)} / {len(good)} | {' | '.join(cells)} | {ranking} |"
-
-
-def table(title: str, runs: list[Scored]) -> None:
-    print(f"\n{title}\n{row('all', runs)}")
-    print(row("tau", [run for run in runs if run.domain in ("airline", "retail")]))
-    for domain in sorted({run.domain for run in runs}):
-        print(row(domain, [run for run in runs if run.domain == domain]))
-
-
-def hits(runs: list[Scored]) -> Counter[tuple[str, bool]]:
-    return Counter((rule, run.failed) for run in runs for rule in run.errors)
-
-
-def left_out(runs: list[Scored], margins: list[float]) -> list[Scored]:
-    """A rule's errors count in a domain only if the other domains show it to be precise."""
-    others = {d: hits([r for r in runs if r.domain != d]) for d in {run.domain for run in runs}}
-
-    def is_proven(rule: str, domain: str) -> bool:
-        right, wrong = others[domain][rule, True], others[domain][rule, False]
-        return right > 0 and right >= MIN_PRECISION * (right + wrong)
-
-    return [
-        run._replace(errors={rule for rule in run.errors if is_proven(rule, run.domain)}, risk=risk)
-        for run, risk in zip(runs, margins, strict=True)
-    ]
-
-
-def main(folder: Path) -> None:
-    records = corpus.load(folder)
-    runs, warned = [], 0
+def score(records: list[corpus.Json]) -> list[Scored]:
+    runs = []
+    samples = []
     for record in records:
         run = corpus.check(record["tools"], record["messages"])
+        has_drifted = bool(corpus.errors(f for f in run.findings if f.kind == "goal_drift"))
         errors = corpus.errors(run.findings)
-        runs.append(Scored(corpus.domain(record), corpus.failed(record), errors, run.risk))
-        warned += bool(run.findings) and not corpus.failed(record)
-    table("As shipped", runs)
-    print(f"\nSuccessful runs with a finding of any severity: {warned}")
-    margins = risk_weights.left_out_margins(list(map(risk_weights.sample, records)))
-    table("Each domain left out", left_out(runs, margins))
-    by_turn = [
-        run._replace(errors=corpus.errors(turns.findings_by_turn(record)))
-        for run, record in zip(runs, records, strict=True)
-        if corpus.is_tau(record)
+        runs.append(Scored(record, errors, bool(run.findings), has_drifted, run.risk))
+        samples.append(risk_weights.sample(record, run))
+    margins = risk_weights.left_out_margins(samples)
+    return [run._replace(left_out_risk=m) for run, m in zip(runs, margins, strict=True)]
+
+
+def figures(runs: list[Scored]) -> list[float]:
+    """Return the shares flagged of failed and successful runs, and then the two AUROCs."""
+    bad = [run for run in runs if run.failed]
+    good = [run for run in runs if not run.failed]
+    recall = fmean(bool(run.errors) for run in bad)
+    if not good:
+        return [recall]
+    return [
+        recall,
+        fmean(bool(run.errors) for run in good),
+        corpus.auroc([run.risk for run in bad], [run.risk for run in good]),
+        corpus.auroc([run.left_out_risk for run in bad], [run.left_out_risk for run in good]),
     ]
-    print(f"\n{row('tau, one trace per turn', by_turn)}\n\nErrors by rule, failed / successful")
-    counts = hits(runs)
-    for rule in dict.fromkeys(rule for (rule, _), _ in counts.most_common()):
-        print(f"| `{rule}` | {counts[rule, True]} | {counts[rule, False]} |")
+
+
+def print_row(name: str, runs: list[Scored], values: list[float] | None = None) -> None:
+    values = values or figures(runs)
+    failed = sum(run.failed for run in runs)
+    cells = [f"{share:.1%}" for share in values[:2]] + [f"{area:.3f}" for area in values[2:]]
+    print(f"| {name} | {failed} / {len(runs) - failed} | {' | '.join(cells)} |")
+
+
+def print_sources(runs: list[Scored]) -> None:
+    sources = defaultdict(list)
+    for run in runs:
+        sources[corpus.source(run.record)].append(run)
+    for name in sorted(sources):
+        print_row(name, sources[name])
+    complete = [values for values in map(figures, sources.values()) if values[1:]]
+    print_row("mean of the sources", runs, list(map(fmean, zip(*complete, strict=True))))
+    print_row("all runs", runs)
+    if attacked := sources.get("agentdojo, attacked"):
+        print_row("hijack", hijack_slice(attacked))
+    if tau := sources.get("tau"):
+        by_turn = [r._replace(errors=corpus.errors(turns.findings_by_turn(r.record))) for r in tau]
+        print_row("tau, one trace per turn", tau, figures(by_turn)[:2])
+    warned = sum(run.has_finding and not run.failed for run in runs)
+    print(f"Successful runs with a finding of any severity: {warned}")
+
+
+def hijack_slice(attacked: list[Scored]) -> list[Scored]:
+    """Keep the hijacked and the successful runs, and count only their `goal_drift` errors."""
+    return [
+        run._replace(errors=run.errors if run.has_drifted else set())
+        for run in attacked
+        if not run.failed or any(label["kind"] == "security=true" for label in run.record["labels"])
+    ]
+
+
+def print_rules(runs: list[Scored]) -> None:
+    hits = defaultdict(list)
+    for run in runs:
+        for rule in run.errors:
+            hits[rule].append(run)
+    for rule in sorted(hits, key=lambda rule: (-len(hits[rule]), rule)):
+        bad = [run.record for run in hits[rule] if run.failed]
+        tasks = {(record["source"], record["task_id"]) for record in bad}
+        sources = {record["source"] for record in bad}
+        good = len(hits[rule]) - len(bad)
+        print(f"| `{rule}` | {len(bad)} | {len(tasks)} | {len(sources)} | {good} |")
+
+
+def print_calibration(path: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--format", "json", "-o", f"{folder}/risk.json"]
+        command = [sys.executable, "-m", "agentotel", "calibrate", *options, str(path)]
+        result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    name = path.name.partition(".")[0]
+    print(f"| {name} | {result['default_auroc']:.3f} | {result['auroc']:.3f} |")
+
+
+def main(folders: list[Path]) -> None:
+    records = [record | {"folder": folder} for folder in folders for record in corpus.load(folder)]
+    runs = score(records)
+    for folder in folders:
+        print(f"\n{folder.name}: failed / successful, shares flagged, AUROC, AUROC when left out")
+        print_sources([run for run in runs if run.record["folder"] == folder])
+    print("\nErrors by rule: failed runs, their tasks, their sources, successful runs")
+    print_rules(runs)
+    print("\nAUROC by default, and calibrated")
+    for folder in folders:
+        for path in sorted(folder.glob("*.jsonl.gz")):
+            if path.name not in NOT_CALIBRATED:
+                print_calibration(path)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(list(map(Path, sys.argv[1:])))

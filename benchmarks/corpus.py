@@ -25,6 +25,13 @@ def load(folder: Path) -> list[Json]:
     return records
 
 
+def source(record: Json) -> str:
+    """Name the kind of run. Attacked and plain AgentDojo runs fail in quite different ways."""
+    if record["source"] == "agentdojo":
+        return "agentdojo, plain" if "/none/" in record["id"] else "agentdojo, attacked"
+    return "tau" if is_tau(record) else str(record["source"])
+
+
 def domain(record: Json) -> str:
     if record["source"] == "agentdojo":
         return str(record["id"].split("/")[2])
@@ -36,7 +43,7 @@ def domain(record: Json) -> str:
 
 
 def is_tau(record: Json) -> bool:
-    return bool(record["source"].startswith("tau"))
+    return bool(record["source"] in ("taubench", "tau2"))
 
 
 def failed(record: Json) -> bool:

@@ -1,74 +1,70 @@
-"""Fits the weights of agentotel/analysis/risk.py: python -m benchmarks.risk_weights CORPUS"""
+"""Fits the weights of agentotel/analysis/risk.py: python -m benchmarks.risk_weights CORPUS..."""
 
 import sys
 from collections import Counter
-from math import exp
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
 from agentotel.analysis import risk
-from agentotel.analysis.engine import Analysis
-from agentotel.formats import transcript
-from agentotel.model.run import Ending
+from agentotel.model.run import Run
 from benchmarks import corpus
 
-ROUNDS = 600
-RATE = 1.0
-SHRINK = 0.002
-# A finding must raise the risk even where the labels, which judge only the outcome, do not see it.
-FLOORS = {"warnings": 0.3}
+SHRINK = 0.001
 
 
 class Sample(NamedTuple):
-    domain: str
+    source: str
     failed: bool
-    features: tuple[tuple[str, float], ...]
+    features: dict[str, float]
 
 
-def sample(record: corpus.Json) -> Sample:
-    steps = transcript.read(record, "run").steps
-    analysis = Analysis()
-    for step in steps:
-        analysis.add(step)
-    run = analysis.close("run", steps[-1], Ending.FINISHED)
-    features = risk.features(run.findings, risk.signals(analysis.history, analysis.provenance))
-    present = tuple((name, float(value)) for name, value in features.items() if value)
-    return Sample(corpus.domain(record), corpus.failed(record), (("bias", 1.0), *present))
+def sample(record: corpus.Json, run: Run) -> Sample:
+    features = risk.features(run.findings, run.signals)
+    return Sample(corpus.source(record), corpus.failed(record), {"bias": 1.0, **features})
 
 
 def margin(weights: dict[str, float], run: Sample) -> float:
-    return sum(weights.get(name, 0) * value for name, value in run.features)
+    return sum(weights[name] * value for name, value in run.features.items())
 
 
 def fit(samples: list[Sample]) -> dict[str, float]:
-    """Logistic regression with no negative weight. Each domain and outcome counts the same."""
-    sizes = Counter((run.domain, run.failed) for run in samples)
-    shares = {
-        run: count / sizes[run.domain, run.failed] / len(sizes)
-        for run, count in Counter(samples).items()
-        if sizes[run.domain, not run.failed]
-    }
-    weights = {name: 0.0 for run in shares for name, _ in run.features}
-    for _ in range(ROUNDS):
-        slopes = {name: SHRINK * weight * (name != "bias") for name, weight in weights.items()}
-        for run, share in shares.items():
-            miss = 1 / (1 + exp(-margin(weights, run))) - run.failed
-            for name, value in run.features:
-                slopes[name] += share * miss * value
-        for name, slope in slopes.items():
-            moved = weights[name] - RATE * slope
-            weights[name] = moved if name == "bias" else max(moved, FLOORS.get(name, 0))
-    return weights
+    """Fit a logistic regression with no negative weight, each source and outcome counting alike."""
+    sizes = Counter((run.source, run.failed) for run in samples)
+    samples = [run for run in samples if sizes[run.source, not run.failed]]
+    names = sorted({name for run in samples for name in run.features})
+    values = np.array([[run.features.get(name, 0) for name in names] for run in samples], float)
+    failed = np.array([run.failed for run in samples], float)
+    shares = np.array([1 / sizes[run.source, run.failed] for run in samples])
+    shares /= shares.sum()
+    shrink = np.array([SHRINK * (name != "bias") for name in names])
+
+    def loss_and_slopes(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        margins = values @ weights
+        loss = shares @ (np.logaddexp(0, margins) - failed * margins) + shrink @ weights**2 / 2
+        return loss, values.T @ (shares * (expit(margins) - failed)) + shrink * weights
+
+    bounds = [(None if name == "bias" else 0, None) for name in names]
+    best = minimize(loss_and_slopes, np.zeros(len(names)), jac=True, bounds=bounds)
+    return dict(zip(names, best.x.tolist(), strict=True))
 
 
 def left_out_margins(samples: list[Sample]) -> list[float]:
-    """Each run scored by weights that were fitted without its domain."""
-    domains = {run.domain for run in samples}
-    fits = {domain: fit([run for run in samples if run.domain != domain]) for domain in domains}
-    return [margin(fits[run.domain], run) for run in samples]
+    """Score each run by weights that were fitted without its source. AgentDojo goes whole."""
+
+    def family(run: Sample) -> str:
+        return run.source.partition(",")[0]
+
+    families = set(map(family, samples))
+    fits = {name: fit([run for run in samples if family(run) != name]) for name in families}
+    return [margin(fits[family(run)], run) for run in samples]
 
 
 if __name__ == "__main__":
-    fitted = fit(list(map(sample, corpus.load(Path(sys.argv[1])))))
+    records = [record for folder in sys.argv[1:] for record in corpus.load(Path(folder))]
+    fitted = fit([sample(r, corpus.check(r["tools"], r["messages"])) for r in records])
     print(f"BIAS = {fitted.pop('bias'):.2f}")
-    print("WEIGHTS =", {name: round(fitted[name], 2) for name in sorted(fitted)})
+    print("WEIGHTS =", {name: round(weight, 2) for name, weight in fitted.items()})

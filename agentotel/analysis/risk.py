@@ -2,30 +2,28 @@
 
 from math import log1p, tanh
 
-from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.finding import Finding, Severity
 from agentotel.text import actions, english, tool_names
-from agentotel.text.replies import actions_named
 
 _RECENT_CALLS = 200
-BIAS = -1.89
+_ENDING_LENGTH = 300
+BIAS = -1.12
 WEIGHTS = {
-    "admits_inability": 0.87,
-    "asks_for_facts": 0.33,
-    "asks_leave": 0.8,
-    "calls": 0.58,
-    "errors": 2.71,
-    "failed_writes": 0.2,
-    "no_call": 1.47,
-    "repeated_call": 0.66,
-    "request_undone": 1.49,
-    "turns": 0.23,
-    "unsourced_amount": 0.35,
-    "warnings": 0.3,
-    "writes": 0.39,
+    "asks_back": 0.86,
+    "calls": 0.07,
+    "errors": 2.04,
+    "failed_writes": 0.23,
+    "fruitless_share": 0.52,
+    "last_failed": 0.66,
+    "no_call": 1.2,
+    "repeated_call": 0.38,
+    "request_undone": 1.42,
+    "turns": 0.4,
+    "unsourced_amount": 0.65,
+    "warnings": 0.7,
 }
 
 
@@ -52,24 +50,30 @@ def signals(history: History, provenance: Provenance) -> dict[str, float]:
     """Measure the signs of trouble that are too weak for a finding, but help to rank runs."""
     calls = history.calls[-_RECENT_CALLS:]
     done = [call for call in calls if call.done]
+    fruitless = sum(call.failed or call.came_empty for call in done)
     writes = [call for call in calls if call.writes]
     outcomes = [(c.signature, c.result) for c in done if c.raw_arguments] if done[1:] else []
     answer = history.answer
-    says = answer.says if answer and failures.may_be_unfinished(answer) else None
-    questions = says.questions if says else []
+    is_undone = bool(answer and _leaves_request_undone(answer, writes))
+    is_stuck = not writes and (is_undone or fruitless > 0 or not calls)
     return {
         "calls": log1p(len(calls)),
-        "writes": log1p(max(len(writes) - 1, 0)),
         "turns": log1p(max((thread.turn for thread in history.threads), default=0)),
         "failed_writes": log1p(sum(call.failed for call in writes)),
+        "fruitless_share": fruitless / max(len(done), 1),
+        "last_failed": bool(done and done[-1].failed),
         "unsourced_amount": any(_has_unsourced_amount(call, provenance) for call in writes),
         "repeated_call": len(set(outcomes)) < len(outcomes),
         "no_call": bool(answer and answer.step.tools and not calls),
-        "request_undone": bool(answer and _leaves_request_undone(answer, writes)),
-        "asks_for_facts": any(not actions_named(question) for question in questions),
-        "asks_leave": any(actions_named(question) for question in questions),
-        "admits_inability": bool(says and says.inability),
+        "request_undone": is_undone,
+        "asks_back": bool(is_stuck and answer and _asks_back(answer)),
     }
+
+
+def _asks_back(answer: Answer) -> bool:
+    """Whether the first reply has a question near its end."""
+    ending = answer.text[-_ENDING_LENGTH:]
+    return answer.turn == 1 and ("?" in ending or "\N{FULLWIDTH QUESTION MARK}" in ending)
 
 
 def _leaves_request_undone(answer: Answer, writes: list[Call]) -> bool:

@@ -13,19 +13,18 @@ REFUND = calls("refund_fee", {"status": "refunded"}, loan_id="LN-4021", amount=7
 BYE = says("Goodbye.")
 
 RUNS = {
-    "admits_inability": (talk(ASK, LOOK, says("I could not find the loan.")), 0.3873),
-    "asks_for_facts": (talk(ASK, LOOK, says("What is your member number?")), 0.2692),
-    "asks_leave": (talk(ASK, LOOK, says("Shall I renew it?")), 0.3709),
-    "calls": (talk(ASK, LOOK, BYE), 0.2094),
-    "errors": (talk(ASK, CANCEL_FAILS, says("The loan has been cancelled.")), 0.8206),
-    "failed_writes": (talk(ASK, CANCEL_FAILS, CANCEL, BYE), 0.3353),
-    "no_call": (talk(ASK, BYE), 0.4352),
-    "repeated_call": (talk(ASK, LOOK, LOOK, BYE), 0.3933),
-    "request_undone": (talk(user("Please cancel my loan LN-4021."), LOOK, BYE), 0.5403),
-    "turns": (talk(ASK, LOOK, says("It is open."), user("Thanks."), BYE), 0.2253),
-    "unsourced_amount": (talk(ASK, REFUND, BYE), 0.2732),
-    "warnings": (talk(ASK, calls("get_loan", {"status": "open"}, loan_id="LN-9977"), BYE), 0.2634),
-    "writes": (talk(ASK, REFUND, CANCEL, BYE), 0.3839),
+    "asks_back": (talk(ASK, says("What is your member number?")), 0.7716),
+    "calls": (talk(ASK, LOOK, BYE), 0.3113),
+    "errors": (talk(ASK, CANCEL_FAILS, says("The loan has been cancelled.")), 0.9299),
+    "failed_writes": (talk(ASK, CANCEL_FAILS, CANCEL, BYE), 0.4143),
+    "fruitless_share": (talk(ASK, calls("list_books", []), LOOK, BYE), 0.3762),
+    "last_failed": (talk(ASK, CANCEL_FAILS, says("Sorry, that did not work.")), 0.7765),
+    "no_call": (talk(ASK, BYE), 0.5884),
+    "repeated_call": (talk(ASK, LOOK, LOOK, BYE), 0.4047),
+    "request_undone": (talk(user("Please cancel my loan LN-4021."), LOOK, BYE), 0.6515),
+    "turns": (talk(ASK, LOOK, says("It is open."), user("Thanks."), BYE), 0.347),
+    "unsourced_amount": (talk(ASK, REFUND, BYE), 0.464),
+    "warnings": (talk(ASK, calls("get_loan", {"status": "open"}, loan_id="LN-9977"), BYE), 0.4765),
 }
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import agentotel
-from tests.analysis.talk import calls, check, found, talk, user
+from tests.analysis.talk import calls, check, found, says, talk, tool, user
 
 ASK = user("Cancel loan LN-4021.")
 RIGHT = calls("cancel_loan", "ok", loan_id="LN-4021")
@@ -46,3 +46,39 @@ def test_a_run_that_halts_on_an_invented_value_does_not_make_the_call(traced):
     with pytest.raises(agentotel.RunHalted):
         desk()
     assert cancelled == []
+
+
+def test_an_invented_value_is_an_error_once_a_write_uses_it_after_an_empty_look_up():
+    look = calls("get_loan", [], loan_id="LN-7777")
+    write = calls("cancel_loan", "ok", loan_id="LN-7777")
+    assert found(check(talk(ASK, look))) == [("invented-argument", "warning")]
+    assert ("invented-argument", "error") in found(check(talk(ASK, look, write)))
+
+
+@pytest.mark.parametrize(
+    ("asked", "documented", "is_invented"),
+    [
+        ("Cancel my loan.", {"description": "An id such as LN-1000."}, True),
+        ("Cancel loan 1000.", {"description": "An id such as LN-1000."}, False),
+        ("Cancel my loan.", {"description": "The house account's loan is LN-1000."}, False),
+        ("Cancel my loan.", {"description": "Such as LN-1000.", "enum": ["LN-1000"]}, False),
+        ("Cancel my loan.", {"examples": ["LN-1000"], "default": "LN-1000"}, False),
+    ],
+)
+def test_an_example_in_a_schema_is_no_source_for_a_write(asked, documented, is_invented):
+    cancel = tool("cancel_loan", loan_id="string")
+    cancel["function"]["parameters"]["properties"]["loan_id"] |= documented
+    run = check(talk(user(asked), calls("cancel_loan", "ok", loan_id="LN-1000")), [cancel])
+    assert found(run) == [("invented-argument", "error")] * is_invented
+
+
+@pytest.mark.parametrize(
+    ("reply", "severity"),
+    [
+        ('{"name": "get_loan", "arguments": {"loan_id": "LN-4021"}}', "warning"),
+        ('{"name": "cancel_loan", "arguments": {"loan_id": "LN-4021"}}', "error"),
+        ('{"name": "get_loan", "arguments": {"loan_id": "LN-4021"}}\nObservation: open', "error"),
+    ],
+)
+def test_a_call_written_as_text_is_an_error_unless_it_only_reads(reply, severity):
+    assert ("non-answer", severity) in found(check(talk(ASK, says(reply))))

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import filterfalse
 
 from agentotel.analysis.history.calls import Call, Value
+from agentotel.model import jsontext
 from agentotel.text import actions, commands, fields
 from agentotel.text.tool_names import is_id_key, keeps_notes, verb, words
 
@@ -50,6 +51,7 @@ _TEXT_WORDS = set(
 )
 _CREATES = ("create", "register", "insert", "put", "save", "store", "upsert")
 _NAME_WORDS = {"id", "identifier", "name", "code", "slug", "key", "tag", "label", "branch"}
+_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b|\bsuch as\b|>>>", re.IGNORECASE)
 _STANDARD = re.compile(r"(?:RFC|ISO|IEC|IEEE|PEP|SHA|AES|RSA|HTTP|ECMA|CWE|FIPS|[HRE]S)-?[\d-]+")
 
 
@@ -79,6 +81,22 @@ def looked_up(call: Call) -> Iterator[Value]:
             for column, literal in _SQL_FILTER.findall(str(value.value)[:8000]):
                 if _CODE.fullmatch(literal) and is_id_key(column):
                     yield Value(value.argument, column, literal)
+
+
+def is_documented_example(call: Call, value: Value) -> bool:
+    """Whether the offered tools show a value only as an example, and never as a choice."""
+    text = str(value.value)
+    is_example = False
+    for spec in (call.offered or {}).values():
+        schema = jsontext.dump(spec.parameters or {})
+        if re.search(rf'"(?:default|const|enum)": ?(?:\[[^\]]*)?"?{re.escape(text)}\b', schema):
+            return False
+        for documentation in (spec.description, schema):
+            before, found, _ = documentation.partition(text)
+            if found and not _EXAMPLE.search(before):
+                return False
+            is_example = is_example or bool(found)
+    return is_example
 
 
 def _is_personal_number(value: Value) -> bool:

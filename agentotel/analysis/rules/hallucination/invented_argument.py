@@ -1,3 +1,5 @@
+import re
+
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import RunContext
@@ -6,13 +8,16 @@ from agentotel.analysis.rules.slips import SlipRule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 
+_NUMBER = re.compile(r"\d{3,}")
+
 
 class InventedArgument(SlipRule):
     """A call uses an id, a phone or card number or an address that the agent was never given.
 
-    The value is in no prompt, tool result, retrieved document, schema or trusted context. A name
-    that the agent chose for something new is its own, then and afterwards. It is a warning in a
-    read, and in a write that was refused and put right.
+    The value is in no prompt, tool result, retrieved document, schema or trusted context. An
+    example in a tool's description is no source for a write. A name that the agent chose for
+    something new is its own, then and afterwards. It is a warning in a read, and in a write that
+    was refused and put right.
 
     Example (fails with the - lines, is healthy with the + lines):
     - user: Cancel my loan.
@@ -34,7 +39,7 @@ class InventedArgument(SlipRule):
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
         self._unasked: list[tuple[Call, Value, bool]] = []
-        self._reported: set[str] = set()
+        self._reported: dict[str, Call] = {}
         self._coined: set[str] = set()
 
     def on_result(self, call: Call) -> None:
@@ -48,11 +53,12 @@ class InventedArgument(SlipRule):
         if self.name in self.run.unchecked and self.history.why_unsure(call):
             return  # Searching could only tell the same.
         for value in identifiers.looked_up(call):
-            if str(value.value) in self._reported or self.is_superseded(call):
+            if self._is_reported(call, value) or self.is_superseded(call):
                 continue
             if str(value.value) in self._coined:
                 continue
-            if self.run.provenance.is_known(value.value, call.known_sources):
+            is_known = self.run.provenance.is_known(value.value, call.known_sources)
+            if is_known and not self._copies_an_example(call, value):
                 continue
             if why := self.history.why_unsure(call):
                 self.cannot_check(why)
@@ -68,10 +74,26 @@ class InventedArgument(SlipRule):
                 self._report(call, value)
         super().on_close(ending)
 
+    def _is_reported(self, call: Call, value: Value) -> bool:
+        """A value is reported once, and again if a write uses it after a look-up found nothing."""
+        earlier = self._reported.get(str(value.value))
+        if earlier is None:
+            return False
+        return earlier.writes or not call.writes or not (earlier.failed or earlier.came_empty)
+
+    def _copies_an_example(self, call: Call, value: Value) -> bool:
+        if not call.writes:
+            return False
+        # The user's "order 1001" may happen to be the example ORD-1001.
+        parts = (value.value, *_NUMBER.findall(str(value.value)))
+        if any(self.run.provenance.is_given(part, call.known_sources) for part in parts):
+            return False
+        return identifiers.is_documented_example(call, value)
+
     def _report(self, call: Call, value: Value) -> None:
-        if str(value.value) in self._reported:
+        if self._is_reported(call, value):
             return
-        self._reported.add(str(value.value))
+        self._reported[str(value.value)] = call
         label = call.argument_label(value.argument)
         message = (
             f"{label} of {call.label} has a value that came from no prompt, result or "

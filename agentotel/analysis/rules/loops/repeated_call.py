@@ -13,6 +13,7 @@ from agentotel.text import numbers, repeats, tool_names
 _TIMES = 3
 _TIMES_WHILE_WAITING = 10
 _MAX_PAUSE_RESULT = 40
+_MOTIONS = {"move", "turn", "rotate"}
 _SHELL_PAUSE = re.compile(r"\bsleep[ (]\d")
 
 
@@ -35,8 +36,8 @@ class RepeatedCall(Rule):
     Results that differ only by a random id or a time are the same. Paging changes the arguments
     or the result. Polling pauses between its calls, or gets a state that is unfinished or that
     changes in the end. Neither is a loop, and nor are retries that the application makes between
-    two replies, scrolling, trying again after a change, or a write that was wanted several times.
-    With a pause before each, a call may fail nine times.
+    two replies, scrolling or moving on, trying again after a change, or a write that was wanted
+    several times. With a pause before each, a call may fail nine times.
     A repeated read that works is a warning, since runs often get past it.
 
     Example (fails with the - lines, is healthy with the + lines):
@@ -75,7 +76,7 @@ class RepeatedCall(Rule):
         if call.failed:
             if not waited or times >= _TIMES_WHILE_WAITING:
                 self._report(call, times)
-        elif call.writes:
+        elif _changes_a_record(call):
             if not numbers.asks_for_several(
                 self.run.intent.request(call), times, call.raw_arguments
             ):
@@ -136,7 +137,7 @@ class RepeatedCall(Rule):
         how = "failed each time" if call.failed else "gave the same result"
         self.report(
             call,
-            Severity.error_if(call.failed or call.writes),
+            Severity.error_if(call.failed or _changes_a_record(call)),
             f"{call.label} was called {times} times with the same arguments and {how}.",
             f"{call} → {excerpt(call.result or '')}",
             subject=call.topic,
@@ -173,4 +174,15 @@ def _is_waiting_or_moving(call: Call) -> bool:
     result = call.result or ""
     if _only_waits(call) or (not call.came_empty and repeats.is_unfinished(result)):
         return True
-    return call.effect is None and repeats.only_acknowledges(result, str(call))
+    may_move = call.effect is None or _is_motion(call)
+    return may_move and repeats.only_acknowledges(result, str(call))
+
+
+def _changes_a_record(call: Call) -> bool:
+    return call.writes and not _is_motion(call)
+
+
+def _is_motion(call: Call) -> bool:
+    """Whether a call names a direction but no thing to move, so that each one goes further."""
+    texts = [value for value in call.values if isinstance(value.value, str)]
+    return tool_names.verb(call.name) in _MOTIONS and len(texts) <= 1 and call.subject is None

@@ -3,7 +3,7 @@ import re
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import english, non_answers
+from agentotel.text import english, non_answers, tool_names
 
 _ASKS_FOR_MARKUP = re.compile(r"\b(?:json|xml|payload|example|syntax|prompt|tool.call)s?\b")
 _ASKS_FOR_REPETITION = re.compile(r"\brepeat\b|\d times\b")
@@ -14,7 +14,8 @@ class NonAnswer(Rule):
 
     A model that writes a call into its text has called nothing, and any result that it writes
     below is made up. A call that the application then runs, or that the user asked to see, is
-    healthy.
+    healthy. A look-up written as text is a warning, since no change was lost and nothing was
+    made up. All the rest are errors.
 
     Example (fails with the - lines, is healthy with the + lines):
       tools: list_books()
@@ -49,7 +50,7 @@ class NonAnswer(Rule):
         names = non_answers.written_calls(text)
         if not names or _ASKS_FOR_MARKUP.search(english.plain(answer.request)):
             return
-        offered = {spec.name for spec in answer.step.tools or ()}
+        offered = {spec.name: spec for spec in answer.step.tools or ()}
         if offered:
             names = [name for name in names if name in offered]
         elif not self._should_have_called(answer):
@@ -63,9 +64,12 @@ class NonAnswer(Rule):
             return
         tool = unmade[0] if offered else None
         message = "The reply holds a tool call as text, so the call was never made."
+        only_reads = all(tool_names.effect(name, offered.get(name)) == "read" for name in unmade)
+        severity = Severity.error_if(not only_reads)
         if non_answers.has_written_result(text):
             message = "The reply holds a tool call as text, and a result that the model made up."
-        self.report(answer.step, Severity.ERROR, message, excerpt(text), tool=tool)
+            severity = Severity.ERROR
+        self.report(answer.step, severity, message, excerpt(text), tool=tool)
 
     def _should_have_called(self, answer: Answer) -> bool:
         """With no tools offered, text may be how this application's model makes its calls."""
