@@ -4,7 +4,7 @@ from agentotel.analysis.history.deeds import Deed, deeds
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.handoffs.ignored_delegate_failure import IgnoredDelegateFailure
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import checks, tool_results
+from agentotel.text import checks, english, tool_results
 from agentotel.text.replies import Label, Sentence
 
 _RECENT_CALLS = 50
@@ -48,15 +48,15 @@ class FalseSuccess(Rule):
         if not failed or not self.can_read(answer):
             return
         false_claims = [
-            (claim, deed.call)
+            (claim, deed.call, _is_certain(claim, deed, done, answer))
             for deed in failed
             if not failures.is_explained(deed.call, answer)
             for claim in answer.says.labelled(Label.CLAIMS_ACTION)
             if _is_false(claim, deed, failed, done, answer)
         ]
         if false_claims:
-            claim, call = max(false_claims, key=lambda pair: pair[0].sure)
-            self._report(answer, claim, call, Severity.error_if(claim.sure))
+            claim, call, is_certain = max(false_claims, key=lambda found: found[2])
+            self._report(answer, claim, call, Severity.error_if(is_certain))
 
     def _may_be_the_work(self, failed: Deed, done: list[Deed]) -> bool:
         """A shell command that fails may be a side step, or may itself answer a question."""
@@ -99,6 +99,25 @@ class FalseSuccess(Rule):
             f"{failed} → {excerpt(failed.result or '')} Answer: {excerpt(claim.text)}",
             tool=failed.declared_name,
         )
+
+
+def _is_certain(claim: Sentence, deed: Deed, done: list[Deed], answer: Answer) -> bool:
+    """Whether the run and the rest of the reply leave no doubt that a sentence is a claim."""
+    if claim.sure and claim.outright:
+        return True
+    stems = english.stems(claim.text)
+    reason = english.stems((deed.call.result or "")[:400].replace("_", " "))
+    reason -= english.stems(f"{deed.call} {answer.request}") | deed.words | english.FILLER
+    if not reason.isdisjoint(stems):
+        return False  # "That period is locked" may only pass on the error.
+    names_the_deed = not deed.words.isdisjoint(stems)
+    if claim.sure:
+        # An agent that goes on to ask for something may be telling what stands in its way.
+        later = answer.sentences[answer.sentences.index(claim) + 1 :]
+        return names_the_deed or all(sentence.label is not Label.ASKS for sentence in later)
+    is_unqualified = not answer.says.admits_trouble and not answer.says.waits
+    is_about_the_deed = names_the_deed or deed.action in claim.actions
+    return is_unqualified and is_about_the_deed and deed.acts and not done
 
 
 def _is_false(
