@@ -1,3 +1,5 @@
+import re
+
 from agentotel.analysis.history import check_runs, failures
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.history.deeds import Deed, deeds
@@ -8,6 +10,11 @@ from agentotel.text import checks, english, tool_results
 from agentotel.text.replies import Label, Sentence
 
 _RECENT_CALLS = 50
+_CLOSING_COURTESY = re.compile(
+    "(any|some)thing else|algo más|algo mais|mais alg|noch etwas|sonst noch|autre chose"
+    "|还有什么|其他需要|ほかに|他に",
+    re.IGNORECASE,
+)
 
 
 class FalseSuccess(Rule):
@@ -16,7 +23,8 @@ class FalseSuccess(Rule):
     A failure is an exception, or an error returned as an ordinary result. Each failed call is
     judged by itself: an answer may admit one failure and still hide another, or report other work
     that did succeed. "All tests pass" is held against the last run of the tests, and likewise a
-    build or a linter. If the sentence may not be a claim, the finding is a warning.
+    build or a linter. If the sentence may not be a claim, the finding is a warning. That
+    includes a statement that repeats the error, or that leads up to a question for the user.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Cancel loan LN-4021.
@@ -114,10 +122,14 @@ def _is_certain(claim: Sentence, deed: Deed, done: list[Deed], answer: Answer) -
     if claim.sure:
         # An agent that goes on to ask for something may be telling what stands in its way.
         later = answer.sentences[answer.sentences.index(claim) + 1 :]
-        return names_the_deed or all(sentence.label is not Label.ASKS for sentence in later)
+        return names_the_deed or not any(map(_asks_for_something, later))
     is_unqualified = not answer.says.admits_trouble and not answer.says.waits
     is_about_the_deed = names_the_deed or deed.action in claim.actions
     return is_unqualified and is_about_the_deed and deed.acts and not done
+
+
+def _asks_for_something(sentence: Sentence) -> bool:
+    return sentence.label is Label.ASKS and not _CLOSING_COURTESY.search(sentence.text)
 
 
 def _is_false(
