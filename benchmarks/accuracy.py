@@ -107,8 +107,12 @@ def print_calibration(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         options = ["--format", "json", "-o", f"{folder}/risk.json"]
         command = [sys.executable, "-m", "agentotel", "calibrate", *options, str(path)]
-        result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     name = path.name.partition(".")[0]
+    if done.returncode:
+        print(f"{name} was refused: {done.stderr.strip()}")
+        return
+    result = json.loads(done.stdout)
     print(f"| {name} | {result['default_auroc']:.3f} | {result['auroc']:.3f} |")
 
 
