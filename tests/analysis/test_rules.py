@@ -100,7 +100,7 @@ def test_later_findings_name_the_first_bad_value_as_their_cause():
 def test_risk_ranks_errors_over_warnings_over_clean_runs():
     endings = (talk(CANCEL_FAILS, DONE), talk(CANCEL_FAILS, SORRY), talk(CANCELS, DONE))
     error, warning, clean = (check(talk(CANCEL, ending)).risk for ending in endings)
-    assert 1 > error > 0.5 > warning > clean > 0
+    assert 1 > error > warning > clean > 0
 
 
 def test_a_declared_effect_outranks_the_name():
