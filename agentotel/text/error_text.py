@@ -9,9 +9,10 @@ _ERROR_OPENING = re.compile(
         (?:(?:tool|api|input|validation|internal|server|execution|unexpected|fatal|mcp)\ ){0,3}
             (?:error|exception|failure|failed)
             (?:\s*[:!\]>\n-]|\.?$|\ (?:-?\d+|in|while|when|code|occurred|to|with|\w+ing)\b)
-        | (?:fehler|erreur|erro|错误|錯誤|エラー|오류)\s?[:\uff1a]
+        | (?:fehler|erreur|erro|错误|錯誤|エラー|오류)(?:\ \d{3})?\s?[:\uff1a]
         | [\w.]+(?:error|exception)\s*[:()] | \w+\.(?:errors|exc)\.\w+[:)]
         | (?-i:[A-Z]\w+(?:Error|Exception)|E(?:CONN|NO|ACCES|PERM|TIMEDOUT)[A-Z]*)$
+        | (?:\w+(?:\.|::))+\w+(?:error|exception)(?::|$) | \w+(?:error|exception)\ [45]\d\d\b
         | (?:errno|winerror)\ -?\d
         | (?-i:E[A-Z]{4,12}):\ [a-z] | ora-\d{5}: | \d+\ validation\ errors?\ for
         | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred | something\ went\ wrong

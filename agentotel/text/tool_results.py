@@ -24,6 +24,7 @@ _ENVELOPE_KEYS.update(
     """result type body text errors headers data content title requestid traceid correlationid
     timestamp hint retryable retryafter documentationurl meta iserror structuredcontent""".split()
 )
+_ERROR_FIELD = re.compile(r"(?:user|field|validation)errors|err(?:or)?(?:code|messages)|fault")
 _TEXT_KEYS = ("message", "msg", "detail", "result", "output")
 # A record of something that failed (a job, a payment, a line of a log) has one of these.
 _RECORD_KEYS = {"id", "status", "state", "level"}
@@ -85,6 +86,8 @@ def write_was_refused(result: str, tool: str, arguments: str) -> bool:
     if not isinstance(fields, dict):
         return isinstance(fields, str) and error_text.refuses(fields, request)
     for key, value in fields.items():
+        if _holds_errors(key, value) and "id" not in fields:
+            return True
         if value is False and _names_the_deed(key, tool) and "false" not in arguments:
             return "id" not in fields  # With an id, the thing was there already.
         if not isinstance(value, str):
@@ -92,9 +95,25 @@ def write_was_refused(result: str, tool: str, arguments: str) -> bool:
         is_state = not _STATE_WORDS.isdisjoint(tool_names.words(key)[-1:])
         if is_state and value.lower() in _REFUSED_STATES:
             return not error_text.was_asked_for(value.lower(), request)
-        if key in _TEXT_KEYS and len(fields) == 1:
+        if key in _TEXT_KEYS and fields.keys() <= {key, "code"}:
             return error_text.refuses(value, request)
     return False
+
+
+def is_bare_refusal(result: str, tool: str, arguments: str) -> bool:
+    """Whether a tool that may be a write answered with a refusal, and with no record to read."""
+    if len(result) > _MAX_EMPTY_LENGTH or not result.startswith("{"):
+        return False
+    fields = structure.parse(result)
+    is_bare = isinstance(fields, dict) and len(fields) <= 2 and "id" not in fields
+    return is_bare and write_was_refused(result, tool, arguments)
+
+
+def _holds_errors(key: str, value: Any) -> bool:
+    """Whether a field such as `userErrors` or `errcode` has something in it."""
+    if not _ERROR_FIELD.fullmatch(_plain(key)) or value in _NO_ERROR:
+        return False
+    return not (isinstance(value, str) and value.lower() in ("ok", "success"))
 
 
 def _names_the_deed(key: str, tool: str) -> bool:

@@ -517,6 +517,8 @@ class History:
         if result and not call.failed and call.writes:
             arguments = call.raw_arguments or ""
             call.failed = tool_results.write_was_refused(result, call.name, arguments)
+        elif result and not call.failed and call.effect is None:
+            call.failed = tool_results.is_bare_refusal(result, call.name, call.raw_arguments or "")
         call.came_empty = tool_results.is_empty(result or "-")
         event = Event.EARLIER_RESULT if call.context else Event.RESULT
         yield event, call
