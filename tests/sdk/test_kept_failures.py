@@ -46,7 +46,8 @@ def test_only_a_failed_run_is_kept_whole_masked_and_private(traced, folder):
     threads = set()
 
     def redact(text):
-        threads.add(threading.current_thread())
+        if "MARK" in text:  # An error code is checked as its step ends.
+            threads.add(threading.current_thread())
         return text.replace("Ada", "[name]")
 
     agentotel.init(redact=redact)
