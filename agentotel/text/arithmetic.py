@@ -67,9 +67,13 @@ def unexplained(
         factor = 1e3 if suffix in "kK" else 1e6
         known.append(float(digits) * factor)
     left = list(unknown)
-    # A total may come before its parts, so a second pass settles more.
+    known_when_tried: dict[Figure, int] = {}
+    # A total may come before its parts, so a second pass settles more, if more is known by then.
     for figure in unknown * 2:
-        if figure in left and (
+        if figure not in left or known_when_tried.get(figure) == len(known):
+            continue
+        known_when_tried[figure] = len(known)
+        if (
             _follows_from_dialogue(figure, known, f"{figure.text}%" in dialogue)
             or any(_follows_from_column(figure, column, known) for column in table() if column)
             or any(_follows_from_cents(figure, column) for column in table() if column)

@@ -68,6 +68,15 @@ class Source:
     def numbers(self) -> arithmetic.Pool:
         return arithmetic.Pool(numbers.numbers(self.text))
 
+    @lazy
+    def columns(self) -> list[list[float]]:
+        return numbers.columns(self.fields)
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether `columns` has been worked out already."""
+        return "columns" in vars(self)
+
     def echoes(self, folded: str) -> bool:
         """A result that repeats its own call's argument is no source for it."""
         call = self.call
@@ -120,7 +129,7 @@ class Sources:
         self.missing: UncheckedReason | None = None
         """Why the agent may have known more than is here."""
         self.has_request = False
-        self._step_limit = self._room = step_limit
+        self.step_limit = self._room = step_limit
         self._index: defaultdict[bytes, list[Source]] = defaultdict(list)
         self._indexed = 0
         self._offset = 0
@@ -136,7 +145,7 @@ class Sources:
         return self._by_origin[origin]
 
     def next_step(self) -> None:
-        self._room = self._step_limit
+        self._room = self.step_limit
 
     def miss(self, why: UncheckedReason, when: object = True) -> None:
         if when and self.missing is None:
@@ -158,7 +167,7 @@ class Sources:
 
     def _extend_index(self) -> None:
         """Index a step's share of the backlog. What is left is scanned until its turn comes."""
-        share = self._step_limit // _INDEX_SLOWNESS
+        share = self.step_limit // _INDEX_SLOWNESS
         while share > 0 and self._indexed < len(self.all):
             source = self.all[self._indexed]
             boundary = _SEPARATOR.search(source.folded, self._offset + share)

@@ -3,6 +3,7 @@
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.provenance import identifiers, places
+from agentotel.analysis.provenance.budget import Budget
 from agentotel.analysis.provenance.matching import Lineage
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.model import jsontext
@@ -35,14 +36,17 @@ class ProvenanceExport:
 
     def of_run(self) -> list[Attribution]:
         calls = (call for call in self._history.calls if not call.context)
-        found = [entry for call in calls for entry in self._of_call(call, call.step)]
+        found = []
+        for call in calls:
+            found += self._of_call(call, call.step, self._provenance.new_budget())
         return found + self.of_answer()
 
     def of_step(self, step: Step) -> list[Attribution]:
         """Attribute the arguments of the calls that the latest step asked for or ran."""
         recent = self._history.calls[-_RECENT_CALLS:]
         own = (c for c in recent if (c.step is step or c.execution is step) and not c.context)
-        return [entry for call in own for entry in self._of_call(call, step)]
+        budget = self._provenance.new_budget()
+        return [entry for call in own for entry in self._of_call(call, step, budget)]
 
     def of_answer(self) -> list[Attribution]:
         answer = self._history.answer
@@ -51,13 +55,14 @@ class ProvenanceExport:
         known = answer.known_sources
         text = answer.statements
         ids = identifiers.in_text(text)[:_MAX_VALUES]
-        amounts = self._provenance.of_figures(numbers.amounts(text), answer.text, known)
+        budget = self._provenance.new_budget()
+        amounts = self._provenance.of_figures(numbers.amounts(text), answer.text, known, budget)
         stated = [("id", value, self._provenance.trace(value, known)) for value in ids]
         stated += [("figure", figure.text, lineage) for figure, lineage in amounts.items()]
         unsure = self._history.sources.missing is not None
         return [self._entry(answer.step, "", *claim, unsure) for claim in stated]
 
-    def _of_call(self, call: Call, step: Step) -> list[Attribution]:
+    def _of_call(self, call: Call, step: Step, budget: Budget) -> list[Attribution]:
         if call.spec:
             self._learn(call.spec)
         if call.offered and call.offered is not self._offered:
@@ -67,13 +72,14 @@ class ProvenanceExport:
         tool = call.name if call.is_declared else _UNDECLARED
         unsure = self._history.why_unsure(call) is not None
         arguments = call.raw_arguments or ""
+        known = call.known_sources
         return [
             self._entry(
                 step,
                 tool,
                 value.argument if call.declares(value.argument) else _UNDECLARED,
                 str(value.value),
-                self._provenance.explain(value.value, call.known_sources, value.key, arguments),
+                self._provenance.explain(value.value, known, value.key, arguments, budget),
                 unsure,
             )
             for value in call.values[:_MAX_VALUES]

@@ -5,6 +5,7 @@ from functools import cache
 from itertools import islice
 
 from agentotel.analysis.history.sources import Origin, Source, Sources, fold
+from agentotel.analysis.provenance.budget import Budget, OverBudget
 from agentotel.analysis.provenance.matching import (
     PLAIN_BASES,
     Lineage,
@@ -23,6 +24,7 @@ _PHONE = re.compile(r"(?:\+|0[1-9])[\d ().-]{8,20}")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
 NOWHERE = Lineage(Basis.NOWHERE)
+UNKNOWN = Lineage(Basis.UNKNOWN)
 
 
 class Provenance:
@@ -31,6 +33,9 @@ class Provenance:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._known: dict[tuple[str, int, str], Lineage] = {}
+
+    def new_budget(self) -> Budget:
+        return Budget(self._sources.step_limit)
 
     def trace(self, value: str | int | float, before: int, key: str = "") -> Lineage:
         """Return the firmest source of a value, among the first `before` sources.
@@ -49,7 +54,9 @@ class Provenance:
         found = filter(None, (locate(s, folded, key) for s in islice(results, _MAX_SOURCES)))
         return next((lineage for lineage in found if lineage.basis is Basis.FIELD), NOWHERE)
 
-    def explain(self, value: str | int | float, before: int, key: str, arguments: str) -> Lineage:
+    def explain(
+        self, value: str | int | float, before: int, key: str, arguments: str, budget: Budget
+    ) -> Lineage:
         """Trace an argument for a reader, who is also told of sums and of weak matches."""
         lineage = self.trace(value, before, key)
         if lineage.basis is Basis.USER and lineage.weak:
@@ -65,8 +72,11 @@ class Provenance:
                 return rounded
             # Some sum gives any small number, so a weak match in a field says more.
             is_open = lineage.basis is not Basis.FIELD
-            if is_open and not self._unexplained([figure], arguments, before):
-                return Lineage(Basis.COMPUTED, weak=is_small(text))
+            try:
+                if is_open and not self._unexplained([figure], arguments, before, budget):
+                    return Lineage(Basis.COMPUTED, weak=is_small(text))
+            except OverBudget:
+                return UNKNOWN if lineage is NOWHERE else lineage
         if lineage is NOWHERE and text.strip():
             # The agent wrote it first, and a tool then gave it back.
             echo = self.field_of(value, before, key)
@@ -74,12 +84,18 @@ class Provenance:
                 return echo._replace(weak=True)
         return lineage
 
-    def of_figures(self, stated: list[Figure], text: str, before: int) -> dict[Figure, Lineage]:
+    def of_figures(
+        self, stated: list[Figure], text: str, before: int, budget: Budget | None = None
+    ) -> dict[Figure, Lineage]:
         """Trace the figures of one text, each of which may be worked out from the others."""
         held = {figure: self._locate_figure(figure, before) for figure in stated}
         unknown = [figure for figure in stated if held[figure] is None]
         found = dict.fromkeys(unknown, Lineage(Basis.COMPUTED))
-        found |= dict.fromkeys(self._unexplained(unknown, text, before), NOWHERE)
+        try:
+            left = self._unexplained(unknown, text, before, budget or Budget())
+            found |= dict.fromkeys(left, NOWHERE)
+        except OverBudget:
+            found = dict.fromkeys(unknown, UNKNOWN)
         return {figure: lineage or found[figure] for figure, lineage in held.items()}
 
     def _locate_figure(self, figure: Figure, before: int) -> Lineage | None:
@@ -95,9 +111,12 @@ class Provenance:
         return None
 
     def unsourced(self, stated: list[Figure], text: str, before: int) -> list[Figure]:
-        """Return the figures that come from nowhere, without the cost of locating the others."""
+        """Return the figures that come from nowhere, without the cost of locating the others.
+
+        Raises `OverBudget` if that takes more arithmetic than a step may do.
+        """
         unknown = [figure for figure in stated if not self._is_figure_held(figure, before)]
-        return self._unexplained(unknown, text, before)
+        return self._unexplained(unknown, text, before, self.new_budget())
 
     def _is_figure_held(self, figure: Figure, before: int) -> bool:
         """Whether any source has the digits of a figure, or of one that rounds to it."""
@@ -110,15 +129,20 @@ class Provenance:
             for scale in (1, 100, 0.01)
         )
 
-    def _unexplained(self, unknown: list[Figure], text: str, before: int) -> list[Figure]:
+    def _unexplained(
+        self, unknown: list[Figure], text: str, before: int, budget: Budget
+    ) -> list[Figure]:
         if not unknown:
             return []
         recent = self._recent(before)
         talk = [s.text for s in recent if s.origin in (Origin.USER, Origin.EARLIER_REPLY)]
         results = [source for source in recent if source.origin not in PLAIN_BASES]
+        dialogue = " ".join([*talk, text])
+        budget.spend_on_figures(len(unknown), dialogue)
 
+        @cache
         def table() -> list[list[float]]:
-            columns = [column for source in results for column in numbers.columns(source.fields)]
+            columns = [column for source in results for column in budget.columns_of(source)]
             # Where the results hold few numbers, any two may have been combined.
             loose = [number for source in results for number in source.numbers.values[:20]]
             columns.append([number for number in loose if not numbers.is_year(number)])
@@ -126,7 +150,11 @@ class Provenance:
             own = {figure.value for figure in unknown}
             return [[number for number in column if number not in own] for column in columns]
 
-        return arithmetic.unexplained(unknown, " ".join([*talk, text]), cache(table))
+        def search_table() -> list[list[float]]:
+            budget.spend_on_table(table())
+            return table()
+
+        return arithmetic.unexplained(unknown, dialogue, search_table)
 
     def _recent(self, before: int) -> list[Source]:
         return self._sources.all[max(0, before - _MAX_SOURCES) : before]

@@ -2,8 +2,10 @@ import re
 
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.sources import TOOL_ORIGINS, Origin, Source
+from agentotel.analysis.provenance.budget import OverBudget
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
+from agentotel.model.run import UncheckedReason
 from agentotel.text import dates, numbers, pages
 from agentotel.text.numbers import Figure
 
@@ -41,7 +43,11 @@ class UngroundedFigure(Rule):
             stated = self._disputed_by_prompt(answer)
         used = {value.value for call in answer.calls for value in call.values}
         stated = [figure for figure in stated if figure.value not in used]
-        unsourced = self.run.provenance.unsourced(stated, answer.text, answer.known_sources)
+        try:
+            unsourced = self.run.provenance.unsourced(stated, answer.text, answer.known_sources)
+        except OverBudget:
+            self.cannot_check(UncheckedReason.LIMIT)
+            return
         texts = [f.text for f in unsourced if not numbers.is_forecast(f, answer.text)]
         text = texts[0] if texts else self._unsourced_date(answer)
         if text and (why := self.history.sources.missing):

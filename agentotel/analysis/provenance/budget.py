@@ -1,0 +1,46 @@
+"""Limits the arithmetic that one step may spend on explaining its numbers.
+
+The work is counted and not timed, so that a run gives the same result on any machine. A unit is
+about a microsecond.
+"""
+
+import math
+
+from agentotel.analysis.history.sources import Source
+
+# The budget grows with the content that a step may have: 6,144 units in the SDK.
+_CONTENT_PER_UNIT = 64
+_UNITS_PER_FIGURE = 100
+_UNITS_PER_COLUMN = 5
+_UNITS_PER_FIELD = 2
+_NUMBERS_PER_UNIT = 8
+_CHARACTERS_PER_UNIT = 32
+
+
+class OverBudget(Exception):
+    """The step has used up its budget, so the question is left open."""
+
+
+class Budget:
+    """Counts work, and refuses the first piece that is asked for after the limit is passed."""
+
+    def __init__(self, step_limit: float = math.inf) -> None:
+        self._left = step_limit / _CONTENT_PER_UNIT
+
+    def spend_on_figures(self, count: int, dialogue: str) -> None:
+        self._spend(count * _UNITS_PER_FIGURE + len(dialogue) / _CHARACTERS_PER_UNIT)
+
+    def spend_on_table(self, table: list[list[float]]) -> None:
+        self._spend(len(table) * _UNITS_PER_COLUMN + sum(map(len, table)) / _NUMBERS_PER_UNIT)
+
+    def columns_of(self, source: Source) -> list[list[float]]:
+        """A source is read only once, so a later step goes on where this one had to stop."""
+        if not source.has_columns:
+            self._spend(0)
+            self._left -= len(source.fields) * _UNITS_PER_FIELD
+        return source.columns
+
+    def _spend(self, units: float) -> None:
+        if self._left <= 0:
+            raise OverBudget
+        self._left -= units

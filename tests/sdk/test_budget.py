@@ -1,0 +1,60 @@
+import json
+
+import agentotel
+from agentotel.model.attribution import Basis
+from agentotel.sdk.tracing import run
+
+
+def asking(call_id, name, arguments):
+    call = {"id": call_id, "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return {"role": "assistant", "tool_calls": [call]}
+
+
+def after_reading(pages, rows, reply):
+    """Runs an agent that reads pages of charges and then gives the reply."""
+    messages = [{"role": "user", "content": "Settle the charges."}]
+    with agentotel.agent("billing"):
+        for page in range(pages):
+            with agentotel.model_call("m", messages=messages) as call:
+                messages = [
+                    *messages,
+                    asking(str(page), "list_charges", {"shop": "abcdefgh"[page]}),
+                ]
+                call.record(messages[-1])
+            charges = [{"charge": 100.25 + page + row} for row in range(rows)]
+            result = {"role": "tool", "tool_call_id": str(page), "content": json.dumps(charges)}
+            messages = [*messages, result]
+        with agentotel.model_call("m", messages=messages) as call:
+            call.record(reply)
+
+
+def bases_of_arguments(monkeypatch, pages, rows):
+    written = []
+    monkeypatch.setattr(run, "write_provenance", lambda *given: written.append(given[2]))
+    total = sum(100.25 + row for row in range(rows))
+    after_reading(
+        pages, rows, asking("pay", "pay", {"total": total, "fee": 987654.31, "to": 100.25})
+    )
+    return [entry.basis for entry in written[-1]]
+
+
+def test_arguments_within_the_budget_are_all_explained(traced, monkeypatch):
+    assert bases_of_arguments(monkeypatch, 1, 20) == [Basis.COMPUTED, Basis.NOWHERE, Basis.FIELD]
+
+
+def test_past_the_budget_only_copied_arguments_are_explained(traced, monkeypatch):
+    assert bases_of_arguments(monkeypatch, 8, 500) == [Basis.UNKNOWN, Basis.UNKNOWN, Basis.FIELD]
+
+
+def test_past_the_budget_an_answers_figure_is_unchecked(traced):
+    after_reading(1, 20, "You owe $987,654.31.")
+    assert traced.rules == ["ungrounded-figure"]
+    assert "ungrounded-figure" not in unchecked(traced)
+    after_reading(8, 500, "You owe $987,654.31.")
+    assert traced.rules == ["ungrounded-figure"]
+    assert "ungrounded-figure" in unchecked(traced)
+
+
+def unchecked(traced):
+    attributes = (pair for span in traced.spans for pair in span.attributes.items())
+    return str([value for name, value in attributes if "unchecked" in name])
