@@ -7,7 +7,7 @@ import re
 import runpy
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from types import ModuleType
 
 from agentotel.analysis.history.history import Event
@@ -49,9 +49,15 @@ def custom() -> tuple[type[Rule], ...]:
 
 
 @cache
+def installed_entry_points() -> EntryPoints:
+    """Searching every installed package takes a while, but runs none of their code."""
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
+@cache
 def _installed() -> tuple[type[Rule], ...]:
     rules = []
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
+    for entry in installed_entry_points():
         try:
             rules += load(entry.load())
         except Exception as error:

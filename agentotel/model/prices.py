@@ -1,6 +1,6 @@
 """What a model call costs at list prices, from the data that genai-prices bundles.
 
-The data is loaded for the first call that has token counts. Nothing is fetched.
+The data is loaded by `load`, or else for the first call that has token counts. Nothing is fetched.
 """
 
 import re
@@ -39,6 +39,11 @@ class _Rates(NamedTuple):
     cache_write_1h: float
     output: float
     request: float
+
+
+def load() -> None:
+    """Loads the data and compiles its patterns, by looking up a model that nobody sells."""
+    _find_model("", "", "-", "")
 
 
 def cost_of(step: Step) -> float | None:

@@ -120,14 +120,19 @@ def test_our_arithmetic_agrees_with_the_librarys_for_every_model(monkeypatch, to
     assert compared > 1000
 
 
-def test_prices_load_on_first_use_and_open_no_connection():
+def test_prices_do_not_load_in_init_and_open_no_connection():
     program = """
-import sys
+import sys, threading
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event, end=" "))
 import agentotel
 from opentelemetry.trace import NoOpTracerProvider
+class Watcher:
+    def find_spec(self, name, *_):
+        importers.setdefault(name, threading.current_thread())
+importers = {}
+sys.meta_path.insert(0, Watcher())
 agentotel.init(tracer_provider=NoOpTracerProvider())
-print("\\n", "genai_prices" in sys.modules)
+print("\\n", importers.get("genai_prices") is threading.main_thread())
 with agentotel.model_call("gpt-4o-mini", provider="openai") as call:
     call.record("Hi.", input_tokens=10, output_tokens=5)
 print("genai_prices.data" in sys.modules)

@@ -17,6 +17,7 @@ from agentotel.sdk import runtime, settings
 from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.export.providers import Providers
 from agentotel.sdk.patching import instrument, uninstrument, warn_if_unenforced
+from agentotel.sdk.preload import preloader
 from agentotel.sdk.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -95,10 +96,11 @@ def init(
     }
     with _lock, guard:
         first = runtime.active is None
-        configure(**settings.checked(options), **enforcement, **analysis)
+        active = configure(**settings.checked(options), **enforcement, **analysis)
         if first or integrations is not None:
             instrument([integrations] if isinstance(integrations, str) else integrations)
         warn_if_unenforced()
+        preloader.begin(active.settings)
 
 
 def configure(**changes: Any) -> Runtime:

@@ -1,0 +1,117 @@
+"""Loads rules, prices and weights in the background, so that no step has to wait for them.
+
+Python runs one thread at a time, so the loading waits until the application is idle, as it is
+while a model answers. Whatever a step needs before then, it loads itself.
+"""
+
+import atexit
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context
+from importlib import import_module
+
+from agentotel.model import prices
+from agentotel.sdk.settings import Settings
+
+THREAD_NAME = "agentotel-preload"
+_POLL_SECONDS = 0.04
+# A process that uses less than this share of a core is waiting for something.
+_IDLE_SHARE = 0.25
+_MAX_POLLS = 250
+# The thread that forks or exits may itself hold an import that the loading waits for.
+_PATIENCE_SECONDS = 2.0
+
+
+def _load_rules() -> None:
+    import_module("agentotel.analysis.engine")
+    import_module("agentotel.formats.spans.findings")
+    import_module("agentotel.analysis.registry").installed_entry_points()
+
+
+def _load_metrics() -> None:
+    import_module("opentelemetry.exporter.otlp.proto.http.metric_exporter")
+
+
+def _load_reply_model() -> None:
+    import_module("agentotel.text.replies").actions_named("")
+
+
+class Preloader:
+    """Runs each load once in a process, on a thread that ends when all are done."""
+
+    def __init__(self) -> None:
+        self._pending: deque[Callable[[], None]] = deque()
+        self._loading = threading.RLock()
+        self._has_begun = False
+
+    def begin(self, settings: Settings) -> None:
+        if self._has_begun:
+            return
+        self._has_begun = True
+        self._pending.append(prices.load)
+        if settings.tracer_provider is None and settings.meter_provider is None:
+            self._pending.append(_load_metrics)
+        if settings.detect:
+            self._pending.appendleft(_load_rules)
+            self._pending.append(_load_reply_model)
+        atexit.register(self._stop)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._pause, after_in_parent=self._resume, after_in_child=self._restart
+            )
+        self._start_thread()
+
+    def _start_thread(self) -> None:
+        thread = threading.Thread(target=self._work, name=THREAD_NAME, daemon=True)
+        with suppress(RuntimeError):  # The platform has no thread to spare.
+            Context().run(thread.start)
+
+    def _work(self) -> None:
+        _wait_until_idle()
+        while True:
+            with self._loading:
+                if not self._pending:
+                    return
+                # A load that fails is tried again by the step that needs it, which reports it.
+                with suppress(Exception):
+                    self._pending.popleft()()
+            _rest(0.001)  # Lets a waiting fork take the lock.
+
+    def _pause(self) -> None:
+        """Waits for the load under way. A child would inherit its modules half imported."""
+        self._loading.acquire(timeout=_PATIENCE_SECONDS)
+
+    def _resume(self) -> None:
+        with suppress(RuntimeError):  # The pause ran out of patience, and holds no lock.
+            self._loading.release()
+
+    def _restart(self) -> None:
+        self._loading = threading.RLock()
+        if self._pending:
+            self._start_thread()
+
+    def _stop(self) -> None:
+        """The interpreter must not be torn down in the middle of an import."""
+        self._pending.clear()
+        self._pause()
+        self._resume()
+
+
+def _rest(seconds: float) -> None:
+    """Applications' tests often replace `time.sleep`, and count its calls."""
+    threading.Event().wait(seconds)
+
+
+def _wait_until_idle() -> None:
+    for _ in range(_MAX_POLLS):
+        used = time.process_time()
+        _rest(_POLL_SECONDS)
+        if time.process_time() - used < _POLL_SECONDS * _IDLE_SHARE:
+            return
+
+
+preloader = Preloader()

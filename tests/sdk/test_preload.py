@@ -1,0 +1,59 @@
+import pytest
+
+WAIT = """
+        import os, sys, threading
+
+        def wait_for_loading():
+            for thread in threading.enumerate():
+                if thread.name == "agentotel-preload":
+                    thread.join()
+
+        def first_call():
+            with agentotel.model_call("gpt-4o", provider="openai", messages=[]) as call:
+                call.record("I have sent it.", input_tokens=10, output_tokens=5)
+"""
+
+
+def test_a_first_model_call_finds_everything_loaded(program):
+    done = program(f"""{WAIT}
+        agentotel.init()
+        wait_for_loading()
+        from agentotel.text.replies import reader
+
+        print(reader._model.cache_info().currsize)
+        before = set(sys.modules)
+        first_call()
+        heavy = ("genai_prices", "agentotel.analysis", "agentotel.text", "opentelemetry")
+        print(*(name for name in set(sys.modules) - before if name.startswith(heavy)))
+    """)
+    assert done.stdout.split() == ["1"]
+
+
+@pytest.mark.skipif("not hasattr(os, 'fork')")
+def test_a_child_forked_during_a_load_gets_it_whole_and_loads_the_rest(program):
+    done = program(f"""{WAIT}
+        from agentotel.model import prices
+
+        under_way, forking = threading.Event(), threading.Event()
+        load = prices.load
+
+        def held_load():
+            under_way.set()
+            forking.wait()
+            load()
+
+        prices.load = held_load
+        agentotel.init()
+        os.register_at_fork(before=forking.set)
+        under_way.wait()
+        if os.fork() == 0:
+            print("genai_prices.data" in sys.modules)
+            wait_for_loading()
+            from agentotel.text.replies import reader
+
+            print(reader._model.cache_info().currsize, flush=True)
+            first_call()
+            os._exit(0)
+        print(os.wait()[1])
+    """)
+    assert done.stdout.split() == ["True", "1", "0"]
