@@ -1,0 +1,75 @@
+"""Measures what each step costs the calling thread, with recorded runs replayed through the SDK.
+
+    python -m benchmarks.step_times FOLDER... [--runs N]
+
+Each folder holds labelled runs. A step is a model call, or the end of a turn's run. The figures
+are the thread's CPU time, with the default settings and after the process's first run.
+"""
+
+import argparse
+import gc
+import logging
+import random
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.trace import TracerProvider
+
+import agentotel
+from benchmarks import corpus
+from benchmarks.corpus import Json
+
+
+def replay(record: Json) -> Iterator[float]:
+    """Yields the seconds of each step. Each message of the user begins a new run."""
+    messages = record["messages"]
+    with ExitStack() as turn:
+        for index, message in enumerate(messages):
+            start = time.thread_time()
+            if message["role"] == "user":
+                turn.close()
+                turn.enter_context(agentotel.agent("agent"))
+            elif message["role"] == "assistant":
+                with agentotel.model_call(
+                    "model", messages=messages[:index], tools=record["tools"]
+                ) as call:
+                    call.record(message)
+            else:
+                continue
+            yield time.thread_time() - start
+        start = time.thread_time()
+    yield time.thread_time() - start
+
+
+def report(name: str, records: list[Json]) -> None:
+    steps = sorted((seconds * 1000, run["id"]) for run in records for seconds in replay(run))
+    median = steps[len(steps) // 2][0]
+    high = steps[len(steps) * 99 // 100][0]
+    worst, worst_run = steps[-1]
+    print(
+        f"{name}: {len(records)} runs, {len(steps)} steps, median {median:.2f} ms,"
+        f" 99th percentile {high:.1f} ms, worst {worst:.1f} ms in {worst_run}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--runs", type=int, default=300, help="how many to draw from each folder")
+    arguments = parser.parse_args()
+
+    agentotel.init(tracer_provider=TracerProvider(), meter_provider=MeterProvider(), strict=True)
+    logging.getLogger("agentotel").addHandler(logging.NullHandler())
+    for folder in arguments.folders:
+        records = corpus.load(folder)
+        records = random.Random(0).sample(records, min(arguments.runs, len(records)))
+        gc.freeze()  # Collecting among the recordings is no cost of a step.
+        list(replay(records[0]))
+        report(folder.name, records)
+
+
+if __name__ == "__main__":
+    main()
