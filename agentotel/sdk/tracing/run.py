@@ -1,5 +1,6 @@
 """A run in progress: it feeds the engine, and hands what the engine finds to a publisher."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -66,12 +67,14 @@ class LiveRun:
         self.size = self._held = 0
         self._process = runtime.open_runs.process
         self._analysis: Analysis | None = None
-        if self.checked or self.policy:
-            self._analysis = _engine()(self.checked, self.policy)
-            self._analysis.halt_on = frozenset(self._halt_on)
-            self._analysis.history.is_withheld = self._is_withheld
+        self._early_agents: list[Step] | None = None
+        """The agents that have begun, while the analysis waits for the rules to load."""
+        if self.checked and not self.policy and "agentotel.analysis.engine" not in sys.modules:
+            self._early_agents = []  # The rules may load in the background until a step ends.
+        elif self.checked or self.policy:
+            self._begin_analysis()
         self._evidence: Evidence | None = None
-        if self._analysis and (folder := runtime.providers.failures):
+        if (self.checked or self.policy) and (folder := runtime.providers.failures):
             self._evidence = Evidence(folder, runtime.settings.redact)
         self._has_checks = False
         self._enforcer: Watcher | None = None
@@ -85,6 +88,16 @@ class LiveRun:
         self._feeding = False
         self._open_steps = self._ended_steps = self._reported = 0
 
+    def _begin_analysis(self) -> None:
+        early_agents = self._early_agents or ()
+        self._early_agents = None
+        analysis = _engine()(self.checked, self.policy)
+        analysis.halt_on = frozenset(self._halt_on)
+        analysis.history.is_withheld = self._is_withheld
+        for agent in early_agents:
+            analysis.begin(agent)
+        self._analysis = analysis
+
     @property
     def is_open(self) -> bool:
         """A forked child has a copy of its parent's runs, which it can never see to the end."""
@@ -96,12 +109,16 @@ class LiveRun:
     def begin(self, step: Step, span_context: trace.SpanContext) -> None:
         with self._lock:
             self._open_steps += 1
-            if self._analysis is None:
+            if self._analysis is None and self._early_agents is None:
                 return
             if len(self._places) < _MAX_PLACES:
                 self._places[step.span_id] = step, span_context
-            if step.kind is StepKind.AGENT:
+            if step.kind is not StepKind.AGENT:
+                return
+            if self._analysis:
                 self._analysis.begin(step)
+            elif self._early_agents is not None:
+                self._early_agents.append(replace(step))  # As it is now: it may change later.
 
     def resume(self, agent: Step, messages: list[Message]) -> None:
         """Gives the policy the conversation that a framework saved when it paused `agent`."""
@@ -171,6 +188,8 @@ class LiveRun:
         The run closes with its last step, which may be a stream that outlives the root.
         """
         with self._lock:
+            if self._early_agents is not None:
+                self._begin_analysis()
             self._open_steps -= 1
             self._ended_steps += 1
             step.sequence = self._ended_steps
