@@ -1,6 +1,6 @@
 """Every attribute name that we write. docs/attributes.md explains each."""
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 SCOPE = "agentotel"
 
 # OpenTelemetry conventions.
@@ -53,6 +53,9 @@ CONTENT_LENGTH = "agentotel.step.content_length"
 PREVIOUS_RESPONSE_ID = "agentotel.model.previous_response_id"
 USES_MODEL = "agentotel.agent.uses_model"
 REMOTE_HISTORY = "agentotel.model.remote_history"
+EARLIER_SPAN = "agentotel.model.earlier.span_id"
+EARLIER_MESSAGES = "agentotel.model.earlier.messages"
+EARLIER_TOOLS = "agentotel.model.earlier.tools"
 CACHE_WRITE_1H_TOKENS = "agentotel.model.cache_write_1h_tokens"
 COST = "agentotel.model.cost"
 TOOL_EFFECT = "agentotel.tool.effect"

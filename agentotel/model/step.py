@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from agentotel.model.continuation import Continuation
 from agentotel.model.messages import Message, ToolSpec
 
 AttributeValue = str | bool | int | float
@@ -84,6 +85,8 @@ class Step:
     input_messages: list[Message] | None = None
     reply: Message | None = None
     tools: list[ToolSpec] | None = None
+    continues: Continuation | None = None
+    """Set by a reader until the earlier span with the rest of the messages and tools has come."""
 
     # Model calls.
     operation: str | None = None

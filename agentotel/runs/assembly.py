@@ -17,6 +17,7 @@ from agentotel.model.run import Ending, Record, Run, Summary, UncheckedReason
 from agentotel.model.step import Step, StepKind
 from agentotel.runs import awaiting, sizes
 from agentotel.runs.awaiting import Awaiting
+from agentotel.runs.continuations import Continuations
 from agentotel.runs.reconcile import reconcile
 from agentotel.text import tool_names
 
@@ -107,6 +108,7 @@ class Assembly:
         self._calls = self._numbered = self._highest = 0
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
+        self._continuations = Continuations()
         self._budget = _ReanalysisBudget()
         self._view = self.steps
         self._groups: dict[str | None, _Group] = {}
@@ -152,12 +154,17 @@ class Assembly:
             if full and not self._is_root(body):
                 self._overflowed = True
                 return
+            body = self._continuations.restored(body, self.steps)
             self.steps[body.span_id] = body
             if (resource := record.resource or {}) != self._resource:
                 self._resource = resource
                 self._size += sizes.resource_bytes(resource)
             self.resources[body.span_id] = self._resource
             self._keep(body)
+            if self._continuations.are_waiting:
+                for later in self._continuations.released_by(body):
+                    self.steps[later.span_id] = later
+                    self._share_history(later)
 
     def has(self, record: Record) -> bool:
         """Whether the record is a repeat."""
@@ -201,9 +208,13 @@ class Assembly:
         if step.sequence is not None:
             self._numbered += 1
             self._highest = max(self._highest, step.sequence)
-        if not step.is_chat:
-            return
-        # Every model call repeats the history and the tools. One copy is kept.
+        if step.continues:
+            self._size += sizes.continuation_bytes(step.continues)
+        elif step.is_chat:
+            self._share_history(step)
+
+    def _share_history(self, step: Step) -> None:
+        """Every model call repeats the history and the tools. One copy is kept."""
         last = self._last_chat
         history = step.input_messages or []
         earlier = (last.input_messages if last else None) or []
@@ -211,22 +222,22 @@ class Assembly:
         history[: len(shared)] = shared
         for index in range(len(shared), len(history)):
             message = history[index]
+            known = len(self._messages)
             history[index] = self._messages.setdefault(message, message)
-            self._size += sizes.message_bytes(message) if history[index] is message else 0
+            if len(self._messages) > known:
+                self._size += sizes.message_bytes(message)
         self._size += 8 * len(history)
         if last and last.tools == step.tools:
             step.tools = last.tools
         else:
-            self._size += sum(
-                sizes.ITEM_OVERHEAD + len(tool.description) for tool in step.tools or ()
-            )
+            self._size += sum(map(sizes.tool_bytes, step.tools or ()))
         self._last_chat = step
 
     def advance(self) -> list[Finding]:
         """Analyse what has come, and return the new findings that no later span can clear."""
         if self.checked or not self._changed or self._numbered < self._highest:
             return []
-        if not self._budget.allows_look(len(self.steps)):
+        if self._continuations.are_waiting or not self._budget.allows_look(len(self.steps)):
             return []
         if any(len(records) > 1 for records in self._logs.values()):
             return []  # With a log record for each message, nothing shows that one is missing.

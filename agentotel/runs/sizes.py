@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from sys import getsizeof
 from typing import Any, Generic, TypeVar
 
-from agentotel.model.messages import Message
+from agentotel.model.continuation import Continuation
+from agentotel.model.messages import Message, ToolSpec
 from agentotel.model.step import Step
 
 # In bytes, set by the resident memory in benchmarks/collector_memory.py.
@@ -67,6 +68,16 @@ def step_bytes(step: Step) -> int:
     texts = step.name, step.input, step.output, step.error_text, step.trusted
     size = STEP_OVERHEAD + sum(map(getsizeof, filter(None, texts)))
     return size + message_bytes(step.reply) if step.reply else size
+
+
+def continuation_bytes(continuation: Continuation) -> int:
+    reuses = len(continuation.reused_messages) + len(continuation.reused_tools)
+    messages = sum(map(message_bytes, continuation.messages or ()))
+    return ITEM_OVERHEAD * reuses + messages + sum(map(tool_bytes, continuation.tools or ()))
+
+
+def tool_bytes(tool: ToolSpec) -> int:
+    return ITEM_OVERHEAD + len(tool.description)
 
 
 def resource_bytes(resource: dict[str, Any]) -> int:

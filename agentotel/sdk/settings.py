@@ -30,6 +30,8 @@ class Settings:
     capture_content: bool = False
     capture_evidence: bool = False
     """Export the evidence of findings, though other content is not captured."""
+    whole_histories: bool = False
+    """Each model span repeats what earlier spans have carried, however long that is."""
     keep_failures: str | None = None
     detect: bool = True
     policy: "Policy | None" = None
@@ -58,6 +60,7 @@ def from_environment() -> Settings:
     is_standard_on = standard in ("SPAN_ONLY", "SPAN_AND_EVENT")
     return Settings(
         **_capture(variable, os.environ.get(variable, ""), is_standard_on),
+        whole_histories=flag("AGENTOTEL_WHOLE_HISTORIES", False),
         keep_failures=os.environ.get("AGENTOTEL_KEEP_FAILURES", "").strip() or None,
         detect=flag("AGENTOTEL_DETECT", True),
         serverless=flag("AGENTOTEL_SERVERLESS", "AWS_LAMBDA_FUNCTION_NAME" in os.environ),
@@ -154,7 +157,7 @@ def enforcement(
 def checked(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given. A switch may be text, and "false" must not count as true."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"detect", "serverless", "strict"}:
+    for name in given.keys() & {"detect", "serverless", "strict", "whole_histories"}:
         given[name] = boolean(name, given[name], getattr(Settings(), name))
     if "capture_content" in given:
         given |= _capture("capture_content", given["capture_content"], False)

@@ -1,7 +1,7 @@
 """What users stored with an earlier release opens whole.
 
 `stored/` has a folder for each version of each format, written by the release that introduced it.
-The recordings are `agentotel run --out` of the examples. Never regenerate them.
+The recordings are `agentotel run --out` of the examples and of one long run. Never regenerate them.
 """
 
 from pathlib import Path
@@ -43,6 +43,18 @@ def test_recordings_of_span_schema_1_keep_their_findings():
     assert rules_of(false_success) == ["false-success"]
     assert rules_of(halted) == ["repeated-call"]
     assert rules_of(denied) == ["refund-limit"]
+
+
+def test_a_recording_of_span_schema_2_has_its_long_histories_whole():
+    """Its later model spans refer to earlier ones, and the last two drop four messages."""
+    (run,) = runs_in("spans-2/long_history.jsonl.gz")
+
+    chats = [step for step in run.steps if step.is_chat]
+    assert [len(step.input_messages) for step in chats] == [*range(2, 24, 2), 20, 22]
+    results = [message.call_id for message in chats[-1].input_messages if message.role == "tool"]
+    assert results == [f"c{turn}" for turn in range(2, 12)]
+    assert [tool.name for tool in chats[-1].tools] == ["get_page", "get_salary"]
+    assert run.verdict == "clean"
 
 
 @pytest.mark.parametrize(

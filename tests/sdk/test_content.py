@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import agentotel
-from agentotel.sdk.content.export import MAX_VALUE_BYTES
+from agentotel.sdk.content.capping import MAX_VALUE_BYTES
 from tests.sdk.chats import ask, looping_run, offer, request, result
 
 # Made up, and put together here so that secret scanners leave the file alone.

@@ -5,6 +5,7 @@ from typing import Any
 from agentotel.formats.dialects import histories, payloads
 from agentotel.formats.fields import objects
 from agentotel.formats.messages import parts
+from agentotel.formats.spans import continuations
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.formats.spans.steps import FIELDS, NAME_ATTRIBUTE, TEXT_CONTENT
 from agentotel.model import attributes as names
@@ -106,6 +107,7 @@ def _read_our_model(attributes: Attributes, step: Step) -> None:
         step.reply = parts.read(outputs[0] | {"role": "assistant"})[-1]
     step.finish_reason = _finish_reason(attributes, outputs)
     payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))
+    continuations.read(attributes, step)
 
 
 def _our_messages(items: list[Attributes], earlier: list[Message]) -> list[Message]:

@@ -16,6 +16,9 @@ _CONTENT = {
         names.TOOL_DEFINITION,
         names.PLAN,
         names.CONTENT_LENGTH,
+        names.EARLIER_SPAN,
+        names.EARLIER_MESSAGES,
+        names.EARLIER_TOOLS,
         names.FINDING_EVIDENCE,
     ),
     "OpenTelemetry": """

@@ -165,7 +165,12 @@ def tool_text(spec: ToolSpec) -> str:
 
 
 def content(step: Step) -> Attributes:
-    return new_content(step) | repeated_content(step, message_text, tool_text)
+    attributes = new_content(step)
+    for name, pieces in repeated_lists(step, message_text, tool_text).items():
+        attributes[name] = list_text(pieces)
+    if step.spec is not None:
+        attributes[names.TOOL_DEFINITION] = tool_text(step.spec)
+    return attributes
 
 
 def new_content(step: Step) -> Attributes:
@@ -182,18 +187,20 @@ def new_content(step: Step) -> Attributes:
     return attributes
 
 
-def repeated_content(
+def repeated_lists(
     step: Step, message: Callable[[Message], str], tool: Callable[[ToolSpec], str]
-) -> Attributes:
+) -> dict[str, list[str]]:
     """What one call after another holds, written piece by piece so that it can be remembered."""
-    attributes: Attributes = {}
+    lists = {}
     if step.input_messages is not None:
-        attributes[names.INPUT_MESSAGES] = f"[{','.join(map(message, step.input_messages))}]"
+        lists[names.INPUT_MESSAGES] = list(map(message, step.input_messages))
     if step.tools is not None:
-        attributes[names.TOOL_DEFINITIONS] = f"[{','.join(map(tool, step.tools))}]"
-    if step.spec is not None:
-        attributes[names.TOOL_DEFINITION] = tool(step.spec)
-    return attributes
+        lists[names.TOOL_DEFINITIONS] = list(map(tool, step.tools))
+    return lists
+
+
+def list_text(pieces: list[str]) -> str:
+    return f"[{','.join(pieces)}]"
 
 
 def content_length(attributes: Attributes) -> Attributes:

@@ -34,6 +34,7 @@ def init(
     service_name: str | None = None,
     *,
     capture_content: bool | Literal["findings"] | None = None,
+    whole_histories: bool | None = None,
     keep_failures: str | os.PathLike[str] | None = None,
     detect: bool | None = None,
     policy: "str | os.PathLike[str] | Policy | None" = None,
@@ -55,6 +56,7 @@ def init(
         service_name: Used when agentotel makes its own provider. Default: `OTEL_SERVICE_NAME`.
         capture_content: Export prompts, replies, arguments and results, or with "findings" only
             the evidence of findings. Default: off.
+        whole_histories: Repeat even a long history on each model span. Default: off.
         keep_failures: A folder that gets each run with a finding, with content. Default: none.
         detect: Run the rules in this process. Default: on.
         policy: A policy file. One with a mistake raises `ValueError`. Default: `AGENTOTEL_POLICY`.
@@ -85,6 +87,7 @@ def init(
     options: dict[str, Any] = {
         "service_name": service_name,
         "capture_content": capture_content,
+        "whole_histories": whole_histories,
         "keep_failures": keep_failures,
         "detect": detect,
         "redact": redact,

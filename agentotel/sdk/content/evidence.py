@@ -14,6 +14,7 @@ from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.content import export
 from agentotel.sdk.content import private_tools as privacy
+from agentotel.sdk.content.histories import WrittenHistories
 from agentotel.sdk.content.masking import Redactor
 from agentotel.sdk.declared import private_tools
 
@@ -94,6 +95,7 @@ class Evidence:
             yield finding_span(finding, by_id, summary.resource, evidence)
         yield summary
         room = MAX_RUN_CONTENT
+        histories = WrittenHistories()
         # Model calls come last, since they repeat what the other steps hold.
         for held in sorted(self._held, key=lambda held: held.step.is_chat):
             # Marked as checked, the run is read back with these findings whatever was masked.
@@ -102,16 +104,16 @@ class Evidence:
             if room <= 0:
                 step.partial = True
             elif held.has_content:
-                content = self._content(step, private)
+                content = self._content(step, private, histories)
                 room -= sum(len(value) for value in content.values() if isinstance(value, str))
             if step.kind is StepKind.OTHER:  # Its name may be a URL or a query.
                 step.name = export.clean(step.name, None)
             yield steps.to_span(step, content, summary.resource)
 
-    def _content(self, step: Step, private: bool) -> Attributes:
+    def _content(self, step: Step, private: bool, histories: WrittenHistories) -> Attributes:
         content: Attributes = {}
         with guard:  # A redaction hook that fails lets no content out.
-            content = export.exportable(step, self._redact, set())
+            content = export.exportable(step, self._redact, set(), histories)
         if private:
             content.pop(names.ERROR_TEXT, None)
         return content

@@ -19,6 +19,7 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import declared
 from agentotel.sdk.content.evidence import Evidence
+from agentotel.sdk.content.histories import WrittenHistories
 from agentotel.sdk.content.masking import mask
 from agentotel.sdk.declared import private_tools
 from agentotel.sdk.tracing.publisher import Places, Publisher, write_provenance
@@ -64,6 +65,7 @@ class LiveRun:
         """A step was not to be captured, and evidence or an exception's text may quote it."""
         self.invented_tools: set[str] = set()
         """Names that a model asked for and was not offered. They are content."""
+        self._histories: dict[tuple[bool, bool], WrittenHistories] = {}
         self.size = self._held = 0
         self._process = runtime.open_runs.process
         self._analysis: Analysis | None = None
@@ -102,6 +104,13 @@ class LiveRun:
     def is_open(self) -> bool:
         """A forked child has a copy of its parent's runs, which it can never see to the end."""
         return not self.closed and self._process == self.runtime.open_runs.process
+
+    def histories(self, step: Step, exported: bool) -> WrittenHistories | None:
+        """Returns the calls that a span may refer to, which went wherever its content goes."""
+        if not step.is_chat or self.runtime.settings.whole_histories:
+            return None
+        destinations = exported, self.runtime.recorder is not None
+        return self._histories.setdefault(destinations, WrittenHistories())
 
     def add_facts(self, facts: RunFacts) -> None:
         self.facts = self.publisher.facts = self.facts.merge(facts)

@@ -283,7 +283,8 @@ class LiveStep:
         captured: Attributes = {}
         if (capture and recording) or (runtime.recorder and self._capture is not False):
             with guard:  # A redaction hook that fails lets no content out.
-                captured = export.exportable(step, runtime.settings.redact, private_tools)
+                earlier = self.run.histories(step, capture and recording)
+                captured = export.exportable(step, runtime.settings.redact, private_tools, earlier)
             if self.run.private:
                 captured.pop(names.ERROR_TEXT, None)
         if recording:

@@ -1,0 +1,52 @@
+"""Gives a model call the messages and tools that its span left to an earlier span."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from agentotel.model.continuation import with_reused
+from agentotel.model.step import Step
+
+# Each call gets a list of its own, so a few bytes of spans could otherwise claim any memory.
+_MAX_RESTORED_PIECES = 20_000_000
+
+
+class Continuations:
+    """The calls of one run that wait for an earlier span. Until then, their lists are unknown."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, list[Step]] = defaultdict(list)
+        self._room = _MAX_RESTORED_PIECES
+
+    @property
+    def are_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    def restored(self, step: Step, steps: Mapping[str, Step]) -> Step:
+        """Returns the step made whole, or as it is if it needs nothing or has to wait."""
+        if step.continues is None:
+            return step
+        earlier = steps.get(step.continues.span_id)
+        if earlier is None or earlier.continues:
+            self._waiting[step.continues.span_id].append(step)
+            return step
+        return self._join(step, earlier)
+
+    def released_by(self, step: Step) -> Iterator[Step]:
+        """Yields the steps, now whole, that waited for this one or for each other."""
+        ready = [] if step.continues else [step]
+        while ready:
+            earlier = ready.pop()
+            for waiting in self._waiting.pop(earlier.span_id, ()):
+                ready.append(self._join(waiting, earlier))
+                yield ready[-1]
+
+    def _join(self, step: Step, earlier: Step) -> Step:
+        own = step.continues
+        assert own
+        if self._room <= 0:
+            return replace(step, continues=None, partial=True, cut=True)
+        messages = with_reused(own.messages, own.reused_messages, earlier.input_messages)
+        tools = with_reused(own.tools, own.reused_tools, earlier.tools)
+        self._room -= len(messages or ()) + len(tools or ())
+        return replace(step, continues=None, input_messages=messages, tools=tools)
