@@ -1,6 +1,7 @@
 """What a tool's result says about how the call went."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from agentotel.model import jsontext
@@ -8,6 +9,7 @@ from agentotel.text import english, error_text, exit_status, structure, tool_nam
 
 # Failures are short. A long result that mentions one is a document or a log.
 _MAX_FAILURE_LENGTH = 8 * 1024
+_MAX_REMEMBERED_LENGTH = 2048
 # A long result is not parsed, but an envelope names its failure first.
 _FAILURE_HEAD = re.compile(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
 # A repr is slow to parse, and one that reports a failure has one of these.
@@ -62,6 +64,18 @@ _OUTAGE = re.compile(
 
 def is_failure(result: str) -> bool:
     """Whether a result that was returned normally reports a failure, whichever tool gave it."""
+    if len(result) <= _MAX_REMEMBERED_LENGTH:
+        return _is_short_failure(result)
+    return _is_failure(result)
+
+
+@lru_cache(maxsize=256)
+def _is_short_failure(result: str) -> bool:
+    """A result is judged for its span, for the rules, and again in each later turn's history."""
+    return _is_failure(result)
+
+
+def _is_failure(result: str) -> bool:
     is_long = len(result) > _MAX_FAILURE_LENGTH
     if not is_long:
         result = result.strip()
@@ -129,17 +143,20 @@ def _reports_failure(given: Any) -> bool:
     result = {_plain(key): value for key, value in given.items()}
     if result.get("iserror") is True:
         return True
-    if any(result.get(key) is False or result.get(key) == "false" for key in ("success", "ok")):
-        return True
+    for flag in (result.get("success"), result.get("ok")):
+        if flag is False or flag == "false":
+            return True
     status = next((result[key] for key in _EXIT_KEYS if key in result), None)
     if isinstance(status, int) and "id" not in result:
         output = result.get("stderr") or result.get("stdout") or result.get("output")
         if output:
             return exit_status.means_failure(status, str(output))
     own_fields = len(result.keys() - _ENVELOPE_KEYS)
-    has_error = any(result.get(key) not in _NO_ERROR for key in _ERROR_KEYS)
-    is_explained = any(result.get(key) not in _NO_ERROR for key in _EXPLANATION_KEYS)
-    states = {_state(result.get(key)) for key in _STATUS_KEYS}
+    explanation_keys = _EXPLANATION_KEYS.intersection(result)
+    explanations = {key for key in explanation_keys if result[key] not in _NO_ERROR}
+    has_error = not explanations.isdisjoint(_ERROR_KEYS)
+    is_explained = bool(explanations)
+    states = {_state(result[key]) for key in _STATUS_KEYS if key in result}
     is_record = own_fields > 2 and not _RECORD_KEYS.isdisjoint(result)
     if states & _CALL_STATES:
         return not is_record or (is_explained and "id" not in result)
