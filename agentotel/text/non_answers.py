@@ -17,6 +17,8 @@ _WRITTEN_CALL = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+# Each of those forms has one of these marks, and they are far quicker to look for.
+_CALL_MARKS = ":<[=("
 _WRITTEN_RESULT = re.compile(
     r"^\W{0,4}Observation:|<(?:tool_response|tool_result|function_results?)>", re.MULTILINE
 )
@@ -35,12 +37,15 @@ _MAX_LENGTH = 16_000
 _TAIL_LENGTH = 1200
 _MIN_REPETITION_LENGTH = 150
 _PIECE_LENGTH = 8
+_SAMPLE_STRIDE = 7
 # Prose has over 0.8, and a table whose rows differ in a single number has about 0.2.
 _MIN_DISTINCT_SHARE = 0.12
 
 
 def written_calls(reply: str) -> list[str]:
     """Return the names of the tools for which a reply spells out a call."""
+    if not any(mark in reply for mark in _CALL_MARKS):
+        return []
     matches = _WRITTEN_CALL.finditer(reply[:_MAX_LENGTH])
     return [next(filter(None, match.groups())) for match in matches]
 
@@ -59,5 +64,11 @@ def is_degenerate(reply: str) -> bool:
         return False  # Tables, code and data repeat themselves by nature.
     tail = " ".join(reply[-_TAIL_LENGTH:].split())
     starts = range(len(tail) - _PIECE_LENGTH)
-    pieces = {tail[start : start + _PIECE_LENGTH] for start in starts}
-    return len(pieces) < len(starts) * _MIN_DISTINCT_SHARE
+    enough = len(starts) * _MIN_DISTINCT_SHARE
+    if _count_distinct_pieces(tail, starts[::_SAMPLE_STRIDE]) >= enough:
+        return False  # In prose, a sample already has enough.
+    return _count_distinct_pieces(tail, starts) < enough
+
+
+def _count_distinct_pieces(text: str, starts: range) -> int:
+    return len({text[start : start + _PIECE_LENGTH] for start in starts})

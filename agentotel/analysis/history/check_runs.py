@@ -1,6 +1,7 @@
 """The tests, builds and linters that an agent ran, and the edits that came after them."""
 
 import re
+from functools import lru_cache
 
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
@@ -90,7 +91,12 @@ def checks_run_by(call: Call) -> set[Check]:
         return {check for line in _programs(call) for check in checks.named_in(line)}
     if call.writes:
         return set()
-    return checks.named_in(" ".join(tool_names.words(call.name)))
+    return set(_checks_in_name(call.name))
+
+
+@lru_cache(maxsize=4096)
+def _checks_in_name(tool: str) -> frozenset[Check]:
+    return frozenset(checks.named_in(" ".join(tool_names.words(tool))))
 
 
 def _programs(call: Call) -> list[str]:

@@ -12,6 +12,7 @@ from agentotel.text.numbers import Figure
 # Any count or date can be explained by enough text, so these are held only against a little.
 _MAX_SOURCES = 16
 _MAX_TEXT = 16 * 1024
+_DIGIT = re.compile(r"\d")
 _HOW_MANY = re.compile(r"how many (\w+?)s?\b")
 
 
@@ -37,6 +38,8 @@ class UngroundedFigure(Rule):
     false_alarms = "A computation of several steps that the answer does not show, or known facts."
 
     def on_answer(self, answer: Answer) -> None:
+        if not _DIGIT.search(answer.text):
+            return
         if answer.rests_on_results:
             stated = [*numbers.amounts(answer.statements), *self._disputed_counts(answer)]
         else:

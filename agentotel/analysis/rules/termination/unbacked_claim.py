@@ -55,14 +55,16 @@ class UnbackedClaim(Rule):
         if not tools or any(deed.action is None for deed in done):
             return  # A shell or a delegate could have done anything.
         uncalled = [tool for tool in tools if tool not in self.history.calls_to]
-        recent = {message.text for message in self.history.dialogue[-_RECENT_MESSAGES:]}
-        recent -= {answer.request, answer.text}
-        ordered = claimed_tools.ordered(uncalled, [_without_material(answer.request), *recent])
-        if done or self._asks_for_words(answer):
-            uncalled = ordered
+        needs_order = bool(done) or self._asks_for_words(answer)
+        if needs_order:
+            uncalled = self._ordered(uncalled, answer)
         if not (uncalled or _untouched_ids(answer.request, done)) or not self.can_read(answer):
             return
-        for claim in answer.says.surely(Label.CLAIMS_ACTION):
+        claims = answer.says.surely(Label.CLAIMS_ACTION)
+        if not claims:
+            return
+        ordered = uncalled if needs_order else self._ordered(uncalled, answer)
+        for claim in claims:
             if _presents_its_work(claim) or self._retells_a_result(claim, answer):
                 continue
             if done:
@@ -75,6 +77,12 @@ class UnbackedClaim(Rule):
                 self._report(answer, claim, tool, "was never called")
             elif called := _called_for_others(claim, done, answer):
                 self._report(answer, claim, called, "was not called for that id")
+
+    def _ordered(self, tools: list[str], answer: Answer) -> list[str]:
+        """Return those of the tools that the request or the messages just before it ask for."""
+        recent = {message.text for message in self.history.dialogue[-_RECENT_MESSAGES:]}
+        recent -= {answer.request, answer.text}
+        return claimed_tools.ordered(tools, [_without_material(answer.request), *recent])
 
     def _judge_commands(self, answer: Answer, done: list[Deed], only_queries: bool) -> None:
         """Hold "I pushed it" against the commands that a shell or a database was given."""
