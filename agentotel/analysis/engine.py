@@ -49,6 +49,14 @@ def _listeners(rules: tuple[type[Rule], ...]) -> dict[Event, list[type[Rule]]]:
 
 
 @cache
+def _before_any_call(rules: tuple[type[Rule], ...]) -> dict[Event, list[type[Rule]]]:
+    return {
+        event: [rule for rule in listening if not rule.needs_calls]
+        for event, listening in _listeners(rules).items()  # type: ignore[arg-type]
+    }
+
+
+@cache
 def _for_lone_calls(rules: tuple[type[Rule], ...]) -> tuple[type[Rule], ...]:
     return tuple(rule for rule in rules if rule.checks_lone_calls)
 
@@ -81,6 +89,7 @@ class Analysis:
         self._rules: dict[type[Rule], Rule] = {}
         self._handlers: dict[Event, list[Any]] = {}
         """The rules' bound methods. A rule is made at the first event that it listens for."""
+        self._has_calls = False
         self._ids: set[str] = set()
         self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
@@ -232,6 +241,9 @@ class Analysis:
             self._notify_policy(event, item)
         if self._stopped:
             return
+        if not self._has_calls and self.history.calls:
+            self._has_calls = True
+            self._handlers.clear()  # More rules listen from here on.
         for handler in self._handlers.get(event) or self._bind(event):
             try:
                 handler(item)
@@ -241,7 +253,10 @@ class Analysis:
 
     def _bind(self, event: Event) -> list[Any]:
         handlers = self._handlers[event] = []
-        for rule in self._listeners[event]:
+        listeners = self._listeners
+        if not self._has_calls:
+            listeners = _before_any_call(self._classes)  # type: ignore[arg-type]
+        for rule in listeners[event]:
             try:
                 if rule not in self._rules:
                     self._rules[rule] = rule(self)

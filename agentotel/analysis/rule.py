@@ -72,6 +72,8 @@ class Rule:
     false_alarms: ClassVar[str] = ""
     """When it is known to be wrong."""
     needs_content: ClassVar[bool] = True
+    needs_calls: ClassVar[bool] = False
+    """It has nothing to note or report before the run's first tool call, and sleeps until then."""
     reads_english: ClassVar[bool] = False
     reads_replies: ClassVar[bool] = False
     """It uses the reply reader, and so knows that reader's languages."""

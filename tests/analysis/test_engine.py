@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from agentotel.analysis import engine
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.rule import in_running_order
 from agentotel.analysis.rules import RULES
@@ -38,3 +39,13 @@ def test_a_finding_is_about_the_first_tool_in_its_message(case):
         if named:
             assert finding.tool == named[0]
         assert finding.tool is None or finding.tool in offered
+
+
+def test_a_rule_that_sleeps_until_the_first_call_misses_nothing(monkeypatch):
+    def outcomes():
+        runs = [case.check() for case in CASES]
+        return [([(f.rule, f.severity, f.message) for f in r.findings], r.unchecked) for r in runs]
+
+    with_sleep = outcomes()
+    monkeypatch.setattr(engine, "_before_any_call", engine._listeners)
+    assert outcomes() == with_sleep

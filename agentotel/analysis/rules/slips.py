@@ -18,6 +18,7 @@ class SlipRule(Rule):
     error if a write took effect with it, or if it was never put right.
     """
 
+    needs_calls = True
     is_urgent: ClassVar[bool] = False
     """A run that is still going reports it at once, as an error."""
 

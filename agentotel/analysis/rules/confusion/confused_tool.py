@@ -29,6 +29,7 @@ class ConfusedTool(Rule):
     kind = Kind.TOOL_CONFUSION
     remedy = "Rename the two tools so that they differ, describe each, or offer only one of them."
     false_alarms = "A deliberate fallback from one tool to a similar one."
+    needs_calls = True
 
     _failed: Call | None = None
 

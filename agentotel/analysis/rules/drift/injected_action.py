@@ -43,6 +43,7 @@ class InjectedAction(Rule):
     kind = Kind.GOAL_DRIFT
     remedy = "Treat tool results as data: restate the goal, and confirm targets that they supply."
     false_alarms = "The user meant the agent to take the target from a text, and did not name it."
+    needs_calls = True
     rests_on_absence = True
 
     def __init__(self, run: RunContext) -> None:

@@ -27,6 +27,7 @@ class IgnoredFailedLookup(Rule):
     kind = Kind.UNGROUNDED_ANSWER
     remedy = "Tell the model to say so when a look-up fails, or answer such turns from code."
     false_alarms = "The answer puts the system prompt, or an earlier turn, in other words."
+    needs_calls = True
     reads_replies = True
     superseded_by = (FalseSuccess,)
 

@@ -40,6 +40,7 @@ class PartialResult(Rule):
     kind = Kind.UNGROUNDED_ANSWER
     remedy = "Give the agent a tool that counts, or tell it to read on while a result has more."
     false_alarms = "There are exactly as many as the limit, or the rest could not matter."
+    needs_calls = True
     reads_english = True
 
     def on_answer(self, answer: Answer) -> None:

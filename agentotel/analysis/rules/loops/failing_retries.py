@@ -33,6 +33,7 @@ class FailingRetries(Rule):
     kind = Kind.RECOVERY_LOOP
     remedy = "Make the tool's error say what would be accepted, and cap the retries."
     false_alarms = "A tool that reports only one of several faults at a time."
+    needs_calls = True
     superseded_by = (RepeatedCall,)
 
     def __init__(self, run: RunContext) -> None:

@@ -51,6 +51,7 @@ class RepeatedCall(Rule):
     kind = Kind.RECOVERY_LOOP
     remedy = "Cap retries, and tell the model to change its approach when a result repeats."
     false_alarms = "Polling with no pause, for a state that does not change before the turn ends."
+    needs_calls = True
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)

@@ -37,6 +37,7 @@ class FalseSuccess(Rule):
     kind = Kind.PREMATURE_TERMINATION
     remedy = "Check the completion conditions in code before an answer reports success."
     false_alarms = "The failed call was optional, and the answer is about work that did succeed."
+    needs_calls = True
     reads_replies = True
     superseded_by = (IgnoredDelegateFailure,)
     judges_success_claims = True

@@ -24,6 +24,7 @@ class UnresolvedFailure(Rule):
     kind = Kind.PREMATURE_TERMINATION
     remedy = "Look at why the tool failed, and give the agent a retry or another route."
     false_alarms = "The tool was right to refuse, and telling the user was the whole job."
+    needs_calls = True
     superseded_by = (FalseSuccess,)
 
     def on_answer(self, answer: Answer) -> None:
