@@ -97,8 +97,10 @@ class _Reading:
 
     def arrived(self, chunk: Any) -> None:
         self.inside = False
-        with guard:
+        try:  # `with guard` would add two calls to every chunk.
             self._feed(chunk)
+        except Exception as error:
+            guard.handle(error)
 
     def stopped(self, error: BaseException) -> None:
         self.inside = False

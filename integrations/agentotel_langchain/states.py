@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentotel.integration import Message, langchain_messages, pick
+from agentotel.integration import Message, langchain_messages, pick, read_once
+
+_read_once = read_once(langchain_messages.read)
 
 
 def read_message(message: Any) -> Message:
     # Every call repeats the history, and asking pydantic for a field that is missing is slow.
-    return langchain_messages.read(vars(message))[0]
+    fields = vars(message)
+    if fields.get("tool_calls"):  # Other messages are quicker to read than to recognise.
+        return _read_once(fields)[0]
+    return langchain_messages.read(fields)[0]
 
 
 def request_in(input: Any) -> Any:
