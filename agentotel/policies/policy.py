@@ -14,7 +14,6 @@ from agentotel.policies.conversations import Conversations
 from agentotel.policies.decisions import Breach, Judgement
 from agentotel.policies.file import schema
 from agentotel.policies.file.conditions import Condition
-from agentotel.policies.file.tools import ToolSet
 from agentotel.policies.watcher import Watcher
 
 
@@ -69,10 +68,10 @@ class Policy(CompiledPolicy):
         return not case.tools or self._covers(case.tools, tools)
 
     def _covers(self, patterns: list[str], tools: Collection[str]) -> bool:
-        if not (patterns and tools):
+        if not tools:
             return False
-        covered = ToolSet(patterns, self.file.families)
-        return all(tool in covered for tool in tools)
+        tool_sets = [self.tool_set(pattern) for pattern in patterns]
+        return all(any(tool in tool_set for tool_set in tool_sets) for tool in tools)
 
 
 def judge(policy: Policy, steps: list[Step]) -> list[Judgement]:
