@@ -55,13 +55,13 @@ class Settings:
 
 
 def from_environment() -> Settings:
-    standard = os.environ.get(_STANDARD_CAPTURE, "").strip().upper()
+    standard = _variable(_STANDARD_CAPTURE).upper()
     variable = "AGENTOTEL_CAPTURE_CONTENT"
     is_standard_on = standard in ("SPAN_ONLY", "SPAN_AND_EVENT")
     return Settings(
         **_capture(variable, os.environ.get(variable, ""), is_standard_on),
         whole_histories=flag("AGENTOTEL_WHOLE_HISTORIES", False),
-        keep_failures=os.environ.get("AGENTOTEL_KEEP_FAILURES", "").strip() or None,
+        keep_failures=_variable("AGENTOTEL_KEEP_FAILURES") or None,
         detect=flag("AGENTOTEL_DETECT", True),
         serverless=flag("AGENTOTEL_SERVERLESS", "AWS_LAMBDA_FUNCTION_NAME" in os.environ),
         strict=flag("AGENTOTEL_STRICT", False),
@@ -127,7 +127,7 @@ def enforcement(
 ) -> dict[str, Any]:
     """These two options, if given. A mistake raises, since running unguarded is worse."""
     if current is None:
-        policy = policy or os.environ.get("AGENTOTEL_POLICY", "").strip() or None
+        policy = policy or _variable("AGENTOTEL_POLICY") or None
         if halt_on is None:
             halt_on = os.environ.get("AGENTOTEL_HALT_ON") or None
     given: dict[str, Any] = {}
