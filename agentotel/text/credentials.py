@@ -129,9 +129,14 @@ _URL_LOGIN_HINT = r"(?:/|\\u002f)[^ /:@]*:[^ /@]+@"
 _URL_LOGIN = r"(://[^\s/:@]{0,100}:)[^\s/]{1,200}(?=@)"
 # The name ends here, as a key, in an assignment, or as the value of a field such as `name`.
 _ASSIGNMENT_HINT = rf"(?:{_NAME_HINTS}){_NAME_END}(?:[\\\"'`\]*]|[ \t]*[:=\uff1a]| is)"
+# The name heads a table's column: the first, or one after another.
+_HEADING_HINT = (
+    rf"(?:{_NAME_HINTS}){_NAME_END}(?:[,;\t]\S|\\t| *\|)"
+    rf"|(?:[,;\t]|\\t|\| *)[a-z0-9_. -]*(?:{_NAME_HINTS}){_NAME_END} *(?:[\r\n]|\\[rn])"
+)
 # JSON may spell letters outside ASCII as escapes, which have no lower case.
 _ESCAPED_HINT = json.dumps(f"{_PASSWORD_ABROAD}|Пароль")[1:-1].replace("\\", r"\\")
-_ANY_HINT = "|".join((";base64,", _ESCAPED_HINT, _ASSIGNMENT_HINT, *_FORMS))
+_ANY_HINT = "|".join((";base64,", _ESCAPED_HINT, _ASSIGNMENT_HINT, _HEADING_HINT, *_FORMS))
 
 
 @cache

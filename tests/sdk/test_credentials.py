@@ -11,6 +11,13 @@ PREFIXES = "gsk_ xai- npm_ whsec_ ya29. SG. pypi- hvs. shpat_ GOCSPX- lsv2_pt_ x
 TEXTS = [
     f"password: {WORD}",
     f"db:\n  password: correct {WORD} staple\n  port: 5432",
+    f"user,password\r\nada,{WORD}\r\n",
+    f"\ufeffPassword,user\n{WORD},ada",
+    f'"name","API key","plan"\n"Byron, Ada","a,{WORD}","free"',
+    f"id\tdb_password\n1\tx\n2\t{WORD}",
+    f"id;token;note\n;{WORD};",
+    f"Accounts:\n\n| User | **Password** |\n|---|---|\n| ada | {WORD} |",
+    f" id | secret \n----+--------\n  1 | {WORD}\n(1 row)",
     f"Log in with password: {WORD}",
     f"my password is {WORD}7, thanks",
     f"**Password:** {WORD}",
@@ -109,6 +116,8 @@ def test_a_credential_in_a_structure_is_masked(value):
         "password:\n  type: string",
         "The password requirements changed. Clone ssh://git@example.com/shop.",
         '{"boardingPass":"B12","sessionId":"s-1","command":["ls","--page-token","a1"]}',
+        "Bring your key, your password\nand a pen, please.",
+        "id,page_token,total_tokens\n1,abc,9",
         "PRIMARY_KEY=id, bypass=1, author: Ada",
         '{"properties":{"password":{"type":"string","description":"Of the account"}}}',
         '{"required":["password","username"],"key":"colour","value":"red","total_tokens":9}',
@@ -122,3 +131,5 @@ def test_only_the_credential_goes():
     assert mask("Uid=sa;Pwd=x1;Port=1", None) == "Uid=sa;Pwd=[masked];Port=1"
     assert mask("token:\n  a\n  b\nport: 1", None) == "token:\n  [masked]\nport: 1"
     assert mask("token: a b\nport: 1", None) == "token: [masked]\nport: 1"
+    table = "| id | token |\n|--|--|\n| 1 | a |\n| 2 | |\n\nb | c"
+    assert mask(table, None) == table.replace(" a ", " [masked] ")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agentotel.model import jsontext
+from agentotel.sdk.content.masked_tables import mask_tables
 from agentotel.text.credentials import MASK, is_secret_name, is_suspect, mask_text
 
 Redactor = Callable[[str], str]
@@ -41,7 +42,7 @@ def mask(text: str, redact: Redactor | None) -> str:
     if ";base64," in lower:
         text = re.sub(_MEDIA, lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
     if suspect:
-        text = mask_text(text, lower)
+        text = mask_tables(mask_text(text, lower))
     return jsontext.well_formed(redact(text)) if redact else text
 
 
