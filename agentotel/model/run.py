@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from agentotel.model.attribution import Attribution
 from agentotel.model.finding import Finding, Severity
 from agentotel.model.step import AttributeValue, Step, StepKind
-from agentotel.model.trial import OUTCOME, Labels, Reference
+from agentotel.model.trial import OUTCOME, TRIAL_ID, Labels, Reference
 from agentotel.model.usage import Usage
 
 _MAX_NANOSECONDS = 2**64
@@ -162,9 +162,17 @@ class Run:
 
     @property
     def labels(self) -> dict[str, AttributeValue]:
-        """The run's attributes. An emitter may put them on any step, and the root's hold."""
+        """The run's attributes. An emitter may put them on any step, and the root's hold.
+
+        A trial's outcome is known only after the run, so the span that has it comes last.
+        """
+        verdicts = [
+            step
+            for step in self.steps
+            if step.kind is StepKind.OTHER and TRIAL_ID in (step.attributes or ())
+        ]
         labels: dict[str, AttributeValue] = {}
-        for step in (*self.steps, self.root):
+        for step in (*self.steps, self.root, *verdicts):
             labels.update(step.attributes or {})
         return labels
 

@@ -11,7 +11,6 @@ from agentotel.analysis.rule import Policy
 from agentotel.analysis.rules import RULES
 from agentotel.evaluation.reliability.agents import Part, parts_of
 from agentotel.evaluation.reliability.result import Address
-from agentotel.model import trial
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import StepKind
@@ -86,7 +85,7 @@ class Samples:
 
     def add(self, run: Run) -> None:
         """Raises `ValueError` for labels that cannot be understood, and adds nothing."""
-        labels = _labels(run)
+        labels = Labels.read(run.labels)
         if labels.trial_id and run.is_lone_call:
             return
         sample = self._by_id.get(labels.trial_id or "")
@@ -173,15 +172,6 @@ class Samples:
             "Runs with a policy rule that could not be checked": len(self._partly_judged),
         }
         return [f"{what}: {count:,}." for what, count in counts.items() if count]
-
-
-def _labels(run: Run) -> Labels:
-    """An outcome that is known only after the run is on a span that starts after its root."""
-    attributes = dict(run.root.attributes or {})
-    for step in run.steps:
-        if step.attributes and step.kind is StepKind.OTHER and trial.TRIAL_ID in step.attributes:
-            attributes |= step.attributes
-    return Labels.read(attributes)
 
 
 def _breaks_policy(finding: Finding) -> bool:

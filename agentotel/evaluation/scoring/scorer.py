@@ -116,7 +116,7 @@ def _agent_turns(turns: list[Run]) -> list[Run]:
 
 def _labels(run: Run) -> Labels:
     """Reads only the labels that name the task, so that an odd `outcome` stops nothing."""
-    known = {k: v for step in (*run.steps, run.root) for k, v in (step.attributes or {}).items()}
+    known = run.labels
     return Labels.read(
         {name: known.get(name) for name in (trial.TASK, trial.TRIAL_ID, trial.SUITE)}
     )
