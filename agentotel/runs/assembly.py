@@ -1,69 +1,27 @@
 """Turns spans that come in any order, late or twice into the ordered steps that rules need."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from agentotel.analysis import registry, risk, risk_model
+from agentotel.analysis import registry, risk_model
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
 from agentotel.analysis.ordering import clocks
 from agentotel.analysis.ordering.events import Event, in_order
-from agentotel.analysis.rule import Policy, tools_at
-from agentotel.analysis.rules import RULES
+from agentotel.analysis.rule import Policy
 from agentotel.model.finding import Finding, Kind
 from agentotel.model.messages import Message
 from agentotel.model.run import Ending, Record, Run, Summary, UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.runs import awaiting, sizes
+from agentotel.runs import awaiting, sizes, verdicts
 from agentotel.runs.awaiting import Awaiting
 from agentotel.runs.continuations import Continuations
+from agentotel.runs.reanalysis import ReanalysisBudget
 from agentotel.runs.reconcile import reconcile
 from agentotel.text import tool_names
 
-_BUILT_IN = {rule.name for rule in RULES}
-_SILENCE_RULES = {rule.name: rule for rule in RULES if rule.reports_silence}
 _MAX_SPANS = 10 * MAX_STEPS
-
-
-class _ReanalysisBudget:
-    """Keeps the cost of a live run linear in its spans, though each new span means another look.
-
-    Work is counted in spans sorted. A run that has spent its budget is analysed when it closes.
-    """
-
-    PER_SPAN = 6
-    FREE_SPANS = 3000
-    REPLAY_COST = 15
-    """The work of analysing one step again, after a late span."""
-    RESERVE = 15
-    """Times the budget, for looks after a call that fails, repeats or names no offered tool."""
-
-    def __init__(self) -> None:
-        self._spent = self._reserve_spent = 0
-        self._calls_seen: set[int] = set()
-        self._in_trouble = self._on_reserve = False
-
-    def note(self, step: Step) -> None:
-        calls = step.reply.tool_calls if step.reply else ()
-        asked = {hash(call[1:]) for call in calls} or {hash((step.kind, step.name, step.input))}
-        repeats = (calls or step.input) and not self._calls_seen.isdisjoint(asked)
-        unknown = step.tools and any(all(c.name != t.name for t in step.tools) for c in calls)
-        self._in_trouble |= bool(repeats or unknown or step.error)
-        self._calls_seen |= asked
-
-    def allows_look(self, spans: int) -> bool:
-        budget = self.PER_SPAN * (self.FREE_SPANS + spans)
-        self._on_reserve = self._spent > budget
-        has_reserve = self._in_trouble and self._reserve_spent < self.RESERVE * budget
-        return not self._on_reserve or has_reserve
-
-    def spend(self, work: int, closing: bool) -> None:
-        self._in_trouble = False
-        if self._on_reserve and not closing:
-            self._reserve_spent += work
-        else:
-            self._spent += work
 
 
 @dataclass(slots=True)
@@ -109,7 +67,7 @@ class Assembly:
         self._messages: dict[Message, Message] = {}
         self._last_chat: Step | None = None
         self._continuations = Continuations()
-        self._budget = _ReanalysisBudget()
+        self._budget = ReanalysisBudget()
         self._view = self.steps
         self._groups: dict[str | None, _Group] = {}
 
@@ -256,7 +214,7 @@ class Assembly:
         if not current:
             return []
         known = self.reported | {id_: finding.rule for id_, finding in self.received.items()}
-        new = [finding for finding in _new_findings(known, current) if finding.id not in waiting]
+        new = [each for each in verdicts.new_findings(known, current) if each.id not in waiting]
         self.reported |= {finding.id: finding.rule for finding in new}
         return new
 
@@ -285,7 +243,7 @@ class Assembly:
                 # The SDK has checked its own runs, but cannot report that its process died.
                 rules = registry.active()
                 if checked:  # It may not have had the users' rules that we have, either.
-                    rules = (*_SILENCE_RULES.values(), *registry.custom())
+                    rules = (*verdicts.SILENCE_RULES.values(), *registry.custom())
                 analysis = Analysis(self._on_fault, self._step_limit, rules, self._policy)
                 unread = events
                 analysis.history.sources.miss(UncheckedReason.INCOMPLETE, when=holes)
@@ -356,16 +314,17 @@ class Assembly:
         alone = len(self._groups) == 1
         run.steps = list(self._view.values()) if alone else members
         if group.checked:
-            self._take_sdk_verdict(run, alone)
+            summary = self._sdk_summary(run.root, alone)
+            verdicts.take_from_sdk(run, summary, self.received.values(), len(self.steps) == 1)
         elif summaries and group.analysis.history.no_content:
-            _take_verdict_before_stripping(run, summaries[-1])
+            verdicts.take_from_processor(run, summaries[-1])
         elif cut := [step for step in members if step.cut]:
-            _note_cut_values(run, group.analysis, cut)
+            verdicts.note_cut_values(run, group.analysis, cut)
         for summary in summaries:  # An earlier processor may have applied a policy.
-            run.unchecked |= _policy_rules(summary.unchecked)
+            run.unchecked |= verdicts.policy_rules(summary.unchecked)
         # A parent that is missing is a span that was still open when the process died.
         received = [f for f in self.received.values() if f.span_id in ids or alone]
-        self._merge_findings(run, received, members, group.checked)
+        verdicts.merge_findings(run, received, members, group.checked, self._policy)
         risk_model.rescore(run)
         return run
 
@@ -377,38 +336,6 @@ class Assembly:
             return Ending.FINISHED
         return Ending.INCOMPLETE if cut_short else Ending.SILENT
 
-    def _merge_findings(
-        self, run: Run, received: list[Finding], members: list[Step], checked: bool
-    ) -> None:
-        """Joins the findings from upstream with ours, applies the policy, and updates the risk."""
-        if run.ending is Ending.FINISHED:  # Its silence was only a wait.
-            received = [finding for finding in received if finding.rule not in _SILENCE_RULES]
-        own = _new_findings({finding.id: finding.rule for finding in received}, run.findings)
-        with_evidence = {finding.id: finding for finding in run.findings}
-        run.findings = [with_evidence.get(finding.id, finding) for finding in received] + own
-        fired = {finding.rule for finding in run.findings}
-        for step in members:
-            if step.policy_rule and step.allowed is None and step.policy_rule not in fired:
-                run.unchecked.setdefault(step.policy_rule, UncheckedReason.CONDITION)
-        if policy := self._policy:
-            run.findings = [kept for f in run.findings if (kept := self._overridden(f, policy))]
-        # The risk so far leaves out our policy if the SDK scored it, or else upstream's findings.
-        if checked:
-            is_unscored = bool(own and (policy or registry.custom()))
-        else:
-            is_unscored = any(finding.id not in with_evidence for finding in run.findings)
-        if is_unscored:
-            run.risk = max(run.risk, risk.score(run.findings, None))
-
-    def _overridden(self, finding: Finding, policy: Policy) -> Finding | None:
-        """A policy's changes to the built-in rules also hold for findings made upstream."""
-        step = self.steps.get(finding.span_id)
-        tools = tools_at(step) if step else []
-        if finding.tool:
-            tools = [finding.tool]
-        severity = policy.severity(finding.rule, finding.severity, tools, finding.agent)
-        return replace(finding, severity=severity) if severity else None
-
     def _root_of(self, group: _Group, members: list[Step]) -> Step | None:
         if group.agent is None:
             root = next(filter(self._is_root, members), None)
@@ -419,53 +346,12 @@ class Assembly:
         handed_over = any(tool_names.passes_control(call.name) for call in asked)
         return None if handed_over and len(self._groups) == 1 else group.agent
 
-    def _take_sdk_verdict(self, run: Run, alone: bool) -> None:
-        policy_rules = _policy_rules(run.unchecked)
-        summary = self.summaries.get(run.root.span_id)
+    def _sdk_summary(self, root: Step, alone: bool) -> Summary | None:
+        summary = self.summaries.get(root.span_id)
         if summary is None and alone and not self.run_id:
             # The SDK saw only its own service's part of the trace, with a root of that part.
-            summary = next(iter(self.summaries.values()), None)
-        if summary:
-            run.ending = summary.ending
-            run.unchecked = summary.unchecked
-            run.risk = summary.risk
-            run.after_failure = summary.after_failure
-        elif run.ending is Ending.FINISHED and len(self.steps) == 1:
-            # The SDK writes no summary for a lone step, unless it has more than this to say.
-            is_call = run.root.kind is StepKind.TOOL
-            tracing = [rule.name for rule in RULES if is_call and rule.traces_arguments]
-            run.unchecked = dict.fromkeys(tracing, UncheckedReason.NO_REQUEST)
-        else:
-            run.unchecked = {
-                rule.name: UncheckedReason.INCOMPLETE for rule in RULES if not rule.reports_silence
-            }
-        run.unchecked = run.unchecked | policy_rules
-        if not summary:
-            run.risk = risk.score([*run.findings, *self.received.values()], None)
-
-
-def _take_verdict_before_stripping(run: Run, summary: Summary) -> None:
-    """An earlier processor checked the run, and may have seen content that it then removed."""
-    run.unchecked = _policy_rules(run.unchecked) | summary.unchecked
-    run.risk = summary.risk
-    run.after_failure = summary.after_failure
-
-
-def _policy_rules(unchecked: dict[str, UncheckedReason]) -> dict[str, UncheckedReason]:
-    return {rule: why for rule, why in unchecked.items() if rule not in _BUILT_IN}
-
-
-def _new_findings(known: dict[str, str], findings: list[Finding]) -> list[Finding]:
-    """Returns the new findings. A late span can move a known one to another step, and id."""
-    ids = {finding.id for finding in findings}
-    moved = Counter(rule for id_, rule in known.items() if id_ not in ids)
-    new = []
-    for finding in findings:
-        if finding.id not in known:
-            moved[finding.rule] -= 1
-            if moved[finding.rule] < 0:
-                new.append(finding)
-    return new
+            return next(iter(self.summaries.values()), None)
+        return summary
 
 
 def _is_whole(analysis: Analysis) -> bool:
@@ -475,16 +361,6 @@ def _is_whole(analysis: Analysis) -> bool:
         return False
     traced = {(c.name, c.execution is None) for c in history.calls if c.done and not c.context}
     return len(traced) == len({name for name, _ in traced})
-
-
-def _note_cut_values(run: Run, analysis: Analysis, cut: list[Step]) -> None:
-    """A cut value could have shown any fault, unless a model call repeats it whole."""
-    history = analysis.history
-    if history.chats and not history.no_content and not any(step.is_chat for step in cut):
-        return
-    for rule in registry.active():
-        if rule.needs_content:
-            run.unchecked[rule.name] = UncheckedReason.PARTIAL
 
 
 def _may_lack_span(analysis: Analysis) -> bool:
