@@ -14,6 +14,7 @@ from agentotel.policies.coercion import arguments_of
 from agentotel.policies.compiled import CompiledPolicy
 from agentotel.policies.conversations import Conversations
 from agentotel.policies.memory import Memory, PastCall
+from agentotel.text.tool_results import is_failure
 
 _RECENT_REQUESTS = 32
 _MAX_WAITING = 512
@@ -142,7 +143,8 @@ class CallTracker(PolicyWatcher):
             if key is not None:
                 memory.add_known(key)
             memory.running.pop(span_id, None)
-            if call.failed:
+            # A look-up that found a failed verification worked, but it meets no prerequisite.
+            if call.failed or is_failure(call.result or ""):
                 return
             past = self._as_past(name, call, admitted, call.result if call.done else output)
             past.history_key = key if call.context and not call.execution else None

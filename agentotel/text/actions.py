@@ -102,6 +102,12 @@ def nouns(tool: str) -> frozenset[str]:
     return frozenset(stem(word) for word in tool_names.words(tool) if word != verb) - FILLER
 
 
+@lru_cache(maxsize=4096)
+def stems_of(tool: str) -> frozenset[str]:
+    """The stems of all the words in a tool's name."""
+    return frozenset(map(stem, tool_names.words(tool)))
+
+
 def is_named(tool: str, said: set[str]) -> bool:
     """Whether the stems of a text name the tool's action."""
     if verbs(tool).isdisjoint(said):

@@ -74,6 +74,11 @@ def stem(word: str) -> str:
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
+def is_past(word: str) -> bool:
+    """Whether a word has the form of a verb in the past."""
+    return word.endswith("ed") or (word in _IRREGULAR and word != "information")
+
+
 def stems(text: str) -> set[str]:
     return {stem(word) for word in set(_WORD.findall(text[:_MAX_LENGTH].lower())) if len(word) < 30}
 

@@ -2,6 +2,8 @@
 
 import re
 
+from agentotel.text import actions, english, tool_names
+
 _MAX_PROSE_LENGTH = 400
 # How tools, runtimes and servers begin the report of an error.
 _ERROR_OPENING = re.compile(
@@ -13,6 +15,13 @@ _ERROR_OPENING = re.compile(
         | [\w.]+(?:error|exception)\s*[:()] | \w+\.(?:errors|exc)\.\w+[:)]
         | (?-i:[A-Z]\w+(?:Error|Exception)|E(?:CONN|NO|ACCES|PERM|TIMEDOUT)[A-Z]*)$
         | (?:\w+(?:\.|::))+\w+(?:error|exception)(?::|$) | \w+(?:error|exception)\ [45]\d\d\b
+        | (?-i:(?:[a-z]\w*(?:\.|::))*[A-Z]\w+
+            (?:Refused|Denied|Disconnected|Exceeded|NotFound|Timeout|Failure|Failed|Fault))
+            (?::\ (?!\d{1,2}$|true|false)|$)
+        | (?-i:[a-z]\w*\.(?:\w+\.)*(?:[A-Z]+_[A-Z_]+|[A-Z]\w*\.(?:error|abort))):
+        | [\w.-]+:\ (?:\w+\ )?(?:error|fatal): | rpc\ error: | _?\w+error\ of\ rpc
+        | (?-i:(?:\d\d?\ |StatusCode\.)(?:[A-Z]+_[A-Z]+|UN[A-Z]{8,}|ABORTED|INTERNAL))(?::|$)
+        | error\ from\ server | sqlstate\W
         | (?:errno|winerror)\ -?\d
         | (?-i:E[A-Z]{4,12}):\ [a-z] | ora-\d{5}: | \d+\ validation\ errors?\ for
         | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred | something\ went\ wrong
@@ -21,7 +30,8 @@ _ERROR_OPENING = re.compile(
         | (?:permission|access)\ denied
         | (?:http(?:/[\d.]+)?|status(?:\ code)?):?\ [45]\d\d\b
         | [45]\d\d:?\ (?:bad|unauthori[sz]ed|forbidden|not\ found|conflict|too\ many|internal
-            |service|gateway|client\ error|server\ error)
+            |unprocessable|payment\ required|method\ not|precondition|locked|gone\b|unavailable
+            |request\ (?:timeout|entity)|payload\ too|service|gateway|client\ error|server\ error)
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -50,28 +60,60 @@ _WRITE_TROUBLE = re.compile(
         |não\ (?:foi|encontrad[oa])|recusad[oa]|falh(?:ou|a)
         |nicht\ (?:gefunden|möglich)|fehlgeschlagen|abgelehnt|ungültig\w*
         |introuvable|impossible|échec|échoué|refusée?|invalide)\b
-        |失败|失敗|无法|無法|不存在|できません|見つかりません""",
+        |失败|失敗|无法|無法|不存在|不足|不能|不支持|不允许|无效|错误|拒绝|超时|过期
+        |できません|見つかりません|正しくありません|無効です|エラー|拒否|期限切れ""",
     re.VERBOSE,
 )
-# An HTTP status by its number or name, or a few words on what stands in the way.
+# An HTTP or SMTP status by its number or name, or a few words on what stands in the way.
 _OBSTACLE = re.compile(
-    r"""^(?:40[0-9]|41[0-5]|42[2-9]|50[0-4])\b:?\ (?=[a-z])(?!\w+s\b)
+    r"""^(?:40[0-9]|41[0-5]|42[1-9]|45[0-2]|50[0-4]|55[0-4])\b:?\ (?:[45]\.\d\.\d+\ )?
+        (?=[a-z])(?!\w+s\b)
         (?!.*\b(?:written|sent|paid|added|saved|transferred|refunded|deleted|updated)\b)
         | ^(?:conflict|gone|unprocessable|precondition)\b
-        | ^(?!no\ )(?:(?!not\ )\w+\ ){1,3}(?:required|missing|offline|unavailable)$""",
+        | ^(?!no\ )(?:(?!not\ )\w+\ ){1,3}required$""",
     re.VERBOSE,
 )
+# What stands in the way of a write, in a remark of a few words: something is absent, used up,
+# past a limit or out of order.
+_TERSE_OBSTACLE = re.compile(
+    r"""^(?:no|non|nothing|keine?|aucune?|sin|sem)\b(?!.*\b(?:errors?|issues?|problems?|conflicts?
+            |warnings?|output|content|changes?|fees?|charges?|required|needed|necessary)\b)
+        | (?<!do\ )\bnot\b(?!\ (?:yet|changed|modified|required|needed))
+        | \b(?:un(?:known|reachable|verified|supported|available|authori[sz]ed|recogni[sz]ed)
+            |ineligible|missing|mismatch|duplicates?(?=\ [a-z]+$)|(?<!in\ )full$|fully\ booked
+            |sold\ out|out\ of\ stock|exceed(?:s|ed)|exhausted|offline|jammed|fault|read.only
+            |too\ (?:large|long|many|late|early|soon|small|short|low|high)
+            |already\ (?:taken|in\ use)
+            |(?:limit|max\w*|quota|capacity)\ (?:\w+\ )?reached
+            |(?:deadline|cut.?off)\ (?:has\ )?passed
+            |(?:above|below|over|outside)\ (?:\w+\ ){0,2}
+                (?:limit|m(?:ax|in)imum|threshold|window|hours)
+            |(?:window|period)\ (?:is\ |has\ )?(?:closed|locked|ended))\b
+        | 已满|售罄|离线|超过|超出|缺失|缺少|用完
+        | 満席|満室|売り?切れ|在庫切れ|必須|メンテナンス中""",
+    re.VERBOSE,
+)
+_MAX_TERSE_WORDS = 8
+_CONFIRMATION = re.compile(
+    r"^(?:ok|done|success\w*|queued|accepted|confirmed|completed)\b|(?<!un)successfully|(?<![不未])成功"
+)
+_NEGATION = re.compile(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already|0)\b|n't")
+_APOLOGY = re.compile(r"(?:sorry|unfortunately|oops)\W+", re.IGNORECASE)
+_CODE = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
+_XML_FAULT = re.compile(r"<(?:[\w-]+:)?fault[ >]|<error(?:response|s)?>\s*<\w", re.IGNORECASE)
 _SUCCESS = re.compile(
     r"(?<!un)succe|\b(?:ok|done|passed)\b|\b(?:0|no|without) (?:\w+ )?(?:fail|invalid|reject)"
     r"|^(?:\w+ed|sent|wrote) (?:\d|the\b|\S*[./@])"
 )
 _SENTENCE_END = re.compile(r"[.!](?:\s|$)|\n")
 _PAGE_TITLE = re.compile(r"<(?:title|h1)>\s*([^<]*)", re.IGNORECASE)
-_OPENING_TAG = re.compile(r"<(?!error)[\w-]+(?: [^<>]{0,200})?>\s*")
+_OPENING_TAG = re.compile(r"<(?!\w*error)[\w-]+(?: [^<>]{0,200})?>\s*")
 
 
 def is_error(text: str) -> bool:
     """Whether a text reports an error, whichever tool returned it."""
+    if text.startswith("<") and _XML_FAULT.search(text, 0, 600):
+        return True
     if text.startswith("<") and (title := _PAGE_TITLE.search(text, 0, 600)):
         text = title[1]
     elif tag := _OPENING_TAG.match(text):
@@ -81,11 +123,40 @@ def is_error(text: str) -> bool:
 
 def refuses(text: str, request: str = "") -> bool:
     """Whether the answer to a write says that it was not made."""
-    sentence = _first_sentence(text)
+    sentence = _remark(text)
     trouble = _WRITE_TROUBLE.search(sentence) or _OBSTACLE.search(sentence)
     if not trouble or _SUCCESS.search(sentence):
         return False
     return not was_asked_for(trouble[0], request)
+
+
+def names_an_obstacle(text: str, request: str) -> bool:
+    """Whether the answer to a write is only a few words on what stands in its way."""
+    remark = _remark(text)
+    if remark.count(" ") >= _MAX_TERSE_WORDS:
+        return False
+    obstacle = _TERSE_OBSTACLE.search(remark)
+    if not obstacle or _SUCCESS.search(remark.replace("passed", "")):
+        return False
+    return obstacle[0] not in tool_names.split_words(request)
+
+
+def confirms(text: str, tool: str) -> bool:
+    """Whether the answer to a write opens by saying that it was made, whatever it then quotes."""
+    opening = re.split(r"[:,;(\"]| but ", _remark(text), maxsplit=1)[0]
+    if _NEGATION.search(opening):
+        return False
+    past = filter(english.is_past, opening.split())
+    tells_the_deed = not actions.stems_of(tool).isdisjoint(map(english.stem, past))
+    return tells_the_deed or _CONFIRMATION.search(opening) is not None
+
+
+def _remark(text: str) -> str:
+    """Return the first sentence after any apology. A code such as `SOLD_OUT` is read as words."""
+    if _CODE.fullmatch(text.partition(":")[0]):
+        text = " ".join(tool_names.split_words(text[:_MAX_PROSE_LENGTH]))
+    apology = _APOLOGY.match(text)
+    return _first_sentence(text[apology.end() :] if apology else text)
 
 
 def was_asked_for(outcome: str, request: str) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from agentotel.analysis.recorded import check_transcript
 from agentotel.analysis.rules import notation
-from agentotel.text.tool_results import write_was_refused
+from agentotel.text.refusals import write_was_refused
 
 TOOLS = "tools: get_loan(id), cancel_loan(id), issue_refund(id), send_email(to), add_note(text)\n"
 ASKED = TOOLS + "user: Cancel loan LN-4021 and refund me.\n"

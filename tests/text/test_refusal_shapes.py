@@ -1,29 +1,122 @@
+"""Failures in the shapes that protocols and APIs give them, and their healthy look-alikes."""
+
 import pytest
 
-from agentotel.text import tool_results
+from agentotel.text.tool_results import call_failed, is_failure
 
 
 @pytest.mark.parametrize(
-    "result", ["java.io.IOException", "Faraday::TimeoutError: 30s", "ApiError 409: taken"]
-)
-def test_an_exceptions_qualified_name_is_a_failure(result):
-    assert tool_results.is_failure(result)
-
-
-@pytest.mark.parametrize(
-    ("result", "refused"),
+    "result",
     [
-        ('{"fieldErrors": [{"field": "isbn"}], "loan": null}', True),
-        ('{"fieldErrors": [], "loan": {"due": "May"}}', False),
-        ('{"errcode": 17}', True),
-        ('{"errcode": 0, "errmsg": "ok"}', False),
-        ('{"code": 7001, "message": "renewal rejected"}', True),
+        "java.io.IOException",
+        "Faraday::TimeoutError: 30s",
+        "ApiError 409: taken",
+        "catalogue.client.ShelfNotFound: B12",
+        "lendctl: error: no such branch",
+        "9 FAILED_PRECONDITION: the copy is lent out",
+        "423 Locked",
+        '<?xml version="1.0"?><s:Envelope><s:Body><s:Fault><faultcode>s:Client</faultcode>',
+        "<ErrorResponse><Error><Code>Throttling</Code></Error></ErrorResponse>",
+        '{"jsonrpc": "2.0", "id": 3, "error": {"code": -32602, "message": "isbn"}}',
+        '{"data": {"renewLoan": null}, "errors": [{"message": "on hold"}]}',
+        '{"type": "/held", "title": "Held", "status": 409, "isbn": "1", "by": 2, "until": "May"}',
+        '{"code": 9, "message": "the copy is lent out", "details": []}',
+        '{"resourceType": "OperationOutcome", "issue": [{"severity": "fatal"}]}',
+        '{"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure"}',
+        '{"__type": "LimitExceededException", "message": "slow down"}',
+        '{"code": "loan_held", "data": {"status": 409}}',
+        '{"statusCode": 200, "body": "{\\"error\\": \\"held\\"}"}',
+        '{"response": {"status": {"code": 503}}}',
+        '{"ok": 0, "errmsg": "not primary"}',
     ],
 )
-def test_a_write_that_answers_with_errors_was_refused(result, refused):
-    assert tool_results.write_was_refused(result, "renew_loan", "{}") is refused
+def test_a_failure_from_any_tool(result):
+    assert is_failure(result)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        '{"data": {"loan": {"due": "May"}, "fees": null}, "errors": [{"message": "fees"}]}',
+        '{"resourceType": "OperationOutcome", "issue": [{"severity": "information"}]}',
+        '{"code": 0, "message": "", "details": []}',
+        '{"result": {"id": 4, "status": "failed", "job": "index", "took": 3}}',
+        "ReadTimeout: 30",
+        "catalogue.main: started",
+    ],
+)
+def test_no_failure(result):
+    assert not is_failure(result)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        '{"fieldErrors": [{"field": "isbn"}], "loan": null}',
+        '{"data": {"renewLoan": {"loan": null, "userErrors": [{"message": "held"}]}}}',
+        '[{"message": "held", "errorCode": "LOAN_HELD"}]',
+        '{"errcode": 17}',
+        '{"code": 7001, "message": "renewal rejected"}',
+        '{"code": "renewal_limit_reached"}',
+        '{"outcomeCode": "Denied"}',
+        '{"loan": "L1", "declineReason": "fees"}',
+        '{"status": "not_renewed"}',
+        '{"reply": {"accepted": false}}',
+        '{"renewed": false, "due": "May"}',
+        '{"matchedCount": 0, "modifiedCount": 0}',
+        '{"renewed": 0}',
+        "UPDATE 0",
+        "false",
+        "Sorry. The loan cannot be renewed.",
+        "No copies left",
+        "TOO_MANY_RENEWALS",
+    ],
+)
+def test_a_refused_write_may_be_the_data_of_a_look_up(result):
+    assert call_failed(result, "renew_loan", "{}", "write")
+    assert not call_failed(result, "get_loan", "{}", "read")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        '{"fieldErrors": [], "loan": {"due": "May"}}',
+        '{"errcode": 0, "errmsg": "ok"}',
+        '{"code": 0, "message": "no reminder"}',
+        '{"matchedCount": 1, "modifiedCount": 0}',
+        '{"renewed": 3, "errors": ["L4 is held"]}',
+        '{"renewed": 2, "failed": 0}',
+        '{"id": "L1", "member": {"status": "denied"}}',
+        '[{"renewed": true}, {"renewed": false}]',
+        "UPDATE 1",
+        "Loan renewed: The Missing Invalid",
+        "No fees due",
+        "Paid in full",
+    ],
+)
+def test_a_write_that_was_made(result):
+    assert not call_failed(result, "renew_loan", "{}", "write")
+
+
+def test_a_result_that_repeats_what_was_asked_for_is_no_refusal():
+    assert not call_failed("Kiosk offline", "set_kiosk", '{"mode": "offline"}', "write")
+    assert not call_failed('{"result": false}', "toggle_lamp", "{}", "write")
+    assert not call_failed("0 rows affected", "apply_sql", '{"sql": "create table a(b)"}', "write")
 
 
 def test_a_tool_of_unknown_effect_is_refused_only_by_a_bare_state():
-    assert tool_results.is_bare_refusal('{"status": "declined"}', "top_up", "{}")
-    assert not tool_results.is_bare_refusal('{"id": "P-1", "status": "declined"}', "payment", "{}")
+    assert call_failed('{"status": "declined"}', "top_up", "{}", None)
+    assert not call_failed('{"id": "P-1", "status": "declined"}', "payment", "{}", None)
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "failed"),
+    [
+        ("get_import", '{"import_id": "I-2", "status": "failed", "error": "bad row"}', False),
+        ("get_import_status", '{"status": "failed", "reason": "bad row"}', False),
+        ("get_import", '{"request_id": "r1", "status": "failed", "error": "busy"}', True),
+        ("get_import_status", '{"status": "error", "message": "busy"}', True),
+    ],
+)
+def test_a_look_up_may_find_that_something_else_failed(tool, result, failed):
+    assert call_failed(result, tool, "{}", "read") is failed

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from agentotel.text import fields
-from agentotel.text.tool_results import is_empty, is_failure, write_was_refused
+from agentotel.text.refusals import write_was_refused
+from agentotel.text.tool_results import is_empty, is_failure
 
 
 @pytest.mark.parametrize(

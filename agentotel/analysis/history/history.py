@@ -513,12 +513,10 @@ class History:
     def _complete(self, call: Call, result: str | None, failed: bool) -> Events:
         call.result = result
         call.done = True
-        call.failed = failed or tool_results.is_failure(result or "")
-        if result and not call.failed and call.writes:
+        call.failed = failed
+        if result and not failed:
             arguments = call.raw_arguments or ""
-            call.failed = tool_results.write_was_refused(result, call.name, arguments)
-        elif result and not call.failed and call.effect is None:
-            call.failed = tool_results.is_bare_refusal(result, call.name, call.raw_arguments or "")
+            call.failed = tool_results.call_failed(result, call.name, arguments, call.effect)
         call.came_empty = tool_results.is_empty(result or "-")
         event = Event.EARLIER_RESULT if call.context else Event.RESULT
         yield event, call

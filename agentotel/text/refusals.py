@@ -1,0 +1,173 @@
+"""Recognises a write that was not made, from a result that a look-up could return as data."""
+
+import re
+from typing import Any
+
+from agentotel.text import actions, english, envelopes, error_text, structure, tool_names
+
+_MAX_LENGTH = 8 * 1024
+_MAX_BARE_LENGTH = 400
+_MAX_BARE_FIELDS = 2
+_ERROR_FIELD = re.compile(r"\w*errors|err(?:or)?(?:s|code|no|messages)?|fault")
+_REASON_FIELD = re.compile(
+    r"(?:refusal|decline|reject(?:ion)?|failure|denial)(?:reason|code|message)"
+)
+_STATE_WORDS = {"status", "state", "outcome", "result", "decision", "ack", "code"}
+_REFUSED_STATES = envelopes.FAILED_STATES.union(
+    envelopes.CALL_STATES, "declined rejected denied refused unsuccessful aborted conflict".split()
+)
+# These say whether any write took effect, whatever the tool is called.
+_OUTCOME_FLAGS = english.stems("result status accepted acknowledged applied committed saved")
+_COUNTED = english.stems("affected matched rowcount")
+_COUNT_WORDS = {"count", "rows", "row", "records", "num", "n", "total", "number", "of"}
+_TEXT_KEYS = {"message", "msg", "errmsg", "detail", "result", "output", "reason", "title"}
+_CODE_KEYS = {"code", "errcode", "retcode", "ret", "resultcode", "responsecode"}
+_WRAPPERS = {"data", "result", "results", "response", "responses", "body", "payload"}
+# What database drivers and shells print when a statement found no row to change.
+_NO_ROWS = re.compile(
+    r"(?:update|delete|insert 0) 0$|(?:query ok, )?(?:0|no) (?:row|record)(?:s|\(s\))? "
+    r"(?:were )?(?:affected|updated|deleted|inserted|matched)|(?:rows affected|affected rows): 0\b",
+    re.IGNORECASE,
+)
+
+
+def write_was_refused(result: str, tool: str, arguments: str) -> bool:
+    """Whether a result says that this write was not made."""
+    if len(result) > _MAX_LENGTH:
+        return False
+    return _Write(tool, arguments).is_refused_by(structure.parse(result.strip()))
+
+
+def is_bare_refusal(result: str, tool: str, arguments: str) -> bool:
+    """Whether a tool that may be a write answered with a refusal, and with no record to read."""
+    if len(result) > _MAX_BARE_LENGTH or not result.startswith("{"):
+        return False
+    fields = structure.parse(result)
+    if not isinstance(fields, dict) or len(fields) > _MAX_BARE_FIELDS or "id" in fields:
+        return False
+    return _Write(tool, arguments).is_refused_by(fields)
+
+
+class _Write:
+    """A call, against which a result is read: "rejected" is what `reject_claim` should answer."""
+
+    def __init__(self, tool: str, arguments: str) -> None:
+        self._tool = tool
+        self._arguments = arguments
+        self._request = f"{tool} {arguments}"
+
+    def is_refused_by(self, result: Any, depth: int = 0) -> bool:
+        if depth > envelopes.MAX_DEPTH:
+            return False
+        if isinstance(result, str):
+            return self._text_refuses(result)
+        if isinstance(result, list):
+            # A batch has an outcome for each item. Only a batch that failed whole is refused.
+            return bool(result) and all(self._part_refuses(item, depth) for item in result)
+        if not isinstance(result, dict):
+            return result is False and depth == 0 and not self._may_be_a_new_value()
+        if any(self._field_refuses(key, value, result) for key, value in result.items()):
+            return True
+        if "id" in result:
+            return False  # The rest describes the thing that was written.
+        for key, value in result.items():
+            is_wrapper = len(result) == 1 or key.lower() in _WRAPPERS
+            if is_wrapper and self._part_refuses(value, depth):
+                return True
+        return self._code_refuses(result)
+
+    def _part_refuses(self, part: Any, depth: int) -> bool:
+        return isinstance(part, dict | list) and self.is_refused_by(part, depth + 1)
+
+    def _text_refuses(self, text: str) -> bool:
+        if _NO_ROWS.match(text):
+            return self._changes_rows()
+        if error_text.confirms(text, self._tool):
+            return False
+        request = self._request
+        return error_text.refuses(text, request) or error_text.names_an_obstacle(text, request)
+
+    def _field_refuses(self, key: str, value: Any, fields: dict[str, Any]) -> bool:
+        name = envelopes.plain(key)
+        if value is False:
+            # With an id, the thing was there already.
+            return name in envelopes.SUCCESS_FLAGS or ("id" not in fields and self._is_outcome(key))
+        if value == 0:
+            return self._counts_the_writes(key, fields)
+        if not envelopes.is_set(value) or value in ("success", "OK"):
+            return False
+        if _ERROR_FIELD.fullmatch(name):
+            return "id" not in fields and not _has_a_count(fields)
+        if _REASON_FIELD.fullmatch(name):
+            return str(value) not in self._arguments and "id" not in fields
+        if _STATE_WORDS.isdisjoint(tool_names.words(key)[-1:]):
+            return False
+        if isinstance(value, int):
+            is_http = name in ("status", "statuscode", "httpstatus", "httpstatuscode")
+            return is_http and bool(envelopes.state(value)) and str(value) not in self._arguments
+        return isinstance(value, str) and self._state_refuses(value)
+
+    def _state_refuses(self, value: str) -> bool:
+        state = envelopes.plain(value[:24])
+        is_negated = state.startswith("not") and self._names_the_deed(state.removeprefix("not"))
+        is_refusal = is_negated or state in _REFUSED_STATES
+        return is_refusal and not error_text.was_asked_for(value.lower(), self._request)
+
+    def _code_refuses(self, fields: dict[str, Any]) -> bool:
+        """Whether a result that is only a code and a message, or one of them, tells of trouble."""
+        named = {envelopes.plain(key): value for key, value in fields.items() if value is not None}
+        if named.keys() - _TEXT_KEYS - _CODE_KEYS - {"status", "type", "requestid"}:
+            return False
+        if any(named[key] in (0, "0", 200, "200", 201, 202) for key in _CODE_KEYS & named.keys()):
+            return False
+        texts = [value for value in named.values() if isinstance(value, str)]
+        if any(error_text.confirms(text, self._tool) for text in texts):
+            return False
+        return any(map(self._text_refuses, texts))
+
+    def _is_outcome(self, key: str) -> bool:
+        """Whether a flag says if the tool did its work, as `refunded` does for `issue_refund`."""
+        if self._may_be_a_new_value():
+            return False
+        words = tool_names.words(key)
+        if len(words) == 1 and english.stem(words[0]) in _OUTCOME_FLAGS:
+            return True
+        named = [word for word in words if word not in _STATE_WORDS]
+        return bool(named) and self._names_the_deed(named[-1])
+
+    def _may_be_a_new_value(self) -> bool:
+        """Whether "false" could be the setting as it now stands, after it was switched off."""
+        turns_off = {"toggle", "off", "disable", "deactivate"}
+        is_given = "false" in self._arguments.lower() or '"off"' in self._arguments.lower()
+        return is_given or not turns_off.isdisjoint(tool_names.words(self._tool))
+
+    def _names_the_deed(self, word: str) -> bool:
+        return english.stem(word) in actions.stems_of(self._tool)
+
+    def _counts_the_writes(self, key: str, fields: dict[str, Any]) -> bool:
+        """Whether a field that is zero counts the things changed, and no other count is above."""
+        words = [word for word in tool_names.words(key) if word not in _COUNT_WORDS]
+        if envelopes.plain(key) == "rowcount":
+            words = ["rowcount"]
+        if len(words) != 1 or _has_a_count(fields) or not self._changes_rows():
+            return False
+        is_participle = english.is_past(words[0])
+        return english.stem(words[0]) in _COUNTED or (
+            is_participle and (words[0] == "modified" or self._names_the_deed(words[0]))
+        )
+
+    def _changes_rows(self) -> bool:
+        """Whether the call should touch rows, which a query or a change of schema does not."""
+        statement = re.search(r"\b(select|create|alter|drop|grant)\s", self._arguments, re.I)
+        is_change = re.search(r"\b(?:update|delete|insert)\s", self._arguments, re.I)
+        return bool(is_change) or not statement
+
+
+def _has_a_count(fields: dict[str, Any]) -> bool:
+    """Whether some things were written, or were found to need no change."""
+    for key, value in fields.items():
+        is_count = any(map(english.is_past, tool_names.words(key)))
+        is_of_trouble = key.lower().startswith(("fail", "reject", "skip", "elapsed"))
+        if type(value) is int and value > 0 and is_count and not is_of_trouble:
+            return True
+    return False
