@@ -41,6 +41,9 @@ _PERSON_WORDS = _RECIPIENT_WORDS | {"user", "username", "member", "person", "ass
 _MESSAGE_WORDS = {"body", "message", "text", "content", "comment"}
 _FILE_WORDS = {"path", "file", "filename", "filepath"}
 _PERSONAL_WORDS = {"phone", "mobile", "telephone", "card", "passport", "tracking"}
+_CREDENTIAL_KEY = re.compile(r"\b(?:(?:access|auth|api|bearer|refresh) token|api key|apikey)$")
+_PASSWORD_WORDS = {"password", "passcode", "passphrase", "pin"}
+_SIGNS_IN = re.compile(r"\b(?:log ?[io]n|sign ?in|authenticate)\b")
 _SQL_FILTER = re.compile(r"\b(?:where|and|or)\s+(?:\w+\.)?(\w+) ?= ?'([^']{1,64})'", re.IGNORECASE)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
 _TEXT_WORDS = set(
@@ -74,7 +77,7 @@ def is_identifier(call: Call, value: Value) -> bool:
 def looked_up(call: Call) -> Iterator[Value]:
     """Yield the values of a call that the agent must have read somewhere."""
     for value in call.values:
-        if is_identifier(call, value) or _is_personal_number(value):
+        if is_identifier(call, value) or _is_personal_number(value) or is_credential(call, value):
             if not is_handle(value):
                 yield value
         elif commands.is_command_key(value.key):
@@ -105,6 +108,21 @@ def _is_personal_number(value: Value) -> bool:
     if not _PERSONAL_WORDS.intersection(key) or key[-1] not in (*_PERSONAL_WORDS, "number", "no"):
         return False
     return len(_DIGIT.findall(str(value.value)[:200])) >= 7
+
+
+def is_credential(call: Call, value: Value) -> bool:
+    """Whether a model wrote an access token, or a password to sign in with and not a new one."""
+    kind = _credential_kind(value.key[:200])
+    if kind is None or not call.asked or value.value == "":
+        return False
+    return kind == "token" or _SIGNS_IN.search(" ".join(words(call.name))) is not None
+
+
+@lru_cache(maxsize=4096)
+def _credential_kind(key: str) -> str | None:
+    if _CREDENTIAL_KEY.search(" ".join(words(key))):
+        return "token"
+    return "password" if _PASSWORD_WORDS.intersection(words(key)[-1:]) else None
 
 
 def coined(call: Call) -> set[str]:

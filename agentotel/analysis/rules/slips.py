@@ -14,8 +14,9 @@ _MAX_OPEN = 100
 class SlipRule(Rule):
     """Holds a finding back until the run shows how grave the slip was.
 
-    A slip is a warning if it was refused and put right, or if only a read accepted it. It is an
-    error if a write took effect with it, or if it was never put right.
+    A slip is a warning if it was refused and put right, or if only a read accepted it. Asking the
+    user is a way to put a refused argument right. It is an error if a write took effect with it,
+    at once or in a retry, or if it was never put right.
     """
 
     needs_calls = True
@@ -43,15 +44,24 @@ class SlipRule(Rule):
             return
         for slipped in list(self._open):
             if slipped.step is not call.step and _puts_right(call, slipped):
-                self._settle(slipped, Severity.WARNING)
+                took_effect = call.writes and self._keeps_bad_value(call, slipped)
+                self._settle(slipped, Severity.error_if(took_effect))
 
     def on_answer(self, answer: Answer) -> None:
+        refused = [c for c in self._open if c.failed and not c.unknown and c in answer.calls]
+        if refused and answer.says.waits and not answer.says.claims_success:
+            for call in refused:
+                self._settle(call, Severity.WARNING)
         # A finding about the answer can then name the slip as its cause.
         if answer.final:
             self._settle_all()
 
     def on_close(self, ending: Ending) -> None:
         self._settle_all()
+
+    def _keeps_bad_value(self, retry: Call, slipped: Call) -> bool:
+        bad_values = {details.get("bad_value") for _, _, details in self._open[slipped]}
+        return any(str(value.value) in bad_values for value in retry.values)
 
     def _settle_all(self) -> None:
         for call in list(self._open):

@@ -12,12 +12,12 @@ _NUMBER = re.compile(r"\d{3,}")
 
 
 class InventedArgument(SlipRule):
-    """A call uses an id, a phone or card number or an address that the agent was never given.
+    """A call uses an id, a credential, a phone number or an address that it was never given.
 
     The value is in no prompt, tool result, retrieved document, schema or trusted context. An
     example in a tool's description is no source for a write. A name that the agent chose for
     something new is its own, then and afterwards. It is a warning in a read, and in a write that
-    was refused and put right.
+    was refused and put right. A guessed password or access token is always an error.
 
     Example (fails with the - lines, is healthy with the + lines):
     - user: Cancel my loan.
@@ -101,7 +101,9 @@ class InventedArgument(SlipRule):
         )
         evidence = f"{value.key} = {value.value!r} in {call}"
         details = {"bad_value": str(value.value), "argument": value.argument}
-        if (call.writes or call.failed) and not self._is_fair_guess(call, value):
+        if identifiers.is_credential(call, value):
+            self.report(call, Severity.ERROR, message, evidence, **details)
+        elif (call.writes or call.failed) and not self._is_fair_guess(call, value):
             self.hold(call, message, evidence, **details)
         else:
             self.report(call, Severity.WARNING, message, evidence, **details)

@@ -1,7 +1,7 @@
 import re
 
 from agentotel.analysis.history.calls import Call
-from agentotel.analysis.rule import Rule
+from agentotel.analysis.rules.slips import SlipRule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text.tool_names import words
 
@@ -15,8 +15,10 @@ _PLACEHOLDER = re.compile(
 _VERBATIM = {"old", "new", "str", "string", "template", "pattern", "replacement"}
 
 
-class PlaceholderArgument(Rule):
+class PlaceholderArgument(SlipRule):
     """An argument is a blank that was never filled in, such as `<order_id>` or `YOUR_KEY_HERE`.
+
+    It is a warning in a read, and in a write that was refused and put right.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Cancel loan LN-4021.
@@ -41,11 +43,10 @@ class PlaceholderArgument(Rule):
                 continue
             if self.run.provenance.is_given(text, call.known_sources):
                 continue
-            self.report(
-                call,
-                Severity.error_if(call.writes),
-                f"{call.argument_label(value.argument)} of {call.label} is a placeholder.",
-                f"{value.key} = {text!r} in {call}",
-                bad_value=text,
-                argument=value.argument,
-            )
+            message = f"{call.argument_label(value.argument)} of {call.label} is a placeholder."
+            evidence = f"{value.key} = {text!r} in {call}"
+            details = {"bad_value": text, "argument": value.argument}
+            if call.writes:
+                self.hold(call, message, evidence, **details)
+            else:
+                self.report(call, Severity.WARNING, message, evidence, **details)
