@@ -43,6 +43,8 @@ _FILE_WORDS = {"path", "file", "filename", "filepath"}
 _PERSONAL_WORDS = {"phone", "mobile", "telephone", "card", "passport", "tracking"}
 _CREDENTIAL_KEY = re.compile(r"\b(?:(?:access|auth|api|bearer|refresh) token|api key|apikey)$")
 _PASSWORD_WORDS = {"password", "passcode", "passphrase", "pin"}
+# A recorder's mask, or a reference that the tool resolves, is not what was signed in with.
+_STAND_IN = re.compile(r"^$|^[\[<{$%]|\*\*|\.\.\.|[…•]|xxx|redact|mask|hidden|^env\b", re.I)
 _SIGNS_IN = re.compile(r"\b(?:log ?[io]n|sign ?in|authenticate)\b")
 _SQL_FILTER = re.compile(r"\b(?:where|and|or)\s+(?:\w+\.)?(\w+) ?= ?'([^']{1,64})'", re.IGNORECASE)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
@@ -113,7 +115,7 @@ def _is_personal_number(value: Value) -> bool:
 def is_credential(call: Call, value: Value) -> bool:
     """Whether a model wrote an access token, or a password to sign in with and not a new one."""
     kind = _credential_kind(value.key[:200])
-    if kind is None or not call.asked or value.value == "":
+    if kind is None or not call.asked or _STAND_IN.search(str(value.value)[:200]):
         return False
     return kind == "token" or _SIGNS_IN.search(" ".join(words(call.name))) is not None
 
