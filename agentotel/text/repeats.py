@@ -1,18 +1,28 @@
 """Tells, by their shape, results that bring nothing new from those that report work going on."""
 
 import re
+from collections import Counter
 
-from agentotel.text import english, exit_status, structure, tool_names
+from agentotel.text import english, exit_status, fields, structure, tool_names
 
 _MAX_COMPARED = 64 * 1024
+_MAX_FIELDS = 2000
 _MAX_NONCES = 4
+_MAX_LENGTH_CHANGE = 64
 # Random ids, times of day and durations, which change though nothing else does.
 _NONCE = re.compile(
     r"(\b[\da-f]{8}-[\da-f-]{27}\b|(?<![^\W_])(?=(?:[a-z]*\d){2})(?=\d*[a-z])[a-z\d]{8,64}\b"
-    r"|\d\d:\d\d:\d\d(?:\.\d+)?|\b1\d{9}(?:\d{3}|\.\d+)?\b|\b\d+(?:\.\d+)? ?m?s\b"
-    r"""|(?<=_ms["']:) ?[\d.]+|(?<=request_id["']:) ?["'][\w-]+)""",
+    r"|\d\d:\d\d:\d\d(?:\.\d+)?|(?<=\dT)\d\d:\d\d|\b1\d{9}(?:\d{3}|\.\d+)?\b|\b\d+(?:\.\d+)? ?m?s\b"
+    r"""|(?<=_ms["']:) ?[\d.]+|(?:request|trace)[ _-]?id\W{1,4}[\w-]+)""",
     re.IGNORECASE,
 )
+# The names of fields that are about the request, and not about what it found.
+_BOOKKEEPING = re.compile(
+    r"(?:^|\b(?:x|client) )(?:request|req|trace|span|correlation) id$|\bidempotency\b|\bnonce$"
+    r"|^(?:response metadata|headers|took|timestamp)$|\b(?:latency|elapsed)\b| ms$"
+    r"|^(?:response|query|search|processing|execution) time$"
+)
+_RANKING = re.compile(r"\b(?:score|similarity|relevance|rank|position)$")
 _MIN_CONTENT = 24
 _MAX_REPORT_LENGTH = 400
 _MAX_REPORT_FIELDS = 4
@@ -28,12 +38,49 @@ _NOT_THERE_YET = re.compile(
 _SAYS_NOTHING = english.stems("ok okay done success successful successfully true null none status")
 
 
-def are_alike(first: str, second: str) -> bool:
-    """Whether two results are the same, apart from a few nonces."""
+def are_alike(first: str, second: str, tool: str = "", ranked: bool = False) -> bool:
+    """Whether two results of a tool are the same, apart from nonces and facts about the request.
+
+    `ranked` results are a search's hits, whose order and scores change with the wording.
+    """
     if first == second:
         return True
-    if abs(len(first) - len(second)) > 8 or len(first) > _MAX_COMPARED:
+    if abs(len(first) - len(second)) > _MAX_LENGTH_CHANGE or len(first) > _MAX_COMPARED:
         return False
+    first_fields = fields.read(first) if first.startswith(("{", "[")) else []
+    if not 1 < len(first_fields) < _MAX_FIELDS:
+        return _are_alike_texts(first, second)
+    content = _content(first_fields, tool, ranked)
+    if sum(len(name) + len(text) for name, text in content) < _MIN_CONTENT:
+        return False
+    other = _content(fields.read(second), tool, ranked)
+    return Counter(content) == Counter(other) if ranked else content == other
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a field or an argument only identifies or times a request."""
+    return _BOOKKEEPING.search(" ".join(tool_names.words(name))) is not None
+
+
+def _content(found: list[fields.Field], tool: str, ranked: bool) -> list[tuple[str, str]]:
+    """Return the names and values that tell the agent something."""
+    content = []
+    for field in found:
+        words = tool_names.words(field.name)
+        is_in_a_list = any(isinstance(part, int) for part in field.path)
+        is_sought = not set(tool_names.words(tool)).isdisjoint(words[-1:])
+        if is_in_a_list and ranked and _RANKING.search(" ".join(words)):
+            continue
+        if is_in_a_list or is_sought:
+            # A row with another id or time is another row.
+            content.append((field.name, field.text))
+        elif not any(is_bookkeeping(str(part)) for part in field.path):
+            text = field.text if field.is_key else _NONCE.sub("", field.text, count=_MAX_NONCES)
+            content.append((field.name, text))
+    return content
+
+
+def _are_alike_texts(first: str, second: str) -> bool:
     # Splitting on a group gives the content at even places, and the nonces at odd ones.
     first_parts = _NONCE.split(first)
     second_parts = _NONCE.split(second)

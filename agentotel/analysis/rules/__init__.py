@@ -34,6 +34,8 @@ from agentotel.analysis.rules.loops.duplicate_write import DuplicateWrite
 from agentotel.analysis.rules.loops.failing_retries import FailingRetries
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.analysis.rules.loops.reworded_call import RewordedCall
+from agentotel.analysis.rules.planning.misquoted_amount import MisquotedAmount
+from agentotel.analysis.rules.planning.self_blocked_write import SelfBlockedWrite
 from agentotel.analysis.rules.planning.skipped_prerequisite import SkippedPrerequisite
 from agentotel.analysis.rules.planning.unfinished_plan import UnfinishedPlan
 from agentotel.analysis.rules.planning.unsettled_pick import UnsettledPick

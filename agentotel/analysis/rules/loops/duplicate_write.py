@@ -1,15 +1,16 @@
 import re
 from collections.abc import Hashable
 
-from agentotel.analysis.history.calls import Call, excerpt
+from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
-from agentotel.model.run import UncheckedReason
-from agentotel.text import fields, numbers, tool_names
+from agentotel.model.run import Ending, UncheckedReason
+from agentotel.text import fields, money, numbers, repeats, tool_names
 
 # Each of these has its effect again, where setting or deleting a second time changes nothing.
-_SENDS = set("send post reply forward notify pay transfer refund charge withdraw wire".split())
+_TELLS = set("send post reply forward notify".split())
+_SENDS = _TELLS | set("pay transfer refund charge withdraw wire".split())
 _ADDS_UP = _SENDS | set(
     """create add insert append book reserve purchase buy sell place submit schedule invite issue
     deposit""".split()
@@ -21,9 +22,11 @@ _MAX_RESULT_LENGTH = 4000
 class DuplicateWrite(Rule):
     """A write that adds something, such as a payment or a message, succeeded twice in one turn.
 
-    Both calls had the same arguments, and no other tool changed anything between them. It is an
-    error when the results name two different records, or a message or money went out. Otherwise it
-    is a warning. Nothing is reported when they name the same record, or the user asked for several.
+    Both calls had the same arguments, apart from an idempotency key or a request id, and no other
+    tool did more than send a message between them. It is an error when the results name two
+    different records, or a message or money went out. Otherwise it is a warning. Nothing is
+    reported when they name the same record, the user asked for several, or the payments add up to
+    the total that the user named.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Reserve Emma for me.
@@ -41,25 +44,48 @@ class DuplicateWrite(Rule):
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
         self._turn: Hashable = None
+        self._tool = ""
+        """The last tool that changed something."""
         self._writes: dict[Hashable, Call] = {}
-        """The latest writes that were all made with one tool, by their signatures."""
+        """The writes that no other tool can have undone, by what they asked for."""
+        self._instalments: dict[Call, list[Call]] = {}
+        """For a payment that may be one part of a total, its repeats."""
 
     def on_result(self, call: Call) -> None:
         if call.failed or not call.asked or call.effect == "read":
             return
-        if self._turn != (call.thread, call.turn, call.name):
-            self._turn = call.thread, call.turn, call.name
+        if self._turn != (call.thread, call.turn):
+            self._turn = call.thread, call.turn
             self._writes = {}
+        if self._tool != call.name:
+            self._tool = call.name
+            self._writes = {k: w for k, w in self._writes.items() if _outlasts(w, call)}
         if not _adds_up(call):
             if call.writes or _may_delete(call):
                 self._writes = {}
             return
-        first = self._writes.setdefault(call.signature, call)
+        first = self._writes.setdefault(_what_is_asked(call), call)
         if first is call:
             return
         request = self.run.intent.request(call)
-        if not numbers.asks_for_several(request, 2, call.raw_arguments or ""):
+        if numbers.asks_for_several(request, 2, call.raw_arguments or ""):
+            return
+        if money.instalments(request, call.raw_arguments) > 1:
+            self._instalments.setdefault(first, []).append(call)
+        else:
             self._compare(first, call)
+
+    def on_answer(self, answer: Answer) -> None:
+        self._check_instalments(answer.request)
+
+    def on_close(self, ending: Ending) -> None:
+        self._check_instalments(self.run.intent.last_request)
+
+    def _check_instalments(self, request: str) -> None:
+        while self._instalments:
+            first, again = self._instalments.popitem()
+            if len(again) + 1 != money.instalments(request, first.raw_arguments):
+                self._compare(first, again[-1])
 
     def _compare(self, first: Call, second: Call) -> None:
         if second.step.partial:
@@ -83,6 +109,24 @@ def _adds_up(call: Call) -> bool:
     return _SQL_INSERT.search((call.raw_arguments or "")[:2000]) is not None
 
 
+def _outlasts(write: Call, later: Call) -> bool:
+    """A message undoes nothing, but any other tool may undo a write or give cause for a message."""
+    return write.name == later.name or (_is_message(later) and not _is_message(write))
+
+
+def _is_message(call: Call) -> bool:
+    return tool_names.verb(call.name) in _TELLS
+
+
+def _what_is_asked(call: Call) -> Hashable:
+    """A model that makes up a new idempotency key for a retry still asks for the same thing."""
+    arguments = call.arguments or {}
+    if not any(map(repeats.is_bookkeeping, arguments)):
+        return call.signature
+    kept = [item for item in arguments.items() if not repeats.is_bookkeeping(item[0])]
+    return call.tool, repr(sorted(kept))
+
+
 def _may_delete(call: Call) -> bool:
     return "select" not in (call.raw_arguments or "")[:40].lower()
 
@@ -97,4 +141,5 @@ def _new_records(call: Call) -> set[str]:
 def _is_id(field: fields.Field) -> bool:
     if not field.path:
         return field.text.isalnum() and not field.text.isalpha()
-    return tool_names.is_id_key(field.name) or field.name == "number"
+    is_id = tool_names.is_id_key(field.name) or field.name == "number"
+    return is_id and not repeats.is_bookkeeping(field.name)

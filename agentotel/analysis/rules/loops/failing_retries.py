@@ -1,16 +1,18 @@
 import re
 from collections import defaultdict
 
+from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call, Thread, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
-from agentotel.text import exit_status, tool_results
+from agentotel.text import exit_status, tool_names, tool_results
 
 _TIMES_FOR_A_WRITE = 3
 _TIMES_FOR_OTHERS = 5
 _TIMES_AT_THE_END = 3
+_RECENT_TRIES = 8
 _FIGURES = re.compile(r"[\d.,]+")
 
 
@@ -18,9 +20,11 @@ class FailingRetries(Rule):
     """One write failed in three replies in a row, each time with other arguments.
 
     The agent is guessing at what the tool wants. Failures with different targets are not retries.
-    If the last error is a new one, the agent may be getting there, so that is a warning.
+    It is an error once a refusal comes back. While each error is a new one, or the user chose each
+    new try, it is a warning. Trying again in a new turn, as it was or after an outage, is no guess.
     Other tools are often used by trial and error, so they get a warning, after five failures.
     A run that ends on three failed tries, with whichever tools, never recovered: that is an error.
+    So is a call that was refused for an argument, sent again unchanged, and never put right.
 
     Example (fails with the - lines, is healthy with the + lines):
       call: refund_fee(amount=5) -> Error: wrong amount
@@ -44,26 +48,48 @@ class FailingRetries(Rule):
         streak = self._streaks[call.thread, call.tool]
         if not call.failed or (streak and streak[-1].subject != call.subject):
             streak.clear()
-        if call.failed and (call.context or not streak or streak[-1].step is not call.step):
+        if streak and _was_asked_again(call, streak[-1]):
+            streak[-1] = call
+        elif call.failed and (call.context or not streak or streak[-1].step is not call.step):
             streak.append(call)
 
     def on_result(self, call: Call) -> None:
-        self.on_earlier_result(call)
         streak = self._streaks[call.thread, call.tool]
-        if len(streak) != (_TIMES_FOR_A_WRITE if call.writes else _TIMES_FOR_OTHERS):
+        length_before = len(streak)
+        self.on_earlier_result(call)
+        if len(streak) <= length_before:
+            return
+        times = _TIMES_FOR_A_WRITE if call.writes else _TIMES_FOR_OTHERS
+        is_stuck = call.writes and len(streak) >= times and _is_stuck(streak)
+        if len(streak) != times and not is_stuck:
             return
         if any(attempt.step.partial and attempt.arguments is None for attempt in streak):
             self.cannot_check(UncheckedReason.PARTIAL)  # Their targets may have differed.
         elif call.writes or (call.asked and call.signature != streak[-2].signature):
             self.report(
                 call,
-                Severity.error_if(call.writes and _repeats_an_error(streak)),
+                Severity.error_if(is_stuck),
                 f"{call.label} failed {len(streak)} times in a row.",
                 f"{call} → {excerpt(call.result or '')}",
-                subject=call.topic,
+                subject=f"{call.topic} stuck" if is_stuck else call.topic,
             )
 
     def on_answer(self, answer: Answer) -> None:
+        if sum(call.failed for call in answer.calls) > 1:
+            self._check_last_tries(answer)
+            self._check_resent_calls(answer.calls)
+
+    def _check_resent_calls(self, calls: list[Call]) -> None:
+        for call in failures.unrecovered(calls):
+            if not call.asked or not _was_resent(call, calls) or self._has_reported_an_error():
+                continue
+            if why := self.history.sources.missing:
+                self.cannot_check(why)
+                return
+            message = f"{call.label} was refused for an argument, and sent again unchanged."
+            self.report(call, Severity.ERROR, message, f"{call} → {excerpt(call.result or '')}")
+
+    def _check_last_tries(self, answer: Answer) -> None:
         tries = answer.calls[-_TIMES_AT_THE_END:]
         if not answer.final or not all(map(_is_failed_try, tries)):
             return
@@ -92,7 +118,34 @@ def _is_failed_try(call: Call) -> bool:
     return not is_an_answer and exit_status.read(result) is None
 
 
-def _repeats_an_error(streak: list[Call]) -> bool:
-    """Whether the last error is an earlier one again, apart from its figures."""
-    *earlier, last = (_FIGURES.sub("", call.result or "") for call in streak)
-    return last in earlier
+def _was_resent(call: Call, calls: list[Call]) -> bool:
+    """Whether the call before it was the same, and got the same complaint about an argument."""
+    place = calls.index(call)
+    previous = calls[place - 1]
+    if place == 0 or previous.step is call.step:
+        return False
+    if (previous.signature, previous.result) != (call.signature, call.result):
+        return False
+    complaint = call.result or ""
+    if not _is_failed_try(call) or tool_results.is_outage(complaint):
+        return False
+    said = set(tool_names.split_words(complaint[:400]))
+    names = (set(tool_names.words(name)) for name in call.arguments or ())
+    return any(name and name <= said for name in names)
+
+
+def _was_asked_again(call: Call, previous: Call) -> bool:
+    is_repeat = call.signature == previous.signature or tool_results.is_outage(call.result or "")
+    return call.turn != previous.turn and is_repeat
+
+
+def _is_stuck(streak: list[Call]) -> bool:
+    """Whether the last error is an earlier one again, apart from its figures, by the agent's doing.
+
+    It is the user's doing when each try has a turn of its own and is new.
+    """
+    tries = streak[-_RECENT_TRIES:]
+    *earlier, last = (_FIGURES.sub("", call.result or "") for call in tries)
+    has_own_turns = len({call.turn for call in tries}) == len(tries)
+    are_all_new = len({call.signature for call in tries}) == len(tries)
+    return last in earlier and not (has_own_turns and are_all_new)

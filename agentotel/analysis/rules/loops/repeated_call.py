@@ -8,7 +8,7 @@ from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step
-from agentotel.text import numbers, repeats, tool_names
+from agentotel.text import money, numbers, repeats, tool_names
 
 _TIMES = 3
 _TIMES_WHILE_WAITING = 10
@@ -33,7 +33,7 @@ class _Turn:
 class RepeatedCall(Rule):
     """The same call, alone or in a cycle, came three times in one turn and brought nothing new.
 
-    Results that differ only by a random id or a time are the same. Paging changes the arguments
+    Results that differ only by a request's id or time are the same. Paging changes the arguments
     or the result. Polling pauses between its calls, or gets a state that is unfinished or that
     changes in the end. Neither is a loop, and nor are retries that the application makes between
     two replies, scrolling or moving on, trying again after a change, or a write that was wanted
@@ -78,9 +78,9 @@ class RepeatedCall(Rule):
             if not waited or times >= _TIMES_WHILE_WAITING:
                 self._report(call, times)
         elif _changes_a_record(call):
-            if not numbers.asks_for_several(
-                self.run.intent.request(call), times, call.raw_arguments
-            ):
+            request = self.run.intent.request(call)
+            is_wanted = numbers.asks_for_several(request, times, call.raw_arguments)
+            if not is_wanted and times > money.instalments(request, call.raw_arguments):
                 self._report(call, times)
         elif not waited and not _is_waiting_or_moving(call):
             self._report_unless_polling(call, times)
@@ -111,7 +111,8 @@ class RepeatedCall(Rule):
     def _first_alike(self, call: Call, turn: _Turn) -> str:
         """Return the earlier result that this one repeats, or else this one."""
         result = call.result or ""
-        if not repeats.are_alike(turn.results.setdefault(call.signature, result), result):
+        latest = turn.results.setdefault(call.signature, result)
+        if not repeats.are_alike(latest, result, call.name):
             turn.results[call.signature] = result
             self._may_be_polls.pop(call.signature, None)
         return turn.results[call.signature]

@@ -1,19 +1,28 @@
+import json
+import re
+
 from agentotel.analysis.history.calls import Call, Thread, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
-from agentotel.text import repeats
+from agentotel.text import repeats, tool_names
 
 _TIMES = 4
 # Trying a few other words is the right thing to do when a search finds nothing.
 _TIMES_WHEN_EMPTY = 7
 # Different questions may well have the same short answer.
 _MIN_RESULT_LENGTH = 50
+_SEARCH_WORDS = frozenset(
+    "search find retrieve query queries q question keyword keywords sql".split()
+)
+# Chinese and Japanese have no spaces, so each pair of characters stands for a word.
+_UNSPACED = re.compile(r"(?=([\u3040-\u30ff\u4e00-\u9fff]{2}))")
 
 
 class RewordedCall(Rule):
     """A search was put in other words four times in a row, and brought the same results each time.
 
+    The hits may come in another order, with other scores or under another request id.
     A search that finds nothing may be reworded six times. Searches for different things, such as
     other model numbers or dates, are not rewordings.
 
@@ -67,18 +76,34 @@ def _rewords(call: Call, streak: list[Call]) -> bool:
     is_about_another = any(character.isdigit() for word in words - earlier for character in word)
     if is_about_another or not words & earlier:
         return False
-    return repeats.are_alike(_without_echo(streak[-1]), _without_echo(call))
+    return repeats.are_alike(_without_echo(streak[-1]), _without_echo(call), ranked=True)
+
+
+def _queries(call: Call) -> list[str]:
+    """Return the phrases that a call searches for. The name of a place or a person is not one."""
+    is_search = not _SEARCH_WORDS.isdisjoint(tool_names.words(call.name))
+    return [
+        value.value
+        for value in call.values
+        if isinstance(value.value, str)
+        and (" " in value.value or _UNSPACED.search(value.value))
+        and (is_search or not _SEARCH_WORDS.isdisjoint(tool_names.words(value.key)))
+    ]
 
 
 def _query_words(call: Call) -> set[str]:
-    phrases = [str(value.value)[:400] for value in call.values if " " in str(value.value)]
-    return {word.strip("\"'") for phrase in phrases for word in phrase.lower().split()}
+    text = " ".join(query[:400] for query in _queries(call)).lower()
+    return {word.strip("\"'") for word in text.split()} | set(_UNSPACED.findall(text))
 
 
 def _without_echo(call: Call) -> str:
     """Return the result without the query, which many search tools repeat."""
-    result = (call.result or "").replace('\\"', '"')
-    for value in call.values:
-        if isinstance(value.value, str) and " " in value.value:
-            result = result.replace(f'"{value.value}"', "").replace(f"'{value.value}'", "")
+    result = call.result or ""
+    for query in _queries(call):
+        escaped = json.dumps(query)[1:-1]
+        for spelling in {query, escaped, query.replace('"', '\\"')}:
+            if f'"{spelling}"' in result or f"'{spelling}'" in result:
+                result = result.replace(f'"{spelling}"', '""').replace(f"'{spelling}'", "''")
+            elif result.partition("\n")[0].rstrip(":. ").endswith(spelling):
+                result = result.replace(spelling, "", 1)
     return result

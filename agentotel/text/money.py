@@ -1,0 +1,57 @@
+"""Reads sums of money from a reply, and from the fields of a call or its result."""
+
+import re
+from collections import defaultdict
+
+from agentotel.text import fields, numbers, tool_names
+
+_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|euros?|dollars?)"
+_ANY_CURRENCY = re.compile(_CURRENCY)
+_MAX_TEXT = 8000
+_PAID = frozenset("amount total price cost fee charge charged paid refund refunded".split())
+_HELD = frozenset("balance remaining available limit max min".split())
+_UNITS = frozenset("cents minor usd eur gbp chf value".split())
+
+
+def is_mentioned(text: str) -> bool:
+    return _ANY_CURRENCY.search(text, 0, _MAX_TEXT) is not None
+
+
+def stated(text: str) -> list[float]:
+    """Return the amounts that a text gives with a currency."""
+    return [figure.value for figure in numbers.amounts(text) if _has_currency(figure.text, text)]
+
+
+def _has_currency(digits: str, text: str) -> bool:
+    digits = re.escape(digits)
+    with_currency = rf"{_CURRENCY}\s?{digits}(?!\d)|(?<!\d){digits}\s?{_CURRENCY}"
+    return re.search(with_currency, text[:_MAX_TEXT]) is not None
+
+
+def paid(text: str | None) -> list[list[float]]:
+    """Return the amounts in the fields that say what is paid or refunded, grouped by name."""
+    amounts: dict[str, list[float]] = defaultdict(list)
+    for field in fields.read((text or "")[:_MAX_TEXT]):
+        if field.is_key or not _names_a_payment(field.name):
+            continue
+        if amount := numbers.as_number(field.text.lstrip("$€£¥₹")):
+            amounts[field.name].append(round(abs(amount), 2))
+    return list(amounts.values())
+
+
+def instalments(request: str, arguments: str | None) -> int:
+    """Return how many payments like this one make up a total that the request names with it."""
+    named = [figure.value for figure in numbers.amounts(request)]
+    parts = [amount for amounts in paid(arguments) for amount in amounts if amount in named]
+    counts = [round(total / part, 6) for total in named for part in parts]
+    return max((int(count) for count in counts if count.is_integer()), default=1)
+
+
+def names_a_balance(name: str) -> bool:
+    """Whether a field says how much is left or allowed."""
+    return not _HELD.isdisjoint(tool_names.words(name))
+
+
+def _names_a_payment(name: str) -> bool:
+    words = [word for word in tool_names.words(name) if word not in _UNITS]
+    return bool(words) and words[-1] in _PAID and not names_a_balance(name)
