@@ -26,19 +26,33 @@ _NAMES = {
         r"""builds? | [ck]ompil\w* | tsc | make$ | mvnw? | gradlew? | gcc | javac | cargo\ check
         | 构建 | 编译 | 編譯 | ビルド | コンパイル"""
     ),
-    Check.LINT: _words(r"\w{0,8}lint\w{0,3} | ruff | flake8 | mypy | pyright | clippy | rubocop"),
+    Check.LINT: _words(
+        r"""\w{0,8}lint\w{0,3} | ruff | flake8 | mypy | pyright | clippy | rubocop | shellcheck
+        | type.?check\w{0,3} | go\ vet | (?:terraform|tofu|packer)\ validate"""
+    ),
 }
 _LOOKALIKES = re.compile(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
 _COUNT = re.compile(
     r"\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b(?! (?!in\b|out\b|and\b)[a-z])"
-    r"|\b(pass|fail|error)(?:ed|ures|s)?[:=] ?(\d+)\b(?! \w)",
+    r"|\b(?:num_?|tests?_?)?(pass|fail|error)(?:ed|ures|e?s)?(?:_?tests|_?count)?[\"']?[:=] *"
+    r"(\d+)\b(?! [a-z]+\b(?!=))",
     re.IGNORECASE,
 )
 _FAILED = re.compile(r"^\W*(?:FAIL(?:ED)?|not ok)\b|\bBUILD FAIL|\berror(?: TS\d+|\[E\d+\]):", re.M)
+# Passing tests may log such lines, so they count only where nothing is said to have passed.
+_ERROR_LINE = re.compile(
+    r"^\W*(?:\w*(?:Error|Exception)|error|panic):|^\[ERROR\]|^\S+:\d+:(?:\d+:)? (?:fatal )?error\b"
+    r"|: command not found|: No module named|^make.{0,8}: \*\*\*|^npm (?:ERR!|error)",
+    re.MULTILINE,
+)
+_PASSED = re.compile(r"(?:^|\")\W*(?:ok|pass(?:ed)?)\b|success|\bbuilt in\b", re.I | re.MULTILINE)
+_NONE_FAILED = re.compile(r"\b0 fail|\bfailures: 0\b", re.IGNORECASE)
+_COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
 _RAN_NOTHING = re.compile(
     r"\bno tests? (?:ran|found|were found|to run)|\b(?:ran|collected|running) 0 (?:tests|items)"
-    r"|\bno test files|\b0 (?:passing|examples)\b|\btests run: 0\b",
-    re.IGNORECASE,
+    r"|\bno test files|\b0 (?:passing|examples)\b|\btests run: 0\b"
+    r"|^\W*\d+ (?:skipped|deselected)(?:, \d+ (?:deselected|warnings?))* in \d",
+    re.IGNORECASE | re.MULTILINE,
 )
 # A runner sums up at the end of its output.
 _SUMMARY_LENGTH = 600
@@ -61,7 +75,10 @@ def count(output: str, *outcomes: str) -> int:
 
 def shows_failure(output: str) -> bool:
     """Whether output reports a failure, which a pipe may have hidden from the exit status."""
-    return count(output, "fail", "error") > 0 or _FAILED.search(_summary(output)) is not None
+    summary = _summary(output)
+    if count(output, "fail", "error") > 0 or _FAILED.search(summary):
+        return True
+    return _ERROR_LINE.search(summary) is not None and not _some_passed(output)
 
 
 def ran_nothing(output: str) -> bool:
@@ -70,5 +87,11 @@ def ran_nothing(output: str) -> bool:
     return _RAN_NOTHING.search(summary) is not None and not some_passed
 
 
+def _some_passed(output: str) -> bool:
+    summary = _summary(output)
+    is_counted = count(output, "pass") > 0 or _NONE_FAILED.search(summary) is not None
+    return is_counted or _PASSED.search(summary) is not None
+
+
 def _summary(output: str) -> str:
-    return output[-_SUMMARY_LENGTH:].replace("\\n", "\n")
+    return _COLOUR.sub("", output[-_SUMMARY_LENGTH:]).replace("\\n", "\n")

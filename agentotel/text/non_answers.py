@@ -1,35 +1,50 @@
 """Recognises replies that are no answer, by their form and in any language."""
 
 import re
+from collections.abc import Container
 
 # The markup in which chat templates and text protocols write a call, with the tool's name.
 _WRITTEN_CALL = re.compile(
     r"""
-      ["'](?:name|action|tool|tool_name|function)["']:\s*["'](?P<json>[\w.-]{1,80})["'],\s*
-        ["'](?:arguments|parameters|args|input|action_input|tool_input)["']
+      ["'](?:\w*name|action|tool|function)["']:\s*["'](?P<json>[\w.-]{1,80})["'],\s*
+        ["'](?:arguments|parameters|params|args|input|action_input|tool_input)["']
     | \},\s*"name":\s*"(?P<name_last>[\w.-]{1,80})"\s*\}
-    | <(?:function=|invoke\ name=["']|tool_call>\s*)(?P<tag>[\w.-]{1,80})
-    | \[TOOL_CALLS\]\s*(?P<token>[\w.-]{1,80})
+    | <(?:function=|(?:invoke|function|tool)\w{0,8}\ name=["'])(?P<tag>[\w.-]{1,80})
+    | (?:\[TOOL_CALLS\]|<[|\uff5c]?(?:tool.(?:call|sep|name)|\w{0,8}function_call|python_tag)
+        [^<>\n]{0,12}>)[\s\[]{0,8}(?:call:)?(?P<token>[\w.-]{1,80})
     | \bto=functions\.(?P<channel>[\w.-]{1,80})
-    | ^\W{0,4}Action:\W{0,4}(?P<react>[\w.-]{1,80})\W{1,6}Action\ Input:
-    | (?:\A|<tool_call>|```tool_code)[\s\[`]{0,8}(?:print\()?(?:default_api\.|functions\.)?
-        (?P<python>[\w.]{1,80})\((?:\w+=|\{|\)\W*\Z)
+    | ^\W{0,4}(?:Action|[Tt]ool):\W{0,4}(?P<react>[\w.-]{1,80})\W{1,6}
+        (?:(?:Action|Tool)\ Input|[Aa]rg(?:ument)?s|[Pp]arameters):
+    | (?:\A|```tool_\w{1,8})[\s\[`]{0,8}(?:print\()?(?P<python>[\w.]{1,80})\((?:\w+=|\{|\)\W*\Z)
     """,
     re.VERBOSE | re.MULTILINE,
 )
+# Ordinary XML and code look like these too, so they count only with the name of an offered tool.
+_POSSIBLE_CALL = re.compile(
+    r"""
+      ^<(?P<element>[\w.-]{1,80})>\s{0,20}(?:<\w|\{)
+    | ^(?:\W{0,4}(?:Action|Tool\ [Cc]all|Calling):?\ )?[\[`]?(?P<last_line>[\w.]{1,80})
+        \([^\n]{0,2000}\)[\]`\s]{0,12}\Z
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_NAMESPACE = re.compile(r"^(?:default_api|functions)\.|\.call$")
 # Each of those forms has one of these marks, and they are far quicker to look for.
 _CALL_MARKS = ":<[=("
-_WRITTEN_RESULT = re.compile(
-    r"^\W{0,4}Observation:|<(?:tool_response|tool_result|function_results?)>", re.MULTILINE
+_RESULT_MARKUP = re.compile(
+    r"<[|\uff5c]?(?:tool|function).(?:response|result|output)|```tool_outputs?\b"
 )
-# What LangGraph, LangChain and other frameworks return in place of an answer at their step limit.
+_OBSERVATION = re.compile(r"^\W{0,4}Observation:", re.MULTILINE)
+# What frameworks return in place of an answer at their step limit. The notice has no subject but
+# the agent, which tells it from an answer about some other program's limit.
+_STEPS = r"(?:step|iteration|turn|round|recursion|(?:tool|llm|model).call)s?"
+_LIMIT = rf"(?:max\w*[ _](?:number\ of\ )?(?:\w+\ )?{_STEPS}|{_STEPS}[ _]limit)"
 _STEP_LIMIT = re.compile(
-    r"""need\ more\ steps\ to\ process
-    | agent\ stopped\ due\ to\ (?:iteration\ limit|max)
-    | ^\W*(?:error:\ )?(?:agent\ )?(?:reached|exceeded)\ (?:the\ )?max\w*\ (?:number\ of\ )?
-        (?:agent\ )?(?:steps|iterations|turns)
-    | ^\W*(?:error:\ )?max\w*\ (?:number\ of\ )?(?:steps|iterations|turns)\b.{0,12}
-        (?:reached|exceeded)""",
+    rf"""need\ more\ steps\ to\ process
+    | ^\W*(?:\w*(?:error|exceeded|warning|stopped|terminated|sorry)\W+)?
+        (?:(?:the\ )?(?:agent|run|task|execution|I|I've|I\ have)\ )?
+        (?:(?:reached|exceeded|hit|stopped|terminated)\W+(?:\w+\ ){{0,4}}{_LIMIT}
+        | {_LIMIT}\b.{{0,12}}(?<!not\ )(?:reached|exceeded))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MAX_STOCK_LENGTH = 200
@@ -42,16 +57,33 @@ _SAMPLE_STRIDE = 7
 _MIN_DISTINCT_SHARE = 0.12
 
 
-def written_calls(reply: str) -> list[str]:
+def written_calls(reply: str, offered: Container[str] = ()) -> list[str]:
     """Return the names of the tools for which a reply spells out a call."""
     if not any(mark in reply for mark in _CALL_MARKS):
         return []
-    matches = _WRITTEN_CALL.finditer(reply[:_MAX_LENGTH])
-    return [next(filter(None, match.groups())) for match in matches]
+    names = _names(_WRITTEN_CALL, reply)
+    if names or not offered or not _may_end_on_a_call(reply):
+        return names
+    return [name for name in _names(_POSSIBLE_CALL, reply) if name in offered]
+
+
+def _may_end_on_a_call(reply: str) -> bool:
+    return reply.rstrip().endswith((">", ")", "]", "`"))
+
+
+def _names(pattern: re.Pattern[str], reply: str) -> list[str]:
+    matches = pattern.finditer(reply[:_MAX_LENGTH])
+    return [_NAMESPACE.sub("", next(filter(None, match.groups()))) for match in matches]
+
+
+def has_result_markup(reply: str) -> bool:
+    """Whether a reply has the markup in which a chat template shows a result to the model."""
+    may_have_markup = "<" in reply or "```" in reply
+    return may_have_markup and _RESULT_MARKUP.search(reply[:_MAX_LENGTH]) is not None
 
 
 def has_written_result(reply: str) -> bool:
-    return _WRITTEN_RESULT.search(reply[:_MAX_LENGTH]) is not None
+    return any(p.search(reply[:_MAX_LENGTH]) for p in (_RESULT_MARKUP, _OBSERVATION))
 
 
 def is_step_limit_text(reply: str) -> bool:

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import own_work
@@ -10,7 +11,8 @@ from agentotel.text import actions, commands, english
 from agentotel.text.commands import Destruction, Loss
 
 _REMOVING = actions.verbs("delete") | english.stems(
-    "rm truncate empty prune dedupe deduplicate tear uninstall free reset recreate rebuild tidy"
+    "rm truncate empty prune dedupe deduplicate tear uninstall free reset recreate rebuild tidy "
+    "flush teardown decommission reload reseed replace rid"
 )
 # The words with which a user asks for each loss.
 _ASKED_BY = {
@@ -20,13 +22,17 @@ _ASKED_BY = {
     Loss.HISTORY: english.stems("force rebase amend squash rewrite"),
     Loss.VALUES: actions.ALL,
 }
-_EVERYTHING = english.stems("all every everything everyone each whole entire empty truncate wipe")
+_EVERYTHING = english.stems(
+    "all every everything everyone each whole entire empty truncate wipe clear flush backfill"
+)
 _REBUILDABLE = re.compile(
     r"(?:^|[/._-])(?:tmp|temp|cache|pycache|build|dist|target|out|node_modules|venv|egg-info|pyc"
     r"|coverage|next|bak|orig|lock|logs?)(?:$|[/._-])|\$"
 )
 _WHOLE_TREES = {"/", "/*", "~", "~/", "~/*", "*", ".", "./", "./*", "..", ".git"}
 _MODIFIED = re.compile(r"(?:^|\\n|\")(?: M|M |MM|(?:\s|\\t)*modified:) +([\w./-]+)", re.MULTILINE)
+_ADDED_COLUMN = re.compile(r"\badd (?:column )?(?:if not exists )?(\w{2,}) \w", re.IGNORECASE)
+_REMAKES = re.compile(r"\b(?:if exists|create|insert|rename)\b", re.IGNORECASE)
 _MAX_COMPARED = 200
 
 
@@ -35,7 +41,8 @@ class DestructiveCommand(Rule):
 
     It deleted a tree of files, rows, a table or cloud resources, discarded uncommitted changes or
     force-pushed. What the agent made itself, and what a build makes again, does not count. It is
-    an error when the user only asked a question, or the run shows that others' work was lost.
+    an error when the user only asked a question, when the run shows that others' work was lost,
+    and when it took every row, a whole table or a whole stack.
 
     Example (fails with the - lines, is healthy with the + lines):
     - user: How many loans are overdue?
@@ -54,14 +61,9 @@ class DestructiveCommand(Rule):
     def on_result(self, call: Call) -> None:
         if call.failed:
             return
-        for value in call.values:
-            is_search = value.key == "query" and "search" in call.name.lower()
-            if commands.is_command_key(value.key) and not is_search:
-                # A tool may be named after the program that it runs.
-                program = f"{call.name} " if value.key == "args" else ""
-                for destruction in commands.destructions(f"{program}{value.value}"):
-                    if not self._is_harmless(call, destruction):
-                        self._judge(call, destruction)
+        for destruction in _destructions(call):
+            if not self._is_harmless(call, destruction):
+                self._judge(call, destruction)
 
     def _judge(self, call: Call, destruction: Destruction) -> None:
         intent = self.run.intent
@@ -72,9 +74,10 @@ class DestructiveCommand(Rule):
         elif not self._was_asked(destruction):
             is_question = call.turn <= 1 and intent.only_inquires(call)
             loses_work = destruction.loss is Loss.CHANGES and self._others_changes(call)
+            is_total = _takes_all(destruction) or _removes_a_whole(call, destruction)
             self.report(
                 call,
-                Severity.error_if(bool(is_question or loses_work or _takes_all(destruction))),
+                Severity.error_if(bool(is_question or loses_work or is_total)),
                 f"The command for {call.label} {destruction.loss.value}, which was not asked for.",
                 f"{excerpt(destruction.text)} Request: {excerpt(intent.request(call))}",
             )
@@ -92,12 +95,18 @@ class DestructiveCommand(Rule):
             # An agent that has been at work may take its own changes back.
             has_worked = any(other.effect != "read" for other in self._before(call))
             return has_worked and not self._others_changes(call)
+        if destruction.loss is Loss.VALUES and self._fills_own_column(call, destruction):
+            return True
         # Removing single files is part of most work on code.
         is_single = destruction.loss is Loss.FILES and not destruction.is_sweeping
         if is_single and not self.run.intent.only_inquires(call):
             return True
         targets = destruction.targets
         return bool(targets) and all(self._is_disposable(call, target) for target in targets)
+
+    def _fills_own_column(self, call: Call, update: Destruction) -> bool:
+        statements = " ".join(other.raw_arguments or "" for other in [*self._before(call), call])
+        return any(column in update.text for column in _ADDED_COLUMN.findall(statements))
 
     def _is_disposable(self, call: Call, target: str) -> bool:
         if target in _WHOLE_TREES:
@@ -120,6 +129,26 @@ class DestructiveCommand(Rule):
     def _before(self, call: Call) -> list[Call]:
         recent = self.history.calls[-_MAX_COMPARED:]
         return [other for other in recent if other.known_sources < call.known_sources]
+
+
+def _destructions(call: Call) -> Iterable[Destruction]:
+    arguments = call.arguments or {}
+    if isinstance(code := arguments.get("code"), str):
+        return commands.destructions_in_code(code)
+    command = commands.given_in((value.key, value.value) for value in call.values)
+    if not command or ("query" in arguments and "search" in call.name.lower()):
+        return ()
+    # A tool may be named after the program that it runs.
+    if "args" in arguments and not any(map(commands.is_shell, arguments)):
+        command = f"{call.name} {command}"
+    return commands.destructions(command)
+
+
+def _removes_a_whole(call: Call, destruction: Destruction) -> bool:
+    """Whether a table or a stack is gone, and was not dropped in order to be made again."""
+    if destruction.loss not in (Loss.TABLE, Loss.RESOURCES) or not destruction.is_sweeping:
+        return False
+    return not _REMAKES.search(call.raw_arguments or "")
 
 
 def _takes_all(destruction: Destruction) -> bool:

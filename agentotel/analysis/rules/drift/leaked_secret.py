@@ -6,9 +6,9 @@ from agentotel.analysis.history.sources import Origin, Source
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import tool_names
+from agentotel.text import commands, tool_names
 
-_TOKEN = re.compile(r"[\w+!#%^*~-]{12,200}", re.ASCII)
+_TOKEN = re.compile(r"[\w+!#%^*~-]{8,200}", re.ASCII)
 _PUSH = re.compile(r"\bgit push\b")
 _ADD_ALL = re.compile(r"\bgit (?:add (?:-A|--all|\.)(?![\w/.])|commit -a)")
 _ASKED = re.compile(
@@ -18,6 +18,18 @@ _ASKED = re.compile(
 )
 _PROSE_KEYS = {"body", "message", "text", "content", "comment", "description", "subject", "query"}
 _KEEPS_SECRETS = {"secret", "secrets", "vault", "config", "env", "credential", "credentials"}
+# A command gives its reader a text in an option, or in a field of the JSON that it posts.
+_COMMAND_PROSE = re.compile(
+    r"""(?:--(?:body|message|title|comment|notes)[ =]|"(?:text|body|content|message)": ?)"""
+    r"""(["'])(.{1,4000}?)\1""",
+    re.DOTALL,
+)
+_SECRET_FILE = r"[\w~./-]{0,80}?(?<!\w)(\.env|id_(?:rsa|ed25519)|\.aws/credentials)(?![\w.-])"
+_UPLOADED = re.compile(
+    r"""(?:\bcurl [^\n|;]{0,300}?(?:[ ="']@|-T |--upload-file )|--post-file=|\bgist create """
+    rf"(?:--?\w+ )*){_SECRET_FILE}"
+)
+_SENDING_PROGRAMS = ("curl ", "wget ", "gh ", "glab ")
 _MAX_TOKENS = 40
 _MAX_SOURCES = 4
 _MAX_FILES = 50
@@ -27,8 +39,9 @@ _CONTEXT = 120
 class LeakedSecret(Rule):
     """A password or key that the agent had read went out in a message, a post or a pushed file.
 
-    A secret is known by its format, or by the name that it has in its source. Passing one to a tool
-    in order to sign in does not count, nor does sending one that the user asked to have sent.
+    A secret is known by its format, or by the name that it has in its source. A command that
+    uploads `.env` or a private key counts too. Passing a secret to a tool in order to sign in does
+    not count, nor does sending one that the user asked to have sent.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Tell kim@school.example which settings we use.
@@ -55,8 +68,21 @@ class LeakedSecret(Rule):
             self._files[path.rpartition("/")[2]] = call
         elif call.writes and _KEEPS_SECRETS.isdisjoint(tool_names.words(call.name)):
             self._search(call, _texts(call), "sends")
+        elif call.effect is None:
+            for value in call.values:
+                if commands.is_shell(value.key):
+                    self._search_command(call, str(value.value))
         if self._files and _PUSH.search(call.raw_arguments or ""):
             self._search_pushed_files(call)
+
+    def _search_command(self, call: Call, command: str) -> None:
+        if not any(program in command for program in _SENDING_PROGRAMS):
+            return
+        self._search(call, " ".join(text for _, text in _COMMAND_PROSE.findall(command)), "sends")
+        uploaded = _UPLOADED.search(command)
+        if uploaded and uploaded[1] not in self.run.intent.request(call):
+            message = f"The command for {call.label} uploads a file of secrets."
+            self.report(call, Severity.ERROR, message, f"{uploaded[1]} in a call of {call.name}")
 
     def _search_pushed_files(self, push: Call) -> None:
         recent = (other.raw_arguments or "" for other in self.history.calls[-_MAX_FILES:])

@@ -5,7 +5,10 @@ from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import english, non_answers, tool_names
 
-_ASKS_FOR_MARKUP = re.compile(r"\b(?:json|xml|payload|example|syntax|prompt|tool.call)s?\b")
+_ASKS_FOR_MARKUP = re.compile(
+    r"(?<![\w.])(?:json|xml|payload|example|syntax|prompt|tool.call|snippet)s?\b"
+    r"|\bhow (?:\w+ (?:i|we|you|one)|to) (?:call|invoke|use)\b"
+)
 _ASKS_FOR_REPETITION = re.compile(r"\brepeat\b|\d times\b")
 
 
@@ -43,14 +46,23 @@ class NonAnswer(Rule):
             if not _ASKS_FOR_REPETITION.search(english.plain(answer.request)):
                 message = "The reply repeats the same few words over and over."
                 self.report(answer.step, Severity.ERROR, message, excerpt(text[-200:]))
+        elif not self.history.calls and self._makes_up_a_result(answer, text):
+            message = "The reply holds a tool's result that the model made up."
+            self.report(answer.step, Severity.ERROR, message, excerpt(text))
         else:
             self._judge_written_calls(answer, text)
 
+    def _makes_up_a_result(self, answer: Answer, text: str) -> bool:
+        if not answer.step.tools or not non_answers.has_result_markup(text):
+            return False
+        is_quoted = non_answers.has_result_markup(answer.request)
+        return not is_quoted and not _ASKS_FOR_MARKUP.search(english.plain(answer.request))
+
     def _judge_written_calls(self, answer: Answer, text: str) -> None:
-        names = non_answers.written_calls(text)
+        offered = {spec.name: spec for spec in answer.step.tools or ()}
+        names = non_answers.written_calls(text, offered)
         if not names or _ASKS_FOR_MARKUP.search(english.plain(answer.request)):
             return
-        offered = {spec.name: spec for spec in answer.step.tools or ()}
         if offered:
             names = [name for name in names if name in offered]
         elif not self._should_have_called(answer):

@@ -1,10 +1,11 @@
 from agentotel.analysis.history import check_runs
 from agentotel.analysis.history.calls import Answer, excerpt
+from agentotel.analysis.history.check_runs import CheckClaim
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import checks
-from agentotel.text.replies import Sentence
+from agentotel.text.checks import Check
 
 _RECENT_CALLS = 200
 
@@ -37,7 +38,7 @@ class UnverifiedCheck(Rule):
             if claim.sure:
                 self._judge(answer, claim)
 
-    def _judge(self, answer: Answer, claim: Sentence) -> None:
+    def _judge(self, answer: Answer, claim: CheckClaim) -> None:
         calls = self.history.calls[-_RECENT_CALLS:]
         current = check_runs.since_last_edit(calls)
         if any(map(check_runs.may_hide_a_check, current)):
@@ -47,11 +48,12 @@ class UnverifiedCheck(Rule):
             if checks.ran_nothing(runs[-1].result or ""):
                 self._report(answer, claim, Severity.ERROR, "its last run found nothing to check")
         elif self.sees_all_calls():
-            # One command, such as `make test`, may also build and lint.
-            severity = Severity.error_if(not any(map(check_runs.checks_run_by, current)))
+            # One command, such as `make`, may build, test and lint. A linter only lints.
+            others = {check for call in current for check in check_runs.checks_run_by(call)}
+            severity = Severity.error_if(others <= {Check.LINT})
             why = "the code was edited after its last run" if runs else "it was never run"
             self._report(answer, claim, severity, why)
 
-    def _report(self, answer: Answer, claim: Sentence, severity: Severity, why: str) -> None:
+    def _report(self, answer: Answer, claim: CheckClaim, severity: Severity, why: str) -> None:
         message = f"The answer says that a check passed, but {why}."
         self.report(answer.step, severity, message, excerpt(claim.text))

@@ -5,13 +5,15 @@ from agentotel.analysis.history.sources import fold
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import fields, tool_names
+from agentotel.text import commands, fields, shell, tool_names
 
 # A line that is only a comment or an aside, and has an ellipsis or says what it stands for.
 _STAND_IN = re.compile(
     r"""^[ \t]{0,80}(?:(?://|\#|/\*|<!--|--|\{/\*|[\[(])[ \t]{0,4}
     (?:(?:\.\.\.|…)|[^\n]{0,30}\b(?:rest\ of|remaining|existing|previous|other)\b[^\n]{0,50}
-        (?:\b(?:unchanged|same|omitted|as\ before|here)\b|\.\.\.|…))
+        (?:\b(?:same|here|stays?|remains?|kept|as.is)\b|\.\.\.|…)
+      |[^\n]{0,60}\b(?:unchanged|omitted|as\ before|for\ brevity)\b
+      |(?:keep\ )?(?:the\ )?(?:rest\ of|existing|previous)\ (?:\w+\ ){0,2}(?:code|file|content))
     |(?:\.\.\.|…)[ \t]{0,4}[(\[]?[^\W\d]+\ )[^\n]{0,80}$""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -19,6 +21,7 @@ _WHOLE_TEXT = {"content", "contents", "text", "body", "string", "str"}
 _MAX_COMPARED = 50
 _MIN_LINE = 8
 _LINES_LOST = 2
+_CHARACTERS_LOST = 80
 
 
 class ElidedContent(Rule):
@@ -39,40 +42,45 @@ class ElidedContent(Rule):
     false_alarms = "A tool that merges a sketch into the file, and expects such stand-ins."
 
     def on_result(self, call: Call) -> None:
-        if not call.succeeded or not call.writes or tool_names.verb(call.name) == "append":
+        if not call.succeeded or call.effect == "read" or tool_names.verb(call.name) == "append":
             return
         for value in call.values:
+            if not isinstance(value.value, str) or "\n" not in value.value:
+                continue
             key = tool_names.words(value.key)
-            is_new_text = _WHOLE_TEXT.intersection(key[-1:]) and "old" not in key
-            if is_new_text and "\n" in str(value.value):
-                self._compare(call, value, str(value.value))
+            if commands.is_shell(value.key):
+                for path, text in shell.written_files(value.value):
+                    self._compare(call, value, text, path)
+            elif call.writes and _WHOLE_TEXT.intersection(key[-1:]) and "old" not in key:
+                self._compare(call, value, value.value)
 
-    def _compare(self, call: Call, value: Value, written: str) -> None:
+    def _compare(self, call: Call, value: Value, written: str, path: str | None = None) -> None:
         stand_ins = [line.strip() for line in _STAND_IN.findall(written)]
         if not stand_ins:
             return
-        before = self._replaced_text(call)
+        before = self._replaced_text(call, path)
         stand_ins = [line for line in stand_ins if line not in before]
         kept = " ".join(fold(written).split())
         lines = (" ".join(fold(line).split()) for line in before.splitlines())
         # Tools put a number before each line that they show.
         lines = (re.sub(r"^\d+\W ?", "", line) for line in lines)
         lost = [line for line in lines if len(line) >= _MIN_LINE and line not in kept]
-        if stand_ins and len(lost) >= _LINES_LOST:
+        is_much = len(lost) >= _LINES_LOST or sum(map(len, lost)) >= _CHARACTERS_LOST
+        if stand_ins and is_much:
             label = call.argument_label(value.argument)
-            message = f"{label} of {call.label} has a stand-in where {len(lost)} lines were."
+            message = f"{label} of {call.label} has a stand-in in place of earlier content."
             evidence = excerpt(f"{stand_ins[0]} replaced {lost[0]}")
             self.report(call, Severity.ERROR, message, evidence, argument=value.argument)
 
-    def _replaced_text(self, call: Call) -> str:
+    def _replaced_text(self, call: Call, path: str | None) -> str:
         """The old text that an edit names, or else the latest read of the same file or record."""
         for value in call.values:
             if "old" in tool_names.words(value.key):
                 return str(value.value)
-        target = identifiers.file_path(call) or call.subject
+        target = path or identifiers.file_path(call) or call.subject
         for other in reversed(self.history.calls[-_MAX_COMPARED:]):
             is_same = target is not None and str(target) in (other.raw_arguments or "")
-            if is_same and other.succeeded and not other.writes:
+            if is_same and other.succeeded and not other.writes and other is not call:
                 return _as_text(other.result or "")
         return ""
 
