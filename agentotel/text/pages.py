@@ -17,11 +17,19 @@ _TOTAL = re.compile(r"""["']total(?:_?(?:count|results|items|hits))?["']: ?(\d{1
 _LIMIT = re.compile(
     r"""(?:\blimit|per_?page|page_?size|max_?results|\btop_k)["']?[:= ]+["']?(\d{1,6})\b""", re.I
 )
+# Smaller pages are common too, but a whole list is too often of that length by chance.
+USUAL_PAGE_SIZES = frozenset({30, 50, 100, 250, 500, 1000})
+_PAGING = re.compile(r"limit|pag(?:e|ina)|cursor|offset|next|max_?results|has_?more", re.IGNORECASE)
 _MAX_DEPTH = 3
 
 
 def says_there_is_more(result: str) -> bool:
     return _SAYS_MORE.search(_edges(result)) is not None
+
+
+def mentions_paging(text: str) -> bool:
+    """Whether arguments, their names or a result's envelope say anything of pages."""
+    return _PAGING.search(text) is not None
 
 
 def total(result: str) -> int | None:

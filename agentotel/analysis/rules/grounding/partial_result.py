@@ -3,7 +3,7 @@ import re
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import numbers, pages
+from agentotel.text import commands, numbers, pages, shell
 
 _RECENT_CALLS = 10
 _SMALLEST_PAGE = 10
@@ -19,6 +19,7 @@ _ASKS_FOR_COUNT = re.compile(
     r"|多少|何件|いくつ",
     re.IGNORECASE,
 )
+_LISTS_A_RESOURCE = re.compile(r"[\w-]+ (?:[a-z][\w-]* ){1,2}(?:list|search)\b")
 _ASKS_FOR_ALL = re.compile(r"\b(?:all|every|whole|entire)\b", re.IGNORECASE)
 
 
@@ -26,8 +27,10 @@ class PartialResult(Rule):
     """The answer gives one page of a list, or the beginning of a text, as the whole.
 
     The last result of a tool said that there is more, or was as long as the call's limit. It is an
-    error when the user asked how many, and the answer's count is the size of that page. It is a
-    warning when the user asked for all, and the answer does not say that it saw only a part.
+    error when the user asked how many, and the answer's count is the size of that page. A
+    listing that could be paged, and came back with exactly a usual page size such as 100, counts
+    too. It is a warning when the user asked for all, and the answer does not say that it saw
+    only a part.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: How many loans are overdue?
@@ -56,6 +59,12 @@ class PartialResult(Rule):
             if _count_is_page_size(call, answer):
                 severity = Severity.error_if(asks_for_count)
                 message = f"The answer gives the size of one page from {call.label} as the total."
+            elif asks_for_count and _count_is_default_page(call, answer):
+                severity = Severity.ERROR
+                message = (
+                    f"The answer's total is exactly a usual page size, and {call.label} "
+                    "was not asked for a further page."
+                )
             elif _hides_the_cut(call, answer):
                 severity = Severity.WARNING
                 message = f"The answer gives a part of the result of {call.label} as the whole."
@@ -88,10 +97,35 @@ def _count_is_page_size(call: Call, answer: Answer) -> bool:
         return False
     if not (has_more or size == limit or size < (total or 0)):
         return False
-    stated = [line for line in answer.statements.splitlines() if _has_count(line, size)]
-    if not stated or total in numbers.numbers(answer.text):
+    return total not in numbers.numbers(answer.text) and _states_as_whole(size, answer)
+
+
+def _count_is_default_page(call: Call, answer: Answer) -> bool:
+    """A service cuts a listing at a size of its own choice, and need not say so."""
+    result = call.result or ""
+    if not _could_be_paged(call) or pages.mentions_paging(call.raw_arguments or ""):
         return False
-    return not _SAYS_PART.search(stated[0])
+    if result.startswith("{") or pages.total(result):
+        return False  # An envelope would tell of further pages.
+    size = pages.row_count(result)
+    if size not in pages.USUAL_PAGE_SIZES or size in numbers.numbers(answer.request):
+        return False
+    return _states_as_whole(size, answer)
+
+
+def _could_be_paged(call: Call) -> bool:
+    """Whether a call ran a client's `list` or `search` command, or its tool offers paging."""
+    scripts = [str(value.value) for value in call.values if commands.is_shell(value.key)]
+    if scripts:
+        return any(map(_LISTS_A_RESOURCE.match, shell.parts("\n".join(scripts))))
+    schema = call.spec.parameters if call.spec else None
+    properties = schema.get("properties") if schema else None
+    return isinstance(properties, dict) and any(map(pages.mentions_paging, properties))
+
+
+def _states_as_whole(count: int, answer: Answer) -> bool:
+    stated = [line for line in answer.statements.splitlines() if _has_count(line, count)]
+    return bool(stated) and not _SAYS_PART.search(stated[0])
 
 
 def _has_count(line: str, count: int) -> bool:
