@@ -33,7 +33,7 @@ def test_the_sdk_finds_what_the_transcript_shows(traced, case):
 def test_the_processor_finds_what_the_sdk_does_in_any_order_and_batching(traced, run):
     run()
     # Secrets are masked before they leave the process.
-    visible = [found for found in traced.findings if found.rule != "leaked-secret"]
+    visible = [found for found in traced.findings if "holds a secret" not in found.message]
     expected = summary([f for f in visible if f.argument not in ("password", "access_token")])
     traced.exporter.clear()
     agentotel.init(detect=False, capture_content=True)
