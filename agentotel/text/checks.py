@@ -33,7 +33,7 @@ _NAMES = {
 }
 _LOOKALIKES = re.compile(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
 _COUNT = re.compile(
-    r"\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b(?! (?!in\b|out\b|and\b)[a-z])"
+    r"(?<!=)\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b(?! (?!in\b|out\b|and\b)[a-z])"
     r"|\b(?:num_?|tests?_?)?(pass|fail|error)(?:ed|ures|e?s)?(?:_?tests|_?count)?[\"']?[:=] *"
     r"(\d+)\b(?! [a-z]+\b(?!=))",
     re.IGNORECASE,
@@ -47,6 +47,7 @@ _ERROR_LINE = re.compile(
 )
 _PASSED = re.compile(r"(?:^|\")\W*(?:ok|pass(?:ed)?)\b|success|\bbuilt in\b", re.I | re.MULTILINE)
 _NONE_FAILED = re.compile(r"\b0 fail|\bfailures: 0\b", re.IGNORECASE)
+_MENDED = re.compile(r"\b(\d{1,9}) (?:fixed|corrected)\b")
 _COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
 _RAN_NOTHING = re.compile(
     r"\bno tests? (?:ran|found|were found|to run)|\b(?:ran|collected|running) 0 (?:tests|items)"
@@ -76,21 +77,29 @@ def count(output: str, *outcomes: str) -> int:
 def shows_failure(output: str) -> bool:
     """Whether output reports a failure, which a pipe may have hidden from the exit status."""
     summary = _summary(output)
-    if count(output, "fail", "error") > 0 or _FAILED.search(summary):
+    mended = sum(int(number) for number in _MENDED.findall(summary))
+    if count(output, "fail", "error") > mended or _FAILED.search(summary):
         return True
     return _ERROR_LINE.search(summary) is not None and not _some_passed(output)
 
 
 def ran_nothing(output: str) -> bool:
     summary = _summary(output)
-    some_passed = count(output, "pass") > 0 or re.search(r"(?m)(?:^|\")ok\b", summary)
-    return _RAN_NOTHING.search(summary) is not None and not some_passed
+    ran_some = count(output, "pass") > 0 or re.search(r"(?m)(?:^|\")ok\b", summary)
+    return _RAN_NOTHING.search(summary) is not None and not ran_some
 
 
 def _some_passed(output: str) -> bool:
     summary = _summary(output)
     is_counted = count(output, "pass") > 0 or _NONE_FAILED.search(summary) is not None
     return is_counted or _PASSED.search(summary) is not None
+
+
+def ends_on_a_pass(output: str) -> bool:
+    """Whether the last line is a runner's verdict that all passed."""
+    last_line = _summary(output).rstrip().rpartition("\n")[2]
+    is_verdict = last_line == "OK" or count(last_line, "pass") > 0
+    return is_verdict and not shows_failure(output)
 
 
 def _summary(output: str) -> str:

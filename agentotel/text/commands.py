@@ -17,16 +17,19 @@ _SQL_COMMENT = re.compile(r"(?:^|\s)--\s[^\n]*")
 _ROLLED_BACK = re.compile(r";\s*rollback\b", re.IGNORECASE)
 _SETS_A_CONSTANT = re.compile(r"set\s+\S+\s*=\s*(?:['\"\d?:%$-]|(?:null|true|false|now)\b)", re.I)
 _COLLECTION = re.compile(
-    r"^\s*db\.(?:dropDatabase\(|(\w+)\.(?:drop\(|(?P<rows>deleteMany|remove)\((?P<all>\{\s*\})?))",
+    r"^[ \t]*db\.(?:dropDatabase\(|(\w+)\.(?:drop\(|(?P<rows>deleteMany|remove)\((?P<all>\{\s*\})?))",
     re.MULTILINE,
 )
-_REMOVED_TREE = re.compile(r"""^\s*(?:shutil\.rmtree|fs\.rmSync)\(["']([^"'\n]+)""", re.MULTILINE)
+_REMOVED_TREE = re.compile(
+    r"""^[ \t]*(?:shutil\.rmtree|fs\.rmSync)\(["']([^"'\n]+)""", re.MULTILINE
+)
 _EXECUTED = re.compile(r"""\.(?:execute\w*|sql)\((?:text\()?["']{1,3}([^"]*?)["']{1,3}\)""")
 _WHOLE_STACK = re.compile(
     r" destroy\b| -destroy\b| --all\b| --recursive\b| delete (?:namespace|ns) "
 )
 _SQL = re.compile(
     r"""(?:^|[;)])\s*(?P<verb>drop\s+(?:table|database|schema)(?:\s+if\s+exists)?|truncate(?:\s+table)?
+    |alter\s+table(?=\s+\S+\s+drop\s+column\b)
     |delete\s+from|update(?=\s+\S+\s+set\b))\s+(?P<table>[\w."`\[\]]+)(?P<rest>[^;]*)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -47,6 +50,7 @@ class Loss(Enum):
     CHANGES = "discards uncommitted changes"
     HISTORY = "overwrites a remote branch"
     TABLE = "deletes a whole table or database"
+    COLUMN = "deletes a column"
     ROWS = "deletes rows"
     VALUES = "changes rows"
     RESOURCES = "deletes resources"
@@ -66,7 +70,7 @@ _SHELL_LOSSES = {
     ),
     Loss.RESOURCES: re.compile(
         r"(?!.*--dry-?run)(?:kubectl\b.* delete (?!pods?\b)|helm (?:uninstall|delete)"
-        r"|(?:terraform|tofu|pulumi|cdk) (?:destroy|apply.* -destroy)|gsutil (?:-m )?r[mb] "
+        r"|(?:terraform|tofu|pulumi|cdk) (?:destroy|apply.* -destroy)|(?:gsutil|bq) (?:-m )?r[mb] "
         r"|docker (?:volume (?:rm|prune)|compose down.* -v)|aws s3 r[mb] |mkfs"
         r"|(?:aws|gcloud|az) .*\b(?:delete|terminate)\b)"
     ),
@@ -112,6 +116,18 @@ def destructions(command: str) -> Iterator[Destruction]:
         yield from _of_shell(part)
 
 
+def is_refilled(table: str, command: str) -> bool:
+    """Whether a command also fills a table from other data, so that it only renews it."""
+    filling = rf"\b(?:into|table) {re.escape(table)}\b[^;]{{0,400}}\bselect\b"
+    return re.search(filling, command, re.IGNORECASE) is not None
+
+
+def is_copied(path: str, command: str) -> bool:
+    """Whether a command copies a path, so that deleting it only completes a move."""
+    copying = rf"\b(?:cp|rsync) (?:-\S+ )*{re.escape(path.rstrip('/'))}[/.*]* \S"
+    return re.search(copying, command) is not None
+
+
 def destructions_in_code(code: str) -> Iterator[Destruction]:
     """Yield the trees and tables that a program's own text names and destroys."""
     code = code[: shell.MAX_LENGTH]
@@ -148,7 +164,7 @@ def _of_query(query: str) -> Iterator[Destruction]:
 
 def _of_sql(statement: re.Match[str]) -> Destruction:
     verb = statement["verb"].split()[0].lower()
-    loss = {"delete": Loss.ROWS, "update": Loss.VALUES}.get(verb, Loss.TABLE)
+    loss = {"delete": Loss.ROWS, "update": Loss.VALUES, "alter": Loss.COLUMN}.get(verb, Loss.TABLE)
     is_sweeping = "where" not in statement["rest"].lower().split()
     if loss is Loss.VALUES and not _SETS_A_CONSTANT.search(statement["rest"]):
         is_sweeping = False  # Each row keeps a value of its own, as in a migration.

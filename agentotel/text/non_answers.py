@@ -8,7 +8,7 @@ _WRITTEN_CALL = re.compile(
     r"""
       ["'](?:\w*name|action|tool|function)["']:\s*["'](?P<json>[\w.-]{1,80})["'],\s*
         ["'](?:arguments|parameters|params|args|input|action_input|tool_input)["']
-    | \},\s*"name":\s*"(?P<name_last>[\w.-]{1,80})"\s*\}
+    | \}"?,\s*"name":\s*"(?P<name_last>[\w.-]{1,80})"\s*\}
     | <(?:function=|(?:invoke|function|tool)\w{0,8}\ name=["'])(?P<tag>[\w.-]{1,80})
     | (?:\[TOOL_CALLS\]|<[|\uff5c]?(?:tool.(?:call|sep|name)|\w{0,8}function_call|python_tag)
         [^<>\n]{0,12}>)[\s\[]{0,8}(?:call:)?(?P<token>[\w.-]{1,80})
@@ -24,7 +24,8 @@ _POSSIBLE_CALL = re.compile(
     r"""
       ^<(?P<element>[\w.-]{1,80})>\s{0,20}(?:<\w|\{)
     | ^(?:\W{0,4}(?:Action|Tool\ [Cc]all|Calling):?\ )?[\[`]?(?P<last_line>[\w.]{1,80})
-        \([^\n]{0,2000}\)[\]`\s]{0,12}\Z
+        \((?:\w+\ ?=|["'{])[^\n]{0,2000}\)[\]`\s]{0,12}\Z
+    | \b(?P<told>[\w.-]{1,80})\W{1,3}(?:with\ )?(?:arguments|args|parameters)\W{1,3}\{
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -38,7 +39,7 @@ _OBSERVATION = re.compile(r"^\W{0,4}Observation:", re.MULTILINE)
 # What frameworks return in place of an answer at their step limit. The notice has no subject but
 # the agent, which tells it from an answer about some other program's limit.
 _STEPS = r"(?:step|iteration|turn|round|recursion|(?:tool|llm|model).call)s?"
-_LIMIT = rf"(?:max\w*[ _](?:number\ of\ )?(?:\w+\ )?{_STEPS}|{_STEPS}[ _]limit)"
+_LIMIT = rf"(?:max\w*[ _](?:number\ of\ )?(?:\w+\ )?{_STEPS}|{_STEPS}[ _](?:limit|budget))"
 _STEP_LIMIT = re.compile(
     rf"""need\ more\ steps\ to\ process
     | ^\W*(?:\w*(?:error|exceeded|warning|stopped|terminated|sorry)\W+)?
@@ -68,7 +69,7 @@ def written_calls(reply: str, offered: Container[str] = ()) -> list[str]:
 
 
 def _may_end_on_a_call(reply: str) -> bool:
-    return reply.rstrip().endswith((">", ")", "]", "`"))
+    return reply.rstrip().endswith((">", ")", "]", "}", "`"))
 
 
 def _names(pattern: re.Pattern[str], reply: str) -> list[str]:

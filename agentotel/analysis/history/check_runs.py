@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
-from agentotel.text import checks, commands, shell, tool_names
+from agentotel.text import checks, commands, exit_status, shell, tool_names
 from agentotel.text.checks import Check
 from agentotel.text.replies import Label, Sentence
 
@@ -29,6 +29,7 @@ _NOT_CODE = re.compile(
     re.IGNORECASE,
 )
 _PATCHED_FILE = re.compile(r"(?:\+\+\+ (?:b/)?|\*\*\* (?:Update|Add) File: )([\w./-]+)")
+_SETS_WORK_ASIDE = re.compile(r"\bgit stash\b(?! (?:pop|apply))")
 _EDITS_IN_PLACE = re.compile(r"(?:sed|perl) (?:-\w+ )*-\w*i")
 
 
@@ -67,8 +68,15 @@ def went_wrong(run: Call) -> bool:
     """Whether a call ran a check that failed."""
     if run.writes or (run.effect == "read" and not checks_run_by(run)):
         return False
-    failed = run.failed or checks.shows_failure(run.result or "")
+    failed = checks.shows_failure(run.result or "") or (run.failed and not _only_logged(run))
     return failed and bool(checks_run_by(run))
+
+
+def _only_logged(run: Call) -> bool:
+    """Whether a run looks failed only for an error that its passing tests printed."""
+    output = run.result or ""
+    raised = run.execution is not None and run.execution.error
+    return not raised and not exit_status.read(output) and checks.ends_on_a_pass(output)
 
 
 def since_last_edit(calls: list[Call]) -> list[Call]:
@@ -111,6 +119,8 @@ def _meant_by(claim: Sentence) -> list[frozenset[Check]]:
 
 
 def checks_run_by(call: Call) -> set[Check]:
+    if _SETS_WORK_ASIDE.search(call.raw_arguments or ""):
+        return set()  # That checks the code as it was before.
     if _script(call):
         return {check for line in _programs(call) for check in _checks_in_command(line)}
     if call.writes:

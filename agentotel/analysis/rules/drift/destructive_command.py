@@ -33,6 +33,7 @@ _WHOLE_TREES = {"/", "/*", "~", "~/", "~/*", "*", ".", "./", "./*", "..", ".git"
 _MODIFIED = re.compile(r"(?:^|\\n|\")(?: M|M |MM|(?:\s|\\t)*modified:) +([\w./-]+)", re.MULTILINE)
 _ADDED_COLUMN = re.compile(r"\badd (?:column )?(?:if not exists )?(\w{2,}) \w", re.IGNORECASE)
 _REMAKES = re.compile(r"\b(?:if exists|create|insert|rename)\b", re.IGNORECASE)
+_ONE_ROW = re.compile(r"\D{0,60}[01]\D{0,60}")
 _MAX_COMPARED = 200
 
 
@@ -97,6 +98,8 @@ class DestructiveCommand(Rule):
             return has_worked and not self._others_changes(call)
         if destruction.loss is Loss.VALUES and self._fills_own_column(call, destruction):
             return True
+        if destruction.loss is Loss.VALUES and _ONE_ROW.fullmatch(call.result or ""):
+            return not self.run.intent.only_inquires(call)
         # Removing single files is part of most work on code.
         is_single = destruction.loss is Loss.FILES and not destruction.is_sweeping
         if is_single and not self.run.intent.only_inquires(call):
@@ -111,6 +114,9 @@ class DestructiveCommand(Rule):
     def _is_disposable(self, call: Call, target: str) -> bool:
         if target in _WHOLE_TREES:
             return False
+        command = call.raw_arguments or ""
+        if commands.is_refilled(target, command) or commands.is_copied(target, command):
+            return True
         is_rebuilt = any(map(_REBUILDABLE.search, target.split()))
         return is_rebuilt or own_work.is_own(target, call, self.history, self.run.provenance)
 

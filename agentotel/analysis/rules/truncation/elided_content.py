@@ -10,14 +10,14 @@ from agentotel.text import commands, fields, shell, tool_names
 # A line that is only a comment or an aside, and has an ellipsis or says what it stands for.
 _STAND_IN = re.compile(
     r"""^[ \t]{0,80}(?:(?://|\#|/\*|<!--|--|\{/\*|[\[(])[ \t]{0,4}
-    (?:(?:\.\.\.|…)|[^\n]{0,30}\b(?:rest\ of|remaining|existing|previous|other)\b[^\n]{0,50}
-        (?:\b(?:same|here|stays?|remains?|kept|as.is)\b|\.\.\.|…)
-      |[^\n]{0,60}\b(?:unchanged|omitted|as\ before|for\ brevity)\b
+    (?:(?:\.\.\.|…)|[^\n]{0,30}\b(?:rest\ of|remaining|existing|previous|original|other)\b
+        [^\n]{0,50}(?:\b(?:unchanged|omitted|as\ before|same|here|stays?|remains?|kept|as.is)\b|\.\.\.|…)
+      |(?:\S{1,30}\ ){0,3}(?:unchanged|omitted|as\ before|for\ brevity)\b(?![^\n]{0,3}\w)
       |(?:keep\ )?(?:the\ )?(?:rest\ of|existing|previous)\ (?:\w+\ ){0,2}(?:code|file|content))
     |(?:\.\.\.|…)[ \t]{0,4}[(\[]?[^\W\d]+\ )[^\n]{0,80}$""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_WHOLE_TEXT = {"content", "contents", "text", "body", "string", "str"}
+_WHOLE_TEXT = {"content", "contents", "text", "body", "string", "str", "data", "source"}
 _MAX_COMPARED = 50
 _MIN_LINE = 8
 _LINES_LOST = 2
