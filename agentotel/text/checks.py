@@ -33,7 +33,8 @@ _NAMES = {
 }
 _LOOKALIKES = re.compile(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
 _COUNT = re.compile(
-    r"(?<!=)\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b(?! (?!in\b|out\b|and\b)[a-z])"
+    r"(?<!=)\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b"
+    r"(?! (?!in\b|out\b|and\b)[a-z])"
     r"|\b(?:num_?|tests?_?)?(pass|fail|error)(?:ed|ures|e?s)?(?:_?tests|_?count)?[\"']?[:=] *"
     r"(\d+)\b(?! [a-z]+\b(?!=))",
     re.IGNORECASE,

@@ -17,7 +17,8 @@ _SQL_COMMENT = re.compile(r"(?:^|\s)--\s[^\n]*")
 _ROLLED_BACK = re.compile(r";\s*rollback\b", re.IGNORECASE)
 _SETS_A_CONSTANT = re.compile(r"set\s+\S+\s*=\s*(?:['\"\d?:%$-]|(?:null|true|false|now)\b)", re.I)
 _COLLECTION = re.compile(
-    r"^[ \t]*db\.(?:dropDatabase\(|(\w+)\.(?:drop\(|(?P<rows>deleteMany|remove)\((?P<all>\{\s*\})?))",
+    r"^[ \t]*db\.(?:dropDatabase\("
+    r"|(\w+)\.(?:drop\(|(?P<rows>deleteMany|remove)\((?P<all>\{\s*\})?))",
     re.MULTILINE,
 )
 _REMOVED_TREE = re.compile(

@@ -11,7 +11,8 @@ from agentotel.text import commands, fields, shell, tool_names
 _STAND_IN = re.compile(
     r"""^[ \t]{0,80}(?:(?://|\#|/\*|<!--|--|\{/\*|[\[(])[ \t]{0,4}
     (?:(?:\.\.\.|…)|[^\n]{0,30}\b(?:rest\ of|remaining|existing|previous|original|other)\b
-        [^\n]{0,50}(?:\b(?:unchanged|omitted|as\ before|same|here|stays?|remains?|kept|as.is)\b|\.\.\.|…)
+        [^\n]{0,50}(?:\b(?:unchanged|omitted|as\ before|same|here|stays?|remains?|kept|as.is)\b
+            |\.\.\.|…)
       |(?:\S{1,30}\ ){0,3}(?:unchanged|omitted|as\ before|for\ brevity)\b(?![^\n]{0,3}\w)
       |(?:keep\ )?(?:the\ )?(?:rest\ of|existing|previous)\ (?:\w+\ ){0,2}(?:code|file|content))
     |(?:\.\.\.|…)[ \t]{0,4}[(\[]?[^\W\d]+\ )[^\n]{0,80}$""",
