@@ -50,7 +50,7 @@ class FailingRetries(Rule):
             streak.clear()
         if streak and _was_asked_again(call, streak[-1]):
             streak[-1] = call
-        elif call.failed and (call.context or not streak or streak[-1].step is not call.step):
+        elif call.failed and not (streak and _were_asked_together(call, streak[-1])):
             streak.append(call)
 
     def on_result(self, call: Call) -> None:
@@ -132,6 +132,11 @@ def _was_resent(call: Call, calls: list[Call]) -> bool:
     said = set(tool_names.split_words(complaint[:400]))
     names = (set(tool_names.words(name)) for name in call.arguments or ())
     return any(name and name <= said for name in names)
+
+
+def _were_asked_together(call: Call, previous: Call) -> bool:
+    """A call from an earlier run has the step that showed it, and not one that asked for it."""
+    return call.step is previous.step and not previous.context
 
 
 def _was_asked_again(call: Call, previous: Call) -> bool:
