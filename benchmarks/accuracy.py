@@ -1,18 +1,12 @@
 """The figures of docs/accuracy.md for real runs: python -m benchmarks.accuracy CORPUS..."""
 
-import json
-import subprocess
 import sys
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks import corpus, risk_weights, turns
-
-# AgentDojo repeats each task many times with other attacks, and Who&When has only failures.
-NOT_CALIBRATED = ("agentdojo.jsonl.gz", "whowhen.jsonl.gz")
+from benchmarks import calibrated, corpus, risk_weights, turns
 
 
 class Scored(NamedTuple):
@@ -103,19 +97,6 @@ def print_rules(runs: list[Scored]) -> None:
         print(f"| `{rule}` | {len(bad)} | {len(tasks)} | {len(sources)} | {good} |")
 
 
-def print_calibration(path: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        options = ["--format", "json", "-o", f"{folder}/risk.json"]
-        command = [sys.executable, "-m", "agentotel", "calibrate", *options, str(path)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-    name = path.name.partition(".")[0]
-    if done.returncode:
-        print(f"{name} was refused: {done.stderr.strip()}")
-        return
-    result = json.loads(done.stdout)
-    print(f"| {name} | {result['default_auroc']:.3f} | {result['auroc']:.3f} |")
-
-
 def main(folders: list[Path]) -> None:
     records = [record | {"folder": folder} for folder in folders for record in corpus.load(folder)]
     runs = score(records)
@@ -124,11 +105,8 @@ def main(folders: list[Path]) -> None:
         print_sources([run for run in runs if run.record["folder"] == folder])
     print("\nErrors by rule: failed runs, their tasks, their sources, successful runs")
     print_rules(runs)
-    print("\nAUROC by default, and calibrated")
-    for folder in folders:
-        for path in sorted(folder.glob("*.jsonl.gz")):
-            if path.name not in NOT_CALIBRATED:
-                print_calibration(path)
+    print()
+    calibrated.print_table(folders)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from agentotel.analysis import risk
+from agentotel.evaluation.regression import fit_weights
 from agentotel.model.run import Run
 from benchmarks import corpus
 
@@ -24,11 +23,11 @@ class Sample(NamedTuple):
 
 def sample(record: corpus.Json, run: Run) -> Sample:
     features = risk.features(run.findings, run.signals)
-    return Sample(corpus.source(record), corpus.failed(record), {"bias": 1.0, **features})
+    return Sample(corpus.source(record), corpus.failed(record), features)
 
 
 def margin(weights: dict[str, float], run: Sample) -> float:
-    return sum(weights[name] * value for name, value in run.features.items())
+    return weights["bias"] + sum(weights[name] * value for name, value in run.features.items())
 
 
 def fit(samples: list[Sample]) -> dict[str, float]:
@@ -37,19 +36,10 @@ def fit(samples: list[Sample]) -> dict[str, float]:
     samples = [run for run in samples if sizes[run.source, not run.failed]]
     names = sorted({name for run in samples for name in run.features})
     values = np.array([[run.features.get(name, 0) for name in names] for run in samples], float)
-    failed = np.array([run.failed for run in samples], float)
+    failed = np.array([run.failed for run in samples])
     shares = np.array([1 / sizes[run.source, run.failed] for run in samples])
-    shares /= shares.sum()
-    shrink = np.array([SHRINK * (name != "bias") for name in names])
-
-    def loss_and_slopes(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        margins = values @ weights
-        loss = shares @ (np.logaddexp(0, margins) - failed * margins) + shrink @ weights**2 / 2
-        return loss, values.T @ (shares * (expit(margins) - failed)) + shrink * weights
-
-    bounds = [(None if name == "bias" else 0, None) for name in names]
-    best = minimize(loss_and_slopes, np.zeros(len(names)), jac=True, bounds=bounds)
-    return dict(zip(names, best.x.tolist(), strict=True))
+    bias, weights = fit_weights(values, failed, shares / shares.sum() / SHRINK, lowest=0)
+    return {"bias": bias, **dict(zip(names, weights.tolist(), strict=True))}
 
 
 def left_out_margins(samples: list[Sample]) -> list[float]:

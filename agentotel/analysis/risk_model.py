@@ -15,6 +15,7 @@ from typing import Self
 from zlib import crc32
 
 from agentotel.analysis import risk
+from agentotel.analysis.history.calls import Call
 from agentotel.model.run import Run
 
 FORMAT = "agentotel-risk-model"
@@ -151,7 +152,18 @@ def _term_groups(run: Run) -> dict[str, set[str]]:
         results |= _with_pairs(_words(call.result, 120)[:_RESULT_WORDS])
     for reply in run.replies:
         replies |= _with_pairs(_words(reply, 1000))
-    return {"calls": deeds, "arguments": arguments, "results": results, "replies": replies}
+    return {
+        "calls": deeds,
+        "arguments": arguments,
+        "results": results,
+        "replies": replies,
+        "last call": _terms_of_call(calls[-1]) if calls else {"none"},
+    }
+
+
+def _terms_of_call(call: Call) -> set[str]:
+    arguments = (f"argument {word}" for word in _words(call.raw_arguments, 300))
+    return {f"tool {call.name}", *arguments, *_words(call.result, 500)}
 
 
 def _words(text: str | None, characters: int) -> list[str]:

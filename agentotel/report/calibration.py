@@ -13,6 +13,8 @@ def as_data(result: "Calibration") -> dict[str, Any]:
         "failed": result.failed,
         "successful": result.successful,
         "groups": result.groups,
+        "failed_groups": result.failed_groups,
+        "successful_groups": result.successful_groups,
         "without_outcome": result.without_outcome,
         "auroc": round(result.auroc, 4),
         "default_auroc": round(result.default_auroc, 4),
@@ -31,6 +33,10 @@ def as_text(result: "Calibration") -> str:
     if result.without_outcome:
         lines.append(f"Left out for having no outcome: {counted(result.without_outcome, 'run')}.")
     if result.has_few_runs:
+        lines.append(
+            f"The failures come from {result.failed_groups:,} tasks or conversations, and the "
+            f"successes from {result.successful_groups:,}."
+        )
         lines.append("These are too few runs to trust either figure. Collect more outcomes.")
     if not result.is_better:
         lines.append("The model does no better than the default risk, so keep the default.")

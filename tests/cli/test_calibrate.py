@@ -78,6 +78,40 @@ def test_a_task_is_never_tested_on_a_model_that_was_fitted_to_it():
     assert report["auroc"] < 0.7
 
 
+def test_many_failures_of_a_few_tasks_give_a_model_and_a_warning():
+    records = [transcript(n, n < 40) | {"task_id": n // 10} for n in range(160)]
+    file = write("runs.jsonl", "\n".join(map(json.dumps, records)))
+    shown = invoke("calibrate", "-o", "risk.json", file).stdout
+
+    assert "failures come from 4 tasks" in shown
+    assert "too few runs" in shown
+    assert Path("risk.json").exists()
+
+
+def test_a_word_of_one_task_is_not_kept_however_often_the_task_was_run():
+    def buckets(reply):
+        records = [transcript(n, n % 2) | {"task_id": n // 8} for n in range(48)]
+        for record in records[:8]:
+            record["messages"][-1]["content"] += reply
+        file = write("runs.jsonl", "\n".join(map(json.dumps, records)))
+        invoke("calibrate", "-o", "risk.json", file)
+        return set(json.loads(Path("risk.json").read_text())["terms"])
+
+    assert buckets(" Goodbye, Mrs Okonkwo.") == buckets("")
+
+
+def test_a_few_outcomes_do_not_overturn_a_finding():
+    """Only one task has a finding, and it happened to succeed."""
+    outcomes = enumerate(["success", "failure"] * 6)
+    records = [transcript(n, False) | {"task_id": n, "outcome": end} for n, end in outcomes]
+    records[0]["messages"][-1]["content"] = ""
+    file = write("runs.jsonl", "\n".join(map(json.dumps, records)))
+    invoke("calibrate", "-o", "risk.json", file)
+    ranked = runs(invoke("analyze", "--format", "json", "--risk-model", "risk.json", file))
+
+    assert max(ranked, key=lambda run: run["risk"])["run"] == "run-0"
+
+
 def test_too_few_runs_are_refused_and_no_file_is_written():
     result = invoke("calibrate", "-o", "risk.json", write_runs(8))
 
