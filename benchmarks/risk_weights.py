@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agentotel.analysis import risk
-from agentotel.evaluation.regression import fit_weights
+from agentotel.evaluation.logistic import fit_weights
 from agentotel.model.run import Run
 from benchmarks import corpus
 

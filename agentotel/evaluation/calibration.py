@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from agentotel.analysis import risk, risk_model
 from agentotel.analysis.risk_model import RiskModel
-from agentotel.evaluation.regression import Floats, fit_weights
+from agentotel.evaluation.logistic import Floats, fit_weights
 from agentotel.model.run import Run
 from agentotel.model.trial import SUITE, TASK
 
