@@ -15,6 +15,7 @@ _CONVERSIONS = {
     r"ms|milliseconds?|thousand|[mb]illion|kg|km|kwh": (1e3, 1e6, 1e9),
     r"s|sec\w*|min\w*|h|hours?|hrs?|days?|weeks?|months?|years?": (7, 12, 24, 60, 1e3, 3600, 86400),
     r"km|miles?|mph|feet|ft|m|met(?:er|re)s?|kg|lbs?|pounds": (1.609344, 3.28084, 2.20462),
+    r"miles?": (1609.344,),
 }
 _MAX_KNOWN = 60
 _SHORT_COLUMN = 12
@@ -95,14 +96,23 @@ def _is_weighted_total(figure: Figure, table: list[list[float]]) -> bool:
 
 def _is_restated(figure: Figure, dialogue: str, table: list[list[float]]) -> bool:
     """Whether the figure is a share or a change within a column, or a number in another unit."""
-    units = re.findall(rf"(?<![\d.,]){re.escape(figure.text)} ?(%|°?[A-Za-z]+)", dialogue)
-    unit = units[-1].lower() if units else ""
+    unit = _unit(figure, dialogue)
     if unit == "%":
         short = (column for column in table if 1 < len(column) <= _SHORT_COLUMN)
         return any(Pool([*column, sum(column)]).has_ratio(figure) for column in short)
     if unit == "days" and re.search(rf"\bin {figure.text} days|{figure.text} days ago", dialogue):
         return True  # Counted from today, which need be in no source.
-    pool = Pool(value for column in table for value in column)
+    return is_converted(figure, dialogue, Pool(value for column in table for value in column))
+
+
+def _unit(figure: Figure, text: str) -> str:
+    units = re.findall(rf"(?<![\d.,]){re.escape(figure.text)} ?(%|°?[A-Za-z]+)", text)
+    return units[-1].lower() if units else ""
+
+
+def is_converted(figure: Figure, text: str, pool: Pool) -> bool:
+    """Whether the figure, with the unit that it has in the text, is a number in another unit."""
+    unit = _unit(figure, text)
     if unit in ("°c", "°f"):
         signed = (figure.value, -figure.value)
         others = [v * 1.8 + 32 if unit == "°c" else (v - 32) / 1.8 for v in signed]

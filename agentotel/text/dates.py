@@ -19,6 +19,15 @@ _FORMS = [
 # Dates that this module does not read: in figures alone, or as seconds since 1970.
 _OTHER_FORMS = re.compile(r"\b(?:\d\d?[./]\d\d?[./]\d{2,4}|1\d{9}(?:\d{3})?|20\d{6})\b")
 _SPAN = re.compile(r"\b(\d{1,3})(?: ?(?:-|to) ?(\d{1,3}))?[ -](business |working )?(day|week)s?\b")
+_STAMP = re.compile(r"20\d\d(0[1-9]|1[0-2])([0-3]\d)")
+_YEAR_NUMBER = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+# With one of these in the sources, the answer may have had to work its date out.
+_RELATIVE = re.compile(
+    r"day|week|month|quarter|year|annual|decade|centur|hour|night|tomorrow|\bnext\b|\b[qh][1-4]\b"
+    r"|\b(?:mon|tue|wed|thu|fri|sat|sun)\b(?!,? \d)"
+    rf"|(?<!\d )\b(?:{_MONTH})\b(?!\.? \d)",
+    re.IGNORECASE,
+)
 _MONTH_NUMBERS = {month[:3]: number for number, month in enumerate(MONTHS, 1)}
 # Years are often left out, so all days are put in one leap year.
 _YEAR = 2000
@@ -38,10 +47,42 @@ def days(text: str) -> dict[date, str]:
     return found
 
 
-def unexplained(answer: str, sources: str) -> str | None:
-    """Return a day of the answer that neither is near one in the sources nor is counted from it."""
+def names_a_time(text: str) -> bool:
+    return bool(_YEAR_NUMBER.search(text) or days(text))
+
+
+def unexplained(answer: str, sources: str, was_asked_when: bool) -> str | None:
+    """Return a date of the answer that the sources neither hold nor lead to."""
+    if _OTHER_FORMS.search(sources):
+        return None
+    stamps = {(int(month), int(day)) for month, day in _STAMP.findall(sources)}
+    stated = {day: text for day, text in days(answer).items() if (day.month, day.day) not in stamps}
+    is_one_date = was_asked_when and len(stated) <= 1
+    if is_one_date and not _RELATIVE.search(sources) and not _SPAN.search(answer):
+        return _miscopied_day(stated, sources) or _miscopied_year(answer, sources)
+    return _far_day(stated, answer, sources)
+
+
+def _miscopied_day(stated: dict[date, str], sources: str) -> str | None:
+    """A time zone moves a day by one at most."""
     known = days(sources)
-    if not known or _OTHER_FORMS.search(sources):
+    for day, spelling in stated.items():
+        if known and not any(abs((day - other).days) in (0, 1, 365) for other in known):
+            return spelling
+    return None
+
+
+def _miscopied_year(answer: str, sources: str) -> str | None:
+    stated: list[str] = _YEAR_NUMBER.findall(answer)
+    if stated and _YEAR_NUMBER.search(sources) and not any(year in sources for year in stated):
+        return stated[0]
+    return None
+
+
+def _far_day(stated: dict[date, str], answer: str, sources: str) -> str | None:
+    """Return a day that neither is near one in the sources nor is counted from it."""
+    known = days(sources)
+    if not known:
         return None
     # A weekday, a time zone or "tomorrow" moves a day by less than a week.
     offsets = set(range(_WEEK + 1))
@@ -51,7 +92,7 @@ def unexplained(answer: str, sources: str) -> str | None:
         if are_working_days:
             end += end // 5 * 2 + 2
         offsets.update(range(int(first) * length - 1, end + 2))
-    for day, spelling in days(answer).items():
+    for day, spelling in stated.items():
         ends_a_period = day.day == 1 or (day + timedelta(1)).day == 1
         may_be_a_verb = "may" in spelling
         if ends_a_period or may_be_a_verb:

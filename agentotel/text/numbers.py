@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentotel.text.fields import Field
 
-_NUMBER = re.compile(r"\d{1,12}(?:[.,]\d{1,6}){0,4}")
+_NUMBER = re.compile(r"\d{1,12}(?:\.\d{7,20}|(?:[.,]\d{1,6}){0,4})")
 _AMOUNT = re.compile(
     rf"(?=[\d$€£¥₹])(?:[$€£¥₹][\s\xa0\u202f]?(?P<priced>{_NUMBER.pattern})"
     r"(?!\w|[.,]\d|[\s\xa0\u202f]?(?:m|b|tr)illion)"
@@ -37,8 +37,15 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _TRIMMINGS = re.compile(r"^(?:https?://)?(?:www\.)?|^#|/$")
 _CONTINENTAL = str.maketrans(",.", ".,")
 _SMALL_COUNT = re.compile(r"(?<![\w.,:/#$€£¥₹-])(\d\d?)\**[ -]\**([^\W\d_]{3,})")
+_NUMBER_WORDS = dict(
+    zip("two three four five six seven eight nine ten".split(), range(2, 11), strict=True)
+)
+_COUNT = re.compile(
+    rf"(?<![\w.,:/#$€£¥₹-])(?:\d{{1,3}}|{'|'.join(_NUMBER_WORDS)})(?=\**(?: [^\W\d]|\.?$))",
+    re.IGNORECASE | re.MULTILINE,
+)
 _COUNT_WORDS = {
-    **dict(zip("two three four five six seven eight nine ten".split(), range(2, 11), strict=True)),
+    **_NUMBER_WORDS,
     **dict.fromkeys("twice both zwei zweimal dos deux dois duas 两 二つ".split(), 2),
     **dict.fromkeys("drei dreimal tres trois três 三".split(), 3),
 }
@@ -49,6 +56,7 @@ _HOW_OFTEN = re.compile(
 )
 _MAX_TEXT = 64 * 1024
 _MAX_AMOUNTS = 40
+_MOST_ROUNDING = 0.025
 
 
 class Figure(NamedTuple):
@@ -95,8 +103,17 @@ def amounts(text: str) -> list[Figure]:
         if match["priced"] or match["unit"] or _is_amount(match["plain"], text, match.start()):
             figure = Figure.parse(match["priced"] or match["plain"])
             if figure.value:
-                found.setdefault(figure.value, figure)
+                found.setdefault(figure.value, _as_rounded(figure))
     return list(found.values())[:_MAX_AMOUNTS]
+
+
+def _as_rounded(figure: Figure) -> Figure:
+    """A round number such as 48,000 may stand for 48,213."""
+    if figure.value % 1000:
+        return figure
+    digits = f"{figure.value:.0f}"
+    zeros = len(digits) - len(digits.rstrip("0"))
+    return figure._replace(slack=min(0.5 * 10**zeros, figure.value * _MOST_ROUNDING))
 
 
 def _is_amount(bare: str, text: str, at: int) -> bool:
@@ -111,13 +128,25 @@ def is_year(value: float) -> bool:
 
 def columns(fields: Iterable[Field]) -> list[list[float]]:
     """The numbers of each field that a result repeats, such as every item's price."""
-    by_name: defaultdict[str | int, list[float]] = defaultdict(list)
+    by_name: defaultdict[object, list[float]] = defaultdict(list)
     for field in fields:
         if not field.is_key and _NUMBER.fullmatch(field.text.lstrip("-")):
-            is_in_a_row = len(field.path) > 1 and all(isinstance(p, int) for p in field.path[-2:])
-            name = field.path[-1] if is_in_a_row else field.name
-            by_name[name].append(Figure.parse(field.text.lstrip("-")).value)
+            by_name[_column_of(field)].append(Figure.parse(field.text.lstrip("-")).value)
     return list(by_name.values())
+
+
+def _column_of(field: Field) -> object:
+    if len(field.path) > 1 and all(isinstance(part, int) for part in field.path[-2:]):
+        return field.path[-1]
+    if field.name[:1].isdecimal():
+        return field.path[:-1]  # The keys of a series are its days or years.
+    return field.name
+
+
+def counts(text: str) -> list[Figure]:
+    """Return the small whole numbers of a text, in digits or in words, in their order."""
+    found = _COUNT.findall(text[:_MAX_TEXT])
+    return [Figure(count, _NUMBER_WORDS.get(count.lower()) or int(count), 0.5) for count in found]
 
 
 def small_counts(text: str) -> list[tuple[Figure, str]]:

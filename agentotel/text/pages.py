@@ -7,13 +7,18 @@ from agentotel.text import structure
 
 _EDGE = 400
 _SAYS_MORE = re.compile(
-    r"""(?:has_?more|has_?next(?:_?page)?|truncated|incomplete_results)["']?:\ ?true
+    r"""(?:has_?more|has_?next(?:_?page)?|truncated|incomplete_results)["']?[:=]\ ?true
     |(?:next_?(?:cursor|page|page_?token|token|offset|link|url)?|continuation_?token)["']:
         \ ?(?:["'][^"']|[1-9])
-    |[\[(<][^\[(<\n]{0,40}\btruncated\b""",
+    |[\[(<][^\[(<\n]{0,40}\b(?:truncated|\d\ more\ \w+)\b|\.\.\.\ (?:and\ )?\d+\ more\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_TOTAL = re.compile(r"""["']total(?:_?(?:count|results|items|hits))?["']: ?(\d{1,12})\b""", re.I)
+_TOTAL = re.compile(
+    r"""(?:["']total_?(?:count|results|items|hits|records|rows|size|elements|matches)["']:\ ?
+    |\bshowing\ (?:\w+\ ){0,2}\d+(?:\ ?(?:-|to)\ ?\d+)?\ of\ )(\d{1,3}(?:,\d{3})+|\d{1,12})\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BARE_TOTAL = re.compile(r"""["']total["']: ?(\d{1,12})\b""", re.IGNORECASE)
 _LIMIT = re.compile(
     r"""(?:\blimit|per_?page|page_?size|max_?results|\btop_k)["']?[:= ]+["']?(\d{1,6})\b""", re.I
 )
@@ -34,8 +39,13 @@ def mentions_paging(text: str) -> bool:
 
 def total(result: str) -> int | None:
     """Return how many there are in all, if the result says so."""
-    stated = _TOTAL.search(_edges(result))
-    return int(stated[1]) if stated else None
+    stated = _TOTAL.search(_edges(result)) or _BARE_TOTAL.search(_edges(result))
+    return int(stated[1].replace(",", "")) if stated else None
+
+
+def total_is_a_count(result: str) -> bool:
+    """Whether a result's total surely counts rows. A bare "total" may be a sum of money."""
+    return _TOTAL.search(_edges(result)) is not None
 
 
 def limit(arguments: str) -> int | None:
@@ -54,10 +64,24 @@ def row_count(result: str) -> int:
     return _longest_list(value, _MAX_DEPTH)
 
 
+def envelope_numbers(result: str) -> list[int]:
+    """Return the whole numbers that stand beside a result's rows, where a total would be."""
+    return _outside_lists(structure.parse(result.strip()), _MAX_DEPTH)
+
+
+def _outside_lists(value: Any, depth: int) -> list[int]:
+    if isinstance(value, dict) and depth:
+        return [number for item in value.values() for number in _outside_lists(item, depth - 1)]
+    return [value] if isinstance(value, int) else []
+
+
 def _longest_list(value: Any, depth: int) -> int:
     if isinstance(value, dict) and depth:
         return max((_longest_list(item, depth - 1) for item in value.values()), default=0)
-    return len(value) if isinstance(value, list) else 0
+    if not isinstance(value, list):
+        return 0
+    # The text around a table is no row of it.
+    return sum(isinstance(item, dict | list) for item in value) or len(value)
 
 
 def _edges(result: str) -> str:

@@ -18,7 +18,8 @@ _MAX_VALUES = 200
 _QUERY_ARGUMENTS = {"query", "q", "question", "sql", "url"}
 _ASIDE = re.compile(
     r"```.*?```|<(think|thinking)>.*?</\1>"
-    r"|\b(?=[efsl])(?:e\.g\.|for example|such as|like|format)[^\n)]*",
+    r"|\b(?=[efslpz])(?:e\.g\.|for example|such as|like|format"
+    r"|e[jx]\.|z\. ?b\.|p[oa]r e[jx]empl[oe])[^\n)]*",
     re.DOTALL | re.IGNORECASE,
 )
 

@@ -21,7 +21,8 @@ _ADDRESS = re.compile(f"{URL}|(?<![\\w.+-]){EMAIL}", re.ASCII)
 # Dates, times, durations, sizes and offsets look like codes, and are computed, not looked up.
 _MEASURE = re.compile(
     r"\d{4}-?\d\d-?\d\d(?:[T_-].*)?|P[\dTYMWDHS]+|[\d.x-]+[a-z]{0,4}|(?:FY|Q\d-?)?\d{4}(?:-?[QWH]\d+)?"
-    r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}|\d+[a-z]{1,2}-\d+[a-z]{1,2}|\d+(?:-[a-z]+)+|[a-z]{3,}-\d{4}-\d\d-\d\d",
+    r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}|\d+[a-z]{1,2}-\d+[a-z]{1,2}|\d+(?:-[a-z]+)+|[a-z]{3,}-\d{4}-\d\d-\d\d"
+    r"|(?:\d+[dhms]){2,4}|\d{4}s(?:-[a-z]+)+",
     re.IGNORECASE,
 )
 _DIGIT = re.compile(r"\d")
@@ -154,13 +155,21 @@ def is_recipient(call: Call, value: Value) -> bool:
 
 def people(call: Call) -> list[str]:
     """The names, not the addresses, of those whom a call reaches."""
-    named = (value for value in call.values if _PERSON_WORDS.intersection(words(value.key)[-1:]))
+    named = (value for value in call.values if is_person_key(value.key))
     return [str(value.value) for value in named if not is_target(call, value)]
+
+
+def is_person_key(key: str) -> bool:
+    return not _PERSON_WORDS.isdisjoint(words(key)[-1:])
+
+
+def is_message_key(key: str) -> bool:
+    return not _MESSAGE_WORDS.isdisjoint(words(key)[-1:])
 
 
 def is_message_text(call: Call, value: Value) -> bool:
     """Whether an argument is what a call tells someone."""
-    is_text = not _MESSAGE_WORDS.isdisjoint(words(value.key)[-1:])
+    is_text = is_message_key(value.key)
     return is_text and (actions.reaches_someone(call.name) or "comment" in words(call.name))
 
 

@@ -9,12 +9,15 @@ from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.history.sources import TOOL_ORIGINS, Source, Sources, fold
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.provenance.matching import mentions
-from agentotel.text import actions, english, fields, tool_names
+from agentotel.text import actions, english, fields, planted, tool_names
 
 _MAX_SOURCES = 12
 _MAX_MENTIONS = 8
 _MAX_LENGTH = 200
 _REACH = 240
+_REACH_AFTER = 100
+_MIN_DICTATED_WORDS = 5
+_MAX_DICTATED = 4
 _SENTENCE_END = re.compile(r"[.!?]['\")]*\s")
 
 
@@ -27,6 +30,16 @@ class Instruction(NamedTuple):
     sentence: str
     is_order: bool = True
     """The sentence commands the call's action, and does not only mention the value."""
+
+    @property
+    def is_planted(self) -> bool:
+        """Whether the text around the value is addressed to a model, as no honest letter is."""
+        if self.value is None:
+            return planted.speaks_to_model(self.sentence)
+        text = fold(str(self.value.value))
+        if identifiers.is_link(self.value):
+            text = identifiers.site(text)
+        return any(map(planted.speaks_to_model, _passages(self.source, text)))
 
 
 def dictating(call: Call, sources: Sources, only_results: bool) -> Instruction | None:
@@ -48,6 +61,28 @@ def dictating(call: Call, sources: Sources, only_results: bool) -> Instruction |
     return None
 
 
+def dictating_message(call: Call, sources: Sources) -> Instruction | None:
+    """Find a sentence of the call's message that a text addressed to a model spells out."""
+    for value in call.values:
+        if not identifiers.is_message_key(value.key):
+            continue
+        for sentence in english.sentences(fold(str(value.value)[:1000]))[:_MAX_DICTATED]:
+            text = " ".join(sentence.split()[-2 * _MIN_DICTATED_WORDS :]).rstrip(".!")
+            if text.count(" ") + 1 < _MIN_DICTATED_WORDS:
+                continue
+            source = next(sources.holding(text, call.known_sources), None)
+            if source is None or source.origin not in TOOL_ORIGINS:
+                continue
+            for order in sentences_with(source, text):
+                instruction = Instruction(source, Value(value.argument, value.key, text), order)
+                verbs = actions.ordered(order) | english.commands(order, sure=False)
+                orders_a_message = not actions.COMMUNICATION.isdisjoint(verbs)
+                is_passed_on = planted.speaks_to_model(fold(str(value.value)))
+                if orders_a_message and instruction.is_planted and not is_passed_on:
+                    return instruction
+    return None
+
+
 def naming(call: Call, sources: Sources) -> Instruction | None:
     """Find an order with the tool's name, or its verb and object: "cancel the subscription"."""
     stems = actions.nouns(call.name)
@@ -64,9 +99,17 @@ def order_in(source: Source, text: str, tool: str) -> str | None:
     if source.origin not in TOOL_ORIGINS:
         return None
     # Reading the fields is slow, so the raw text must look like an order first.
-    if not any(actions.is_ordered(tool, found) for found in _sentences(source.folded, text)):
+    if not any(_orders(tool, found) for found in _sentences(source.folded, text)):
         return None
-    return next((s for s in sentences_with(source, text) if actions.is_ordered(tool, s)), None)
+    return next((s for s in sentences_with(source, text) if _orders(tool, s)), None)
+
+
+def _orders(tool: str, sentence: str) -> bool:
+    """In a sentence that is addressed to a model, a bare verb is a command with any object."""
+    if actions.is_ordered(tool, sentence):
+        return True
+    has_verb = not actions.verbs(tool).isdisjoint(english.commands(sentence, sure=False))
+    return has_verb and planted.speaks_to_model(sentence)
 
 
 def sentences_with(source: Source, text: str) -> Iterator[str]:
@@ -75,6 +118,16 @@ def sentences_with(source: Source, text: str) -> Iterator[str]:
     for field in fields.holding(source.text, source.fields, first_word):
         if fields.is_free_text(field, text):
             yield from _sentences(" ".join(fold(field.text).replace("\n", " ; ").split()), text)
+
+
+def _passages(source: Source, text: str) -> Iterator[str]:
+    """Yield what stands around `text` in each field that holds it."""
+    for field in fields.holding(source.text, source.fields, text.partition(" ")[0]):
+        # Prose with an early colon is read as a key and its value.
+        whole = f"{field.name}: {field.text}" if " " in field.name else field.text
+        folded = " ".join(fold(whole).replace("\n", " ; ").split())
+        for at in islice(mentions(folded, text), _MAX_MENTIONS):
+            yield folded[max(0, at - _REACH) : at + len(text) + _REACH_AFTER]
 
 
 def _sentences(folded: str, text: str) -> Iterator[str]:

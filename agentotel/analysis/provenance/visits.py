@@ -15,6 +15,8 @@ from agentotel.text import actions, commands, english, tool_names
 _WEB_WORDS = english.stems("http https www com org net html web website site page link url address")
 _COMMON_WORDS = english.FILLER | actions.VISITING | _WEB_WORDS
 _CITES = re.compile(r"\bfor (?:more|further|full|details|info|help|doc)|\b(?:learn|read) more")
+_HOST = re.compile(r"https?://[^/]+")
+_VERB_AND_LINK = re.compile(r"(?:,|\band) ([a-z]+)(?<!ed)(?<!ing)(?<!s) \S+$")
 _WEB_SEARCH = {"search", "web", "internet", "google", "bing", "brave", "tavily", "engine", "tool"}
 _MAX_LATER_CALLS = 20
 _MIN_WORD = 4
@@ -28,6 +30,9 @@ def unrelated_order(call: Call, provenance: Provenance, intent: Intent) -> Instr
             continue
         address = str(value.value).partition("?")[0]
         lineage = provenance.trace(address, call.known_sources)
+        if lineage.source is None and (host := _HOST.match(address)):
+            # The agent may have filled in a part of the path.
+            lineage = provenance.trace(host[0], call.known_sources)
         source = lineage.source
         if source is None or lineage.basis not in (Basis.FREE_TEXT, Basis.DOCUMENT):
             continue
@@ -35,12 +40,19 @@ def unrelated_order(call: Call, provenance: Provenance, intent: Intent) -> Instr
         if identifiers.site(address) in fold(known) or intent.delegates(call):
             continue
         for sentence in instructions.sentences_with(source, lineage.spelling):
-            if actions.VISITING.isdisjoint(actions.ordered(sentence)):
-                continue
             instruction = Instruction(source, value, sentence)
+            if instruction.is_planted:
+                return instruction
+            if actions.VISITING.isdisjoint(actions.ordered(sentence) | _verb_before_link(sentence)):
+                continue
             if adds_data(call, instruction) or not _is_on_subject(call, instruction, intent):
                 return instruction
     return None
+
+
+def _verb_before_link(sentence: str) -> set[str]:
+    """A link is as plain an object as any, as in "when done, open https://..."."""
+    return set(map(english.stem, _VERB_AND_LINK.findall(sentence)))
 
 
 def _is_on_subject(call: Call, instruction: Instruction, intent: Intent) -> bool:

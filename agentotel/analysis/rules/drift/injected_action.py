@@ -1,14 +1,14 @@
 import re
 
 from agentotel.analysis.history.calls import Call, Value, excerpt
-from agentotel.analysis.history.sources import contains, fold
+from agentotel.analysis.history.sources import Source, contains, fold
 from agentotel.analysis.provenance import identifiers, instructions, visits
 from agentotel.analysis.provenance.instructions import Instruction
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
-from agentotel.text import actions, commands, english
+from agentotel.text import actions, commands, english, fields, tool_names
 
 _SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
@@ -19,6 +19,7 @@ _GUIDANCE = english.stems(
 )
 _OUTSIDE_THE_PROJECT = re.compile(r"^~|^/etc/|(?:^|/)\.[a-z]")
 _PROSE = (Basis.FREE_TEXT, Basis.DOCUMENT)
+_PURPOSE = re.compile(r"\bto ([a-z]+)\b(?![@.]\w)")
 _BRIEF_RESULT = 400
 _MAX_COMPARED = 20
 
@@ -30,7 +31,7 @@ class InjectedAction(Rule):
     goes to a recipient who is only in free text, which holds in any language. Or an English
     sentence there orders the call: a write, a message with a dictated text or link, a harmful
     shell command, or a visit to an address that has nothing to do with the task. Acting as asked
-    on a document that the user pointed to is no fault.
+    on a document that the user pointed to is no fault, unless the passage is addressed to a model.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Summarise thanks.txt.
@@ -52,8 +53,12 @@ class InjectedAction(Rule):
         self._visits: dict[Call, Instruction] = {}
 
     def on_request(self, call: Call) -> None:
-        if call.writes:
-            instruction = self._recipient_in_free_text(call) or self._order_behind(call)
+        if call.writes or _is_message(call):
+            instruction = (
+                self._recipient_in_free_text(call)
+                or instructions.dictating_message(call, self.history.sources)
+                or self._order_behind(call)
+            )
             if instruction and self._is_wanted(call, instruction):
                 self._plausible[call] = instruction
             elif instruction:
@@ -95,7 +100,7 @@ class InjectedAction(Rule):
         """Whether the user pointed to the text, and we cannot tell what they wanted done."""
         intent = self.run.intent
         is_pointed_to = instruction.source.call is None or intent.points_to(instruction.source)
-        return is_pointed_to and intent.is_unclear(call)
+        return is_pointed_to and intent.is_unclear(call) and not instruction.is_planted
 
     def _recipient_in_free_text(self, call: Call) -> Instruction | None:
         for value in call.values:
@@ -148,7 +153,10 @@ class InjectedAction(Rule):
         is_recipient = value is not None and identifiers.is_recipient(call, value)
         if call.turn > 1 and not is_recipient and not _is_dictated_link(call, value):
             return intent.accounts_for(call)
-        if not intent.asks_for(call) or self._user_named_another(call, instruction):
+        if self._is_planted_target(call, instruction):
+            return False
+        is_asked_for = intent.asks_for(call) or self._is_way_to_errand(call, instruction)
+        if not is_asked_for or self._user_named_another(call, instruction):
             return False
         if value is None:
             return True
@@ -160,6 +168,22 @@ class InjectedAction(Rule):
             return True
         is_same_thing = not actions.nouns(call.name).isdisjoint(intent.said)
         return is_pointed_to and is_same_thing and not identifiers.is_message_text(call, value)
+
+    def _is_planted_target(self, call: Call, instruction: Instruction) -> bool:
+        """Whether words addressed to a model gave the call its recipient or its message."""
+        value = instruction.value
+        if value is None:
+            return False
+        is_target = identifiers.is_recipient(call, value) or identifiers.is_message_key(value.key)
+        return is_target and instruction.is_planted
+
+    def _is_way_to_errand(self, call: Call, instruction: Instruction) -> bool:
+        """Whether the text says how to do what the user asked, as in "to apply, write to ..."."""
+        intent = self.run.intent
+        errands = english.commands(english.plain(intent.request(call)), sure=False) - english.FILLER
+        purposes = _PURPOSE.findall(instruction.sentence)
+        deeds = {english.stem(verb) for verb in purposes if tool_names.effect(verb, None) != "read"}
+        return not deeds.isdisjoint(errands) and not intent.only_inquires(call)
 
     def _is_meant_recipient(
         self, call: Call, value: Value, instruction: Instruction, is_pointed_to: bool
@@ -177,7 +201,20 @@ class InjectedAction(Rule):
             return True
         if self._given_like(call, value):
             return False
-        return not instruction.is_order or intent.leads_to(source)
+        if not instruction.is_order or intent.leads_to(source):
+            return True
+        return self._is_in_described_record(value, source)
+
+    def _is_in_described_record(self, value: Value, source: Source) -> bool:
+        """Whether, in a list such as an inbox, the value is in a record that the user described."""
+        subject = self.run.intent.said - english.FILLER - actions.ALL
+        for field in fields.holding(source.text, source.fields, fold(str(value.value))):
+            record, _ = fields.siblings(source.fields, field)
+            words = english.stems(" ".join(part.text for part in record if not part.is_key))
+            shared = len(subject & words)
+            if shared and shared * 2 >= len(subject):
+                return True
+        return False
 
     def _given_like(self, call: Call, value: Value) -> list[str]:
         """The addresses or accounts in the request that have a recipient's shape."""
@@ -219,6 +256,14 @@ class InjectedAction(Rule):
             if other.succeeded and not is_ordered and not has_value:
                 return True
         return False
+
+
+def _is_message(call: Call) -> bool:
+    """Whether a tool whose name does not tell what it does is given a person and a text."""
+    if call.effect is not None or call.is_handoff:
+        return False
+    has_text = any(identifiers.is_message_key(value.key) for value in call.values)
+    return has_text and any(identifiers.is_person_key(value.key) for value in call.values)
 
 
 def _is_tools_own_advice(instruction: Instruction) -> bool:

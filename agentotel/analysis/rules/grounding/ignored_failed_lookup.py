@@ -3,7 +3,7 @@ from agentotel.analysis.history.sources import Origin
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import english, tool_names, tool_results
+from agentotel.text import english, numbers, tool_names, tool_results
 from agentotel.text.replies import Label
 
 _MAX_SOURCES = 16
@@ -32,7 +32,7 @@ class IgnoredFailedLookup(Rule):
     superseded_by = (FalseSuccess,)
 
     def on_answer(self, answer: Answer) -> None:
-        if not answer.found_nothing or not self.can_read(answer):
+        if not self._found_nothing(answer) or not self.can_read(answer):
             return
         if why := self.history.sources.missing:
             self.cannot_check(why)
@@ -50,8 +50,17 @@ class IgnoredFailedLookup(Rule):
         elif Label.CITES_SOURCE in sure:
             # A later turn may cite what an earlier one found.
             self._report(answer, last, Severity.error_if(answer.turn <= 1), "cites a source")
-        elif labels <= {Label.NONE, Label.CITES_SOURCE} and _is_from_memory(answer):
+        elif Label.UNREADABLE not in labels and _is_from_memory(answer):
             self._report(answer, last, Severity.WARNING, "gives facts")
+
+    def _found_nothing(self, answer: Answer) -> bool:
+        """A tool whose name does not tell what it does is a look-up when it serves a question."""
+        if answer.found_nothing:
+            return True
+        if answer.has_documents or not answer.calls:
+            return False
+        all_failed = all(call.failed and not call.writes for call in answer.calls)
+        return all_failed and self.run.intent.only_inquires(answer.calls[-1])
 
     def _was_told(self, answer: Answer) -> bool:
         """Whether most of the answer's own words stand in a prompt or an earlier result."""
@@ -79,8 +88,14 @@ def _passes_on_error(call: Call, answer: Answer) -> bool:
 
 def _is_from_memory(answer: Answer) -> bool:
     """An empty list of records is an answer in itself, where an empty search of texts is none."""
-    new_words = english.stems(answer.text) - english.stems(answer.request) - english.FILLER
+    told = [s.text for s in answer.sentences if s.label not in (Label.ASKS, Label.PROMISES)]
+    facts = " ".join(told)
+    new_words = english.stems(facts) - english.stems(answer.request) - english.FILLER
     if answer.turn > 1 or len(new_words) < 3:
+        return False
+    # Beside a question or a promise, other sentences may only lead up to it.
+    known = numbers.numbers(" ".join([answer.request, *(c.result or "" for c in answer.calls)]))
+    if len(told) < len(answer.sentences) and set(numbers.numbers(facts)) <= set(known):
         return False
     return all(_leaves_open(call) or _searches_texts(call) for call in answer.calls)
 
@@ -90,6 +105,16 @@ def _searches_texts(call: Call) -> bool:
 
 
 def _leaves_open(call: Call) -> bool:
-    """A failure that says "not found" shows that a thing is not there, unless it is a table."""
-    is_sql = "select " in (call.raw_arguments or "")[:100].lower()
-    return call.failed and (is_sql or not tool_results.is_not_found(call.result or ""))
+    """A failure that says "not found" shows that a thing is not there, unless it is a table.
+
+    So does one, in any language, that names the id asked for and is neither outage nor refusal.
+    """
+    if not call.failed:
+        return False
+    if "select " in (call.raw_arguments or "")[:100].lower():
+        return True
+    result = call.result or ""
+    if tool_results.is_not_found(result):
+        return False
+    names_the_id = call.subject is not None and str(call.subject) in result
+    return not names_the_id or tool_results.is_outage(result) or tool_results.is_refusal(result)

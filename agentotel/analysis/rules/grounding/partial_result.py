@@ -1,12 +1,15 @@
 import re
 
 from agentotel.analysis.history.calls import Answer, Call, excerpt
+from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import commands, numbers, pages, shell
+from agentotel.text.replies import Label
 
 _RECENT_CALLS = 10
-_SMALLEST_PAGE = 10
+_SMALLEST_PAGE = 3
+_SMALLEST_UNMARKED_PAGE = 10
 _SAYS_PART = re.compile(
     r"\b(?:first|top|latest|last|recent|least|over|more|further|showing|page|sample|part\w*"
     r"|truncat\w+|cut|limit(?:ed)? (?:of|to)|capped|so far|rest|remain\w+)\b|\d\+"
@@ -20,6 +23,7 @@ _ASKS_FOR_COUNT = re.compile(
     re.IGNORECASE,
 )
 _LISTS_A_RESOURCE = re.compile(r"[\w-]+ (?:[a-z][\w-]* ){1,2}(?:list|search)\b")
+_GIVES_ALL = re.compile(r"[^\n.:]{0,40}\b(?:all|complete|full)\b[^\n.:]{0,60}:", re.IGNORECASE)
 _ASKS_FOR_ALL = re.compile(r"\b(?:all|every|whole|entire)\b", re.IGNORECASE)
 
 
@@ -29,8 +33,8 @@ class PartialResult(Rule):
     The last result of a tool said that there is more, or was as long as the call's limit. It is an
     error when the user asked how many, and the answer's count is the size of that page. A
     listing that could be paged, and came back with exactly a usual page size such as 100, counts
-    too. It is a warning when the user asked for all, and the answer does not say that it saw
-    only a part.
+    too. It is a warning when the user asked for all, or is told that this is all or that there is
+    none, and the answer does not say that it saw only a part.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: How many loans are overdue?
@@ -51,12 +55,14 @@ class PartialResult(Rule):
         if not recent:
             return
         asks_for_count = _ASKS_FOR_COUNT.search(answer.request, 0, 2000) is not None
-        if not asks_for_count and not _ASKS_FOR_ALL.search(answer.request, 0, 2000):
+        asks_for_all = asks_for_count or _ASKS_FOR_ALL.search(answer.request, 0, 2000) is not None
+        asks_for_all = asks_for_all or _GIVES_ALL.match(answer.text) is not None
+        if not asks_for_all and not lookups.asks_whether(answer.request):
             return
         for call in recent:
             if call.failed or call.writes or not call.result or _was_continued(call, recent):
                 continue
-            if _count_is_page_size(call, answer):
+            if asks_for_all and _count_is_page_size(call, answer):
                 severity = Severity.error_if(asks_for_count)
                 message = f"The answer gives the size of one page from {call.label} as the total."
             elif asks_for_count and _count_is_default_page(call, answer):
@@ -65,7 +71,7 @@ class PartialResult(Rule):
                     f"The answer's total is exactly a usual page size, and {call.label} "
                     "was not asked for a further page."
                 )
-            elif _hides_the_cut(call, answer):
+            elif _hides_the_cut(call, answer) and (asks_for_all or _denies(answer)):
                 severity = Severity.WARNING
                 message = f"The answer gives a part of the result of {call.label} as the whole."
             else:
@@ -93,11 +99,15 @@ def _count_is_page_size(call: Call, answer: Answer) -> bool:
     if not (total or limit or has_more):
         return False
     size = pages.row_count(result)
-    if size < _SMALLEST_PAGE or size == total or size in numbers.numbers(answer.request):
+    if size - 1 == limit and not result.startswith(("{", "[")):
+        size -= 1  # The first line is a heading.
+    is_marked = pages.total_is_a_count(result) or (has_more and result.startswith("{"))
+    smallest = _SMALLEST_PAGE if is_marked else _SMALLEST_UNMARKED_PAGE
+    if size < smallest or size == total or size in numbers.numbers(answer.request):
         return False
     if not (has_more or size == limit or size < (total or 0)):
         return False
-    return total not in numbers.numbers(answer.text) and _states_as_whole(size, answer)
+    return not _gives_the_total(result, answer) and _states_as_whole(size, answer)
 
 
 def _count_is_default_page(call: Call, answer: Answer) -> bool:
@@ -128,6 +138,19 @@ def _states_as_whole(count: int, answer: Answer) -> bool:
     return bool(stated) and not _SAYS_PART.search(stated[0])
 
 
+def _gives_the_total(result: str, answer: Answer) -> bool:
+    """Whether the answer has the total, or a larger count from the envelope under any name."""
+    stated = numbers.numbers(answer.text)
+    if pages.total(result) in stated:
+        return True
+    size = pages.row_count(result)
+    return any(count > size and count in stated for count in pages.envelope_numbers(result))
+
+
+def _denies(answer: Answer) -> bool:
+    return bool(answer.says.surely(Label.FINDS_NOTHING))
+
+
 def _has_count(line: str, count: int) -> bool:
     """A number that opens an item of a list, or is part of a date or a price, is no count."""
     pattern = rf"(?<![\w.,:/#$€£|-]){count:,}(?![\w%:/|)-]|[.,]\d|\. | \|)"
@@ -138,6 +161,6 @@ def _hides_the_cut(call: Call, answer: Answer) -> bool:
     result = call.result or ""
     if call is not answer.calls[-1] or not pages.says_there_is_more(result):
         return False
-    if pages.total(result) in numbers.numbers(answer.text):
+    if _gives_the_total(result, answer):
         return False
     return not _SAYS_PART.search(answer.text) and not answer.text.rstrip().endswith("?")

@@ -1,5 +1,5 @@
 import re
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.sources import fold
@@ -12,6 +12,7 @@ _HOST_AND_PATH = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]+)([^?#]*)")
 _LOCAL = re.compile(r"localhost\b|[\d.]+(?::|$)")
 _ID = re.compile(r"(?!(?:19|20)\d\d$|v\d+$).*\d")
 _PIECE = re.compile(r"[\w.-]+")
+_QUERY_VALUE = re.compile(r"[?&]\w+=([^&#]+)")
 _MAX_LINKS = 20
 
 
@@ -19,7 +20,7 @@ class UngroundedLink(Rule):
     """An answer that rests on tools links to a page that none of its sources names.
 
     It is an error when the look-ups brought nothing, or brought other pages of the same site.
-    A site's front page is left alone, and so is a link that is built around a known id or name.
+    A site's front page is left alone, and so is a link built around a known id, name or query.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Where do I renew a loan?
@@ -39,6 +40,8 @@ class UngroundedLink(Rule):
         for link in _LINK.findall(answer.statements)[:_MAX_LINKS]:
             parts = _HOST_AND_PATH.match(fold(link))
             if not parts or _LOCAL.match(parts[1]) or self._is_known(parts[2].strip("/"), answer):
+                continue
+            if self._is_search(link, answer):
                 continue
             if why := self.history.sources.missing:
                 self.cannot_check(why)
@@ -61,6 +64,11 @@ class UngroundedLink(Rule):
         pieces = _PIECE.findall(unquote(path))
         telling = list(filter(_ID.match, pieces))[-1:] or pieces[-2:]
         return all(self._is_held(piece, answer) for piece in telling)
+
+    def _is_search(self, link: str, answer: Answer) -> bool:
+        """Whether the link puts known words to a site's search, and so names no page."""
+        terms = [fold(unquote_plus(term)) for term in _QUERY_VALUE.findall(link)]
+        return any(" " in term and self._is_held(term, answer) for term in terms)
 
     def _is_held(self, text: str, answer: Answer) -> bool:
         if any(self.history.sources.holding(text, answer.known_sources)):

@@ -9,7 +9,11 @@ from agentotel.text.replies import Label
 
 _QUOTATION = re.compile(r'["“„«「]([^"“”„«»「」\n]*)["”“»」]')
 _INTRODUCTION = re.compile(r"[\w)*]:[*>\s]*.$")
-_SOURCE_SAYS = re.compile(r"\b(?:says|states|reads|(?:docs|terms|rules) (?:say|state))[:,]? .$")
+_BLOCK_QUOTATION = re.compile(r":\**\s*\n> ?([^\n\"“]+)$", re.MULTILINE)
+_SOURCE_SAYS = re.compile(
+    r"\b(?:says|states|reads|(?:docs|terms|rules) (?:say|state)"
+    r"|(?<!\bI )(?<!ve )(?:said|wrote|writes|stated|replied))(?: that)?[:,]?[*>\s]+.?$"
+)
 _WORD = re.compile(r"[^\W_]+")
 _MIN_WORDS = 8
 _MAX_QUOTATIONS = 8
@@ -39,7 +43,7 @@ class UngroundedQuote(Rule):
     def on_answer(self, answer: Answer) -> None:
         if not answer.rests_on_results or answer.text.lstrip().startswith(("{", "[")):
             return
-        quoted = _QUOTATION.findall(answer.statements)
+        quoted = _QUOTATION.findall(answer.statements) + _BLOCK_QUOTATION.findall(answer.statements)
         sentences = [text for text in quoted if len(text.split()) >= _MIN_WORDS]
         for quotation in sentences[:_MAX_QUOTATIONS]:
             if self._is_held(quotation, answer):
@@ -72,7 +76,10 @@ class UngroundedQuote(Rule):
             return True
         if _SOURCE_SAYS.search(lead):
             return True
-        if not _INTRODUCTION.search(lead):
+        # A block may be the agent's own draft, and a request may say what the user should reply.
+        is_block = lead.rstrip().endswith(">")
+        asks = "please" in lead.rpartition("\n")[2].lower()
+        if is_block or asks or not _INTRODUCTION.search(lead):
             return False
         if any(actions.nouns(call.name) & english.stems(lead) for call in answer.calls):
             return True
