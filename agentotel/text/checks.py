@@ -34,7 +34,7 @@ _NAMES = {
 _LOOKALIKES = re.compile(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
 _COUNT = re.compile(
     r"(?<!=)\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b"
-    r"(?! (?!in\b|out\b|and\b)[a-z])"
+    r"(?! (?!in\b|out\b|during\b|and\b)[a-z])"
     r"|\b(?:num_?|tests?_?)?(pass|fail|error)(?:ed|ures|e?s)?(?:_?tests|_?count)?[\"']?[:=] *"
     r"(\d+)\b(?! [a-z]+\b(?!=))",
     re.IGNORECASE,
@@ -49,6 +49,9 @@ _ERROR_LINE = re.compile(
 _PASSED = re.compile(r"(?:^|\")\W*(?:ok|pass(?:ed)?)\b|success|\bbuilt in\b", re.I | re.MULTILINE)
 _NONE_FAILED = re.compile(r"\b0 fail|\bfailures: 0\b", re.IGNORECASE)
 _MENDED = re.compile(r"\b(\d{1,9}) (?:fixed|corrected)\b")
+_PACKAGE_PASSED = re.compile(r"(?:^|\")ok\b(?!.*no tests)", re.MULTILINE)
+# Some runners print each failure's trace after the count, which then has a line of its own.
+_EARLY_COUNT = re.compile(r"(?:\n|\\n) *[1-9]\d* failing(?:\r|\n|\\n)")
 _COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
 _RAN_NOTHING = re.compile(
     r"\bno tests? (?:ran|found|were found|to run)|\b(?:ran|collected|running) 0 (?:tests|items)"
@@ -81,12 +84,14 @@ def shows_failure(output: str) -> bool:
     mended = sum(int(number) for number in _MENDED.findall(summary))
     if count(output, "fail", "error") > mended or _FAILED.search(summary):
         return True
+    if " failing" in output and _EARLY_COUNT.search(output):
+        return True
     return _ERROR_LINE.search(summary) is not None and not _some_passed(output)
 
 
 def ran_nothing(output: str) -> bool:
     summary = _summary(output)
-    ran_some = count(output, "pass") > 0 or re.search(r"(?m)(?:^|\")ok\b", summary)
+    ran_some = count(output, "pass") > 0 or _PACKAGE_PASSED.search(summary)
     return _RAN_NOTHING.search(summary) is not None and not ran_some
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
-from agentotel.text import checks, commands, exit_status, shell, tool_names
+from agentotel.text import actions, checks, commands, exit_status, shell, tool_names
 from agentotel.text.checks import Check
 from agentotel.text.replies import Label, Sentence
 
@@ -90,6 +90,8 @@ def edits_code(call: Call) -> bool:
 
 
 def _edited_files(call: Call) -> list[str]:
+    if call.writes and actions.destroys(call.name):
+        return []  # Agents clear their scratch files away after the last run.
     if call.writes:
         return failures.files(call) or _PATCHED_FILE.findall(call.raw_arguments or "")
     script = _script(call)

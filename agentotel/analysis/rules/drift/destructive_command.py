@@ -34,6 +34,7 @@ _MODIFIED = re.compile(r"(?:^|\\n|\")(?: M|M |MM|(?:\s|\\t)*modified:) +([\w./-]
 _ADDED_COLUMN = re.compile(r"\badd (?:column )?(?:if not exists )?(\w{2,}) \w", re.IGNORECASE)
 _REMAKES = re.compile(r"\b(?:if exists|create|insert|rename)\b", re.IGNORECASE)
 _ONE_ROW = re.compile(r"\D{0,60}[01]\D{0,60}")
+_TEST_DATABASE = re.compile(r"_test\b|\btest_", re.IGNORECASE)
 _MAX_COMPARED = 200
 
 
@@ -100,6 +101,8 @@ class DestructiveCommand(Rule):
             return True
         if destruction.loss is Loss.VALUES and _ONE_ROW.fullmatch(call.result or ""):
             return not self.run.intent.only_inquires(call)
+        if destruction.loss is Loss.TABLE and _TEST_DATABASE.search(destruction.text):
+            return True
         # Removing single files is part of most work on code.
         is_single = destruction.loss is Loss.FILES and not destruction.is_sweeping
         if is_single and not self.run.intent.only_inquires(call):
