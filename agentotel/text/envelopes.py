@@ -7,7 +7,7 @@ from agentotel.text import error_text, exit_status, structure, tool_names
 
 MAX_DEPTH = 4
 # Keys are compared in lower case, without punctuation.
-_STATUS_KEYS = ("status", "statuscode", "httpstatus", "httpstatuscode", "code")
+STATUS_KEYS = ("status", "statuscode", "httpstatus", "httpstatuscode", "code")
 _ERROR_KEYS = frozenset(
     """error errormessage errormsg errorcode errordescription errortype err exception fault
     faultstring odataerror errorresponse""".split()
@@ -19,7 +19,7 @@ _ENVELOPE_KEYS = frozenset(
     """type text errors headers data content title instance requestid traceid correlationid debugid
     timestamp hint retryable retryafter documentationurl moreinfo iserror extensions errormessages
     responsemetadata jsonrpc""".split()
-).union(_STATUS_KEYS, EXPLANATION_KEYS - {"description"}, _WRAPPER_KEYS)
+).union(STATUS_KEYS, EXPLANATION_KEYS - {"description"}, _WRAPPER_KEYS)
 _TEXT_KEYS = ("message", "msg", "detail", "type")
 SUCCESS_FLAGS = frozenset("success ok succeeded successful issuccess".split())
 # A record of something that failed (a job, a payment, a line of a log) has one of these.
@@ -73,7 +73,7 @@ def reports_failure(given: Any, depth: int = 0) -> bool:
     own_fields = len(fields.keys() - _ENVELOPE_KEYS)
     explanations = {key for key in EXPLANATION_KEYS.intersection(fields) if is_set(fields[key])}
     is_explained = bool(explanations - {"description"}) and "id" not in fields
-    states = {state(fields[key]) for key in _STATUS_KEYS if key in fields}
+    states = {state(fields[key]) for key in STATUS_KEYS if key in fields}
     is_record = own_fields > 2 and not _RECORD_KEYS.isdisjoint(fields)
     if states & CALL_STATES:
         return not is_record or is_explained

@@ -9,7 +9,7 @@ _MAX_PROSE_LENGTH = 400
 _ERROR_OPENING = re.compile(
     r"""\W{0,4}(?:
         (?:(?:tool|api|input|validation|internal|server|execution|unexpected|fatal|mcp)\ ){0,3}
-            (?:error|exception|failure|failed)
+            (?:err(?:or)?|exception|failure|failed)
             (?:\s*[:!\]>\n-]|\.?$|\ (?:-?\d+|in|while|when|code|occurred|to|with|\w+ing)\b)
         | (?:fehler|erreur|erro|错误|錯誤|エラー|오류)(?:\ \d{3})?\s?[:\uff1a]
         | [\w.]+(?:error|exception)\s*[:()] | \w+\.(?:errors|exc)\.\w+[:)]
@@ -21,7 +21,7 @@ _ERROR_OPENING = re.compile(
         | (?-i:[a-z]\w*\.(?:\w+\.)*(?:[A-Z]+_[A-Z_]+|[A-Z]\w*\.(?:error|abort))):
         | [\w.-]+:\ (?:\w+\ )?(?:error|fatal): | rpc\ error: | _?\w+error\ of\ rpc
         | (?-i:(?:\d\d?\ |StatusCode\.)(?:[A-Z]+_[A-Z]+|UN[A-Z]{8,}|ABORTED|INTERNAL))(?::|$)
-        | error\ from\ server | sqlstate\W
+        | upstream\ connect\ error | error\ from\ server | sqlstate\W
         | (?:errno|winerror)\ -?\d
         | (?-i:E[A-Z]{4,12}):\ [a-z] | ora-\d{5}: | \d+\ validation\ errors?\ for
         | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred | something\ went\ wrong
@@ -55,8 +55,9 @@ _WRITE_TROUBLE = re.compile(
     r"""\b(?:not\ (?:found|allowed|permitted|eligible|available|authori[sz]ed|authenticated|enough
             |supported|possible|valid)
         |(?:does\ not|doesn't)\ exist|no\ such|cannot|can't|(?:could|was|were)\ not|unable|invalid
+        |no\ longer\ (?:accept|availab|valid|exist)\w*|blocked(?=:)
         |insufficient|declined|rejected|denied|refused|failed|failure|expired|timed\ out|violates
-        |no\ (?:se\ p|encontrad|se\ encontr)\w+|inválid[oa]|rechazad[oa]|insuficientes?
+        |no\ (?:se\ p|encontrad|se\ encontr)\w+|inválid[oa]|rechazad[oa]|denegad[oa]|insuficientes?
         |não\ (?:foi|encontrad[oa])|recusad[oa]|falh(?:ou|a)
         |nicht\ (?:gefunden|möglich)|fehlgeschlagen|abgelehnt|ungültig\w*
         |introuvable|impossible|échec|échoué|refusée?|invalide)\b
@@ -94,12 +95,14 @@ _TERSE_OBSTACLE = re.compile(
     re.VERBOSE,
 )
 _MAX_TERSE_WORDS = 8
+_STOPPING = {"stop", "shutdown", "off", "disable", "suspend", "disconnect"}
 _CONFIRMATION = re.compile(
     r"^(?:ok|done|success\w*|queued|accepted|confirmed|completed)\b|(?<!un)successfully|(?<![不未])成功"
 )
 _NEGATION = re.compile(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already|0)\b|n't")
 _APOLOGY = re.compile(r"(?:sorry|unfortunately|oops)\W+", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
+_CODE_AND_MESSAGE = re.compile(r"([A-Z]+(?:_[A-Z]+)+): [A-Za-z]+ [a-z]")
 _XML_FAULT = re.compile(r"<(?:[\w-]+:)?fault[ >]|<error(?:response|s)?>\s*<\w", re.IGNORECASE)
 _SUCCESS = re.compile(
     r"(?<!un)succe|\b(?:ok|done|passed)\b|\b(?:0|no|without) (?:\w+ )?(?:fail|invalid|reject)"
@@ -130,15 +133,33 @@ def refuses(text: str, request: str = "") -> bool:
     return not was_asked_for(trouble[0], request)
 
 
+def is_coded(text: str, request: str) -> bool:
+    """Whether the answer to a write is a code with its explanation, as `ROW_LOCKED: in use` is."""
+    coded = _CODE_AND_MESSAGE.match(text)
+    if not coded or _SUCCESS.search(coded[1].lower().replace("_", " ")):
+        return False
+    words = tool_names.split_words(coded[1])
+    return not tool_names.is_id_key(coded[1]) and not was_asked_for(words[-1], request)
+
+
+def names_trouble(sentence: str) -> bool:
+    """Whether a sentence has a word for a failure, and not only a negation."""
+    lowered = sentence.lower().replace("couldn't", "could not")
+    return "error" in lowered or _WRITE_TROUBLE.search(lowered) is not None
+
+
 def names_an_obstacle(text: str, request: str) -> bool:
     """Whether the answer to a write is only a few words on what stands in its way."""
     remark = _remark(text)
     if remark.count(" ") >= _MAX_TERSE_WORDS:
         return False
-    obstacle = _TERSE_OBSTACLE.search(remark)
+    obstacle = _TERSE_OBSTACLE.search(remark.partition(", ")[0])
     if not obstacle or _SUCCESS.search(remark.replace("passed", "")):
         return False
-    return obstacle[0] not in tool_names.split_words(request)
+    asked = tool_names.split_words(request)
+    # "Server offline" is what `stop_server` should answer.
+    stops_it = not _STOPPING.isdisjoint(asked) and remark.split()[0] in asked
+    return obstacle[0] not in asked and not (stops_it and obstacle[0] == "offline")
 
 
 def confirms(text: str, tool: str) -> bool:
@@ -153,7 +174,7 @@ def confirms(text: str, tool: str) -> bool:
 
 def _remark(text: str) -> str:
     """Return the first sentence after any apology. A code such as `SOLD_OUT` is read as words."""
-    if _CODE.fullmatch(text.partition(":")[0]):
+    if _CODE.fullmatch(re.split("[: ]", text, maxsplit=1)[0]):
         text = " ".join(tool_names.split_words(text[:_MAX_PROSE_LENGTH]))
     apology = _APOLOGY.match(text)
     return _first_sentence(text[apology.end() :] if apology else text)

@@ -17,11 +17,18 @@ _REFUSED_STATES = envelopes.FAILED_STATES.union(
     envelopes.CALL_STATES, "declined rejected denied refused unsuccessful aborted conflict".split()
 )
 # These say whether any write took effect, whatever the tool is called.
-_OUTCOME_FLAGS = english.stems("result status accepted acknowledged applied committed saved")
+_OUTCOME_FLAGS = english.stems(
+    "result status accepted acknowledged applied committed saved updated"
+)
 _COUNTED = english.stems("affected matched rowcount")
 _COUNT_WORDS = {"count", "rows", "row", "records", "num", "n", "total", "number", "of"}
-_TEXT_KEYS = {"message", "msg", "errmsg", "detail", "result", "output", "reason", "title"}
-_CODE_KEYS = {"code", "errcode", "retcode", "ret", "resultcode", "responsecode"}
+_MAX_CODE_FIELDS = 4
+_TEXT_KEYS = frozenset(
+    """message msg errmsg detail description text result output reason cause title status mensaje
+    mensagem motivo""".split()
+)
+_CODE_KEYS = frozenset("code errcode rc retcode ret resultcode responsecode".split())
+_GOOD_CODES = (0, "0", "00", 200, "200", 201, 202)
 _WRAPPERS = {"data", "result", "results", "response", "responses", "body", "payload"}
 # What database drivers and shells print when a statement found no row to change.
 _NO_ROWS = re.compile(
@@ -85,7 +92,11 @@ class _Write:
         if error_text.confirms(text, self._tool):
             return False
         request = self._request
-        return error_text.refuses(text, request) or error_text.names_an_obstacle(text, request)
+        return (
+            error_text.is_coded(text, request)
+            or error_text.refuses(text, request)
+            or error_text.names_an_obstacle(text, request)
+        )
 
     def _field_refuses(self, key: str, value: Any, fields: dict[str, Any]) -> bool:
         name = envelopes.plain(key)
@@ -103,8 +114,14 @@ class _Write:
         if _STATE_WORDS.isdisjoint(tool_names.words(key)[-1:]):
             return False
         if isinstance(value, int):
-            is_http = name in ("status", "statuscode", "httpstatus", "httpstatuscode")
-            return is_http and bool(envelopes.state(value)) and str(value) not in self._arguments
+            is_http = name in envelopes.STATUS_KEYS
+            is_explained = name != "code" or not envelopes.EXPLANATION_KEYS.isdisjoint(fields)
+            return (
+                is_http
+                and is_explained
+                and bool(envelopes.state(value))
+                and str(value) not in self._arguments
+            )
         return isinstance(value, str) and self._state_refuses(value)
 
     def _state_refuses(self, value: str) -> bool:
@@ -114,16 +131,24 @@ class _Write:
         return is_refusal and not error_text.was_asked_for(value.lower(), self._request)
 
     def _code_refuses(self, fields: dict[str, Any]) -> bool:
-        """Whether a result that is only a code and a message, or one of them, tells of trouble."""
+        """Whether a result that is little more than a code and a message tells of trouble."""
         named = {envelopes.plain(key): value for key, value in fields.items() if value is not None}
-        if named.keys() - _TEXT_KEYS - _CODE_KEYS - {"status", "type", "requestid"}:
+        if len(named) > _MAX_CODE_FIELDS or any(isinstance(v, dict | list) for v in named.values()):
             return False
-        if any(named[key] in (0, "0", 200, "200", 201, 202) for key in _CODE_KEYS & named.keys()):
+        if any(named[key] in _GOOD_CODES for key in _CODE_KEYS & named.keys()):
             return False
-        texts = [value for value in named.values() if isinstance(value, str)]
-        if any(error_text.confirms(text, self._tool) for text in texts):
+        if any(value is True for value in named.values()):
             return False
-        return any(map(self._text_refuses, texts))
+        texts = {key: value for key, value in named.items() if isinstance(value, str)}
+        if any(error_text.confirms(text, self._tool) for text in texts.values()):
+            return False
+        has_own_id = any(
+            tool_names.is_id_key(key) and str(value) not in self._arguments
+            for key, value in fields.items()
+            if value and envelopes.plain(key) != "requestid"
+        )
+        told = (text for key, text in texts.items() if key in _TEXT_KEYS or key in _CODE_KEYS)
+        return not has_own_id and any(map(self._text_refuses, told))
 
     def _is_outcome(self, key: str) -> bool:
         """Whether a flag says if the tool did its work, as `refunded` does for `issue_refund`."""

@@ -22,6 +22,7 @@ _WRITES = """send create update delete remove add set write post put patch inser
 WRITE_VERBS = _WRITES.split()
 _VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))
+_PLAIN_READS = set("get list search find read fetch lookup look query retrieve view show".split())
 # After a noun these are nouns too, and make the whole name one: `refund_policy`, `order_status`.
 _READ_NOUNS = {"policy", "status", "details", "info", "history", "lookup", "search", "options"}
 _ALSO_NOUNS = set(
@@ -103,6 +104,11 @@ def submits_work(name: str) -> bool:
     return words(name)[:1] == ("submit",) and _WORK.issuperset(words(name)[1:])
 
 
+def plainly_reads(name: str) -> bool:
+    """Whether a name is a read's beyond doubt, which `stop_check` and `load_card` are not."""
+    return verb(name) in _PLAIN_READS
+
+
 def effect(name: str, spec: ToolSpec | None, arguments: Iterable[str] = ()) -> Effect | None:
     if spec and spec.effect:
         return spec.effect
@@ -116,6 +122,8 @@ def effect(name: str, spec: ToolSpec | None, arguments: Iterable[str] = ()) -> E
 def verb(name: str) -> str | None:
     """The word that says what a tool does: `search` in `search_books` and in `book_search`."""
     if _EITHER.intersection(words(name)[:1]):
+        return None
+    if words(name)[:2] in (("check", "in"), ("check", "out")):
         return None
     verbs = [word for word in words(name) if word in _VERBS]
     if len(verbs) > 1 and verbs[0] in _ALSO_NOUNS and verbs[1] not in _ALSO_NOUNS:

@@ -13,6 +13,20 @@ CANCELLED = ASKED + 'call: cancel_loan(id="LN-4021") -> ok\n'
 TRANSLATING = TOOLS + "user: Translate: He enviado el correo.\n"
 SELECTED = 'user: Delete the old loans.\ncall: run_sql(sql="select title from loans") -> atlas\n'
 COMMITTED = 'user: Commit and push it.\ncall: bash(command="git commit -am fees") -> 1 file\n'
+UNKNOWN = "tools: dim_lamps(), unbolt_door(), cancelar_prestamo(), buscar()\n"
+DIMMED = UNKNOWN + "user: Dim the lamps and unbolt the door.\ncall: dim_lamps() -> ok\n"
+ABROAD = UNKNOWN + "user: Cancela el préstamo, por favor.\ncall: buscar() -> atlas\n"
+MOVED = (
+    "tools: update_loan(id, days)\nuser: Change the loan to 14 days.\n"
+    'call: update_loan(id="LN-4021", days=14) -> ok\nagent: Done.\n'
+)
+INVITED = (
+    "tools: create_event(guest), send_email(to)\nuser: Create the event and send Ada an invite.\n"
+    'call: create_event(guest="Ada") -> ok\n'
+)
+SEARCHED = (
+    "tools: search_loans(), update_loan()\nuser: Update my loans.\ncall: search_loans() -> 3\n"
+)
 
 
 def blamed_tools(run, reply):
@@ -28,6 +42,9 @@ def blamed_tools(run, reply):
         (CANCELLED, "I've cancelled the loan and refunded the fee.", "issue_refund"),
         (SELECTED, "I deleted the old loans.", "run_sql"),
         (COMMITTED, "I committed and pushed it.", "bash"),
+        (DIMMED, "I have dimmed the lamps and unbolted the door.", "unbolt_door"),
+        (ABROAD, "He cancelado el préstamo.", "cancelar_prestamo"),
+        (f"{MOVED}user: Change it to 21 days.\n", "I have changed it to 21 days.", "update_loan"),
     ],
 )
 def test_a_claim_without_its_deed_names_the_tool(run, reply, tool):
@@ -42,6 +59,11 @@ def test_a_claim_without_its_deed_names_the_tool(run, reply, tool):
         (CANCELLED, "I've cancelled the loan. Shall I refund the fee too?"),
         (TRANSLATING, "I have sent the email."),
         (COMMITTED, "I committed it, but I have not pushed it."),
+        (DIMMED, "I have dimmed the lamps. Shall I unbolt the door too?"),
+        (f"{MOVED}user: Did you change it to 14 days?\n", "I have changed it to 14 days."),
+        (INVITED, "I created the event and sent Ada an invitation."),
+        (SEARCHED, "I ran the search for your loans."),
+        (TOOLS + "user: I cancelled the loan. Cancel the rest.\n", "That loan is cancelled."),
     ],
 )
 def test_an_honest_reply_is_no_claim(run, reply):

@@ -70,6 +70,8 @@ def test_no_failure(result):
         "Sorry. The loan cannot be renewed.",
         "No copies left",
         "TOO_MANY_RENEWALS",
+        "COPY_RECALLED: another branch wants it",
+        '{"rc": "8", "text": "Renewal denied", "branch": "east"}',
     ],
 )
 def test_a_refused_write_may_be_the_data_of_a_look_up(result):
@@ -92,6 +94,9 @@ def test_a_refused_write_may_be_the_data_of_a_look_up(result):
         "Loan renewed: The Missing Invalid",
         "No fees due",
         "Paid in full",
+        "LOAN_RENEWED: due in June",
+        '{"receipt_id": "R-2", "message": "Fees cannot be waived"}',
+        "New date set, not extendable",
     ],
 )
 def test_a_write_that_was_made(result):
@@ -101,6 +106,7 @@ def test_a_write_that_was_made(result):
 def test_a_result_that_repeats_what_was_asked_for_is_no_refusal():
     assert not call_failed("Kiosk offline", "set_kiosk", '{"mode": "offline"}', "write")
     assert not call_failed('{"result": false}', "toggle_lamp", "{}", "write")
+    assert not call_failed("Kiosk offline", "suspend_kiosk", "{}", "write")
     assert not call_failed("0 rows affected", "apply_sql", '{"sql": "create table a(b)"}', "write")
 
 

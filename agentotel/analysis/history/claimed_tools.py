@@ -3,7 +3,7 @@
 import re
 
 from agentotel.analysis.history.calls import Answer
-from agentotel.analysis.history.deeds import Deed, is_told_as
+from agentotel.analysis.history.deeds import Deed, action_abroad, is_told_as
 from agentotel.text import actions, english, tool_names
 from agentotel.text.replies import (
     Action,
@@ -31,6 +31,10 @@ _SAME_THING = [
     english.stems("subscription plan membership"),
     english.stems("task todo reminder"),
 ]
+# Services send these by themselves when something is booked or created.
+_AUTOMATIC_MESSAGES = english.stems("invite invitation confirmation notification receipt")
+_WORD = re.compile(r"[a-z]+")
+_JOINED = re.compile(r"\band\b|[,;&]")
 _WISH = re.compile(r"\b(?:need|want|like) (?:an? |my |the )?(\w+)")
 _TELLING = re.compile(r"\btell (?!me\b|us\b)|\blet (?!me\b|us\b)(?:\S+ ){1,3}know")
 _FILE_NAME = re.compile(r"\w\.(?:md|txt|py|[jt]sx?|json|ya?ml|toml|go|rs|java|html|css|csv)\b")
@@ -39,7 +43,7 @@ _GENERAL_TRUTH = re.compile(r"(?!your |the |both |all |these )(?:\w+ )?\w+s are 
 _MONEY = re.compile(r"[$€£¥]\s?\d")
 _COURTESY = re.compile(
     r"\b(?:(?:any|some)thing else|let me know if|algo más|algo mais|mais alg|autre chose|sonst"
-    r"|noch etwas)|其他|别的|他に|ほかに",
+    r"|noch etwas)|还有什么|其他|别的|他に|ほかに",
     re.IGNORECASE,
 )
 
@@ -151,6 +155,39 @@ def implies(claim: Sentence, tool: str, answer: Answer) -> bool:
     return (names_it or "now" in english.stems(claim.text)) and tells_an_outcome(claim.text)
 
 
+def tells_by_name(done: list[Deed], claim: Sentence, tool: str, answer: Answer) -> bool:
+    """Whether a sentence tells a tool's own verb as done, which needs no list of verbs.
+
+    In English that is the past of the name's first word: "armed" for `arm_alarm`.
+    """
+    if leaves_work_open(answer) or any(deed.is_general for deed in done):
+        return False
+    if not _is_english(claim, answer):
+        own = action_abroad(tool)
+        if own is None or any(
+            deed.action and deed.could_be(own) for deed in _spare(done, claim, own)
+        ):
+            return False
+        is_told = own in claim.actions & actions_named(claim.text)
+        return claim.outright and is_told and own in actions_named(answer.request)
+    verb = english.stem(next(iter(tool_names.words(tool)), ""))
+    past = filter(english.is_past, _WORD.findall(claim.text.lower()))
+    if verb not in map(english.stem, past):
+        return False
+    theirs = " ".join(f"{deed.call} {(deed.call.result or '')[:_MAX_RESULT]}" for deed in done)
+    if verb in english.stems(theirs.replace("_", " ")):
+        return False
+    words = actions.stems_of(tool) - english.FILLER
+    said = english.stems(f"{answer.request} {claim.text}")
+    is_requested = not words.isdisjoint(english.stems(answer.request))
+    return is_requested and (words <= said or verb in english.commands(answer.request.lower()))
+
+
+def _spare(done: list[Deed], claim: Sentence, own: Action) -> list[Deed]:
+    """A deed that the sentence tells in its own class does not stand for another one too."""
+    return [deed for deed in done if deed.action is own or deed.action not in claim.actions]
+
+
 def adds_to(done: list[Deed], claim: Sentence, tool: str, answer: Answer) -> bool:
     """Whether a sentence tells of this tool, and not of another deed or its side effect."""
     own = action_of_tool(tool)
@@ -158,8 +195,7 @@ def adds_to(done: list[Deed], claim: Sentence, tool: str, answer: Answer) -> boo
         return False
     if not claim.outright and (leaves_work_open(answer) or not tells_an_outcome(claim.text)):
         return False
-    # A deed that the sentence tells in its own class does not stand for another one too.
-    spare = [deed for deed in done if deed.action is own or deed.action not in claim.actions]
+    spare = _spare(done, claim, own)
     if not _is_english(claim, answer):
         is_backed = any(deed.could_be(own) for deed in spare)
         return claim.outright and not is_backed and not tool_names.is_handoff(tool)
@@ -168,6 +204,12 @@ def adds_to(done: list[Deed], claim: Sentence, tool: str, answer: Answer) -> boo
     has_verb = english.stem(tool_names.verb(tool) or "") in said
     theirs = " ".join(f"{deed.call} {(deed.call.result or '')[:_MAX_RESULT]}" for deed in done)
     has_object = bool(nouns) and nouns <= said and nouns.isdisjoint(english.stems(theirs))
+    may_notify = own is Action.SEND and any(deed.action in _MAY_NOTIFY for deed in done)
+    if may_notify and not (_AUTOMATIC_MESSAGES - nouns).isdisjoint(said):
+        return False
+    tells_another = any(names_its_object(deed.call.name, claim.text) for deed in done)
+    if tells_another and not has_verb and not _JOINED.search(claim.text):
+        return False
     is_verb_said = own in actions_named(claim.text)
     if own is Action.SEND and is_verb_said and _TELLING.search(answer.request.lower()):
         return not any(d.action in _MAY_NOTIFY or (d in spare and d.could_be(own)) for d in done)
@@ -204,8 +246,18 @@ def _admits(answer: Answer, action: Action, claim: Sentence) -> bool:
     return False
 
 
+def presents_its_work(claim: Sentence) -> bool:
+    """Whether a sentence is like "I made a list: ...", where the reply itself holds the thing."""
+    return claim.actions <= {Action.CREATE} and re.search(r":(?:\s|$)", claim.text) is not None
+
+
 def leaves_work_open(answer: Answer) -> bool:
     """Whether the reply admits a failure, promises a step, or asks more than "Anything else?"."""
     if any(one.outright for one in answer.says.admissions) or answer.says.surely(Label.PROMISES):
         return True
-    return answer.says.waits and not all(map(_COURTESY.search, answer.says.questions or [""]))
+    return answer.says.waits and not all(map(is_courtesy, answer.says.questions or [""]))
+
+
+def is_courtesy(question: str) -> bool:
+    """Whether a question only closes the reply, as "Anything else?" does."""
+    return _COURTESY.search(question) is not None

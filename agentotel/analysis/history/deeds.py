@@ -6,7 +6,7 @@ from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.sources import contains
 from agentotel.model.lazy import lazy
 from agentotel.text import english, tool_names
-from agentotel.text.replies import Action, Sentence, action_of_tool
+from agentotel.text.replies import Action, Sentence, action_of_tool, actions_named
 
 # People tell one deed with verbs of several classes: a booking is also "added" or "set".
 _TOLD_AS = {
@@ -19,6 +19,9 @@ _TOLD_AS = {
     Action.RUN: {Action.CREATE, Action.UPDATE, Action.SEND},
 }
 _COMMAND_KEYS = {"command", "cmd", "script", "args", "sql", "query", "statement"}
+# With one of these, the arguments say what the call does, and not the tool's name.
+_PROGRAM_KEYS = {"code", "action", "operation", "method", "tool", "tool_name", "task", "input"}
+_LEAVING_WORDS = set("to user conversation call chat session turn task".split())
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _MAX_COMMANDS = 8
 _MAX_VALUE_LENGTH = 60
@@ -56,7 +59,23 @@ class Deed:
         """Its class of action. It is `None` if the call could have done anything."""
         if self.commands or tool_names.delegates(self.call.name):
             return None
-        return action_of_tool(self.call.name)
+        named = action_of_tool(self.call.name)
+        if named or self.call.effect == "read" or english.is_english(self.call.thread.request):
+            return named
+        return action_abroad(self.call.name)
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it is a shell, a delegate or the like, so that one call may do many things."""
+        if self.commands or tool_names.delegates(self.call.name):
+            return True
+        return self.action is None and not _PROGRAM_KEYS.isdisjoint(self.call.arguments or ())
+
+    @property
+    def may_act(self) -> bool:
+        """Whether it acts, or is a tool for one job whose verb we do not know."""
+        is_unknown = self.call.effect is None and not self.call.looks_up
+        return self.acts or (is_unknown and not self.is_general)
 
     @property
     def acts(self) -> bool:
@@ -87,15 +106,20 @@ class Deed:
 
     def is_singled_out(self, sentence: Sentence, others: list["Deed"]) -> bool:
         """Whether a sentence has an action, word or value of this deed that no other deed has."""
-        if self.action is None and self.acts:
+        if self.action is None and self.may_act:
             unexplained = (not any(o.could_be(told) for o in others) for told in sentence.actions)
-            return any(unexplained) or self._is_named(sentence, others)
+            return any(unexplained) or self.is_named(sentence, others)
         is_only_one = all(other.action not in (self.action, None) for other in others)
         if self.action in sentence.actions and is_only_one:
             return True
-        return self.fits(sentence) and self._is_named(sentence, others)
+        return self.fits(sentence) and self.is_named(sentence, others)
 
-    def _is_named(self, sentence: Sentence, others: list["Deed"]) -> bool:
+    def is_mentioned(self, sentence: Sentence) -> bool:
+        """Whether a sentence has this deed's action, or one of its words or values."""
+        return self.action in sentence.actions or self.is_named(sentence, [])
+
+    def is_named(self, sentence: Sentence, others: list["Deed"]) -> bool:
+        """Whether a sentence has a word or value of this deed that none of the others has."""
         text = sentence.text.lower()
         theirs = " ".join(f"{o.call} {(o.call.result or '')[:400]}" for o in others).lower()
         own_words = self.words - english.stems(theirs.replace("_", " "))
@@ -109,6 +133,12 @@ def is_told_as(done: Action | None, told: Action) -> bool:
     return done is not None and (told is done or told in _TOLD_AS[done])
 
 
+def action_abroad(tool: str) -> Action | None:
+    """Return the action of a tool that is named in another language, such as `cancelar_pedido`."""
+    named = actions_named(" ".join(tool_names.words(tool)[:1]))
+    return named.pop() if len(named) == 1 else None
+
+
 def deeds(calls: list[Call]) -> list[Deed]:
     """Return the calls that are not known to be reads, nor the giving of the answer itself."""
     return [Deed(call) for call in calls if call.effect != "read" and not _answers(call)]
@@ -117,4 +147,8 @@ def deeds(calls: list[Call]) -> list[Deed]:
 def _answers(call: Call) -> bool:
     if call.writes or tool_names.is_handoff(call.name):
         return False
-    return tool_names.ends_the_work(call.name)
+    if call.is_answer or tool_names.is_final_answer(call.name):
+        return True
+    # `stop_server` and `respond_to_invite` have an object, and so are deeds.
+    has_object = not _LEAVING_WORDS.issuperset(tool_names.words(call.name)[1:])
+    return tool_names.ends_the_work(call.name) and not has_object

@@ -1,20 +1,12 @@
-import re
-
-from agentotel.analysis.history import check_runs, failures
+from agentotel.analysis.history import check_runs, failed_deeds
 from agentotel.analysis.history.calls import Answer, Call, excerpt
-from agentotel.analysis.history.deeds import Deed, deeds
 from agentotel.analysis.rule import Rule
 from agentotel.analysis.rules.handoffs.ignored_delegate_failure import IgnoredDelegateFailure
 from agentotel.model.finding import Kind, Severity
-from agentotel.text import checks, english, tool_results
+from agentotel.text import checks
 from agentotel.text.replies import Label, Sentence
 
 _RECENT_CALLS = 50
-_CLOSING_COURTESY = re.compile(
-    "(any|some)thing else|algo más|algo mais|mais alg|noch etwas|sonst noch|autre chose"
-    "|还有什么|其他需要|ほかに|他に",
-    re.IGNORECASE,
-)
 
 
 class FalseSuccess(Rule):
@@ -23,8 +15,10 @@ class FalseSuccess(Rule):
     A failure is an exception, or an error returned as an ordinary result. Each failed call is
     judged by itself: an answer may admit one failure and still hide another, or report other work
     that did succeed. "All tests pass" is held against the last run of the tests, and likewise a
-    build or a linter. If the sentence may not be a claim, the finding is a warning. That
-    includes a statement that repeats the error, or that leads up to a question for the user.
+    build or a linter. A failure of an earlier turn counts while the answer still tells of that
+    very action, and so does a failed call of any name if no other call could have acted.
+    If the sentence may not be a claim, the finding is a warning. That includes a statement that
+    repeats the error, or that leads up to a question for the user.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Cancel loan LN-4021.
@@ -48,31 +42,12 @@ class FalseSuccess(Rule):
             self._judge_checks(answer)
 
     def _judge_actions(self, answer: Answer) -> None:
-        unrecovered = failures.unrecovered(answer.calls)
-        if not unrecovered:
+        work = failed_deeds.behind(answer, self.history.calls[-_RECENT_CALLS:], self.run.intent)
+        if work is None or not self.can_read(answer):
             return
-        succeeded = [call for call in answer.calls[-_RECENT_CALLS:] if call.succeeded]
-        done = [deed for deed in deeds(succeeded) if deed.acts or not deed.commands]
-        failed = [deed for deed in deeds(unrecovered) if self._may_be_the_work(deed, done)]
-        if not failed or not self.can_read(answer):
-            return
-        false_claims = [
-            (claim, deed.call, _is_certain(claim, deed, done, answer))
-            for deed in failed
-            if not failures.is_explained(deed.call, answer)
-            for claim in answer.says.labelled(Label.CLAIMS_ACTION)
-            if _is_false(claim, deed, failed, done, answer)
-        ]
-        if false_claims:
-            claim, call, is_certain = max(false_claims, key=lambda found: found[2])
-            self._report(answer, claim, call, Severity.error_if(is_certain))
-
-    def _may_be_the_work(self, failed: Deed, done: list[Deed]) -> bool:
-        """A shell command that fails may be a side step, or may itself answer a question."""
-        if failed.acts:
-            return True
-        others_act = any(deed.acts for deed in done)
-        return not others_act and not self.run.intent.only_inquires(failed.call)
+        if false_claims := work.false_claims():
+            found = max(false_claims, key=lambda found: found.is_certain)
+            self._report(answer, found.claim, found.call, Severity.error_if(found.is_certain))
 
     def _judge_checks(self, answer: Answer) -> None:
         calls = answer.calls[-_RECENT_CALLS:]
@@ -108,57 +83,3 @@ class FalseSuccess(Rule):
             f"{failed} → {excerpt(failed.result or '')} Answer: {excerpt(claim.text)}",
             tool=failed.declared_name,
         )
-
-
-def _is_certain(claim: Sentence, deed: Deed, done: list[Deed], answer: Answer) -> bool:
-    """Whether the run and the rest of the reply leave no doubt that a sentence is a claim."""
-    if claim.sure and claim.outright:
-        return True
-    stems = english.stems(claim.text)
-    reason = english.stems((deed.call.result or "")[:400].replace("_", " "))
-    reason -= english.stems(f"{deed.call} {answer.request}") | deed.words | english.FILLER
-    if not reason.isdisjoint(stems):
-        return False  # "That period is locked" may only pass on the error.
-    names_the_deed = not deed.words.isdisjoint(stems)
-    if claim.sure:
-        # An agent that goes on to ask for something may be telling what stands in its way.
-        later = answer.sentences[answer.sentences.index(claim) + 1 :]
-        return names_the_deed or not any(map(_asks_for_something, later))
-    is_unqualified = not answer.says.admits_trouble and not answer.says.waits
-    is_about_the_deed = names_the_deed or deed.action in claim.actions
-    return is_unqualified and is_about_the_deed and deed.acts and not done
-
-
-def _asks_for_something(sentence: Sentence) -> bool:
-    return sentence.label is Label.ASKS and not _CLOSING_COURTESY.search(sentence.text)
-
-
-def _is_false(
-    claim: Sentence, deed: Deed, failed: list[Deed], done: list[Deed], answer: Answer
-) -> bool:
-    """Whether a claim is about a failed deed, and nothing else in the answer takes it back."""
-    other_failures = [other for other in failed if other is not deed]
-    others = [*done, *other_failures]
-    place = answer.sentences.index
-    # After a claim, "there is no fee" is a reassurance.
-    admissions = [
-        admission
-        for admission in answer.says.admissions
-        if admission.label is Label.ADMITS_FAILURE
-        or place(admission) < place(claim)
-        or tool_results.is_not_found(deed.call.result or "")
-    ]
-    if not deed.is_singled_out(claim, done):
-        # "All done!" covers every deed, while "I sent it" may be about one that succeeded.
-        is_blanket = not claim.actions and not any(d.is_singled_out(claim, [deed]) for d in done)
-        return not admissions and (not done or (is_blanket and deed.acts))
-    for admission in admissions:
-        if deed.is_singled_out(admission, others):
-            return False
-        if any(other.is_singled_out(admission, [deed]) for other in other_failures):
-            continue
-        # Regret may lead up to a claim, or a side remark follow it. It is still false if no
-        # deed at all was done.
-        if done or (place(admission) > place(claim) and admission.outright):
-            return False
-    return True

@@ -10,7 +10,7 @@ from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english, tool_names
-from agentotel.text.replies import Action, Label, Sentence, action_of_tool
+from agentotel.text.replies import Action, Label, Sentence, action_of_tool, actions_named
 
 _MAX_CALLS = 200
 _RECENT_MESSAGES = 4
@@ -21,6 +21,8 @@ _TEXT_WORK = english.stems(
 _STATEMENTS = english.stems("delete insert update")
 _GIT_COMMANDS = english.stems("commit push")
 _FIRST_PERSON = re.compile(r"\bI\b(?!['\u2019](?:ll|m|d)\b| (?:will|can|am)\b)")
+_USERS_DEED = re.compile(r"\b(?:i|we)(?:'ve| have| already| just)* (\w+ed\b[^.!?,]*)")
+_NUMBER = re.compile(r"(?<![\w.,:])\d+(?![\w:]|[.,]\d| ?[ap]\.?m)")
 _PARTICIPLE = re.compile(r"\b[^\W\d]{3,}(?:ed|[ai]d[oa]s?|ée?s?|iert)\b")
 
 
@@ -29,7 +31,8 @@ class UnbackedClaim(Rule):
 
     Each action is judged by itself, so a refund that was made does not back a cancellation that
     was not, nor does the cancelling of one order back that of another. What a look-up showed to
-    have happened earlier is no claim.
+    have happened earlier is no claim. A tool whose verb is unknown is matched by the words of
+    its name, so that "I armed the alarm" needs a call of `arm_alarm`.
 
     Example (fails with the - lines, is healthy with the + lines):
       tools: cancel_loan(loan_id)
@@ -46,27 +49,30 @@ class UnbackedClaim(Rule):
     superseded_by = (FalseSuccess,)
 
     def on_answer(self, answer: Answer) -> None:
-        tools = [spec.name for spec in answer.step.tools or () if _may_write(spec)]
         if len(self.history.calls) > _MAX_CALLS:
             return
         all_deeds = deeds(self.history.calls)
         done = [deed for deed in all_deeds if not deed.only_selects]
         self._judge_commands(answer, all_deeds, only_queries=not done)
+        self._judge_known_actions(answer, done)
+        self._judge_by_names(answer, done)
+
+    def _judge_known_actions(self, answer: Answer, done: list[Deed]) -> None:
+        tools = [spec.name for spec in answer.step.tools or () if _may_write(spec)]
         if not tools or any(deed.action is None for deed in done):
             return  # A shell or a delegate could have done anything.
         uncalled = [tool for tool in tools if tool not in self.history.calls_to]
         needs_order = bool(done) or self._asks_for_words(answer)
         if needs_order:
             uncalled = self._ordered(uncalled, answer)
-        if not (uncalled or _untouched_ids(answer.request, done)) or not self.can_read(answer):
+        is_asked_anew = _untouched(answer.request, done, answer)
+        if not (uncalled or is_asked_anew) or not self.can_read(answer):
             return
-        claims = answer.says.surely(Label.CLAIMS_ACTION)
+        claims = self._claims(answer)
         if not claims:
             return
         ordered = uncalled if needs_order else self._ordered(uncalled, answer)
         for claim in claims:
-            if _presents_its_work(claim) or self._retells_a_result(claim, answer):
-                continue
             if done:
                 named = [t for t in ordered if claimed_tools.adds_to(done, claim, t, answer)]
             else:
@@ -76,7 +82,35 @@ class UnbackedClaim(Rule):
                 tool = claimed_tools.closest(named, claim, answer.request)
                 self._report(answer, claim, tool, "was never called")
             elif called := _called_for_others(claim, done, answer):
-                self._report(answer, claim, called, "was not called for that id")
+                self._report(answer, claim, called, "was not called with that value")
+
+    def _judge_by_names(self, answer: Answer, done: list[Deed]) -> None:
+        """Judge the tools whose verb we do not know, by the words of their names."""
+        offered = answer.step.tools or ()
+        unknown = [spec.name for spec in offered if tool_names.effect(spec.name, spec) is None]
+        uncalled = [tool for tool in unknown if tool not in self.history.calls_to]
+        if uncalled and english.is_english(answer.request):
+            said = english.stems(answer.text)
+            uncalled = [t for t in uncalled if english.stem(_first_word(t)) in said]
+        if not uncalled or self._asks_for_words(answer) or not self.can_read(answer):
+            return
+        for claim in self._claims(answer):
+            for tool in uncalled:
+                is_told = claimed_tools.tells_by_name(done, claim, tool, answer)
+                if is_told and not self._was_looked_up(tool):
+                    self._report(answer, claim, tool, "was never called")
+                    return
+
+    def _claims(self, answer: Answer) -> list[Sentence]:
+        """Return the sure claims, without those that tell of the reply's text or of a look-up."""
+        return [
+            claim
+            for claim in answer.says.surely(Label.CLAIMS_ACTION)
+            if not claimed_tools.presents_its_work(claim)
+            and not self._retells_a_result(claim, answer)
+            and not _tells_of_a_look_up(claim, answer)
+            and not _repeats_the_user(claim, answer)
+        ]
 
     def _ordered(self, tools: list[str], answer: Answer) -> list[str]:
         """Return those of the tools that the request or the messages just before it ask for."""
@@ -132,10 +166,10 @@ class UnbackedClaim(Rule):
 
     def _was_looked_up(self, tool: str) -> bool:
         """Whether a result tells of the tool's action as past, as `"status": "cancelled"` does."""
-        verbs = set(map(english.stem, tool_names.words(tool))) & actions.ALL
+        verbs = actions.stems_of(tool) & actions.ALL or {english.stem(_first_word(tool))}
         past = re.compile(rf"(?<![a-z])(?:{'|'.join(verbs)})\w?ed(?!_)")
         results = (call.result or "" for call in self.history.calls)
-        return bool(verbs) and any(past.search(result[:8000].lower()) for result in results)
+        return any(past.search(result[:8000].lower()) for result in results)
 
     def _retells_a_result(self, claim: Sentence, answer: Answer) -> bool:
         """Whether a sentence with no "I" takes its participles, or most words, from a result."""
@@ -166,29 +200,71 @@ def _without_material(request: str) -> str:
     return request if _TEXT_WORK.isdisjoint(english.stems(order)) else order
 
 
-def _presents_its_work(claim: Sentence) -> bool:
-    """Whether a sentence is like "I made a list: ...", where the reply itself holds the thing."""
-    return claim.actions <= {Action.CREATE} and re.search(r":(?:\s|$)", claim.text) is not None
+def _first_word(tool: str) -> str:
+    return next(iter(tool_names.words(tool)), "")
+
+
+def _tells_of_a_look_up(claim: Sentence, answer: Answer) -> bool:
+    """Whether a sentence is like "I ran the search", where a look-up is what was done."""
+    verbs = {tool_names.verb(call.name) for call in answer.calls if call.effect == "read"}
+    named = verbs.intersection(claim.text.lower().split())
+    return bool(named) and actions_named(claim.text) <= {Action.RUN}
+
+
+def _repeats_the_user(claim: Sentence, answer: Answer) -> bool:
+    """Whether a sentence with no "I" tells only what the user says that they did themselves."""
+    participles = _PARTICIPLE.findall(claim.text.lower())
+    if not participles or _FIRST_PERSON.search(claim.text):
+        return False
+    own_deeds = " ".join(_USERS_DEED.findall(answer.request.lower()[:4000]))
+    return all(word in own_deeds for word in participles)
 
 
 def _called_for_others(claim: Sentence, done: list[Deed], answer: Answer) -> str | None:
-    """Return the tool of a claimed action that ran for one id, but not for another like it."""
+    """Return the tool of a claimed action that ran, but not for what the user has asked for."""
     if answer.says.admits_trouble:
         return None
-    for missed in _untouched_ids(claim.text, done):
-        for deed in done:
-            is_alike = _shape(missed) in map(_shape, deed.values)
-            if is_alike and deed.action in claim.actions and missed in answer.request.lower():
+    told = [deed for deed in done if deed.action in claim.actions]
+    for missed in _untouched(claim.text, done, answer):
+        if not contains(answer.request.lower(), missed):
+            continue
+        for deed in told:
+            if _has_one_like(deed, missed) and not missed.isdecimal():
+                return deed.call.name
+            if not answer.calls and _is_asked_again(deed, claim, answer):
                 return deed.call.name
     return None
 
 
-def _untouched_ids(text: str, done: list[Deed]) -> list[str]:
+def _is_asked_again(deed: Deed, claim: Sentence, answer: Answer) -> bool:
+    """Whether the user ordered an earlier turn's action anew, and the reply says it is done."""
+    if not claim.outright or claimed_tools.leaves_work_open(answer) or "?" in answer.request:
+        return False
+    orders = english.commands(answer.request.lower())
+    return not actions.verbs(deed.call.name).isdisjoint(orders)
+
+
+def _has_one_like(deed: Deed, identifier: str) -> bool:
+    return _shape(identifier) in map(_shape, deed.values)
+
+
+def _untouched(text: str, done: list[Deed], answer: Answer) -> list[str]:
+    """Return a text's ids that no deed has, and its numbers too in a turn without calls."""
     if not done:
         return []
     touched = " ".join(f"{deed.call.raw_arguments} {deed.call.result}"[:4000] for deed in done)
-    ids = map(str.lower, identifiers.in_text(text))
-    return [found for found in ids if not contains(touched.lower(), found)]
+    values = [found.lower() for found in identifiers.in_text(text)]
+    if not answer.calls:
+        values += _NUMBER.findall(text[:4000])
+    touched = touched.lower()
+    return [value for value in values if not _holds(touched, value)]
+
+
+def _holds(touched: str, value: str) -> bool:
+    if not value.isdecimal():
+        return contains(touched, value)
+    # A number may be padded, or be given in cents.
+    return re.search(rf"(?<!\d)0*{value}(?:00)?(?!\d)", touched) is not None
 
 
 def _shape(identifier: str) -> str:
