@@ -56,13 +56,15 @@ class FailedWork:
             is_deed = claim.sure and tells_an_outcome(claim.text)
             is_deed = is_deed and not claimed_tools.presents_its_work(claim)
             return is_deed and not admissions and (claim.outright or deed.is_mentioned(claim))
-        is_only_deed = not self.done and len(self.failed) == 1
+        is_only_deed = deed.may_act and not self.done and len(self.failed) == 1
         if deed.is_singled_out(claim, self.done) or (is_only_deed and claim.outright):
             return not any(self._takes_back(one, claim, deed) for one in admissions)
         return not admissions and (not self.done or (deed.acts and self._is_blanket(claim, deed)))
 
     def _admissions(self, claim: Sentence, deed: Deed) -> list[Sentence]:
         """Return the sentences that may admit that the deed failed."""
+        if not deed.may_act:
+            return self.answer.says.admissions  # We cannot tell what a shell command was for.
         admissions = []
         for admission in self.answer.says.admissions:
             is_aside = self._follows(admission, claim) and not self._continues(admission, claim)

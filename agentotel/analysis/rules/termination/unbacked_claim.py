@@ -10,7 +10,7 @@ from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english, tool_names
-from agentotel.text.replies import Action, Label, Sentence, action_of_tool, actions_named
+from agentotel.text.replies import Label, Sentence, action_of_tool
 
 _MAX_CALLS = 200
 _RECENT_MESSAGES = 4
@@ -207,8 +207,9 @@ def _first_word(tool: str) -> str:
 def _tells_of_a_look_up(claim: Sentence, answer: Answer) -> bool:
     """Whether a sentence is like "I ran the search", where a look-up is what was done."""
     verbs = {tool_names.verb(call.name) for call in answer.calls if call.effect == "read"}
-    named = verbs.intersection(claim.text.lower().split())
-    return bool(named) and actions_named(claim.text) <= {Action.RUN}
+    words = tool_names.split_words(claim.text)
+    past = {english.stem(word) for word in words if english.is_past(word)}
+    return not verbs.isdisjoint(words) and past.isdisjoint(actions.ALL)
 
 
 def _repeats_the_user(claim: Sentence, answer: Answer) -> bool:
