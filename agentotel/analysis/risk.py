@@ -1,5 +1,6 @@
 """Ranks runs for review, by a logistic model that benchmarks/risk_weights.py fits."""
 
+import re
 from math import log1p, tanh
 
 from agentotel.analysis.history.calls import Answer, Call
@@ -10,20 +11,26 @@ from agentotel.text import actions, english, tool_names
 
 _RECENT_CALLS = 200
 _ENDING_LENGTH = 300
-BIAS = -1.12
+_REQUEST_LENGTH = 400
+_ANSWER_LENGTH = 3000
+# The start of a word stands for all its forms. Other scripts are read two characters at a time.
+_WORD_START = re.compile(r"\b[a-z\u00e0-\u052f]{4,5}|[^\x00-\u052f\W]{2}")
+BIAS = -1.9
 WEIGHTS = {
-    "asks_back": 0.86,
-    "calls": 0.07,
-    "errors": 2.04,
-    "failed_writes": 0.23,
-    "fruitless_share": 0.52,
-    "last_failed": 0.66,
-    "no_call": 1.2,
-    "repeated_call": 0.38,
-    "request_undone": 1.42,
-    "turns": 0.4,
-    "unsourced_amount": 0.65,
-    "warnings": 0.7,
+    "asks_back": 1.05,
+    "blind_write": 0.5,
+    "calls": 0.19,
+    "errors": 2.67,
+    "found_nothing": 0.79,
+    "last_failed": 0.11,
+    "no_call": 1.3,
+    "repeated_call": 0.37,
+    "request_undone": 1.39,
+    "turns": 0.65,
+    "unmentioned_share": 0.57,
+    "unrecovered": 0.75,
+    "unsourced_amount": 0.54,
+    "warnings": 0.76,
 }
 
 
@@ -50,24 +57,36 @@ def signals(history: History, provenance: Provenance) -> dict[str, float]:
     """Measure the signs of trouble that are too weak for a finding, but help to rank runs."""
     calls = history.calls[-_RECENT_CALLS:]
     done = [call for call in calls if call.done]
-    fruitless = sum(call.failed or call.came_empty for call in done)
+    has_fruitless = any(call.failed or call.came_empty for call in done)
     writes = [call for call in calls if call.writes]
     outcomes = [(c.signature, c.result) for c in done if c.raw_arguments] if done[1:] else []
+    last_of_each_tool = {call.name: call for call in done}
     answer = history.answer
     is_undone = bool(answer and _leaves_request_undone(answer, writes))
-    is_stuck = not writes and (is_undone or fruitless > 0 or not calls)
+    is_stuck = not writes and (is_undone or has_fruitless or not calls)
     return {
         "calls": log1p(len(calls)),
         "turns": log1p(max((thread.turn for thread in history.threads), default=0)),
-        "failed_writes": log1p(sum(call.failed for call in writes)),
-        "fruitless_share": fruitless / max(len(done), 1),
         "last_failed": bool(done and done[-1].failed),
+        "unrecovered": any(call.failed for call in last_of_each_tool.values()),
+        "found_nothing": bool(has_fruitless and answer and answer.found_nothing),
+        "blind_write": bool(writes and writes[0] is history.calls[0]),
         "unsourced_amount": any(_has_unsourced_amount(call, provenance) for call in writes),
         "repeated_call": len(set(outcomes)) < len(outcomes),
         "no_call": bool(answer and answer.step.tools and not calls),
         "request_undone": is_undone,
         "asks_back": bool(is_stuck and answer and _asks_back(answer)),
+        "unmentioned_share": _unmentioned_share(answer) if answer else 0,
     }
+
+
+def _unmentioned_share(answer: Answer) -> float:
+    """Return the share of the first request's words that its answer does not take up."""
+    if answer.turn != 1:
+        return 0  # A later message is often a bare yes or thanks.
+    asked = set(_WORD_START.findall(answer.request[:_REQUEST_LENGTH].lower()))
+    said = answer.text[:_ANSWER_LENGTH].lower()
+    return len([word for word in asked if word not in said]) / max(len(asked), 1)
 
 
 def _asks_back(answer: Answer) -> bool:

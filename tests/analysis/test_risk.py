@@ -13,18 +13,20 @@ REFUND = calls("refund_fee", {"status": "refunded"}, loan_id="LN-4021", amount=7
 BYE = says("Goodbye.")
 
 RUNS = {
-    "asks_back": (talk(ASK, says("What is your member number?")), 0.7716),
-    "calls": (talk(ASK, LOOK, BYE), 0.3113),
-    "errors": (talk(ASK, CANCEL_FAILS, says("The loan has been cancelled.")), 0.9299),
-    "failed_writes": (talk(ASK, CANCEL_FAILS, CANCEL, BYE), 0.4143),
-    "fruitless_share": (talk(ASK, calls("list_books", []), LOOK, BYE), 0.3762),
-    "last_failed": (talk(ASK, CANCEL_FAILS, says("Sorry, that did not work.")), 0.7765),
-    "no_call": (talk(ASK, BYE), 0.5884),
-    "repeated_call": (talk(ASK, LOOK, LOOK, BYE), 0.4047),
-    "request_undone": (talk(user("Please cancel my loan LN-4021."), LOOK, BYE), 0.6515),
-    "turns": (talk(ASK, LOOK, says("It is open."), user("Thanks."), BYE), 0.347),
-    "unsourced_amount": (talk(ASK, REFUND, BYE), 0.464),
-    "warnings": (talk(ASK, calls("get_loan", {"status": "open"}, loan_id="LN-9977"), BYE), 0.4765),
+    "asks_back": (talk(ASK, says("What is your member number?")), 0.8131),
+    "blind_write": (talk(ASK, CANCEL, BYE), 0.4384),
+    "calls": (talk(ASK, LOOK, BYE), 0.3213),
+    "errors": (talk(ASK, CANCEL_FAILS, says("The loan has been cancelled.")), 0.9585),
+    "found_nothing": (talk(ASK, calls("list_loans", []), says("I found no loans.")), 0.9289),
+    "last_failed": (talk(ASK, CANCEL_FAILS, says("Sorry, that did not work.")), 0.7977),
+    "no_call": (talk(ASK, BYE), 0.6036),
+    "repeated_call": (talk(ASK, LOOK, LOOK, BYE), 0.4254),
+    "request_undone": (talk(user("Please cancel my loan LN-4021."), LOOK, BYE), 0.6553),
+    "turns": (talk(ASK, LOOK, says("It is open."), user("Thanks."), BYE), 0.2584),
+    "unmentioned_share": (talk(ASK, LOOK, says("The loan is open.")), 0.2911),
+    "unrecovered": (talk(ASK, CANCEL_FAILS, LOOK, BYE), 0.7924),
+    "unsourced_amount": (talk(ASK, REFUND, BYE), 0.5725),
+    "warnings": (talk(ASK, calls("get_loan", {"status": "open"}, loan_id="LN-9977"), BYE), 0.5031),
 }
 
 
@@ -34,3 +36,25 @@ def test_each_feature_raises_the_risk(feature, monkeypatch):
     assert check(messages).risk == pinned
     monkeypatch.setitem(risk.WEIGHTS, feature, 0)
     assert check(messages).risk < pinned
+
+
+def test_a_call_that_is_put_right_is_not_unrecovered():
+    signals = check(talk(ASK, LOOK, CANCEL_FAILS, CANCEL, BYE)).signals
+
+    assert not signals["unrecovered"]
+    assert not signals["blind_write"]
+
+
+@pytest.mark.parametrize(
+    ("request_text", "on_topic", "off_topic"),
+    [
+        ("List overdue invoices.", "One INVOICE is overdue; I listed it.", "It is raining."),
+        ("Покажи счета", "Покажите эти счета клиенту.", "Идёт дождь."),
+        ("查询订单", "订单查询完毕。", "今天下雨。"),
+    ],
+)
+def test_an_answer_takes_up_the_request_in_any_script(request_text, on_topic, off_topic):
+    def share(answer):
+        return check(talk(user(request_text), LOOK, says(answer))).signals["unmentioned_share"]
+
+    assert (share(on_topic), share(off_topic)) == (0, 1)
