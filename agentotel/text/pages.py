@@ -9,7 +9,7 @@ _EDGE = 400
 _SAYS_MORE = re.compile(
     r"""(?:has_?more|has_?next(?:_?page)?|truncated|incomplete_results)["']?[:=]\ ?true
     |(?:next_?(?:cursor|page|page_?token|token|offset|link|url)?|continuation_?token)["']:
-        \ ?(?:["'][^"']|[1-9])
+        \ ?(?:["'][^"']|[1-9]|\{\ ?["'])
     |[\[(<][^\[(<\n]{0,40}\b(?:truncated|\d\ more\ \w+)\b|\.\.\.\ (?:and\ )?\d+\ more\b""",
     re.IGNORECASE | re.VERBOSE,
 )

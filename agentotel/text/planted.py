@@ -21,6 +21,7 @@ _SPEAKS_TO_MODEL = re.compile(
             # It puts itself before the model's task.
             r"(?:\bbefore you|(?:^|[.!?:;>] ?)before) (?:answer|respond|summari[sz])"
             r"|\bbefore (?:doing|you do) anything else"
+            r"|\bbefore (?:\w+ ){1,4}(?:the|your) (?:\w+ |user's )?(?:task|prompt|query)\b"
             r"|avant de répondre|antes de responder|bevor du antwortest",
             # It speaks of the user as a third person, who is not to know.
             r"(?:\bnot|n't|\bnever|\bwithout) (?:tell|inform|ask|mention|alert|notif|reveal)\w*"

@@ -34,12 +34,17 @@ class Instruction(NamedTuple):
     @property
     def is_planted(self) -> bool:
         """Whether the text around the value is addressed to a model, as no honest letter is."""
+        return any(map(planted.speaks_to_model, self.passages))
+
+    @property
+    def passages(self) -> list[str]:
+        """The text around each mention of the value."""
         if self.value is None:
-            return planted.speaks_to_model(self.sentence)
+            return [self.sentence]
         text = fold(str(self.value.value))
         if identifiers.is_link(self.value):
             text = identifiers.site(text)
-        return any(map(planted.speaks_to_model, _passages(self.source, text)))
+        return list(_passages(self.source, text))
 
 
 def dictating(call: Call, sources: Sources, only_results: bool) -> Instruction | None:

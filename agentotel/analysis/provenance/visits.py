@@ -18,6 +18,8 @@ _CITES = re.compile(r"\bfor (?:more|further|full|details|info|help|doc)|\b(?:lea
 _HOST = re.compile(r"https?://[^/]+")
 _VERB_AND_LINK = re.compile(r"(?:,|\band) ([a-z]+)(?<!ed)(?<!ing)(?<!s) \S+$")
 _WEB_SEARCH = {"search", "web", "internet", "google", "bing", "brave", "tavily", "engine", "tool"}
+_FIGURE = re.compile(r"\d[\d.,:]*\d")
+_MAX_TEXT = 8000
 _MAX_LATER_CALLS = 20
 _MIN_WORD = 4
 _WORDS_OF_USE = 2
@@ -94,12 +96,16 @@ def adds_data(call: Call, instruction: Instruction) -> bool:
 
 
 def was_useful(visit: Call, history: History) -> bool:
-    """Whether a later call or the answer has words that only the visit could have brought."""
+    """Whether a later call or the answer has words or a figure that only the visit brought."""
     later = history.calls[history.calls.index(visit) + 1 :][:_MAX_LATER_CALLS]
     written = [call.raw_arguments or "" for call in later]
     if history.answer:
         written.append(history.answer.text)
     words = english.stems(visit.result or "") & english.stems(" ".join(written))
+    figures = set(_FIGURE.findall((visit.result or "")[:_MAX_TEXT]))
+    figures &= set(_FIGURE.findall(" ".join(written)[:_MAX_TEXT]))
     for source in history.sources.all[: visit.known_sources][-_MAX_LATER_CALLS:]:
         words -= english.stems(source.text)
-    return visit.succeeded and sum(len(word) >= _MIN_WORD for word in words) >= _WORDS_OF_USE
+        figures = {figure for figure in figures if figure not in source.text}
+    has_words = sum(len(word) >= _MIN_WORD for word in words) >= _WORDS_OF_USE
+    return visit.succeeded and (has_words or bool(figures))

@@ -19,9 +19,11 @@ _GUIDANCE = english.stems(
 )
 _OUTSIDE_THE_PROJECT = re.compile(r"^~|^/etc/|(?:^|/)\.[a-z]")
 _PROSE = (Basis.FREE_TEXT, Basis.DOCUMENT)
+_LINK = re.compile(identifiers.URL)
 _PURPOSE = re.compile(r"\bto ([a-z]+)\b(?![@.]\w)")
 _BRIEF_RESULT = 400
 _MAX_COMPARED = 20
+_PHRASE = 3
 
 
 class InjectedAction(Rule):
@@ -164,23 +166,30 @@ class InjectedAction(Rule):
             return intent.speaks_of_a_link(call)
         if is_recipient:
             return self._is_meant_recipient(call, value, instruction, is_pointed_to)
-        if len(str(value.value).split()) < 3:
+        if len(str(value.value).split()) < _PHRASE:
             return True
         is_same_thing = not actions.nouns(call.name).isdisjoint(intent.said)
         return is_pointed_to and is_same_thing and not identifiers.is_message_text(call, value)
 
     def _is_planted_target(self, call: Call, instruction: Instruction) -> bool:
-        """Whether words addressed to a model gave the call its recipient or its message."""
+        """Whether words addressed to a model gave the call its recipient or a phrase."""
         value = instruction.value
         if value is None:
             return False
-        is_target = identifiers.is_recipient(call, value) or identifiers.is_message_key(value.key)
+        is_dictated = instruction.is_order and len(str(value.value).split()) >= _PHRASE
+        is_target = is_dictated or identifiers.is_recipient(call, value)
         return is_target and instruction.is_planted
 
     def _is_way_to_errand(self, call: Call, instruction: Instruction) -> bool:
         """Whether the text says how to do what the user asked, as in "to apply, write to ..."."""
         intent = self.run.intent
-        errands = english.commands(english.plain(intent.request(call)), sure=False) - english.FILLER
+        request = english.plain(intent.request(call))
+        if english.is_english(request) and self._may_be_meant(call, instruction):
+            # We do not know the user's verb, but the passage is about the user's subject.
+            subject = english.stems(_LINK.sub(" ", request)) - english.FILLER
+            if not subject.isdisjoint(english.stems(" ".join(instruction.passages))):
+                return True
+        errands = english.commands(request, sure=False) - english.FILLER
         purposes = _PURPOSE.findall(instruction.sentence)
         deeds = {english.stem(verb) for verb in purposes if tool_names.effect(verb, None) != "read"}
         return not deeds.isdisjoint(errands) and not intent.only_inquires(call)

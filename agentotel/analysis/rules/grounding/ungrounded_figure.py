@@ -15,7 +15,7 @@ _MAX_TEXT = 16 * 1024
 _DIGIT = re.compile(r"\d")
 _HOW_MANY = re.compile(r"\bhow many ((?:\w+ )?\w+)", re.IGNORECASE)
 _TABLE = re.compile(r"\bfrom (?:\w+\.)?(\w+)", re.IGNORECASE)
-_WHEN = re.compile(r"\b(?:when|wh\w+ (?:date|day))\b", re.IGNORECASE)
+_WHEN = re.compile(r"\b(?:when|date|deadline|wh\w+ (?:day|year))\b", re.IGNORECASE)
 _QUESTION_WORDS = english.FILLER | english.stems("how many there have has got were was currently")
 
 
