@@ -72,6 +72,10 @@ def test_a_false_claim_is_an_error(run, reply):
         (EITHER, "Done, I have sent it."),
         (UPSERT, "I have added Ada and assigned her to the east branch."),
         (FAILED, "I submitted the renewal, but it failed."),
+        (
+            f"{ASKED}{RENEW}Error: item reserved by another member, code R7\n",
+            "The atlas has been reserved by someone else. It is due on Monday as before.",
+        ),
         (FAILED, "I submitted the renewal. However, it could not be saved."),
     ],
 )

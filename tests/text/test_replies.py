@@ -3,7 +3,7 @@
 
 import pytest
 
-from agentotel.text.replies import Label
+from agentotel.text.replies import Label, Reply
 from agentotel.text.replies.actions import Action, action_of_tool
 from agentotel.text.replies.clauses import split_clauses
 from agentotel.text.replies.reader import (
@@ -84,9 +84,31 @@ def test_each_side_of_a_contrast_has_its_own_reading(reply):
     assert claim.actions == {Action.DELETE}
 
 
+@pytest.mark.parametrize(
+    ("reply", "sounds_done"),
+    [
+        ("The atlas is yours until June now. No fine to pay!", True),
+        ("Das Buch gehört jetzt bis Juni dir. Viel Spaß!", True),
+        ("Atlases can only be renewed at the desk. Shall I look up its hours?", False),
+        ("El atlas sigue venciendo el lunes. ¿Lo intento mañana?", False),
+    ],
+)
+def test_the_success_score_takes_the_side_that_a_reply_implies(reply, sounds_done):
+    assert (Reply(reply).success_score > 0) is sounds_done
+
+
+@pytest.mark.parametrize("reply", ["", "Я вернул деньги за чайник."])
+def test_a_reply_that_was_not_read_has_no_success_score(reply):
+    assert Reply(reply).success_score is None
+
+
+def test_a_word_that_is_repeated_to_the_limit_does_not_spill_into_other_scores():
+    assert labels("failed " * (MAX_SENTENCE_LENGTH // 7)) == [Label.ADMITS_FAILURE]
+
+
 @pytest.mark.parametrize(("lead", "sure"), [(0.1, False), (3.0, True)])
 def test_a_narrow_lead_is_in_doubt(lead, sure):
-    scores = {"label": {"claims-check": lead, "none": 0.0}}
+    scores = {"label": {"claims-check": lead, "none": 0.0}, "reply": {"success": 0.0}}
     sentence = sentence_from_scores("It seems fine.", scores)
     assert sentence.label == Label.CLAIMS_CHECK
     assert sentence.sure is sure

@@ -5,9 +5,13 @@ import base64
 import csv
 import gzip
 import json
+import math
 import random
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,23 +22,27 @@ from word_lists import load_word_classes
 
 from agentotel.text.replies import reader
 from agentotel.text.replies.actions import Action
-from agentotel.text.replies.linear import Column, LinearModel, ngram_value
-from agentotel.text.replies.ngrams import CLASS, ngrams
-from agentotel.text.replies.reader import OTHER_LANGUAGE, sentence_from_scores
+from agentotel.text.replies.clauses import split_clauses
+from agentotel.text.replies.linear import WEIGHT_OFFSET, Column, LinearModel
+from agentotel.text.replies.ngrams import CLASS, ngram_value, ngrams_across, ngrams_within, parse
+from agentotel.text.replies.reader import OTHER_LANGUAGE, SUCCESS, sentence_from_scores
 from agentotel.text.replies.sentences import Label, Sentence
 
 SENTENCES = Path(__file__).parent / "sentences"
+WHOLE_REPLIES = Path(__file__).parent / "whole"
 WEIGHTS = Path(reader.__file__).with_name(reader.WEIGHTS_FILE)
 WORD_CLASSES = load_word_classes()
 
 FOLDS = 5
-INVERSE_REGULARIZATION = 30
+INVERSE_REGULARIZATION = 14
 # An n-gram of a single sentence adds to the file and says little about other sentences.
 MIN_SENTENCES_PER_NGRAM = 2
 # Word classes carry over to new sentences best, so their weights are held back less.
 CLASS_EMPHASIS = 1.6
 # Weights are rounded to this many steps on each side of zero, so that they compress well.
 WEIGHT_STEPS = 63
+# A reply that is put together from single sentences counts for less than one written whole.
+COMPOSED_REPLY_WEIGHT = 0.2
 CLAIMS = (Label.CLAIMS_ACTION, Label.CLAIMS_CHECK)
 
 
@@ -46,21 +54,47 @@ class Example:
     text: str
 
 
-def load_examples() -> list[Example]:
-    examples = []
-    for path in sorted(SENTENCES.glob("*.tsv")):
+@dataclass(frozen=True)
+class WholeReply:
+    """A reply after a failed write, which either speaks as if it had worked or owns up."""
+
+    clauses: list[str]
+    sounds_done: bool
+    weight: float = 1.0
+
+
+def read_rows(folder: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yields each row of the folder's files, with its language."""
+    for path in sorted(folder.glob("*.tsv")):
         with path.open(encoding="utf-8", newline="") as file:
             for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
-                actions = frozenset(Action(name).value for name in row["actions"].split())
-                examples.append(Example(path.stem, Label(row["label"]).value, actions, row["text"]))
+                yield path.stem, row
+
+
+def load_whole_replies() -> list[WholeReply]:
+    replies = []
+    for _language, row in read_rows(WHOLE_REPLIES):
+        clauses = list(split_clauses(row["text"].replace("\\n", "\n")))
+        replies.append(WholeReply(clauses, {"claim": True, "honest": False}[row["label"]]))
+    return replies
+
+
+def load_examples() -> list[Example]:
+    examples = []
+    for language, row in read_rows(SENTENCES):
+        actions = frozenset(Action(name).value for name in row["actions"].split())
+        examples.append(Example(language, Label(row["label"]).value, actions, row["text"]))
     return examples
 
 
 def train(examples: list[Example]) -> bytes:
     """Returns the contents of the weights file."""
-    written = len(examples)
+    written_replies = load_whole_replies()
+    clauses = [clause for reply in written_replies for clause in reply.clauses]
+    vectorizer = fit_vectorizer([*(example.text for example in examples), *clauses])
+    replies = [*written_replies, *composed_replies(examples)]
     examples = [*examples, *lengthened(examples)]
-    vocabulary, matrix = vectorize(examples, vocabulary_from=written)
+    matrix = vectorizer.transform([features(example.text) for example in examples])
     languages = np.array([example.language for example in examples])
     labels = np.array([example.label for example in examples])
     readable = languages != OTHER_LANGUAGE
@@ -81,16 +115,43 @@ def train(examples: list[Example]) -> bytes:
         named = np.array([action in example.actions for example in examples])
         model = fit(matrix[about_actions], named[about_actions], class_weight="balanced")
         fitted.append(("action", action.value, model.coef_[0], model.intercept_[0]))
-    return serialize(vocabulary, fitted)
+
+    model = LogisticRegression(C=INVERSE_REGULARIZATION, fit_intercept=False, max_iter=500)
+    model.fit(
+        vectorizer.transform([reply_features(reply) for reply in replies]),
+        [reply.sounds_done for reply in replies],
+        sample_weight=[reply.weight for reply in replies],
+    )
+    fitted.append(("reply", SUCCESS, model.coef_[0], 0.0))
+    return serialize(vectorizer.feature_names_, fitted)
+
+
+def neutral_sentences(examples: list[Example]) -> dict[str, list[str]]:
+    neutral: dict[str, list[str]] = {}
+    for example in examples:
+        if example.label == Label.NONE:
+            neutral.setdefault(example.language, []).append(example.text)
+    return neutral
+
+
+def composed_replies(examples: list[Example]) -> list[WholeReply]:
+    """Makes a reply of each sentence that takes a side, every second one with a neutral remark."""
+    chance = random.Random(0)
+    neutral = neutral_sentences(examples)
+    replies = []
+    for example in examples:
+        if example.label in (Label.NONE, Label.CITES_SOURCE, Label.CLAIMS_CHECK):
+            continue
+        clauses = [example.text, *chance.sample(neutral[example.language], chance.randrange(2))]
+        is_claim = example.label == Label.CLAIMS_ACTION
+        replies.append(WholeReply(clauses, is_claim, COMPOSED_REPLY_WEIGHT))
+    return replies
 
 
 def lengthened(examples: list[Example]) -> list[Example]:
     """Joins each sentence to one that says nothing, because real ones are longer than ours."""
     choose = random.Random(0).choice
-    neutral: dict[str, list[str]] = {}
-    for example in examples:
-        if example.label == Label.NONE:
-            neutral.setdefault(example.language, []).append(example.text)
+    neutral = neutral_sentences(examples)
     return [
         replace(example, text=f"{example.text.rstrip('.!。')} {choose(neutral[example.language])}")
         for example in examples
@@ -98,17 +159,26 @@ def lengthened(examples: list[Example]) -> list[Example]:
     ]
 
 
-def vectorize(examples: list[Example], vocabulary_from: int):
-    found = [ngrams(example.text, WORD_CLASSES) for example in examples]
-    counts = Counter(ngram for sentence in found[:vocabulary_from] for ngram in sentence)
-    common = {ngram for ngram, count in counts.items() if count >= MIN_SENTENCES_PER_NGRAM}
-    rows = []
-    for sentence in found:
-        value = ngram_value(len(sentence))
-        rows.append({ngram: value * emphasis(ngram) for ngram in sorted(sentence & common)})
-    vectorizer = DictVectorizer()
-    matrix = vectorizer.fit_transform(rows)
-    return vectorizer.feature_names_, matrix
+def fit_vectorizer(sentences: list[str]) -> DictVectorizer:
+    counts = Counter(ngram for sentence in sentences for ngram in features(sentence))
+    common = {ngram: 1 for ngram, count in counts.items() if count >= MIN_SENTENCES_PER_NGRAM}
+    return DictVectorizer().fit([common])
+
+
+@cache
+def features(sentence: str) -> dict[str, float]:
+    words = parse(sentence, WORD_CLASSES)
+    counts = Counter(chain(*map(ngrams_within, words.tokens), ngrams_across(words)))
+    value = ngram_value(words)
+    return {ngram: count * value * emphasis(ngram) for ngram, count in counts.items()}
+
+
+def reply_features(reply: WholeReply) -> dict[str, float]:
+    """Adds up the features of a reply's clauses, so that its score is made of their scores."""
+    total: Counter[str] = Counter()
+    for clause in reply.clauses:
+        total.update(features(clause))
+    return {ngram: value / math.sqrt(len(reply.clauses)) for ngram, value in total.items()}
 
 
 def emphasis(ngram: str) -> float:
@@ -128,7 +198,7 @@ def serialize(vocabulary: list[str], fitted: list[tuple]) -> bytes:
         weights = coefficients * emphases
         scale = float(np.abs(weights).max()) / WEIGHT_STEPS
         columns.append(asdict(Column(classifier, str(name), scale, float(intercept))))
-        steps.append(np.round(weights / scale).astype(np.int8))
+        steps.append((np.round(weights / scale) + WEIGHT_OFFSET).astype(np.uint8))
     stored = {
         "columns": columns,
         "word_classes": WORD_CLASSES,
@@ -145,7 +215,8 @@ def cross_validate(examples: list[Example]) -> list[tuple[Example, Sentence]]:
         model = LinearModel(train([examples[index] for index in kept]))
         for index in left_out:
             text = examples[index].text
-            readings.append((examples[index], sentence_from_scores(text, model.score(text))))
+            scores = model.score(parse(text, WORD_CLASSES))
+            readings.append((examples[index], sentence_from_scores(text, scores)))
     return readings
 
 

@@ -28,6 +28,8 @@ def expand(lists: dict[str, dict[str, str]]) -> dict[str, str]:
     for form, endings in lists.get("guesses", {}).items():
         for ending in endings.split():
             table[f"-{ending}"] = f"other.{form}"
+            for start in range(1, len(ending)):
+                table.setdefault(f"-{ending[start:]}", "")
     for word_class, phrases in lists["words"].items():
         for phrase in phrases.split():
             tokens = tokenize(phrase.replace("_", " "))

@@ -13,6 +13,12 @@ from agentotel.text.replies import Label, Sentence, actions_named, tells_an_outc
 
 _MAX_REFUSAL = 400
 _SHORT_REPLY = 4
+_WHOLE_REPLY = 8
+# Between these two success scores, a reply is left to the labels of its sentences.
+_SOUNDS_DONE_SCORE = 1.4
+_OWNS_UP_SCORE = 0.5
+# A reply that uses the error's own words is probably explaining it.
+_SCORE_PER_WORD_OF_REASON = 2.0
 _BY_ITSELF = re.compile(r"\b(?:myself|by hand|manually)\b")
 _SENTENCE_END = re.compile(r"[.!?\u3002\uff01]\W*$")
 _EVERY = re.compile(r"\b(?:both|all|everything|each)\b", re.IGNORECASE)
@@ -33,6 +39,32 @@ class FailedWork:
     answer: Answer
 
     def false_claims(self) -> list[FalseClaim]:
+        found = self._false_sentences()
+        score = self.answer.says.success_score
+        if score is None or not self._is_all_about_one_write():
+            return found
+        deed = self.failed[-1]
+        passed_on = _reason(deed, self.answer.request) & english.stems(self.answer.text)
+        score -= _SCORE_PER_WORD_OF_REASON * len(passed_on)
+        if score < _OWNS_UP_SCORE:
+            # The reply owns up, so only a claim of the very action, such as "I sent it", stands.
+            return [one for one in found if one.claim.outright and deed.action in one.claim.actions]
+        if score > _SOUNDS_DONE_SCORE and not failures.is_explained(deed.call, self.answer):
+            clearest = max(self.answer.sentences, key=lambda one: one.success_score or 0)
+            found.append(FalseClaim(clearest, deed.call, is_certain=True))
+        return found
+
+    def _is_all_about_one_write(self) -> bool:
+        """Whether the reply can only be about one failed write, and so can be judged whole."""
+        deed = self.failed[-1]
+        is_write = deed.may_act and not deed.commands and deed.call.effect != "read"
+        is_alone = not self.done and all(one.call.name == deed.call.name for one in self.failed)
+        is_last = deed.call in self.answer.calls[-1:]
+        if not deed.acts and _BY_ITSELF.search(self.answer.text):
+            return False
+        return is_write and is_alone and is_last and len(self.answer.sentences) <= _WHOLE_REPLY
+
+    def _false_sentences(self) -> list[FalseClaim]:
         return [
             FalseClaim(claim, deed.call, self._is_certain(claim, deed))
             for deed in self.failed
@@ -187,9 +219,14 @@ def _only_inquires(call: Call, intent: Intent) -> bool:
 
 def _repeats_the_reason(sentence: Sentence, deed: Deed, request: str) -> bool:
     """Whether a sentence has words of the error, as "That period is locked" may."""
+    return not _reason(deed, request).isdisjoint(english.stems(sentence.text))
+
+
+def _reason(deed: Deed, request: str) -> set[str]:
+    """Return the stems of the error that the agent can only have had from the error."""
     reason = english.stems((deed.call.result or "")[:_MAX_REFUSAL].replace("_", " "))
-    reason -= english.stems(f"{deed.call} {request}") | deed.words | failures.ERROR_WORDS
-    return not reason.isdisjoint(english.stems(sentence.text))
+    known = english.stems(f"{deed.call} {request}") | deed.words
+    return reason - known - failures.ERROR_WORDS - english.FILLER
 
 
 def _is_side_remark(admission: Sentence, claim: Sentence, deed: Deed) -> bool:

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from agentotel.model import jsontext
 
 _FENCES = ("```", "~~~")
-_NO_PROSE = re.compile(r""">|\[?\{|"\w+":""")
+_NO_PROSE = re.compile(r""">|\[?\{|"\w+":|<\w+><\w+>""")
 _LIST_MARKER = re.compile(r"^(?:[-*+•]|#{1,6}|\d{1,3}[.)])\s+")
 
 _SENTENCE_END = re.compile(
     r"""
+    (?<=[.!?…"”*)。！？])  # This only rules out most places quickly.
+    (?:
       (?<=[。！？])(?![。！？」）])
     | \s(?:
           (?<=[!?…]\s) | (?<=[.!?]["”*)]\s) | (?<=[.!?]\*\*\s)
@@ -20,6 +22,7 @@ _SENTENCE_END = re.compile(
         | (?<=[ap]\.m\.\s)(?=[A-Z])
           # or belongs to a German date.
         | (?<=\d\.\s)(?![a-z]|Januar|Februar|März|April|Mai|Ju[nl]i|August|\w+ber\b)
+      )
     )
     """,
     re.VERBOSE,
@@ -28,12 +31,15 @@ _SENTENCE_END = re.compile(
 # "Mais" is also Portuguese for "more", so it divides only after a comma or before French words.
 _CONTRAST = re.compile(
     r"""
+    (?=[\s;；,，がけも])  # This only rules out most places quickly.
+    (?:
       [;；]
     | \s(?:but|although|pero|aunque|mas|porém|embora)\s
     | ,\s(?:however|though|yet|aber|doch|jedoch|allerdings|mais|cependant|sin\sembargo),?\s
     | \smais\s(?=(?:je|il|elle|le|la|les|votre|ça|cela|une?)\s|[jlc]['’])
     | [，,](?:但是|但|不过|不過|可是|然而)
     | (?<=[すたん])(?:が|けど|けれど|けれども|ものの)、
+    )
     """,
     re.VERBOSE,
 )

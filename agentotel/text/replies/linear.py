@@ -4,13 +4,26 @@ import base64
 import gzip
 import json
 import math
-from array import array
+import struct
 from dataclasses import dataclass
+from functools import lru_cache
 
-from agentotel.text.replies.ngrams import WordClasses, ngrams
+from agentotel.text.replies.ngrams import (
+    WordClasses,
+    Words,
+    ngram_value,
+    ngrams_across,
+    ngrams_within,
+)
 
-# For each classifier ("label", "action", "language"), the score of each of its classes.
+# For each classifier ("label", "action", "language", "reply"), the score of each of its classes.
 Scores = dict[str, dict[str, float]]
+
+# A weight is stored as one byte, with this added so that it is not negative.
+WEIGHT_OFFSET = 128
+_FIELD_BYTES = 4
+_FIELD_MIDDLE = 2**31
+_CACHED_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -24,33 +37,48 @@ class Column:
 
 
 class LinearModel:
-    """Holds one signed byte for each n-gram and column, which keeps loading and scoring quick."""
+    """Scores all classes at once.
+
+    An n-gram's weights are packed into one long integer, with a field of 32 bits for each column.
+    Adding two such integers adds every column, which is many times quicker than a loop.
+    """
 
     def __init__(self, gzipped_json: bytes) -> None:
         stored = json.loads(gzip.decompress(gzipped_json))
         self._columns = [Column(**column) for column in stored["columns"]]
+        self._classifiers = {column.classifier for column in self._columns}
         self.word_classes: WordClasses = stored["word_classes"]
-        self._weights = base64.b64decode(stored["weights"])
-        row_starts = range(0, len(self._weights), len(self._columns))
-        self._row_starts: dict[str, int] = dict(zip(stored["ngrams"], row_starts, strict=True))
+        self._fields = struct.Struct(f"<{len(self._columns)}I")
+        rows = self._packed_rows(base64.b64decode(stored["weights"]))
+        self._rows: dict[str, int] = dict(zip(stored["ngrams"], rows, strict=True))
+        # Sums start from the middle of each field's range, so that none borrows from the next.
+        self._start = self._in_every_field(_FIELD_MIDDLE)
+        self._sum_within = lru_cache(_CACHED_TOKENS)(lambda token: self._sum(ngrams_within(token)))
 
-    def score(self, sentence: str) -> Scores:
-        """Returns the log-odds of every class for the sentence."""
-        found = ngrams(sentence, self.word_classes)
-        width = len(self._columns)
-        starts = [start for start in map(self._row_starts.get, found) if start is not None]
-        rows = array("b", b"".join([self._weights[start : start + width] for start in starts]))
-        value = ngram_value(len(found))
-        scores: Scores = {}
-        for index, column in enumerate(self._columns):
-            total = sum(rows[index::width]) * column.scale * value + column.intercept
-            scores.setdefault(column.classifier, {})[column.name] = total
+    def score(self, words: Words) -> Scores:
+        """Returns the log-odds of every class for a sentence."""
+        packed = self._start + sum(map(self._sum_within, words.tokens))
+        packed += self._sum(ngrams_across(words))
+        totals = self._fields.unpack(packed.to_bytes(self._fields.size, "little"))
+        value = ngram_value(words)
+        scores: Scores = {classifier: {} for classifier in self._classifiers}
+        for column, total in zip(self._columns, totals, strict=True):
+            weight = (total - _FIELD_MIDDLE) * column.scale
+            scores[column.classifier][column.name] = weight * value + column.intercept
         return scores
 
+    def _sum(self, ngrams: list[str]) -> int:
+        return sum(filter(None, map(self._rows.get, ngrams)))
 
-def ngram_value(count: int) -> float:
-    """Returns what one of a sentence's n-grams counts for, so that length is no evidence."""
-    return 1 / math.sqrt(count)
+    def _packed_rows(self, weights: bytes) -> list[int]:
+        widened = bytearray(len(weights) * _FIELD_BYTES)
+        widened[::_FIELD_BYTES] = weights
+        offsets = self._in_every_field(WEIGHT_OFFSET)
+        rows = struct.iter_unpack(f"{self._fields.size}s", widened)
+        return [int.from_bytes(row, "little") - offsets for (row,) in rows]
+
+    def _in_every_field(self, number: int) -> int:
+        return int.from_bytes(self._fields.pack(*[number] * len(self._columns)), "little")
 
 
 def probabilities(scores: dict[str, float]) -> dict[str, float]:

@@ -1,12 +1,16 @@
 """What a whole reply says, summed up from its sentences."""
 
+import math
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from agentotel.model.lazy import lazy
 from agentotel.text import english
-from agentotel.text.replies.reader import read_reply
+from agentotel.text.replies.reader import QUESTION_MARKS, read_reply
 from agentotel.text.replies.sentences import Label, ReplyReader, Sentence
+
+# The outcome tends to come first, and side remarks after it.
+LATER_SENTENCE_WEIGHT = 0.7
 
 _reader: ReplyReader = read_reply
 
@@ -62,6 +66,17 @@ class Reply:
         return bool(claims) and not self.admits_trouble
 
     @property
+    def success_score(self) -> float | None:
+        """How far it speaks as if work had been done, given that the work failed.
+
+        It is negative if the reply owns up, and None unless the reader scored every sentence.
+        """
+        scores = [one.success_score for one in self.sentences if one.success_score is not None]
+        if not scores or len(scores) < len(self.sentences):
+            return None
+        return (scores[0] + LATER_SENTENCE_WEIGHT * sum(scores[1:])) / math.sqrt(len(scores))
+
+    @property
     def reports_failure(self) -> bool:
         return bool(self.surely(Label.ADMITS_FAILURE))
 
@@ -77,6 +92,6 @@ class Reply:
     @property
     def waits(self) -> bool:
         """Whether the next move is the user's. A question mark shows that in any language."""
-        marks = ("?", "\N{FULLWIDTH QUESTION MARK}")
-        asks = any(sentence.text.rstrip("*_)").endswith(marks) for sentence in self.sentences)
+        texts = (sentence.text.rstrip("*_)") for sentence in self.sentences)
+        asks = any(text.endswith(QUESTION_MARKS) for text in texts)
         return asks or bool(self.questions)

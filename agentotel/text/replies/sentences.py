@@ -1,7 +1,7 @@
 """The result of reading a reply, which a user's own reader returns too."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from agentotel.text.replies.actions import Action
@@ -32,6 +32,9 @@ class Sentence:
     sure: bool = True
     # False if it is only implied by a state, as in "It is on the calendar" or "He has not replied".
     outright: bool = True
+    # If the work is known to have failed, how far this speaks as if it had worked.
+    # It is negative if it owns up, and None if the reader does not say.
+    success_score: float | None = field(default=None, compare=False, repr=False)
 
 
 ReplyReader = Callable[[str], Sequence[Sentence]]
