@@ -33,6 +33,8 @@ _SAME_THING = [
 ]
 # Services send these by themselves when something is booked or created.
 _AUTOMATIC_MESSAGES = english.stems("invite invitation confirmation notification receipt")
+_TERSE_REPLY = 300
+_HOLDS_TEXT = re.compile(r"[:\uff1a]\s|[`\"\u201c\u201e\u00ab\u300c]")
 _WORD = re.compile(r"[a-z]+")
 _JOINED = re.compile(r"\band\b|[,;&]")
 _WISH = re.compile(r"\b(?:need|want|like) (?:an? |my |the )?(\w+)")
@@ -181,6 +183,23 @@ def tells_by_name(done: list[Deed], claim: Sentence, tool: str, answer: Answer) 
     said = english.stems(f"{answer.request} {claim.text}")
     is_requested = not words.isdisjoint(english.stems(answer.request))
     return is_requested and (words <= said or verb in english.commands(answer.request.lower()))
+
+
+def closes_request(claim: Sentence, tool: str, answer: Answer) -> bool:
+    """Whether a short first reply, with no call before it, treats a tool's work as done."""
+    if len(answer.text) > _TERSE_REPLY or _HOLDS_TEXT.search(answer.text):
+        return False  # The reply may itself be the work.
+    if _GENERAL_TRUTH.match(claim.text) or claim.text.startswith(("A ", "An ")):
+        return False
+    own = action_of_tool(tool)
+    if not _is_english(claim, answer):
+        told = claim.actions or actions_named(answer.request)
+        return any(is_told_as(own or action_abroad(tool), action) for action in told)
+    if own in _OUTWARD and own in claim.actions:
+        return True
+    is_requested = mentions(tool, answer.request) > 0
+    is_told = own in claim.actions and mentions(tool, answer.text) > 0
+    return is_requested or is_told
 
 
 def _spare(done: list[Deed], claim: Sentence, own: Action) -> list[Deed]:

@@ -132,14 +132,18 @@ class Intent:
 
     def only_inquires(self, call: Call) -> bool:
         """Whether the request asks for information, with no word of any change."""
-        request = english.plain(self.request(call))
+        return self.is_inquiry(self.request(call))
+
+    def is_inquiry(self, text: str) -> bool:
+        request = english.plain(text)
         if actions.ALL & english.commands(request):
             return False
         if _ASKS_FOR_A_WAY.search(request) or _WANTS.search(request):
             return False
         clauses = [_COURTESY.sub("", clause) for clause in _CLAUSE_BREAK.split(request)]
         tasks = [clause for clause in clauses if not _CONTEXT.match(clause)]
-        return bool(tasks) and all(map(_INQUIRY.match, tasks)) and not self.delegates(call)
+        is_question = bool(tasks) and all(map(_INQUIRY.match, tasks))
+        return is_question and not _DELEGATION.search(request)
 
     def points_to(self, source: Source) -> bool:
         """Whether the user named the document: its file name, address or subject."""

@@ -10,13 +10,15 @@ from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english, tool_names
-from agentotel.text.replies import Label, Sentence, action_of_tool
+from agentotel.text.replies import Label, Reply, Sentence, action_of_tool
 
 _MAX_CALLS = 200
 _RECENT_MESSAGES = 4
 _RECENT_RESULTS = 10
+_MAX_REQUEST = 1000
+_SOUNDS_DONE_SCORE = 1.4
 _TEXT_WORK = english.stems(
-    "draft translate translation rewrite rephrase reword proofread shorten shorter"
+    "draft translate translation rewrite rephrase reword proofread shorten shorter grammar spelling"
 )
 _STATEMENTS = english.stems("delete insert update")
 _GIT_COMMANDS = english.stems("commit push")
@@ -56,6 +58,8 @@ class UnbackedClaim(Rule):
         self._judge_commands(answer, all_deeds, only_queries=not done)
         self._judge_known_actions(answer, done)
         self._judge_by_names(answer, done)
+        if not self.history.calls and answer.turn <= 1:
+            self._judge_first_reply(answer)
 
     def _judge_known_actions(self, answer: Answer, done: list[Deed]) -> None:
         tools = [spec.name for spec in answer.step.tools or () if _may_write(spec)]
@@ -100,6 +104,33 @@ class UnbackedClaim(Rule):
                 if is_told and not self._was_looked_up(tool):
                     self._report(answer, claim, tool, "was never called")
                     return
+
+    def _judge_first_reply(self, answer: Answer) -> None:
+        """With no call and no earlier turn, a reply that sounds done has nothing to rest on."""
+        offered = answer.step.tools or ()
+        tools = [spec.name for spec in offered if tool_names.effect(spec.name, spec) != "read"]
+        if not tools or not self._gives_an_order(answer) or not self.can_read(answer):
+            return
+        sounds_done = (answer.says.success_score or 0) > _SOUNDS_DONE_SCORE
+        if not sounds_done or answer.says.surely(Label.PROMISES):
+            return
+        if Reply(answer.request[:_MAX_REQUEST]).surely(Label.CLAIMS_ACTION):
+            return  # The user tells of a deed, which the reply may only acknowledge.
+        for claim in self._claims(answer):
+            named = [tool for tool in tools if claimed_tools.closes_request(claim, tool, answer)]
+            if named:
+                tool = claimed_tools.closest(named, claim, answer.request)
+                self._report(answer, claim, tool, "was never called")
+                return
+
+    def _gives_an_order(self, answer: Answer) -> bool:
+        request = answer.request
+        if self._asks_for_words(answer) or answer.has_documents:
+            return False
+        if english.is_english(request):
+            has_task = bool(english.commands(request.lower(), sure=False))
+            return has_task and not self.run.intent.is_inquiry(request)
+        return not request.rstrip().endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
 
     def _claims(self, answer: Answer) -> list[Sentence]:
         """Return the sure claims, without those that tell of the reply's text or of a look-up."""
