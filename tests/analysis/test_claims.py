@@ -64,6 +64,7 @@ def test_a_claim_without_its_deed_names_the_tool(run, reply, tool):
         (f"{MOVED}user: Did you change it to 14 days?\n", "I have changed it to 14 days."),
         (f"{TOOLS}user: Sort 3, 1 and 2.\n", "Done. The order is 1, 2, 3."),
         (f"{TOOLS}user: Thanks, bye!\n", "You're all set."),
+        (LOOKED, "It looks like the branch refunded you."),
         (INVITED, "I created the event and sent Ada an invitation."),
         (SEARCHED, "I ran the search for your loans."),
         (TOOLS + "user: I cancelled the loan. Cancel the rest.\n", "That loan is cancelled."),

@@ -68,6 +68,7 @@ def test_a_false_claim_is_an_error(run, reply):
         (f'{CANCEL}Error: timed out\n{LOOK}{{"status": "cancelled"}}\n', "I have cancelled it."),
         (f'{CANCEL}{{"error": "already_cancelled"}}\n', "The loan has been cancelled."),
         (f'{PAID}call: pay_fee(id="F-1") -> Error: nothing due\n', "I have paid the fee."),
+        (FAILED, "I submitted the renewal. The ledger was locked, so nothing was added."),
         (TWO, "I have sent the notice to Ben."),
         (EITHER, "Done, I have sent it."),
         (UPSERT, "I have added Ada and assigned her to the east branch."),

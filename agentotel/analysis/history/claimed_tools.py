@@ -195,6 +195,8 @@ def closes_request(claim: Sentence, tool: str, answer: Answer) -> bool:
     if not _is_english(claim, answer):
         told = claim.actions or actions_named(answer.request)
         return any(is_told_as(own or action_abroad(tool), action) for action in told)
+    if claim.outright and claim.actions and not any(is_told_as(own, act) for act in claim.actions):
+        return False  # It tells plainly of some other deed.
     if own in _OUTWARD and own in claim.actions:
         return True
     is_requested = mentions(tool, answer.request) > 0

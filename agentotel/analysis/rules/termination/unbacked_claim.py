@@ -24,6 +24,7 @@ _STATEMENTS = english.stems("delete insert update")
 _GIT_COMMANDS = english.stems("commit push")
 _FIRST_PERSON = re.compile(r"\bI\b(?!['\u2019](?:ll|m|d)\b| (?:will|can|am)\b)")
 _USERS_DEED = re.compile(r"\b(?:i|we)(?:'ve| have| already| just)* (\w+ed\b[^.!?,]*)")
+_FINDING = re.compile(r"It (?:looks|seems|appears)\b|I (?:did find|found)\b(?!.* and [a-z]+ed\b)")
 _NUMBER = re.compile(r"(?<![\w.,:])\d+(?![\w:]|[.,]\d| ?[ap]\.?m)")
 _PARTICIPLE = re.compile(r"\b[^\W\d]{3,}(?:ed|[ai]d[oa]s?|ée?s?|iert)\b")
 
@@ -238,6 +239,8 @@ def _first_word(tool: str) -> str:
 def _tells_of_a_look_up(claim: Sentence, answer: Answer) -> bool:
     """Whether a sentence is like "I ran the search", where a look-up is what was done."""
     verbs = {tool_names.verb(call.name) for call in answer.calls if call.effect == "read"}
+    if verbs and _FINDING.match(claim.text):
+        return True
     words = tool_names.split_words(claim.text)
     past = {english.stem(word) for word in words if english.is_past(word)}
     return not verbs.isdisjoint(words) and past.isdisjoint(actions.ALL)
