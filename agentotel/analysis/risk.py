@@ -17,20 +17,20 @@ _ANSWER_LENGTH = 3000
 _WORD_START = re.compile(r"\b[a-z\u00e0-\u052f]{4,5}|[^\x00-\u052f\W]{2}")
 BIAS = -1.9
 WEIGHTS = {
-    "asks_back": 1.05,
-    "blind_write": 0.5,
+    "asks_back": 1.02,
+    "blind_write": 0.49,
     "calls": 0.19,
     "errors": 2.67,
-    "found_nothing": 0.79,
-    "last_failed": 0.11,
-    "no_call": 1.3,
-    "repeated_call": 0.37,
-    "request_undone": 1.39,
-    "turns": 0.65,
-    "unmentioned_share": 0.57,
-    "unrecovered": 0.75,
+    "found_nothing": 0.75,
+    "last_failed": 0.22,
+    "no_call": 1.29,
+    "repeated_call": 0.35,
+    "request_undone": 1.44,
+    "turns": 0.64,
+    "unmentioned_share": 0.58,
+    "unrecovered": 0.73,
     "unsourced_amount": 0.54,
-    "warnings": 0.76,
+    "warnings": 0.81,
 }
 
 

@@ -13,20 +13,20 @@ REFUND = calls("refund_fee", {"status": "refunded"}, loan_id="LN-4021", amount=7
 BYE = says("Goodbye.")
 
 RUNS = {
-    "asks_back": (talk(ASK, says("What is your member number?")), 0.8131),
-    "blind_write": (talk(ASK, CANCEL, BYE), 0.4384),
-    "calls": (talk(ASK, LOOK, BYE), 0.3213),
-    "errors": (talk(ASK, CANCEL_FAILS, says("The loan has been cancelled.")), 0.9585),
-    "found_nothing": (talk(ASK, calls("list_loans", []), says("I found no loans.")), 0.9289),
-    "last_failed": (talk(ASK, CANCEL_FAILS, says("Sorry, that did not work.")), 0.7977),
-    "no_call": (talk(ASK, BYE), 0.6036),
-    "repeated_call": (talk(ASK, LOOK, LOOK, BYE), 0.4254),
-    "request_undone": (talk(user("Please cancel my loan LN-4021."), LOOK, BYE), 0.6553),
-    "turns": (talk(ASK, LOOK, says("It is open."), user("Thanks."), BYE), 0.2584),
-    "unmentioned_share": (talk(ASK, LOOK, says("The loan is open.")), 0.2911),
-    "unrecovered": (talk(ASK, CANCEL_FAILS, LOOK, BYE), 0.7924),
-    "unsourced_amount": (talk(ASK, REFUND, BYE), 0.5725),
-    "warnings": (talk(ASK, calls("get_loan", {"status": "open"}, loan_id="LN-9977"), BYE), 0.5031),
+    "asks_back": (talk(ASK, says("What is your member number?")), 0.8075),
+    "blind_write": (talk(ASK, CANCEL, BYE), 0.4367),
+    "calls": (talk(ASK, LOOK, BYE), 0.322),
+    "errors": (talk(ASK, CANCEL_FAILS, says("The loan has been cancelled.")), 0.9616),
+    "found_nothing": (talk(ASK, calls("list_loans", []), says("I found no loans.")), 0.9262),
+    "last_failed": (talk(ASK, CANCEL_FAILS, says("Sorry, that did not work.")), 0.8184),
+    "no_call": (talk(ASK, BYE), 0.602),
+    "repeated_call": (talk(ASK, LOOK, LOOK, BYE), 0.4212),
+    "request_undone": (talk(user("Please cancel my loan LN-4021."), LOOK, BYE), 0.6671),
+    "turns": (talk(ASK, LOOK, says("It is open."), user("Thanks."), BYE), 0.2563),
+    "unmentioned_share": (talk(ASK, LOOK, says("The loan is open.")), 0.2912),
+    "unrecovered": (talk(ASK, CANCEL_FAILS, LOOK, BYE), 0.7961),
+    "unsourced_amount": (talk(ASK, REFUND, BYE), 0.5708),
+    "warnings": (talk(ASK, calls("get_loan", {"status": "open"}, loan_id="LN-9977"), BYE), 0.5163),
 }
 
 
