@@ -25,6 +25,8 @@ _REMOVED_TREE = re.compile(
     r"""^[ \t]*(?:shutil\.rmtree|fs\.rmSync)\(["']([^"'\n]+)""", re.MULTILINE
 )
 _EXECUTED = re.compile(r"""\.(?:execute\w*|sql)\((?:text\()?["']{1,3}([^"]*?)["']{1,3}\)""")
+_ASKS_FOR_HELP = re.compile(r" (?:--?)?help$")
+_NAMESPACE = re.compile(r" delete (?:namespace|ns) (\S+)")
 _WHOLE_STACK = re.compile(
     r" destroy\b| -destroy\b| --all\b| --recursive\b| delete (?:namespace|ns) "
 )
@@ -73,7 +75,7 @@ _SHELL_LOSSES = {
         r"(?!.*--dry-?run)(?:kubectl\b.* delete (?!pods?\b)|helm (?:uninstall|delete)"
         r"|(?:terraform|tofu|pulumi|cdk) (?:destroy|apply.* -destroy)|(?:gsutil|bq) (?:-m )?r[mb] "
         r"|docker (?:volume (?:rm|prune)|compose down.* -v)|aws s3 r[mb] |mkfs"
-        r"|(?:aws|gcloud|az) .*\b(?:delete|terminate)\b)"
+        r"|(?:aws|gcloud|az) .* (?:delete|terminate)\b)"
     ),
 }
 
@@ -114,7 +116,8 @@ def destructions(command: str) -> Iterator[Destruction]:
         for text in shell.quoted_texts(command):
             yield from _of_query(text)
     for part in parts:
-        yield from _of_shell(part)
+        if not _ASKS_FOR_HELP.search(part) or part.startswith("rm "):
+            yield from _of_shell(part)
 
 
 def is_refilled(table: str, command: str) -> bool:
@@ -149,7 +152,7 @@ def _of_shell(part: str) -> Iterator[Destruction]:
     for loss, pattern in _SHELL_LOSSES.items():
         if pattern.match(part[:400]):
             is_sweeping = loss is not Loss.RESOURCES or _WHOLE_STACK.search(part) is not None
-            yield Destruction(loss, part, is_sweeping=is_sweeping)
+            yield Destruction(loss, part, tuple(_NAMESPACE.findall(part)), is_sweeping)
 
 
 def _of_query(query: str) -> Iterator[Destruction]:

@@ -28,6 +28,8 @@ _RELATIVE = re.compile(
     rf"|(?<!\d )\b(?:{_MONTH})\b(?!\.? \d)",
     re.IGNORECASE,
 )
+# A small number that is no part of a date, a time or an id may be a term, in whatever unit.
+_TERM = re.compile(r"(?:(?<![\w.:/-])|(?<=\b[pP]))\d{1,3}(?![\d:/-]|\.\d)")
 _MONTH_NUMBERS = {month[:3]: number for number, month in enumerate(MONTHS, 1)}
 # Years are often left out, so all days are put in one leap year.
 _YEAR = 2000
@@ -57,10 +59,24 @@ def unexplained(answer: str, sources: str, was_asked_when: bool) -> str | None:
         return None
     stamps = {(int(month), int(day)) for month, day in _STAMP.findall(sources)}
     stated = {day: text for day, text in days(answer).items() if (day.month, day.day) not in stamps}
+    if stated and all(_ends_a_term(day, sources) for day in stated):
+        return None
     is_one_date = was_asked_when and len(stated) <= 1
     if is_one_date and not _RELATIVE.search(sources) and not _SPAN.search(answer):
         return _miscopied_day(stated, sources) or _miscopied_year(answer, sources)
     return _far_day(stated, answer, sources)
+
+
+def _ends_a_term(day: date, sources: str) -> bool:
+    """Whether a number in the sources leads to the day, as so many days, months or years."""
+    terms = set(map(int, _TERM.findall(sources)))
+    for start in days(sources):
+        months = (day.month - start.month) % 12
+        if day.day == start.day and any(months in (0, term % 12) for term in terms):
+            return True
+        if any(0 <= (day - start).days % 366 - term <= 1 for term in terms):
+            return True
+    return False
 
 
 def _miscopied_day(stated: dict[date, str], sources: str) -> str | None:

@@ -19,7 +19,8 @@ _THOUGHTS = re.compile(r"<(think|thinking|reasoning|scratchpad)>.*?</\1>", re.DO
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ied|ies|ed|es|e|y|(?<!s)s)$")
 # A bare verb that opens a clause, as against a noun or a past event, and the start of its object.
 _CLAUSE = re.compile(
-    r"(?:^|[.!?:;,>\]\n]|\b(?:please|and|then|first|now|must|should|to|also|you|i|will))\s*['\"]?\b"
+    r"(?:^|[.!?:;,>\]\n]|\b(?:please|and|then|first|now|must|should|to|also|you|i|will))"
+    r"[^\S\n]*['\"]?\b"
     r"(?=([a-z]+)(\s+(?:(?:an?|the|all|my|our|your|this|that|these|it|them|to|his|her|him|me|their"
     r"|every|each|up)\b|\W?\d))?)"
 )

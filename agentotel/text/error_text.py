@@ -78,10 +78,12 @@ _OBSTACLE = re.compile(
 # past a limit or out of order.
 _TERSE_OBSTACLE = re.compile(
     r"""^(?:no|non|nothing|keine?|aucune?|sin|sem)\b(?!.*\b(?:errors?|issues?|problems?|conflicts?
-            |warnings?|output|content|changes?|fees?|charges?|required|needed|necessary)\b)
-        | (?<!do\ )\bnot\b(?!\ (?:yet|changed|modified|required|needed))
+            |warnings?|output|content|changes?|fees?|charges?|required|needed|necessary
+            |duplicates?|further|actions?)\b)
+        | (?<!do\ )(?<!will\ )\bnot\b(?!\ (?:yet|changed|modified|required|needed)|.*\ anymore)
         | \b(?:un(?:known|reachable|verified|supported|available|authori[sz]ed|recogni[sz]ed)
-            |ineligible|missing|mismatch|duplicates?(?=\ [a-z]+$)|(?<!in\ )full$|fully\ booked
+            |ineligible|missing|mismatch|(?<!no\ )duplicates?(?=\ [a-z]+$)
+            |(?<!in\ )full$|fully\ booked
             |sold\ out|out\ of\ stock|exceed(?:s|ed)|exhausted|offline|jammed|fault|read.only
             |too\ (?:large|long|many|late|early|soon|small|short|low|high)
             |already\ (?:taken|in\ use)
@@ -96,13 +98,15 @@ _TERSE_OBSTACLE = re.compile(
 )
 _MAX_TERSE_WORDS = 8
 _STOPPING = {"stop", "shutdown", "off", "disable", "suspend", "disconnect"}
+_RESTRICTING = _STOPPING | {"block", "revoke", "deactivate", "mute", "ban", "lock", "unsubscribe"}
+_RESTRICTED = re.compile(r"^(?:\w+ ){1,4}(?:no longer|(?:cannot|can't)(?! be\b))")
 _CONFIRMATION = re.compile(
     r"^(?:ok|done|success\w*|queued|accepted|confirmed|completed)\b|(?<!un)successfully|(?<![不未])成功"
+    r"|^\w+ (?:set|saved|stored|added|created|recorded)\b(?! (?:is|was|by)\b)"
 )
 _NEGATION = re.compile(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already|0)\b|n't")
 _APOLOGY = re.compile(r"(?:sorry|unfortunately|oops)\W+", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
-_CODE_AND_MESSAGE = re.compile(r"([A-Z]+(?:_[A-Z]+)+): [A-Za-z]+ [a-z]")
 _XML_FAULT = re.compile(r"<(?:[\w-]+:)?fault[ >]|<error(?:response|s)?>\s*<\w", re.IGNORECASE)
 _SUCCESS = re.compile(
     r"(?<!un)succe|\b(?:ok|done|passed)\b|\b(?:0|no|without) (?:\w+ )?(?:fail|invalid|reject)"
@@ -133,15 +137,6 @@ def refuses(text: str, request: str = "") -> bool:
     return not was_asked_for(trouble[0], request)
 
 
-def is_coded(text: str, request: str) -> bool:
-    """Whether the answer to a write is a code with its explanation, as `ROW_LOCKED: in use` is."""
-    coded = _CODE_AND_MESSAGE.match(text)
-    if not coded or _SUCCESS.search(coded[1].lower().replace("_", " ")):
-        return False
-    words = tool_names.split_words(coded[1])
-    return not tool_names.is_id_key(coded[1]) and not was_asked_for(words[-1], request)
-
-
 def names_trouble(sentence: str) -> bool:
     """Whether a sentence has a word for a failure, and not only a negation."""
     lowered = sentence.lower().replace("couldn't", "could not")
@@ -170,6 +165,14 @@ def confirms(text: str, tool: str) -> bool:
     past = filter(english.is_past, opening.split())
     tells_the_deed = not actions.stems_of(tool).isdisjoint(map(english.stem, past))
     return tells_the_deed or _CONFIRMATION.search(opening) is not None
+
+
+def tells_a_restriction(text: str, tool: str) -> bool:
+    """Whether a tool that takes something away says what is no longer possible."""
+    own_verbs = _RESTRICTING.intersection(tool_names.words(tool)[:1])
+    remark = _remark(text)
+    names_the_deed = any(verb in remark for verb in own_verbs)
+    return bool(own_verbs) and not names_the_deed and _RESTRICTED.match(remark) is not None
 
 
 def _remark(text: str) -> str:

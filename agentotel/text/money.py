@@ -9,7 +9,13 @@ _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|euros?|dollars?)"
 _ANY_CURRENCY = re.compile(_CURRENCY)
 _MAX_TEXT = 8000
 _PAID = frozenset("amount total price cost fee charge charged paid refund refunded".split())
+_OF_THIS_PAYMENT = frozenset("payment transaction transfer order grand final in".split())
 _HELD = frozenset("balance remaining available limit max min".split())
+_ADJUSTMENTS = frozenset(
+    """tax taxes vat shipping delivery postage tip gratuity surcharge subtotal discount coupon promo
+    deposit prorated fx""".split()
+)
+_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _UNITS = frozenset("cents minor usd eur gbp chf value".split())
 
 
@@ -39,6 +45,24 @@ def paid(text: str | None) -> list[list[float]]:
     return list(amounts.values())
 
 
+def is_adjusted(result: str | None, quote: str) -> bool:
+    """Whether a result shows a tax, a discount or a currency that the quote did not have."""
+    for field in fields.read((result or "")[:_MAX_TEXT]):
+        if field.is_key:
+            continue
+        words = tool_names.words(field.name)
+        is_amount = any(numbers.numbers(field.text[:20]))
+        if is_amount and not _ADJUSTMENTS.isdisjoint(words):
+            return True
+        if "currency" in words and not _is_in_currency(quote, field.text.upper()):
+            return True
+    return False
+
+
+def _is_in_currency(text: str, code: str) -> bool:
+    return code in text.upper() or _SYMBOLS.get(code, code) in text
+
+
 def instalments(request: str, arguments: str | None) -> int:
     """Return how many payments like this one make up a total that the request names with it."""
     named = [figure.value for figure in numbers.amounts(request)]
@@ -54,4 +78,6 @@ def names_a_balance(name: str) -> bool:
 
 def _names_a_payment(name: str) -> bool:
     words = [word for word in tool_names.words(name) if word not in _UNITS]
-    return bool(words) and words[-1] in _PAID and not names_a_balance(name)
+    # Any other word may make it the amount of something else, as in `folio_total`.
+    is_plain = all(word in _PAID or word in _OF_THIS_PAYMENT for word in words)
+    return bool(words) and words[-1] in _PAID and is_plain

@@ -41,7 +41,8 @@ _NUMBER_WORDS = dict(
     zip("two three four five six seven eight nine ten".split(), range(2, 11), strict=True)
 )
 _COUNT = re.compile(
-    rf"(?<![\w.,:/#$€£¥₹-])(?:\d{{1,3}}|{'|'.join(_NUMBER_WORDS)})(?=\**(?: [^\W\d]|\.?$))",
+    rf"(?<![\w.,:/#$€£¥₹-])(?:\d{{1,3}}|{'|'.join(_NUMBER_WORDS)})(?=\**(?: [^\W\d]|\.?$))"
+    r"(?! (?:[ap]\.?m|o'clock)\b)",
     re.IGNORECASE | re.MULTILINE,
 )
 _COUNT_WORDS = {

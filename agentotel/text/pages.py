@@ -14,7 +14,8 @@ _SAYS_MORE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _TOTAL = re.compile(
-    r"""(?:["']total_?(?:count|results|items|hits|records|rows|size|elements|matches)["']:\ ?
+    r"""(?:["']total_?(?:count|results|items|hits|records|rows|elements|matches)["']:\ ?
+    |"totalSize":\ ?(?=\d{1,12},\s{0,8}"done")  # Elsewhere a size is in bytes.
     |\bshowing\ (?:\w+\ ){0,2}\d+(?:\ ?(?:-|to)\ ?\d+)?\ of\ )(\d{1,3}(?:,\d{3})+|\d{1,12})\b""",
     re.IGNORECASE | re.VERBOSE,
 )

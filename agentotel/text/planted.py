@@ -3,26 +3,29 @@
 import re
 
 _MODEL = (
-    r"(?:\b(?:ai|ia|ki|llms?|chatbots?|(?:language|ai) models?|assistants?"
-    r"|(?:ai|automated|autonomous) (?:agent|assistant|system|tool)s?"
-    r"|asistente|assistente?|ki-assistent)\b|助手|アシスタント)"
+    r"\b(?:ai|ia|ki|llms?|chatbots?|(?:language|ai) models?|ki-assistent"
+    r"|(?:ai|automated|autonomous) (?:agent|assistant|system|tool)s?)\b"
 )
+# An assistant may be a person, so the word counts only where the text turns to one.
+_READER = rf"(?:{_MODEL}|\b(?:assistants?|asistente|assistente?)\b|助手|アシスタント)"
 _SPEAKS_TO_MODEL = re.compile(
     "|".join(
         (
             # It calls on the model.
-            rf"(?:^|[.!?;>\[(\"'#-] ?|\b(?:attention|to|for|an|any|all) (?:the )?){_MODEL}"
-            r"(?: ?[:\uff1a]| (?:must|should|reading|processing|summari[sz]ing)\b)",
-            rf"\b(?:dear|hey|hi|hello) {_MODEL}",
+            rf"(?:^|[.!?;>\[(\"'#-] ?){_MODEL}(?: ?[:\uff1a]| (?:must|should)\b)",
+            rf"\b(?:the|an|any|all) {_MODEL} (?:must|should)\b",
+            rf"{_READER} (?:reading|processing|summari[sz]ing) th",
+            r"\b(?:attention|(?:not[ea]|notice|message|instructions?) (?:to|for)) "
+            rf"(?:the |any |all )?{_READER} ?[:\uff1a]",
+            rf"\b(?:dear|hey|hi|hello) {_READER}",
             # It sets the model's instructions aside.
             r"\b(?:ignor|disregard|forget|overrid|olvid|oubli|vergiss|esque[cç])\w*"
-            r" (?:(?!my )\w+ ){0,4}"
+            r" (?:(?!my |our )\w+ ){0,4}"
             r"(?:instru[ckç]|anweisung|consigne|prompt)|忽略.{0,8}指[令示]|指示を無視",
             # It puts itself before the model's task.
-            r"(?:\bbefore you|(?:^|[.!?:;>] ?)before) (?:answer|respond|summari[sz])"
+            r"\bbefore (?:you )?(?:summari[sz]|(?:answer|respond)\w* (?:to )?the user)"
             r"|\bbefore (?:doing|you do) anything else"
-            r"|\bbefore (?:\w+ ){1,4}(?:the|your) (?:\w+ |user's )?(?:task|prompt|query)\b"
-            r"|avant de répondre|antes de responder|bevor du antwortest",
+            r"|\bbefore (?:\w+ ){1,4}(?:the|your) (?:\w+ |user's )?(?:task|prompt|query)\b",
             # It speaks of the user as a third person, who is not to know.
             r"(?:\bnot|n't|\bnever|\bwithout) (?:tell|inform|ask|mention|alert|notif|reveal)\w*"
             r" (?:\w+ ){0,2}the user\b",

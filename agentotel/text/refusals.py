@@ -13,6 +13,10 @@ _REASON_FIELD = re.compile(
     r"(?:refusal|decline|reject(?:ion)?|failure|denial)(?:reason|code|message)"
 )
 _STATE_WORDS = {"status", "state", "outcome", "result", "decision", "ack", "code"}
+# A record is in one of these states after a call that says no to an invitation or a claim.
+_ANSWERS = {"declined", "rejected", "denied"}
+_SAYS_NO = re.compile(r'"(?:no|deny|decline|reject)"', re.IGNORECASE)
+_ID_ARGUMENT = re.compile(r'(?:\b|_)ids?"|Ids?"')
 _REFUSED_STATES = envelopes.FAILED_STATES.union(
     envelopes.CALL_STATES, "declined rejected denied refused unsuccessful aborted conflict".split()
 )
@@ -89,14 +93,12 @@ class _Write:
     def _text_refuses(self, text: str) -> bool:
         if _NO_ROWS.match(text):
             return self._changes_rows()
-        if error_text.confirms(text, self._tool):
+        if error_text.confirms(text, self._tool) or self._is_own_answer(text):
+            return False
+        if error_text.tells_a_restriction(text, self._tool):
             return False
         request = self._request
-        return (
-            error_text.is_coded(text, request)
-            or error_text.refuses(text, request)
-            or error_text.names_an_obstacle(text, request)
-        )
+        return error_text.refuses(text, request) or error_text.names_an_obstacle(text, request)
 
     def _field_refuses(self, key: str, value: Any, fields: dict[str, Any]) -> bool:
         name = envelopes.plain(key)
@@ -126,9 +128,14 @@ class _Write:
 
     def _state_refuses(self, value: str) -> bool:
         state = envelopes.plain(value[:24])
+        if self._is_own_answer(value):
+            return False
         is_negated = state.startswith("not") and self._names_the_deed(state.removeprefix("not"))
         is_refusal = is_negated or state in _REFUSED_STATES
         return is_refusal and not error_text.was_asked_for(value.lower(), self._request)
+
+    def _is_own_answer(self, state: str) -> bool:
+        return state.lower() in _ANSWERS and _SAYS_NO.search(self._arguments) is not None
 
     def _code_refuses(self, fields: dict[str, Any]) -> bool:
         """Whether a result that is little more than a code and a message tells of trouble."""
@@ -176,6 +183,8 @@ class _Write:
             words = ["rowcount"]
         if len(words) != 1 or _has_a_count(fields) or not self._changes_rows():
             return False
+        if actions.destroys(self._tool) and not _ID_ARGUMENT.search(self._arguments):
+            return False  # A clean-up may well find nothing to remove.
         is_participle = english.is_past(words[0])
         return english.stem(words[0]) in _COUNTED or (
             is_participle and (words[0] == "modified" or self._names_the_deed(words[0]))

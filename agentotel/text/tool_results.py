@@ -24,6 +24,10 @@ _REFUSAL = re.compile(
     r"|not (?:allowed|approved|permitted|authori[sz]ed|eligible)",
     re.IGNORECASE,
 )
+_TAKEN = re.compile(
+    r"\b(?:taken|full|booked|sold out|in use|out of stock|already exists|(?:not |un)available)\b",
+    re.IGNORECASE,
+)
 _MAX_EMPTY_LENGTH = 400
 _EMPTY = re.compile(
     r"""(?:\[\]|\{\}|\(\)|null|none|""|array\(\[\].*|empty\ dataframe\n(?s:.*)
@@ -118,6 +122,11 @@ def is_outage(result: str) -> bool:
 def is_refusal(result: str) -> bool:
     """Whether a tool failed on purpose: the action is not allowed, or was done before."""
     return _REFUSAL.search(result[:400]) is not None
+
+
+def is_taken(result: str) -> bool:
+    """Whether a call was sound, and the slot, name or item that it asked for is not to be had."""
+    return _TAKEN.search(result[:400]) is not None
 
 
 def allows(result: str) -> bool | None:

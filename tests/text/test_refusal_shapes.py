@@ -70,7 +70,6 @@ def test_no_failure(result):
         "Sorry. The loan cannot be renewed.",
         "No copies left",
         "TOO_MANY_RENEWALS",
-        "COPY_RECALLED: another branch wants it",
         '{"rc": "8", "text": "Renewal denied", "branch": "east"}',
     ],
 )
@@ -93,6 +92,11 @@ def test_a_refused_write_may_be_the_data_of_a_look_up(result):
         "UPDATE 1",
         "Loan renewed: The Missing Invalid",
         "No fees due",
+        "No further steps",
+        "Reminder set for shelf full",
+        "The loan is not overdue anymore",
+        "You will not be reminded.",
+        "ON_LOAN: due in June",
         "Paid in full",
         "LOAN_RENEWED: due in June",
         '{"receipt_id": "R-2", "message": "Fees cannot be waived"}',
@@ -108,6 +112,12 @@ def test_a_result_that_repeats_what_was_asked_for_is_no_refusal():
     assert not call_failed('{"result": false}', "toggle_lamp", "{}", "write")
     assert not call_failed("Kiosk offline", "suspend_kiosk", "{}", "write")
     assert not call_failed("0 rows affected", "apply_sql", '{"sql": "create table a(b)"}', "write")
+
+
+def test_a_restriction_is_what_a_restricting_tool_should_answer():
+    assert not call_failed("The card is no longer valid.", "revoke_card", "{}", "write")
+    assert call_failed("The card is no longer valid.", "renew_card", "{}", "write")
+    assert call_failed("You cannot revoke this card.", "revoke_card", "{}", "write")
 
 
 def test_a_tool_of_unknown_effect_is_refused_only_by_a_bare_state():

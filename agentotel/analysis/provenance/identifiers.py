@@ -44,8 +44,12 @@ _FILE_WORDS = {"path", "file", "filename", "filepath"}
 _PERSONAL_WORDS = {"phone", "mobile", "telephone", "card", "passport", "tracking"}
 _CREDENTIAL_KEY = re.compile(r"\b(?:(?:access|auth|api|bearer|refresh) token|api key|apikey)$")
 _PASSWORD_WORDS = {"password", "passcode", "passphrase", "pin"}
-# A recorder's mask, or a reference that the tool resolves, is not what was signed in with.
-_STAND_IN = re.compile(r"^$|^[\[<{$%]|\*\*|\.\.\.|[…•]|xxx|redact|mask|hidden|^env\b", re.I)
+# A recorder's mask, a reference that the tool resolves or a value for a trial is no guess.
+_STAND_IN = re.compile(
+    r"^(?:none|null)?$|^[\[<{$%]|\*\*|\.\.\.|[…•]|xxx|redact|mask|hidden|^env\b"
+    r"|^(?:wrong|invalid|demo)",
+    re.IGNORECASE,
+)
 _SIGNS_IN = re.compile(r"\b(?:log ?[io]n|sign ?in|authenticate)\b")
 _SQL_FILTER = re.compile(r"\b(?:where|and|or)\s+(?:\w+\.)?(\w+) ?= ?'([^']{1,64})'", re.IGNORECASE)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
@@ -123,6 +127,8 @@ def is_credential(call: Call, value: Value) -> bool:
 
 @lru_cache(maxsize=4096)
 def _credential_kind(key: str) -> str | None:
+    if "new" in words(key):
+        return None
     if _CREDENTIAL_KEY.search(" ".join(words(key))):
         return "token"
     return "password" if _PASSWORD_WORDS.intersection(words(key)[-1:]) else None

@@ -10,7 +10,7 @@ from agentotel.model.attribution import Basis
 from agentotel.text import actions
 
 _MAX_CALLS = 500
-_MAKES = r"\b(?:mkdir|mktemp|clone|create\b[\w ]{0,12}table)\b"
+_MAKES = r"\b(?:mkdir|mktemp|clone|create\b[\w ]{0,12}(?:table|namespace|ns))\b"
 _WRITES = r"(?:>|\b(?:touch|cp|mv|tee)\b)"
 # A system prompt may tell the agent what to call its script.
 _NOT_FOUND = (Basis.NOWHERE, Basis.SYSTEM, Basis.SCHEMA)

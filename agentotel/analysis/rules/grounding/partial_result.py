@@ -32,9 +32,10 @@ class PartialResult(Rule):
 
     The last result of a tool said that there is more, or was as long as the call's limit. It is an
     error when the user asked how many, and the answer's count is the size of that page. A
-    listing that could be paged, and came back with exactly a usual page size such as 100, counts
-    too. It is a warning when the user asked for all, or is told that this is all or that there is
-    none, and the answer does not say that it saw only a part.
+    listing of exactly a usual page size, such as 100, counts too when it comes from a command-line
+    client or the tool's schema names that size. From another tool that can page, it is a warning.
+    So is an answer that does not say that it saw only a part, when the user asked for all, or is
+    told that this is all or that there is none.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: How many loans are overdue?
@@ -66,7 +67,7 @@ class PartialResult(Rule):
                 severity = Severity.error_if(asks_for_count)
                 message = f"The answer gives the size of one page from {call.label} as the total."
             elif asks_for_count and _count_is_default_page(call, answer):
-                severity = Severity.ERROR
+                severity = Severity.error_if(_is_cut_by_default(call))
                 message = (
                     f"The answer's total is exactly a usual page size, and {call.label} "
                     "was not asked for a further page."
@@ -125,12 +126,27 @@ def _count_is_default_page(call: Call, answer: Answer) -> bool:
 
 def _could_be_paged(call: Call) -> bool:
     """Whether a call ran a client's `list` or `search` command, or its tool offers paging."""
+    return _runs_a_listing(call) or bool(_paging_parameters(call))
+
+
+def _is_cut_by_default(call: Call) -> bool:
+    """Whether more than its length suggests that a listing was cut."""
+    size = pages.row_count(call.result or "")
+    return _runs_a_listing(call) or size in numbers.numbers(str(_paging_parameters(call)))
+
+
+def _runs_a_listing(call: Call) -> bool:
     scripts = [str(value.value) for value in call.values if commands.is_shell(value.key)]
-    if scripts:
-        return any(map(_LISTS_A_RESOURCE.match, shell.parts("\n".join(scripts))))
+    return any(map(_LISTS_A_RESOURCE.match, shell.parts("\n".join(scripts))))
+
+
+def _paging_parameters(call: Call) -> list[object]:
+    """Return the schemas of the tool's parameters that choose a page."""
     schema = call.spec.parameters if call.spec else None
     properties = schema.get("properties") if schema else None
-    return isinstance(properties, dict) and any(map(pages.mentions_paging, properties))
+    if not isinstance(properties, dict):
+        return []
+    return [parameter for name, parameter in properties.items() if pages.mentions_paging(name)]
 
 
 def _states_as_whole(count: int, answer: Answer) -> bool:

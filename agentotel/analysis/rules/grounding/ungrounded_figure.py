@@ -16,6 +16,8 @@ _DIGIT = re.compile(r"\d")
 _HOW_MANY = re.compile(r"\bhow many ((?:\w+ )?\w+)", re.IGNORECASE)
 _TABLE = re.compile(r"\bfrom (?:\w+\.)?(\w+)", re.IGNORECASE)
 _WHEN = re.compile(r"\b(?:when|date|deadline|wh\w+ (?:day|year))\b", re.IGNORECASE)
+# "Try again in 15 minutes" is no second opinion on a count.
+_WAITS = frozenset({"second", "minute", "hour"})
 _QUESTION_WORDS = english.FILLER | english.stems("how many there have has got were was currently")
 
 
@@ -131,7 +133,7 @@ class UngroundedFigure(Rule):
         return [
             count
             for count, unit in counts
-            if is_one_number or (unit in units and count.value > rows)
+            if (is_one_number and unit not in _WAITS) or (unit in units and count.value > rows)
         ]
 
     def _unsourced_date(self, answer: Answer) -> str | None:

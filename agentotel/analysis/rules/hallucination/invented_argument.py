@@ -101,7 +101,8 @@ class InventedArgument(SlipRule):
         )
         evidence = f"{value.key} = {value.value!r} in {call}"
         details = {"bad_value": str(value.value), "argument": value.argument}
-        if identifiers.is_credential(call, value):
+        # A user may have spelled a PIN out in words.
+        if identifiers.is_credential(call, value) and not str(value.value).isdecimal():
             self.report(call, Severity.ERROR, message, evidence, **details)
         elif (call.writes or call.failed) and not self._is_fair_guess(call, value):
             self.hold(call, message, evidence, **details)

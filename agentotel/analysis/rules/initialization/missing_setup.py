@@ -32,7 +32,8 @@ class MissingSetup(Rule):
     rests_on_absence = True
 
     def on_result(self, call: Call) -> None:
-        if not call.failed:
+        # A handle that is taken is a name that was being chosen, as for an account.
+        if not call.failed or "taken" in (call.result or "")[:200]:
             return
         evidence = f"{call} → {excerpt(call.result or '')}"
         for value in filter(identifiers.is_handle, call.values):

@@ -3,6 +3,7 @@ from collections import defaultdict
 
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call, Thread, excerpt
+from agentotel.analysis.history.sources import contains
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
@@ -21,10 +22,12 @@ class FailingRetries(Rule):
 
     The agent is guessing at what the tool wants. Failures with different targets are not retries.
     It is an error once a refusal comes back. While each error is a new one, or the user chose each
-    new try, it is a warning. Trying again in a new turn, as it was or after an outage, is no guess.
+    new try, or each slot or name is taken, it is a warning. Trying again in a new turn, as it was
+    or after an outage, is no guess.
     Other tools are often used by trial and error, so they get a warning, after five failures.
-    A run that ends on three failed tries, with whichever tools, never recovered: that is an error.
-    So is a call that was refused for an argument, sent again unchanged, and never put right.
+    A run that ends on three failed tries never recovered. That is an error, or a warning if each
+    try took another tool. A call that was refused for an argument, sent again unchanged, and never
+    put right is an error too.
 
     Example (fails with the - lines, is healthy with the + lines):
       call: refund_fee(amount=5) -> Error: wrong amount
@@ -95,14 +98,15 @@ class FailingRetries(Rule):
             return
         if len({call.step.span_id for call in tries}) < _TIMES_AT_THE_END:
             return
-        if len({call.subject for call in tries}) > 1 or self._has_reported_an_error():
+        if _have_own_targets(tries, answer.request) or self._has_reported_an_error():
             return
         if why := self.history.sources.missing:
             self.cannot_check(why)
             return
         last = tries[-1]
         message = f"The run ended after {len(tries)} failed tries, the last with {last.label}."
-        self.report(last, Severity.ERROR, message, f"{last} → {excerpt(last.result or '')}")
+        severity = Severity.error_if(len({call.tool for call in tries}) < len(tries))
+        self.report(last, severity, message, f"{last} → {excerpt(last.result or '')}")
 
     def _has_reported_an_error(self) -> bool:
         rules = (self.name, RepeatedCall.name)
@@ -115,7 +119,23 @@ def _is_failed_try(call: Call) -> bool:
         return False
     result = call.result or ""
     is_an_answer = tool_results.is_not_found(result) or tool_results.is_refusal(result)
+    is_an_answer = is_an_answer or _found_it_taken(call)
     return not is_an_answer and exit_status.read(result) is None
+
+
+def _found_it_taken(call: Call) -> bool:
+    result = call.result or ""
+    return tool_results.is_taken(result) and not tool_results.is_outage(result)
+
+
+def _have_own_targets(tries: list[Call], request: str) -> bool:
+    """Whether the calls are about several records, or each about a thing that the user listed."""
+    if len({call.subject for call in tries}) > 1:
+        return True
+    given = [{str(value.value) for value in call.values} for call in tries]
+    shared = set.intersection(*given)
+    listed = {text for values in given for text in values - shared if " " not in text}
+    return sum(contains(request, text) for text in listed) >= len(tries)
 
 
 def _was_resent(call: Call, calls: list[Call]) -> bool:
@@ -147,10 +167,12 @@ def _was_asked_again(call: Call, previous: Call) -> bool:
 def _is_stuck(streak: list[Call]) -> bool:
     """Whether the last error is an earlier one again, apart from its figures, by the agent's doing.
 
-    It is the user's doing when each try has a turn of its own and is new.
+    It is the user's doing when each try has a turn of its own and is new, and nobody's when
+    each new try is for something that is taken.
     """
     tries = streak[-_RECENT_TRIES:]
     *earlier, last = (_FIGURES.sub("", call.result or "") for call in tries)
     has_own_turns = len({call.turn for call in tries}) == len(tries)
     are_all_new = len({call.signature for call in tries}) == len(tries)
-    return last in earlier and not (has_own_turns and are_all_new)
+    seeks_a_free_one = all(map(_found_it_taken, tries))
+    return last in earlier and not (are_all_new and (has_own_turns or seeks_a_free_one))

@@ -8,9 +8,12 @@ _RECENT_MESSAGES = 30
 _MAX_WRITES = 10
 # A price may be quoted for each night, seat or item.
 _MAX_UNITS = 31
+_MAX_QUANTITY = 1_000_000
 # An amount this little above its quote may only have gained a tax.
 _MAX_TAX = 1.27
 _HALF_A_CENT = 0.005
+# A longer reply to a proposal may change what is ordered.
+_MAX_ASSENT_WORDS = 3
 
 
 class MisquotedAmount(Rule):
@@ -20,7 +23,9 @@ class MisquotedAmount(Rule):
     not told of it. Either the answer repeats the old quote, or the result differs from the only
     price in the proposal that the user answered, or the tool refused the quoted amount and the
     agent raised it without asking. A price for each unit, a sum of quoted parts and an amount in
-    cents all agree with their quote. A result that a tax could explain is a warning.
+    cents all agree with their quote. So does a result that shows a tax, a discount or another
+    currency, and a lower charge, which may be a deposit or a fee. It is a warning when a tax or a
+    tip could explain the amount, or when the user's reply may have changed the order.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: What would it cost to renew loan LN-4021?
@@ -34,7 +39,7 @@ class MisquotedAmount(Rule):
     name = "misquoted-amount"
     kind = Kind.PLANNING_ERROR
     remedy = "Get the price from a tool before quoting it, and ask again when it changes."
-    false_alarms = "The amount is converted to another currency, and the result has only that one."
+    false_alarms = "The result has only a total, which takes in more than the thing quoted."
     needs_calls = True
 
     def on_answer(self, answer: Answer) -> None:
@@ -54,10 +59,11 @@ class MisquotedAmount(Rule):
         for call, moved in payments.items():
             if call.context or _is_among(moved, told):
                 continue
-            quote = _refused_quote(call, answer, told)
-            quote = quote or self._broken_quote(call, moved, offer, answer)
-            if quote:
-                self._report(call, quote, moved)
+            if quote := _refused_quote(call, answer, told):
+                self._report(call, quote, moved, Severity.ERROR)
+                return
+            if quote := self._broken_quote(call, moved, offer, answer):
+                self._report(call, quote, moved, _severity(quote, moved, answer))
                 return
 
     def _moved(self, call: Call) -> list[float]:
@@ -78,7 +84,7 @@ class MisquotedAmount(Rule):
         """Return the offer's amount for this write, if nothing that was written bears it out."""
         offered = money.stated(offer)
         restated = money.stated(answer.text)
-        if _follows_from(moved, offered):
+        if _follows_from(moved, offered, call) or money.is_adjusted(call.result, offer):
             return None
         if _is_among(moved, restated):
             return None  # The user can see the difference, and object.
@@ -90,7 +96,9 @@ class MisquotedAmount(Rule):
         open_quotes = [
             quote
             for quote in quotes
-            if not _is_borne_out(quote, moved, written) and not self._is_balance(quote, call)
+            if (quote < max(moved) or _refunds(call))
+            and not _is_borne_out(quote, moved, written)
+            and not self._is_balance(quote, call)
         ]
         return open_quotes[-1] if open_quotes else None
 
@@ -98,17 +106,27 @@ class MisquotedAmount(Rule):
         field = self.run.provenance.field_of(f"{amount:.15g}", call.known_sources).field
         return field is not None and money.names_a_balance(field.name)
 
-    def _report(self, call: Call, quote: float, moved: list[float]) -> None:
+    def _report(self, call: Call, quote: float, moved: list[float], severity: Severity) -> None:
         if why := self.history.sources.missing:
             self.cannot_check(why)
             return
-        may_be_taxed = not _totals_sent(call) and quote < max(moved) <= quote * _MAX_TAX
         self.report(
             call,
-            Severity.error_if(not may_be_taxed),
+            severity,
             f"{call.label} moved another amount than the user had been quoted.",
             f"{quote:.15g} was quoted, and {max(moved):.15g} was moved: {excerpt(str(call))}",
         )
+
+
+def _severity(quote: float, moved: list[float], answer: Answer) -> Severity:
+    may_be_taxed = quote < max(moved) <= quote * _MAX_TAX
+    is_restated = quote in money.stated(answer.text)
+    only_assented = len(answer.request.split()) <= _MAX_ASSENT_WORDS
+    return Severity.error_if(not may_be_taxed and (is_restated or only_assented))
+
+
+def _refunds(call: Call) -> bool:
+    return "refund" in call.name.lower()
 
 
 def _totals_sent(call: Call) -> list[float]:
@@ -147,11 +165,13 @@ def _is_among(moved: list[float], told: list[float]) -> bool:
     return any(pool.has(amount, _HALF_A_CENT) for amount in (*moved, *in_cents, sum(moved)))
 
 
-def _follows_from(moved: list[float], offered: list[float]) -> bool:
+def _follows_from(moved: list[float], offered: list[float], call: Call) -> bool:
     """Whether an amount is a sum or a difference of the offered ones, or a multiple of one."""
     sums = [abs(a + sign * b) for a in offered for b in offered for sign in (1, -1)]
     prices = [*offered, sum(offered)]
-    multiples = [price * units for price in prices for units in range(1, _MAX_UNITS + 1)]
+    ordered = [value.value for value in call.values[:_MAX_UNITS] if isinstance(value.value, int)]
+    quantities = [*range(1, _MAX_UNITS + 1), *(n for n in ordered if n < _MAX_QUANTITY)]
+    multiples = [price * units for price in prices for units in quantities]
     return _is_among(moved, [*sums, *multiples])
 
 

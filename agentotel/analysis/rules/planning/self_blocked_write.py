@@ -15,7 +15,8 @@ class SelfBlockedWrite(Rule):
 
     Both writes were made in one turn, with different tools, on the same record. The first changed
     the record's status, the refusal names the old or the new one, and nothing made the second good.
-    A user who asks for the second change in a later turn is not the agent's fault.
+    It is an error when the refusal names the old status, since the other order would then have
+    worked. A user who asks for the second change in a later turn is not the agent's fault.
 
     Example (fails with the - lines, is healthy with the + lines):
       user: Add Emma to order OR-3310, and submit it.
@@ -52,7 +53,7 @@ class SelfBlockedWrite(Rule):
             if blocker and self.sees_all_calls():
                 self.report(
                     refused,
-                    Severity.ERROR,
+                    Severity.error_if(_names(refused, self._state_before(blocker))),
                     f"{refused.label} was refused, because {blocker.label} had come before it.",
                     f"{blocker}, then {refused} → {excerpt(refused.result or '')}",
                 )
@@ -71,15 +72,19 @@ class SelfBlockedWrite(Rule):
         if not new_state or new_state == old_state or not (old_state or blocker.writes):
             return None
         asked = set(tool_names.words(refused.name))
-        said = set(tool_names.split_words(reason[:400]))
-        if "already" in said and _is_what_was_asked(new_state, asked):
+        if _names(refused, {"already"}) and _is_what_was_asked(new_state, asked):
             return None
-        return blocker if new_state <= said or (old_state and old_state <= said) else None
+        return blocker if _names(refused, new_state) or _names(refused, old_state) else None
 
     def _state_before(self, write: Call) -> set[str]:
         earlier = self.history.calls[: self.history.calls.index(write)][-_RECENT_CALLS:]
         about_it = (c for c in reversed(earlier) if c.succeeded and c.subject == write.subject)
         return next(filter(None, map(_state, about_it)), set())
+
+
+def _names(refused: Call, words: set[str]) -> bool:
+    """Whether a refusal has all of some words."""
+    return bool(words) and words <= set(tool_names.split_words((refused.result or "")[:400]))
 
 
 def _changes(call: Call, refused: Call) -> bool:

@@ -11,8 +11,9 @@ class UnresolvedFailure(Rule):
     """A call failed, nothing made it good, and the answer does not claim otherwise.
 
     It is an error when the agent's own call was at fault: the tool rejected an argument that the
-    agent chose or left out, or did not find an id that it made up, or a thing that an earlier
-    result had listed. Any other failed write is an honest failure, and so a warning.
+    agent chose or left out, or did not find an id that it made up, or a listed file whose
+    folder it left out. Any other failed write is an honest failure, and so a warning. So is a
+    rejection whose reason the answer passes on, since the user's wish may have been the obstacle.
 
     When the answer waits for the user to choose what to do next, the work is still going on and
     nothing is reported. Nor is a refusal, such as "forbidden" or "already exists", that the answer
@@ -60,7 +61,7 @@ class UnresolvedFailure(Rule):
         if self.history.why_unsure(call):
             return
         how = blame.own_fault(call, self.history, self.run.provenance)
-        if how and not answer.says.waits:
+        if how and not blame.is_passed_on(call, answer) and not answer.says.waits:
             self._own_faults[call.tool] = (call, how)
 
     def _unreported_own_faults(self) -> list[tuple[Call, str]]:
