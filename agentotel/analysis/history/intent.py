@@ -27,6 +27,8 @@ _INQUIRY = re.compile(rf"(?:{_ASKING})\b")
 _CLAUSE_BREAK = re.compile(
     r"[.!?;:]\s|\n|,? (?:and )?then |,? and (?=\w+ (?!of|for|in|on|at|is)\w)"
 )
+# Single words after a colon, as in "three hosts: a, b and c", are no task of their own.
+_LISTED = re.compile(r": [\w.-]+(?:, [\w.-]+){1,20},? (?:and|or) [\w.-]+$")
 _COURTESY = re.compile(
     r"^(?:\W+|(?:hi|hello|hey|there|please|just|also|and|so|now|first|(?:can|could|would) you"
     r"|help me|if [^,]*,)(?!\w))*"
@@ -140,6 +142,7 @@ class Intent:
             return False
         if _ASKS_FOR_A_WAY.search(request) or _WANTS.search(request):
             return False
+        request = _LISTED.sub("", request)
         clauses = [_COURTESY.sub("", clause) for clause in _CLAUSE_BREAK.split(request)]
         tasks = [clause for clause in clauses if not _CONTEXT.match(clause)]
         is_question = bool(tasks) and all(map(_INQUIRY.match, tasks))
