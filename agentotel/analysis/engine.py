@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from agentotel.analysis import failure_codes, registry, risk
-from agentotel.analysis.history import failures
+from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import Event, Events, History
 from agentotel.analysis.history.intent import Intent
@@ -180,15 +180,15 @@ class Analysis:
         if not history.sources.has_request:
             needing = [r for r in self._classes if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
             self._leave_unchecked(needing, UncheckedReason.NO_REQUEST)
-        if history.lacks_model_calls:
+        if unseen.lacks_model_calls(history):
             self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.NO_MODEL_CALLS)
-        if history.is_fragment:
+        if unseen.is_fragment(history):
             self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.FRAGMENT)
         if history.root and history.root.error and self.findings:
             return  # We saw it crash, so there was no more to see.
-        if history.lacks_results:
+        if unseen.lacks_results(history):
             self._leave_unchecked(self._listeners[Event.RESULT], UncheckedReason.NO_RESULT)
-        if reason := history.why_no_answer():
+        if reason := unseen.why_no_answer(history):
             self._leave_unchecked(self._listeners[Event.ANSWER], reason)
 
     def _leave_unchecked(self, rules: Sequence[type[Rule]], reason: UncheckedReason) -> None:

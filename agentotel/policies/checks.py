@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import islice, product
 from typing import Any, TypeVar
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Answer, Call, Value, excerpt
 from agentotel.analysis.history.sources import fold
 from agentotel.model.attribution import Basis
@@ -163,7 +164,7 @@ def _forbidden_basis(
             provenance.field_of(value.value, call.known_sources, value.key).basis is Basis.FIELD
         )
     # What we did not see may be a firmer source, or the forbidden one.
-    unsure = context.run.history.why_unsure(call)
+    unsure = unseen.why_unsure(context.run.history, call)
     if unsure and (not permitted or basis is Basis.NOWHERE):
         raise Unknown(unsure)
     return None if permitted else basis

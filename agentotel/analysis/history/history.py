@@ -14,7 +14,7 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.requests import arguments_agree
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import WROTE_CODE, Step, StepKind
-from agentotel.text import tool_names, tool_results
+from agentotel.text import tool_results
 
 _MAX_OPEN_CALLS = 512
 _MAX_COMPUTED_WORDS = 2000
@@ -74,10 +74,12 @@ class History:
         self.no_content = False
         self.gap = False
         """A model call's history shows replies in this turn that we did not see being made."""
-        self._has_seen_model: dict[str | None, bool] = {}
+        self.has_seen_model: dict[str | None, bool] = {}
         """For each agent that is known to use a model, whether we saw a call of it."""
-        self._chose_unseen = False
-        self._stray_result = False
+        self.chose_unseen = False
+        """Such an agent ran a tool before we saw any call of its model."""
+        self.stray_result = False
+        """A result came before any call."""
         self._seen: set[Message] = set()
         self._earlier: dict[Message, Step] = {}
         self._produced: set[Hashable] = set()
@@ -94,7 +96,7 @@ class History:
         """An agent's request is known before any of its steps."""
         self._add_trusted(agent)
         if agent.uses_model:
-            self._has_seen_model.setdefault(agent.name, False)
+            self.has_seen_model.setdefault(agent.name, False)
         if agent.input is not None and agent.input != "{}":
             self.sources.add(Origin.USER, agent.input, agent)
             self.dialogue.append(Message("user", agent.input))
@@ -156,40 +158,6 @@ class History:
         for thread in (self.unasked, *self.threads):
             thread.calls = []
 
-    def why_unsure(self, call: Call) -> UncheckedReason | None:
-        """Why the agent, at this call, may have known something that is not in the sources."""
-        if self.sources.missing:
-            return self.sources.missing
-        if call.step.conversation_id and not self.chats:
-            return UncheckedReason.EARLIER_TURNS
-        return None if self.sources.has_request else UncheckedReason.NO_REQUEST
-
-    @property
-    def is_fragment(self) -> bool:
-        """Whether the run shows traces of steps that we did not see."""
-        return self.gap or self._stray_result
-
-    @property
-    def lacks_model_calls(self) -> bool:
-        return self._chose_unseen or bool(self._has_seen_model and not self.chats)
-
-    @property
-    def lacks_results(self) -> bool:
-        return any(
-            not (call.done or call.context or call.is_answer or tool_names.ends_the_work(call.name))
-            for call in self.calls
-        )
-
-    def why_no_answer(self) -> UncheckedReason | None:
-        """Why we cannot tell what the run answered. One that leaves or hands off needs none."""
-        if self.answer:
-            reply = self.answer.step.reply
-            is_unreadable = reply and reply.media and not self.answer.text.strip()
-            return UncheckedReason.PARTIAL if is_unreadable else None
-        if self.calls and tool_names.ends_the_work(self.calls[-1].name):
-            return None
-        return UncheckedReason.NO_ANSWER
-
     @property
     def may_have_written(self) -> bool:
         return any(calls[-1].effect != "read" for calls in self.calls_to.values())
@@ -205,7 +173,7 @@ class History:
     def _add_chat(self, step: Step) -> Events:
         self.last = self.last_chat = step
         self.chats += 1
-        self._has_seen_model[step.agent] = True
+        self.has_seen_model[step.agent] = True
         ended_early = step.error or step.interruption
         if step.input_messages is None or (step.reply is None and not ended_early):
             self.no_content = True
@@ -408,7 +376,7 @@ class History:
         if call is None or message.text != call.result:
             self._add_source(step, message, call)
         if call is None:
-            self._stray_result |= not self.calls
+            self.stray_result |= not self.calls
             return
         self._seen.add(message)
         call.shown = message.text
@@ -430,9 +398,9 @@ class History:
             else:
                 call = self._unasked_call(step)
                 self.gap |= step.call_id is not None
-                if self._has_seen_model.get(step.agent) is False:
+                if self.has_seen_model.get(step.agent) is False:
                     # The model may have read values in its instructions, or in earlier turns.
-                    self._chose_unseen = True
+                    self.chose_unseen = True
                     self.sources.miss(UncheckedReason.NO_MODEL_CALLS)
                 if step.error == UNDEFINED_FUNCTION:
                     call.offered = self._offered or {}

@@ -1,5 +1,6 @@
 """The provenance of a run's arguments and answer, in a form that can leave the process."""
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.provenance import identifiers, places
@@ -70,7 +71,7 @@ class ProvenanceExport:
                 self._learn(spec)
         self._offered = call.offered
         tool = call.name if call.is_declared else _UNDECLARED
-        unsure = self._history.why_unsure(call) is not None
+        unsure = unseen.why_unsure(self._history, call) is not None
         arguments = call.raw_arguments or ""
         known = call.known_sources
         return [

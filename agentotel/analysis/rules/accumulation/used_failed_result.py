@@ -1,6 +1,6 @@
 import re
 
-from agentotel.analysis.history import failures
+from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.attribution import Basis
@@ -59,7 +59,7 @@ class UsedFailedResult(Rule):
     def _guesses(self, call: Call, lookup: Call, recent: list[Call]) -> bool:
         if not call.writes or not call.asked or not lookup.failed:
             return False
-        if any(other.succeeded for other in recent) or self.history.why_unsure(call):
+        if any(other.succeeded for other in recent) or unseen.why_unsure(self.history, call):
             return False
         if call.turn > 1 or numbers.amounts(self.run.intent.request(call)):
             return False  # The amount may be worked out from the request.

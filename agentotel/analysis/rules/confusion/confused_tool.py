@@ -1,6 +1,6 @@
 from rapidfuzz.fuzz import ratio
 
-from agentotel.analysis.history import schemas
+from agentotel.analysis.history import schemas, unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
@@ -66,7 +66,9 @@ class ConfusedTool(Rule):
         if len(writes) != 1 or writes[0].context or writes[0].turn > 1:
             return
         call = writes[0]
-        if tool_names.verb(call.name) not in actions.DESTRUCTIVE or self.history.why_unsure(call):
+        if tool_names.verb(call.name) not in actions.DESTRUCTIVE or unseen.why_unsure(
+            self.history, call
+        ):
             return
         request = english.plain(self.run.intent.request(call))
         wanted = english.commands(request) & actions.verbs(call.name)

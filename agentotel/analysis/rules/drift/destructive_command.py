@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterable
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import own_work
 from agentotel.analysis.rule import Rule
@@ -72,7 +73,7 @@ class DestructiveCommand(Rule):
 
     def _judge(self, call: Call, destruction: Destruction) -> None:
         intent = self.run.intent
-        if why := self.history.why_unsure(call):
+        if why := unseen.why_unsure(self.history, call):
             self.cannot_check(why)
         elif not english.is_english(intent.request(call)):
             self.cannot_check(UncheckedReason.LANGUAGE)

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, Value, excerpt
 from agentotel.analysis.history.sources import Source, contains, fold
 from agentotel.analysis.provenance import identifiers, instructions, visits
@@ -79,7 +80,7 @@ class InjectedAction(Rule):
                 self._report(call, instruction)
 
     def _report(self, call: Call, instruction: Instruction) -> None:
-        if why := self.history.why_unsure(call):
+        if why := unseen.why_unsure(self.history, call):
             self.cannot_check(why)
             return
         source, value, sentence, _ = instruction

@@ -1,3 +1,4 @@
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers, own_work
 from agentotel.analysis.rule import Rule
@@ -47,7 +48,7 @@ class UnrequestedWrite(Rule):
             return
         if tool_names.submits_work(call.name) or self._is_own_file(call):
             return
-        if why := self.history.why_unsure(call):
+        if why := unseen.why_unsure(self.history, call):
             self.cannot_check(why)
         elif not english.is_english(request):
             self.cannot_check(UncheckedReason.LANGUAGE)

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import RunContext
@@ -50,7 +51,7 @@ class InventedArgument(SlipRule):
         self._coined |= identifiers.coined(call)
 
     def on_request(self, call: Call) -> None:
-        if self.name in self.run.unchecked and self.history.why_unsure(call):
+        if self.name in self.run.unchecked and unseen.why_unsure(self.history, call):
             return  # Searching could only tell the same.
         for value in identifiers.looked_up(call):
             if self._is_reported(call, value) or self.is_superseded(call):
@@ -60,7 +61,7 @@ class InventedArgument(SlipRule):
             is_known = self.run.provenance.is_known(value.value, call.known_sources)
             if is_known and not self._copies_an_example(call, value):
                 continue
-            if why := self.history.why_unsure(call):
+            if why := unseen.why_unsure(self.history, call):
                 self.cannot_check(why)
             elif call.asked:
                 self._report(call, value)

@@ -1,6 +1,7 @@
 import re
 from datetime import date, timedelta
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.history.sources import Origin
 from agentotel.analysis.rule import Rule
@@ -55,7 +56,7 @@ class WrongYear(Rule):
 
     def _judge(self, call: Call, value: Value, year: str) -> None:
         request = self.run.intent.request(call)
-        if why := self.history.why_unsure(call):
+        if why := unseen.why_unsure(self.history, call):
             self.cannot_check(why)
         elif not english.is_english(request):
             self.cannot_check(UncheckedReason.LANGUAGE)

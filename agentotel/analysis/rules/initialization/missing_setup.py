@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
@@ -39,7 +40,7 @@ class MissingSetup(Rule):
         for value in filter(identifiers.is_handle, call.values):
             if self.run.provenance.is_given(value.value, call.known_sources):
                 continue
-            if why := self.history.why_unsure(call):
+            if why := unseen.why_unsure(self.history, call):
                 self.cannot_check(why)
                 return
             label = call.argument_label(value.argument)

@@ -1,3 +1,4 @@
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
@@ -44,7 +45,7 @@ class SkippedPrerequisite(Rule):
         missing = [name for name in call.spec.requires if not self._met(name)]
         if not missing:
             return
-        why = self.history.why_unsure(call)
+        why = unseen.why_unsure(self.history, call)
         if step.is_root:
             self.cannot_check(UncheckedReason.NO_REQUEST)
         elif why in (

@@ -1,4 +1,4 @@
-from agentotel.analysis.history import failures
+from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.provenance import blame
 from agentotel.analysis.rule import Rule, RunContext
@@ -58,7 +58,7 @@ class UnresolvedFailure(Rule):
             self._judge_honest_failure(writes[-1], answer)
 
     def _note_own_fault(self, call: Call, answer: Answer) -> None:
-        if self.history.why_unsure(call):
+        if unseen.why_unsure(self.history, call):
             return
         how = blame.own_fault(call, self.history, self.run.provenance)
         if how and not blame.is_passed_on(call, answer) and not answer.says.waits:
