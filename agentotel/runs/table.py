@@ -81,6 +81,7 @@ class RunTable:
         on_fault: FaultHandler = reraise,
         policy: Policy | None = None,
         gaps: Gaps | None = None,
+        recent_calls: RecentCalls | None = None,
     ) -> None:
         self._gaps = gaps or Gaps()
         self._policy = policy
@@ -110,7 +111,7 @@ class RunTable:
         self._closed: OrderedDict[int, None] = OrderedDict()
         """Hashes of keys, which take a third of their memory."""
         self._early = TraceBuffer[str, Record](_EARLY_SHARE * min(max_bytes, MAX_BYTES))
-        self._recent_calls = RecentCalls()
+        self._recent_calls = recent_calls or RecentCalls()
         self._feedback = Feedback()
 
     @property
