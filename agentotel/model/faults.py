@@ -10,7 +10,10 @@ _MAX_LOGGED = 100
 
 
 class Guard:
-    """Use as `with guard:` around our own code, and never around the application's."""
+    """Use as `with guard:` around our own code, and never around the application's.
+
+    Code that runs for every step calls `handle` from `except Exception`, since a `try` is free.
+    """
 
     def __init__(self, count_fault: Callable[[], None] | None = None) -> None:
         self.strict = False

@@ -59,11 +59,13 @@ def start(
     runtime = active
     if runtime is None:
         return None
-    with guard:
+    try:
         context = otel_context.get_current() if parent is None else parent
         if enclosing(context):
             return LiveStep(runtime, step, context, capture)
         if step.is_chat:
             return runtime.loops.start_chat(step, context)
         return runtime.loops.start_call(step, context, capture)
-    return None
+    except Exception as fault:
+        guard.handle(fault)
+        return None

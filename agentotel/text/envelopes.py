@@ -1,6 +1,7 @@
 """Recognises the JSON envelopes in which APIs report that a call failed."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from agentotel.text import error_text, exit_status, structure, tool_names
@@ -34,6 +35,11 @@ CALL_STATES = frozenset(
 # A job or a payment can be in these states too, and is then looked up.
 FAILED_STATES = frozenset({"failed", "failure", "fail", "timeout"})
 _EXIT_KEYS = ("exitcode", "exitstatus", "returncode")
+# Beside data of its own, only one of these or its status can make a result a failure.
+_TELLING_KEYS = _ERROR_KEYS.union(
+    SUCCESS_FLAGS, _EXIT_KEYS, set(STATUS_KEYS) - {"status"}, ("iserror", "object", "resourcetype")
+)
+_BAD_STATES = CALL_STATES | FAILED_STATES
 _MAX_GRPC_CODE = 16
 _PUNCTUATION = re.compile(r"[\W_]")
 
@@ -62,6 +68,9 @@ def reports_failure(given: Any, depth: int = 0) -> bool:
     """Whether a parsed result says that the call itself failed."""
     if not isinstance(given, dict) or depth > MAX_DEPTH:
         return False
+    is_data, status_key = _read_keys(*given)
+    if is_data and (status_key is None or state(given[status_key]) not in _BAD_STATES):
+        return False
     fields = {plain(key): value for key, value in given.items()}
     if _declares_itself_an_error(fields):
         return True
@@ -84,6 +93,17 @@ def reports_failure(given: Any, depth: int = 0) -> bool:
     if states & FAILED_STATES:
         return own_fields == 0 or is_explained
     return own_fields == 0 and _complains(fields, depth)
+
+
+@lru_cache(256)
+def _read_keys(*keys: str) -> tuple[bool, str | None]:
+    """Return whether these are the keys of mere data, and which of them is its status.
+
+    A tool's results have the same keys from one call to the next.
+    """
+    spelled = {plain(key): key for key in keys}
+    has_own_fields = not _ENVELOPE_KEYS.issuperset(spelled)
+    return has_own_fields and _TELLING_KEYS.isdisjoint(spelled), spelled.get("status")
 
 
 def shows_failed_record(given: Any, tool: str) -> bool:

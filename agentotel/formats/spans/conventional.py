@@ -13,12 +13,16 @@ from agentotel.model import jsontext
 from agentotel.model.messages import Message
 from agentotel.model.step import StepKind
 
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_RETRIEVAL = StepKind.RETRIEVAL
+
 
 def forms_of(kind: StepKind, content: Attributes) -> Attributes:
     """Returns the attributes to add to a step's content attributes, or to replace there."""
-    if kind is StepKind.AGENT:
+    if kind is _AGENT:
         return _agent_messages(content.get(names.INPUT, "{}"), content.get(names.OUTPUT, "null"))
-    if kind is StepKind.RETRIEVAL and names.RETRIEVAL_DOCUMENTS in content:
+    if kind is _RETRIEVAL and names.RETRIEVAL_DOCUMENTS in content:
         return _documents(content[names.RETRIEVAL_DOCUMENTS])
     return {}
 

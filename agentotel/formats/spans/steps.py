@@ -138,11 +138,10 @@ def identity(step: Step) -> Attributes:
 
 def structure(step: Step) -> Attributes:
     """Everything else that is not content."""
-    attributes: Attributes = {
-        attribute: value
-        for field, attribute, _ in FIELDS[step.kind]
-        if (value := getattr(step, field)) is not None
-    }
+    attributes: Attributes = {}
+    for field, attribute, _ in FIELDS[step.kind]:
+        if (value := getattr(step, field)) is not None:
+            attributes[attribute] = value
     if step.operation == SERVED_CALL:
         del attributes[names.OPERATION]  # `identity` has the conventions' word for it.
     if step.finish_reason is not None:
@@ -151,8 +150,9 @@ def structure(step: Step) -> Attributes:
         attributes[names.TOOL_EFFECT] = step.spec.effect
     if step.spec and step.spec.requires:
         attributes[names.TOOL_REQUIRES] = list(step.spec.requires)
-    for key, value in (step.attributes or {}).items():
-        attributes[names.RUN_ATTRIBUTE_PREFIX + key] = value
+    if step.attributes:
+        for key, value in step.attributes.items():
+            attributes[names.RUN_ATTRIBUTE_PREFIX + key] = value
     return attributes
 
 
@@ -174,11 +174,10 @@ def content(step: Step) -> Attributes:
 
 
 def new_content(step: Step) -> Attributes:
-    attributes: Attributes = {
-        attribute: value
-        for field, attribute in TEXT_CONTENT[step.kind].items()
-        if (value := getattr(step, field)) is not None
-    }
+    attributes: Attributes = {}
+    for field, attribute in TEXT_CONTENT[step.kind].items():
+        if (value := getattr(step, field)) is not None:
+            attributes[attribute] = value
     if step.reply is not None:
         reply = parts.write_message(step.reply) | {"finish_reason": step.finish_reason or ""}
         attributes[names.OUTPUT_MESSAGES] = jsontext.dump([reply])
@@ -205,7 +204,10 @@ def list_text(pieces: list[str]) -> str:
 
 def content_length(attributes: Attributes) -> Attributes:
     """Return the attribute by which a reader can tell that a limit has cut some content."""
-    length = sum(len(attributes[name]) for name in CONTENT_ATTRIBUTES.intersection(attributes))
+    length = 0
+    for name in attributes:
+        if name in CONTENT_ATTRIBUTES:
+            length += len(attributes[name])
     return {names.CONTENT_LENGTH: length} if length else {}
 
 

@@ -133,13 +133,15 @@ class Scope(Block):
         def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> LiveStep | None:
             nonlocal spec
             live = None
-            with guard:
+            try:
                 if self._spec and spec is None:
                     described = self._spec.description or inspect.getdoc(inner) or ""
                     spec = replace(
                         self._spec, name=name, description=described, parameters=signature.schema
                     )
                 live = self._start(name, signature.bind(args, kwargs), spec)
+            except Exception as fault:
+                guard.handle(fault)
             admit(live, name if self._spec else None)
             return live
 
@@ -158,12 +160,13 @@ class Scope(Block):
             declared.public_tools.add(name)
 
     def _start(self, name: str, input: Any, spec: ToolSpec | None) -> LiveStep | None:
-        step = Step(self._kind, name, spec=spec)
+        step = Step(self._kind, name)
+        step.spec = spec
         if self._goal is not None:
             _record_reasoning(step, self._goal, None, None, None)
         if input is not UNSET:
             record_input(step, input)
-        return start(step, capture=self._capture)
+        return start(step, None, self._capture)
 
     def __enter__(self) -> StepHandle:
         live = None

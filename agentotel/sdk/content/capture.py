@@ -7,6 +7,8 @@ from agentotel.model import jsontext
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk.content.snapshot import CUT, Copier
 
+_POLICY_CHECK = StepKind.POLICY_CHECK  # Python 3.11 is slow to look a member up.
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -22,16 +24,17 @@ class Decision:
 def record_input(step: Step, value: Any) -> None:
     copier = Copier()
     step.input = copier.text(value)
+    if not (copier.cut or copier.opaque):
+        return
+    step.marks_gaps = True
     # Beside its real arguments a tool often takes a connection or a context, which hide nothing.
     dependencies = step.kind is not StepKind.AGENT and type(value) is dict and len(value) > 1
-    if copier.cut or (copier.opaque and not dependencies):
+    if copier.cut or not dependencies:
         step.partial = True
-    if copier.cut or copier.opaque:
-        step.marks_gaps = True
 
 
 def record_output(step: Step, value: Any) -> None:
-    if step.kind is StepKind.POLICY_CHECK:
+    if step.kind is _POLICY_CHECK:
         if type(value) is Decision:
             step.allowed = bool(value)
             step.reason = None if value.reason is None else Copier().text(value.reason)

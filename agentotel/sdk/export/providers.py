@@ -1,5 +1,6 @@
 """Where spans and metrics go: the application's providers, or else our own."""
 
+import multiprocessing
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -62,6 +63,8 @@ class Providers:
 
     def choose(self, settings: Settings) -> None:
         self._settings = settings
+        self._globals_seen: tuple[object, object] | None = None
+        """The global providers, as they were when a run last looked."""
         own = None
         provider = self._their_tracers()
         if provider is None:
@@ -100,6 +103,10 @@ class Providers:
         """Asked once for each run, so that a run's spans all go to one place."""
         if self._own is None:
             return self._tracer
+        current = trace.get_tracer_provider(), metrics.get_meter_provider()
+        if current == self._globals_seen:
+            return self._tracer
+        self._globals_seen = current
         if self._their_tracers():
             self.choose(self._settings)
         elif self._own_meters and self._their_meters():
@@ -114,6 +121,8 @@ class Providers:
             self._restore_exits = exits.before_sudden_exit(self._drain_finished_runs)
         if serverless:
             self._send(_RUN_END_SECONDS, theirs=True)
+        elif multiprocessing.parent_process() is None:
+            return
         elif exits.is_pool_worker():
             if self._restore_results is None:
                 self._restore_results = exits.before_results(self._send_before_result)

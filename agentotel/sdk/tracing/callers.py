@@ -45,25 +45,33 @@ class Caller:
         return not self._is_thread and (worker is None or worker.done())
 
 
-_caller: ContextVar[Caller | None] = ContextVar("agentotel.caller")
-_local = threading.local()
+class _Local(threading.local):
+    """What each thread works for. `__init__` runs once in each."""
+
+    def __init__(self) -> None:
+        self.job: _Job | None = None
+        self.starter: Caller | None = getattr(threading.current_thread(), _STARTER, None)
+
+
 _STARTER = "_agentotel_starter"
+_caller: ContextVar[Caller | None] = ContextVar("agentotel.caller")
+_local = _Local()
 
 
 def _worker() -> Any:
     task = None
     with suppress(RuntimeError):  # No event loop is running.
         task = asyncio.current_task()
-    return task or getattr(_local, "job", None) or threading.current_thread()
+    return task or _local.job or threading.current_thread()
 
 
 def inherited() -> Caller | None:
     """The caller that the running code is, or was started by."""
-    try:
-        return _caller.get()
-    except LookupError:
-        job: _Job | None = getattr(_local, "job", None)
-        return job.submitter if job else getattr(threading.current_thread(), _STARTER, None)
+    caller = _caller.get(False)
+    if not isinstance(caller, bool):
+        return caller
+    job = _local.job
+    return job.submitter if job else _local.starter
 
 
 def own() -> Caller:

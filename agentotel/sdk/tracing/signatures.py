@@ -28,7 +28,7 @@ class Signature:
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """What the caller passed, without defaults, `self` or `cls`."""
-        bound = dict(zip(self._positional, args, strict=False))
+        bound = dict(zip(self._positional, args))  # noqa: B905  A keyword makes `zip` slow.
         if len(args) > len(bound):
             bound[self._rest] = args[len(bound) :]
         bound.update(kwargs)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import cast
+from typing import Any
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace
@@ -27,7 +27,7 @@ from agentotel.sdk.content import private_tools as privacy
 from agentotel.sdk.declared import pauses, private_tools
 from agentotel.sdk.tracing.publisher import encodable
 from agentotel.sdk.tracing.run import LiveRun
-from agentotel.sdk.tracing.run_facts import NO_FACTS, RunFacts
+from agentotel.sdk.tracing.run_facts import NO_FACTS
 from agentotel.sdk.tracing.services import Services
 from agentotel.text.tool_results import is_failure
 
@@ -39,18 +39,24 @@ _MAX_NAME = 256
 _MAX_ERROR_TEXT = 16 * 1024
 # Steps whose own code, not the agent, decides which tools they call.
 _CODE = (StepKind.TOOL, StepKind.RETRIEVAL, StepKind.POLICY_CHECK)
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_MODEL = StepKind.MODEL
+_TOOL = StepKind.TOOL
 _tool_names = ToolNames()
 
 
 def enclosing(context: Context | None = None) -> "LiveStep | None":
     """The innermost step of a run that is still open."""
-    live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY, context))
+    if context is None:
+        context = otel_context.get_current()
+    live: Any = context.get(_STEP_KEY)
     return live if live and live.run.is_open else None
 
 
 def current_chain() -> "Iterator[LiveStep]":
     """The current step, then each one around it."""
-    live = cast("LiveStep | None", otel_context.get_value(_STEP_KEY))
+    live: Any = otel_context.get_value(_STEP_KEY)
     while live:
         yield live
         live = live._parent
@@ -103,20 +109,21 @@ class LiveStep:
         if parent:
             self.run: LiveRun = parent.run
             step.agent = step.agent or parent.step.agent
-            if step.kind is StepKind.TOOL and parent.step.kind in _CODE and not self._is_asked():
+            if step.kind is _TOOL and parent.step.kind in _CODE and not self._is_asked():
                 step.internal = True
-            elif step.kind is StepKind.MODEL and step.is_chat:
+            elif step.kind is _MODEL and step.is_chat:
                 parent._count_chat()
         else:
-            self.run = LiveRun(runtime, step, cast(RunFacts, context.get(FACTS_KEY, NO_FACTS)))
+            facts: Any = context.get(FACTS_KEY, NO_FACTS)
+            self.run = LiveRun(runtime, step, facts)
         self.run.private |= capture is False
-        if step.kind is StepKind.TOOL:
+        if step.kind is _TOOL:
             self._check_tool_name()
             if capture is False:
                 privacy.note_private_call(step, self._tools_around())
         step.name = well_formed(step.name[:_MAX_NAME])
         self._label = UNKNOWN_TOOL if step.unlisted else step.name
-        if step.kind is StepKind.AGENT:
+        if step.kind is _AGENT:
             step.agent = step.name
         outer = trace.get_current_span(context).get_span_context()
         if parent and not outer.is_valid:
@@ -241,37 +248,49 @@ class LiveStep:
         self.ended = True
         step, run = self.step, self.run
         step.end = step.end or max(run.runtime.clock(), step.start)
-        if step.kind is StepKind.MODEL and step.cost is None:
+        if step.kind is _MODEL and step.cost is None:
             with guard:
                 step.cost = cost_of(step)
         if self._parent and self._parent.rewrite_chat and step.is_chat:
             with guard:
                 self._parent.rewrite_chat(step)
         sources: list[Attribution] = []
-        with guard:
+        try:
             if error is not None:
                 describe_failure(error, step)
-            _mark_returned_error(step)
+            # A tool's result stays in the process, so only its span can show that the call failed.
+            has_returned = step.kind is _TOOL and not (step.error or step.interruption)
+            if has_returned and step.output and is_failure(step.output):
+                step.error = RETURNED_ERROR
             self._settle_privacy()
             if run.facts is not NO_FACTS:
                 run.facts.stamp(step)
             if step.reply:
                 self._share_reply(step.reply)
             sources = run.end(step, self._span, self._capture is not False)
-        with guard:
+        except Exception as fault:
+            guard.handle(fault)
+        try:
             self._write(sources)
-        with guard:
+        except Exception as fault:
+            guard.handle(fault)
+        try:
             self._span.end(step.end)
             if instruments := run.runtime.providers.instruments:
                 instruments.record_step(step, self._label, self._around)
+        except Exception as fault:
+            guard.handle(fault)
         # The run outlives the step, and every model call repeats the history.
         step.input_messages = None
-        after_end, self.after_end = self.after_end, None
-        with guard:
+        after_end = self.after_end
+        self.after_end = None
+        try:
             if after_end:
                 after_end()
             if run.closed or step is run.root:
                 run.runtime.providers.run_ended(run.runtime.settings.serverless)
+        except Exception as fault:
+            guard.handle(fault)
 
     def _is_captured(self) -> bool:
         return self.run.runtime.settings.capture_content if self._capture is None else self._capture
@@ -282,9 +301,11 @@ class LiveStep:
         recording = self._span.is_recording()
         captured: Attributes = {}
         if (capture and recording) or (runtime.recorder and self._capture is not False):
-            with guard:  # A redaction hook that fails lets no content out.
+            try:
                 earlier = self.run.histories(step, capture and recording)
                 captured = export.exportable(step, runtime.settings.redact, private_tools, earlier)
+            except Exception as fault:  # A redaction hook that fails lets no content out.
+                guard.handle(fault)
             if self.run.private:
                 captured.pop(names.ERROR_TEXT, None)
         if recording:
@@ -330,11 +351,3 @@ def _is_named_in_code(kind: type) -> bool:
     if module is None or kind.__module__ in ("builtins", "botocore.errorfactory"):
         return True
     return "." in kind.__qualname__ or hasattr(module, kind.__name__)
-
-
-def _mark_returned_error(step: Step) -> None:
-    """A tool's result stays in the process, so only its span can show that the call failed."""
-    if step.kind is not StepKind.TOOL or step.error or step.interruption:
-        return
-    if step.output and is_failure(step.output):
-        step.error = RETURNED_ERROR

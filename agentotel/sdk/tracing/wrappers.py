@@ -22,6 +22,7 @@ from agentotel.sdk.tracing.step import FACTS_ARGUMENT, FACTS_KEY, LiveStep
 
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], LiveStep | None]
 ReadResult = Callable[[Step, Any], None]
+_AGENT = StepKind.AGENT  # Python 3.11 is slow to look a member up.
 
 
 def wrap(function: Callable[..., Any], begin: Begin, is_agent: bool = False) -> Callable[..., Any]:
@@ -181,10 +182,12 @@ async def _await_result(live: LiveStep, work: Callable[[], Awaitable[Any]]) -> A
 
 def _finish(live: LiveStep, result: Any) -> Any:
     """Ends the step, unless it is an agent that does its work as its result is read."""
-    with guard:
-        if live.step.kind is StepKind.AGENT and (stream := streams.find(result)):
+    try:
+        if live.step.kind is _AGENT and (stream := streams.find(result)):
             return streams.replace(result, _continue_in(live, stream))
         record_output(live.step, result)
+    except Exception as fault:
+        guard.handle(fault)
     live.end()
     return result
 
