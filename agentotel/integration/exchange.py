@@ -2,8 +2,8 @@
 
 import json
 import os
-import time
 from contextlib import suppress
+from time import time_ns
 from typing import Any
 
 import orjson
@@ -37,7 +37,11 @@ class Exchange:
         self.streamed = streamed
         self._endpoint = endpoint
         self._assembler = endpoint.assembler() if streamed and endpoint.assembler else None
-        self._events = endpoint.splitter()
+        self._events = endpoint.splitter() if self._assembler else None
+        self._awaited = b""
+        """A chunk that contains this is read at once."""
+        if self._events and self._events.is_between_events:
+            self._awaited = endpoint.last_event
         self._chunks: list[bytes] = []
         self._parsed_body: Json | None = None
         self._last_read = 0
@@ -48,30 +52,22 @@ class Exchange:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self.whole_body is not None:  # An error in parsing it is not the model call's.
-            self.feed(self.whole_body)
+            self._chunks.append(self.whole_body)
             self.complete()
         elif error is not None or not self.watched:
             self.end(error)
 
     def feed(self, chunk: bytes) -> None:
         """Takes the next part of the response's body."""
-        if self.live.ended:
-            return
-        self._last_read = time.time_ns()
+        self._last_read = time_ns()
         self._chunks.append(chunk)
-        if self._assembler is None:
-            return
-        # Reading many events in one go is several times cheaper. These are whole, and end nothing.
-        can_wait = (
-            chunk.startswith((b"data:", b"event:"))
-            and chunk.endswith(b"\n\n")
-            and chunk.find(self._endpoint.last_event) < 0
-            and chunk.find(b'"error"') < 0
-            and len(self._chunks) < _MAX_WAITING_CHUNKS
-        )
-        if not can_wait:
-            with guard:
-                self._assemble(self._assembler)
+        # Reading many events in one go is several times cheaper, so those that end nothing wait.
+        if (
+            chunk.find(self._awaited) >= 0
+            or chunk.find(b'"error"') >= 0
+            or len(self._chunks) > _MAX_WAITING_CHUNKS
+        ):
+            self._catch_up()
             if self._saw_last_event:
                 self.end()
 
@@ -79,9 +75,12 @@ class Exchange:
         """Takes the next event of a stream that the client has parsed."""
         if self._assembler is None:
             return
-        self._last_read = time.time_ns()
-        with guard:
-            self._saw_last_event = self._failed(event) or self._assembler.add(event)
+        self._last_read = time_ns()
+        try:
+            failed = "error" in event and self._failed(event)
+            self._saw_last_event = failed or self._assembler.add(event)
+        except Exception as error:
+            guard.handle(error)
         if self._saw_last_event:
             self.end()
 
@@ -91,30 +90,47 @@ class Exchange:
         self._parsed_body = body
         self.end()
 
-    def _assemble(self, assembler: Assembler) -> None:
-        chunks, self._chunks = self._chunks, []
-        for data in self._events.feed(b"".join(chunks)):
-            if (
-                data[:6] == b"[DONE]"
-                or ("error" in (event := _parse(data)) and self._failed(event))
-                or assembler.add(event)
-            ):
-                self._saw_last_event = True
-                return
+    def _catch_up(self) -> None:
+        """Gives the assembler the events that have waited."""
+        if self._saw_last_event or self.live.ended:
+            self._chunks = []
+        if not (self._chunks and self._assembler and self._events):
+            return
+        waiting = b"".join(self._chunks)
+        self._chunks = []
+        add = self._assembler.add
+        with guard:
+            for data in self._events.feed(waiting):
+                event = _parse(data)
+                if event is None:
+                    is_last = data.lstrip().startswith(b"[DONE]")
+                else:
+                    is_last = ("error" in event and self._failed(event)) or add(event)
+                if is_last:
+                    self._saw_last_event = True
+                    return
+        self._awaited = self._endpoint.last_event if self._events.is_between_events else b""
 
     def has_replied(self) -> bool:
         """Whether the reply is whole, though the stream may have more to say about it."""
-        if self._assembler and self._chunks:
-            with guard:
-                self._assemble(self._assembler)
-        with guard:
-            self._read()
+        try:
+            if self._assembler:
+                self._catch_up()
+                body: Json | None = self._assembler.body()
+            else:
+                body = self._parsed_body or _parse(b"".join(self._chunks))
+            if body:
+                if "error" in body:
+                    self._failed(body)
+                self._endpoint.read_response(self.step, body)
+        except Exception as error:
+            guard.handle(error)
         return self.step.finish_reason is not None
 
     def complete(self) -> None:
         """The whole body has been fed."""
         if self._assembler:
-            self.feed(b"\n\n")  # A server may leave its last event unterminated.
+            self._chunks.append(b"\n\n")  # A server may leave its last event unterminated.
         self.end()
 
     def leave(self) -> None:
@@ -127,9 +143,9 @@ class Exchange:
         if unfinished.pop(self.live, None) is None:
             return
         step = self.step
-        if self.has_replied():
+        if self.has_replied() or self._saw_last_event:
             error = None if isinstance(error, GeneratorExit) else error
-        elif self._assembler and not self._saw_last_event and step.reply:
+        elif self._assembler and step.reply:
             step.partial = True  # Half a tool call is not the model's mistake.
         self._drop_body()
         if error is not None:
@@ -143,15 +159,6 @@ class Exchange:
     def _drop_body(self) -> None:
         self._chunks = []
         self._assembler = self.whole_body = self._parsed_body = None
-
-    def _read(self) -> None:
-        if self._assembler:
-            body = self._assembler.body()
-        else:
-            body = self._parsed_body or _parse(b"".join(self._chunks))
-        if body:
-            self._failed(body)
-            self._endpoint.read_response(self.step, body)
 
     def _failed(self, body: Json) -> bool:
         """A failure can come with status 200. Its code may quote content, as its text may."""
@@ -194,14 +201,15 @@ def record_provider_error(step: Step, error: object) -> None:
     step.error_text = jsontext.as_text(error)
 
 
-def _parse(data: bytes) -> Json:
+def _parse(data: bytes) -> Json | None:
     value: Any = None
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
-        with suppress(ValueError):  # The clients accept half an emoji, and orjson does not.
-            value = json.loads(data)
-    return value if isinstance(value, dict) else {}
+        if data.lstrip().startswith(b"{"):
+            with suppress(ValueError):  # The clients accept half an emoji, and orjson does not.
+                value = json.loads(data)
+    return value if isinstance(value, dict) else None
 
 
 def _leave_all() -> None:

@@ -90,7 +90,7 @@ class _Reading:
         self, exchange: Exchange, feed: Callable[[Any], None], before_end: Callable[[], None] | None
     ) -> None:
         self._exchange = exchange
-        self._feed = feed
+        self.feed = feed
         self._before_end = before_end
         self.inside = False
         """A read is under way."""
@@ -98,7 +98,7 @@ class _Reading:
     def arrived(self, chunk: Any) -> None:
         self.inside = False
         try:  # `with guard` would add two calls to every chunk.
-            self._feed(chunk)
+            self.feed(chunk)
         except Exception as error:
             guard.handle(error)
 
@@ -121,10 +121,15 @@ class _Reading:
 
 
 def _chunks(chunks: Iterator[Any], reading: _Reading) -> Iterator[Any]:
+    feed = reading.feed
     reading.inside = True
     try:
         for chunk in chunks:
-            reading.arrived(chunk)
+            reading.inside = False
+            try:  # As in `arrived`, without a call for every chunk.
+                feed(chunk)
+            except Exception as error:
+                guard.handle(error)
             yield chunk
             reading.inside = True
     except BaseException as error:
@@ -139,13 +144,14 @@ class _AsyncChunks(wrapt.ObjectProxy):  # type: ignore[type-arg]
 
     def __init__(self, chunks: Any, reading: _Reading) -> None:
         super().__init__(chunks)
+        self._self_read = chunks.__anext__
         self._self_reading = reading
 
     def __aiter__(self) -> "_AsyncChunks":
         return self
 
-    async def __anext__(self) -> Any:
-        return await _next_async(partial(anext, self.__wrapped__), self._self_reading)
+    def __anext__(self) -> Any:
+        return _next_async(self._self_read, self._self_reading)
 
 
 def _next(read: Callable[[], Any], reading: _Reading) -> Any:

@@ -31,21 +31,15 @@ class Patches:
     def wrap(self, module: str | type, name: str, wrapper: Wrapper) -> None:
         """Wrap a function or a method, such as `Completions.create`, of a module or a class."""
         owner, attribute, original = wrapt.resolve_path(module, name)
-        in_force = True
-
-        def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
-            if in_force:
-                return wrapper(wrapped, instance, args, kwargs)
-            return wrapped(*args, **kwargs)
+        in_force = [True]  # wrapt skips the wrapper once this is empty.
 
         def undo() -> None:
-            nonlocal in_force
-            in_force = False
+            in_force.clear()
             # Another library may have wrapped ours since, and must keep its own wrapper.
             if vars(owner).get(attribute) is ours:
                 setattr(owner, attribute, original)
 
-        ours = wrapt.FunctionWrapper(original, call)
+        ours = wrapt.FunctionWrapper(original, wrapper, in_force)
         setattr(owner, attribute, ours)
         self.on_removal(undo)
 

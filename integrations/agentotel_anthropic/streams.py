@@ -4,7 +4,7 @@ import base64
 import json
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agentotel.integration import EventSplitter, Json, pick
 
@@ -22,14 +22,19 @@ class Events:
         self._deltas: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
 
     def add(self, event: Json) -> bool:
-        kind, index = event.get("type"), pick(int, event, "index") or 0
-        delta = pick(dict, event, "delta") or {}
+        kind = event.get("type")
+        index = event.get("index")
+        if not isinstance(index, int):
+            index = 0
+        delta = event.get("delta")
+        if not isinstance(delta, dict):
+            delta = {}
         if kind == "content_block_delta":
-            for key, field in _DELTAS.items():
-                if key in delta and (piece := pick(str, delta, key)):
-                    self._deltas[index, field].append(piece)
-            if "citation" in delta:
-                self._blocks.setdefault(index, {})["citations"] = [delta["citation"]]
+            for key, piece in delta.items():
+                if key in _DELTAS and piece and isinstance(piece, str):
+                    self._deltas[index, _DELTAS[key]].append(piece)
+                elif key == "citation":
+                    self._blocks.setdefault(index, {})["citations"] = [piece]
         elif kind == "content_block_start":
             self._blocks[index] = pick(dict, event, "content_block") or {}
         elif kind == "message_start":
@@ -59,7 +64,11 @@ class Frames(EventSplitter):
         self._binary: bool | None = None
         self._buffer = bytearray()
 
-    def feed(self, chunk: bytes) -> Iterator[bytes]:
+    @property
+    def is_between_events(self) -> bool:
+        return self._binary is False and super().is_between_events
+
+    def feed(self, chunk: bytes) -> Iterable[bytes]:
         if self._binary is None and chunk:
             self._binary = chunk[0] == 0
         return self._frames(chunk) if self._binary else super().feed(chunk)

@@ -91,20 +91,22 @@ class _Call:
 
 class Chunks:
     def __init__(self) -> None:
-        self._totals: Json = {}
-        self._ending: Json = {}
+        self._id: object = None
+        self._model: object = None
+        self._usage: object = None
+        self._finish_reason: object = None
+        self._error: object = None
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
         self._calls: list[_Call] = []
         self._by_index: dict[int | None, _Call] = {}
 
     def add(self, event: Json) -> bool:
-        for key in ("id", "model", "usage"):
-            if value := event.get(key):
-                self._totals[key] = value
+        self._id = event.get("id") or self._id
+        self._model = event.get("model") or self._model
+        self._usage = event.get("usage") or self._usage
         choice = _first_choice(event)
-        for key in ("finish_reason", "error"):
-            if value := choice.get(key):
-                self._ending[key] = value
+        self._finish_reason = choice.get("finish_reason") or self._finish_reason
+        self._error = choice.get("error") or self._error
         delta = choice.get("delta")
         for key, value in delta.items() if isinstance(delta, dict) else ():
             if isinstance(value, str):
@@ -147,14 +149,15 @@ class Chunks:
         return call
 
     def body(self) -> Json:
-        if not (self._texts or self._calls or self._ending):
-            return self._totals
+        totals: Json = {"id": self._id, "model": self._model, "usage": self._usage}
+        if not (self._texts or self._calls or self._finish_reason or self._error):
+            return totals
         message: Json = {key: "".join(pieces) for key, pieces in self._texts.items()}
         message["tool_calls"] = [c.whole() for c in self._calls if c.arguments or not c.may_be_echo]
         if "transcript" in message:
             message["audio"] = {"transcript": message["transcript"]}
-        choice = self._ending | {"message": message}
-        return self._totals | {"choices": [choice]}
+        choice = {"message": message, "finish_reason": self._finish_reason, "error": self._error}
+        return totals | {"choices": [choice]}
 
 
 ENDPOINT = Endpoint("chat", read_request, read_response, Chunks, last_event=b"[DONE]")

@@ -86,9 +86,13 @@ class Events:
         self._deltas: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
 
     def add(self, event: Json) -> bool:
-        kind, index = pick(str, event, "type") or "", pick(int, event, "output_index") or 0
+        kind = str(event.get("type"))
+        index = event.get("output_index")
+        if not isinstance(index, int):
+            index = 0
         if kind in _DELTAS:
-            self._deltas[index, _DELTAS[kind]].append(pick(str, event, "delta") or "")
+            delta = event.get("delta")
+            self._deltas[index, _DELTAS[kind]].append(delta if isinstance(delta, str) else "")
         elif item := pick(dict, event, "item"):
             self._items[index] = item
         elif response := pick(dict, event, "response"):
