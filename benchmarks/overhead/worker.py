@@ -17,7 +17,8 @@ _LIBRARIES = (
 
 
 def _library_functions():
-    modules = [module for name, module in sys.modules.items() if name.startswith(_LIBRARIES)]
+    loaded = sys.modules.copy()  # An SDK may be importing in the background.
+    modules = [module for name, module in loaded.items() if name.startswith(_LIBRARIES)]
     members = (member for module in modules for member in vars(module).values())
     classes = {member for member in members if issubclass(type(member), type)}
     return {
