@@ -1,6 +1,10 @@
-"""LangGraph: each graph is an agent, with a span for each node and each `Command(goto=...)`."""
+"""LangGraph: each graph is an agent, with a span for each node and each `Command(goto=...)`.
 
-from collections.abc import Iterator
+The nodes in which a prebuilt agent calls its model and its tools would only repeat those calls,
+so they get a span only if they raise.
+"""
+
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -16,14 +20,16 @@ from agentotel.integration import (
     Patches,
     Step,
     StepKind,
+    admit,
+    await_call,
     enclosing,
     guard,
     pauses,
     pick,
     record_input,
     record_output,
+    run_call,
     start,
-    trace_calls,
     trace_streams,
 )
 from agentotel_langchain import states
@@ -33,6 +39,11 @@ _UNNAMED = "LangGraph"
 _PAUSED = "paused"
 _RESUMING = "__pregel_resuming"
 _STILL_RUNNING = ""
+# By the module that builds a prebuilt agent, the node in which that agent calls its model.
+_MODEL_NODES = {
+    "langchain.agents.factory": "model",
+    "langgraph.prebuilt.chat_agent_executor": "agent",
+}
 _GRAPH_KEY = otel_context.create_key("agentotel.graph")
 _reached: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 """For each run, the nodes that have had control."""
@@ -43,9 +54,8 @@ def trace(patches: Patches) -> None:
     patches.on_removal(lambda: pauses.remove(GraphBubbleUp))
     # `invoke`, `batch` and `astream_events` all run the graph through these.
     trace_streams(patches, "langgraph.pregel", "Pregel", _begin_graph)
-    trace_calls(
-        patches, "langgraph.pregel._runner", "run_with_retry", "arun_with_retry", _begin_node
-    )
+    patches.wrap("langgraph.pregel._runner", "run_with_retry", _run_node)
+    patches.wrap("langgraph.pregel._runner", "arun_with_retry", _run_async_node)
     patches.wrap("langgraph.pregel._loop", "SyncPregelLoop.__enter__", _enter_loop)
     patches.wrap("langgraph.pregel._loop", "AsyncPregelLoop.__aenter__", _enter_async_loop)
     patches.wrap("langgraph.pregel._loop", "SyncPregelLoop.__exit__", _exit_loop)
@@ -80,6 +90,15 @@ def _begin_graph(graph: Any, /, input: Any, config: Any = None, **_: Any) -> Cal
     return call
 
 
+def _plumbing_in(nodes: Mapping[str, Any]) -> tuple[str, ...]:
+    """Returns the nodes that the library added. An application may use the same names."""
+    for builder, name in _MODEL_NODES.items():
+        runnable = getattr(nodes.get(name), "bound", None)
+        if getattr(getattr(runnable, "func", None), "__module__", None) == builder:
+            return name, "tools"
+    return ()
+
+
 class _Part(Call):
     def ending(self, error: BaseException | None) -> BaseException | None:
         # That is how a subgraph hands over to another node of its parent.
@@ -90,6 +109,7 @@ class _Graph(_Part):
     def __init__(self, live: LiveStep, graph: Any, parent: "_Graph | None") -> None:
         super().__init__(live)
         self.nodes = graph.nodes
+        self.plumbing = _plumbing_in(graph.nodes)
         self.parent = parent
         self.reached = _reached.setdefault(live.run, set())
         self.loop: Any = None
@@ -176,13 +196,57 @@ def _exit_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> Any:
     return wrapped(*args, **kwargs)
 
 
-def _begin_node(task: Any, *_: Any, **__: Any) -> Call | None:
-    graph = _current_graph()
-    if graph is None or task.name == "__start__":
-        return None
-    graph.reached.add(task.name)
-    live = start(Step(StepKind.OTHER, task.name, operation=_NODE))
-    return _Node(live, graph) if live else None
+def _run_node(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    node = _begin_node(*args, **kwargs)
+    if not isinstance(node, _Plumbing):
+        return run_call(node, wrapped, args, kwargs)
+    try:
+        return wrapped(*args, **kwargs)
+    except BaseException as error:
+        node.raised(error)
+        raise
+
+
+async def _run_async_node(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    node = _begin_node(*args, **kwargs)
+    if not isinstance(node, _Plumbing):
+        return await await_call(node, wrapped, args, kwargs)
+    try:
+        return await wrapped(*args, **kwargs)
+    except BaseException as error:
+        node.raised(error)
+        raise
+
+
+def _begin_node(task: Any, *_: Any, **__: Any) -> "_Node | _Plumbing | None":
+    with guard:
+        graph = _current_graph()
+        if graph and task.name != "__start__":
+            graph.reached.add(task.name)
+            if task.name in graph.plumbing:
+                return _Plumbing(task.name, graph)
+            if live := start(Step(StepKind.OTHER, task.name, operation=_NODE)):
+                return _Node(live, graph)
+    admit(None)  # A halted run also stops the nodes that have no step.
+    return None
+
+
+class _Plumbing:
+    """A running node that has no step unless it raises."""
+
+    def __init__(self, name: str, graph: _Graph) -> None:
+        self._name = name
+        self._graph = graph
+        self._start = graph.live.run.runtime.clock()
+
+    def raised(self, error: BaseException) -> None:
+        graph = self._graph
+        # A node that is cancelled or collected may outlive its graph, and must start no new run.
+        if isinstance(error, ParentCommand) or not graph.live.run.is_open:
+            return
+        step = Step(StepKind.OTHER, self._name, operation=_NODE, start=self._start)
+        if live := start(step, graph.live.context):
+            _Node(live, graph).__exit__(None, error, None)
 
 
 class _Node(_Part):
@@ -199,19 +263,22 @@ class _Node(_Part):
 def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     """Sees what a node returned, which nothing else does when the node is streamed."""
     with guard:
-        graph, node = _current_graph(), enclosing()
-        if graph and node and len(args) > 1 and args[1]:
+        if len(args) > 1 and args[1]:
             result = getattr(args[1][0], "value", None)
-            for target in dict.fromkeys(_targets(result, graph, node.step.name)):
-                _hand_off(target, graph)
+            results = result if isinstance(result, (list, tuple)) else [result]
+            commands = [item for item in results if isinstance(item, Command) and item.goto]
+            if commands and (graph := _current_graph()):
+                source = pick(str, args[0], "metadata", "langgraph_node")
+                for target in dict.fromkeys(_targets(commands, graph, source)):
+                    _hand_off(target, graph)
     return wrapped(*args, **kwargs)
 
 
-def _targets(result: Any, graph: _Graph, source: str) -> Iterator[str]:
+def _targets(commands: list[Command[Any]], graph: _Graph, source: str | None) -> Iterator[str]:
     """Only declared nodes, since a target may be a model's own words."""
-    for command in result if isinstance(result, list | tuple) else [result]:
+    for command in commands:
         # A command for the parent comes by again there, with the parent's name in it.
-        if not isinstance(command, Command) or command.graph not in (None, Command.PARENT):
+        if command.graph not in (None, Command.PARENT):
             continue
         owner = graph.parent if command.graph else graph
         for goto in command.goto if isinstance(command.goto, list | tuple) else [command.goto]:

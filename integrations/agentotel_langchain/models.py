@@ -21,6 +21,7 @@ from agentotel.integration import (
     trace_calls,
     trace_streams,
 )
+from agentotel_langchain.histories import read_history
 from agentotel_langchain.states import read_message
 from agentotel_langchain.tools import declaration
 
@@ -68,7 +69,7 @@ def _begin_chat(model: Any, /, messages: Any, *_: Any, **options: Any) -> Call |
         return None
     with guard:
         _read_offer(step, model, options)
-        step.input_messages = list(map(read_message, messages))
+        step.input_messages = read_history(messages)
     live = start(step)
     return _Chat(live) if live else None
 

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, create_react_agent
 from langgraph.types import Command, interrupt
 from opentelemetry import trace
 
@@ -51,16 +52,90 @@ async def play(style, graph, input, config=None):
 
 
 @pytest.mark.parametrize("style", STYLES)
-async def test_an_agent_is_its_nodes_calls_and_tools_and_nothing_else(traced, style):
+async def test_an_agent_is_its_calls_and_tools_and_nothing_else(traced, style):
     streamed = [wire.chunks(None, wire.call()), wire.chunks(ANSWER)]
     model = chat(*(streamed if style == "astream_events" else [look_up(), ANSWER]))
     await play(style, create_agent(model, [get_order], name="support"), ask(), THREAD)
-    thinking = ["graph_node model", f"graph_node model > {CHAT}"]
-    below = [*thinking, "graph_node tools", "graph_node tools > execute_tool get_order", *thinking]
+    below = [CHAT, "execute_tool get_order", CHAT]
     root = "invoke_agent support"
     assert paths(traced) == [root, *(f"{root} > {path}" for path in below)]
-    assert values(traced, "gen_ai.conversation.id") == ["7"] * 7
+    assert values(traced, "gen_ai.conversation.id") == ["7"] * 4
     assert traced.rules == []
+
+
+@pytest.mark.filterwarnings("ignore:create_react_agent")
+def test_the_older_prebuilt_agent_has_spans_only_for_its_hooks(traced):
+    model = chat(look_up(), ANSWER)
+    create_react_agent(model, [get_order], post_model_hook=lambda state: None).invoke(ask())
+    hook = "graph_node post_model_hook"
+    below = [CHAT, hook, "execute_tool get_order", CHAT, hook]
+    assert paths(traced) == [ROOT, *(f"{ROOT} > {path}" for path in below)]
+
+
+def test_an_applications_nodes_have_spans_whatever_their_names(traced):
+    model = chat(look_up())
+    ask_model = "model", lambda state: {"messages": model.invoke(state["messages"])}
+    line(ask_model, ("tools", ToolNode([get_order]))).invoke(ask())
+    assert f"{ROOT} > graph_node model > {CHAT}" in paths(traced)
+    assert f"{ROOT} > graph_node tools > execute_tool get_order" in paths(traced)
+
+
+@pytest.mark.parametrize("style", ["invoke", "ainvoke"])
+async def test_a_prebuilt_node_that_fails_has_a_span_from_its_start(traced, style):
+    @tool("get_order")
+    def broken(order_id: str):
+        """Fail."""
+        raise KeyError(order_id)
+
+    with pytest.raises(KeyError):
+        await play(style, create_agent(chat(look_up()), [broken]), ask())
+    node, call = traced.span("graph_node tools"), traced.span("execute_tool get_order")
+    assert node.parent.span_id == traced.span(ROOT).context.span_id
+    assert traced.span(CHAT).end_time <= node.start_time <= call.start_time
+    assert call.end_time <= node.end_time
+    assert node.attributes["error.type"] == "KeyError"
+
+
+@pytest.mark.parametrize("style", ["invoke", "ainvoke"])
+async def test_a_prebuilt_node_shows_a_pause(traced, style):
+    @tool("get_order")
+    def confirm(order_id: str):
+        """Ask first."""
+        return interrupt("Go on?")
+
+    agent = create_agent(chat(look_up()), [confirm], checkpointer=InMemorySaver())
+    await play(style, agent, ask(), THREAD)
+    for name in (ROOT, "graph_node tools", "execute_tool get_order"):
+        assert traced.span(name).attributes[INTERRUPTION] == "paused"
+
+
+def test_a_span_that_middleware_opens_sits_under_the_agent(traced):
+    @wrap_model_call
+    def timed(request, handler):
+        with traced.provider.get_tracer("app").start_as_current_span("timed"):
+            return handler(request)
+
+    create_agent(chat(ANSWER), middleware=[timed]).invoke(ask())
+    assert traced.span("timed").parent.span_id == traced.span(ROOT).context.span_id
+    assert traced.span(CHAT).parent.span_id == traced.span("timed").context.span_id
+
+
+def test_a_message_that_is_edited_in_place_is_read_again(traced):
+    @wrap_model_call
+    def edit(request, handler):
+        if len(request.messages) == 5:
+            request.messages[1].tool_calls[0]["args"]["order_id"] = "violet-marmot"
+            request.messages[2].content = "cleared"
+        return handler(request)
+
+    agentotel.init(capture_content=True)
+    model = chat(look_up(), look_up("call_2"), ANSWER)
+    create_agent(model, [get_order], middleware=[edit]).invoke(ask())
+    chats = [span for span in traced.steps if span.name == CHAT]
+    _, before, after = (span.attributes["gen_ai.input.messages"] for span in chats)
+    for text in ("violet-marmot", "cleared"):
+        assert text not in before
+        assert text in after
 
 
 def test_the_root_has_the_question_and_the_answer(traced):

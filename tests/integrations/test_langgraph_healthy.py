@@ -226,7 +226,7 @@ def several_turns():
 )
 def test_a_healthy_graph_has_no_finding(traced, play):
     play()
-    assert {"agent", "other"} <= set(values(traced, "agentotel.step.kind"))
+    assert {"agent"} < set(values(traced, "agentotel.step.kind"))
     assert [(finding.rule, finding.evidence) for finding in traced.findings] == []
 
 

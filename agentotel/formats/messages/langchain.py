@@ -9,6 +9,11 @@ from agentotel.formats.fields import Json, pick
 from agentotel.formats.messages import blocks, mixed, openai_chat
 from agentotel.model.messages import Message
 
+FIELDS = (
+    *("type", "role", "content", "tool_call_id", "status", "additional_kwargs"),
+    *("tool_calls", "invalid_tool_calls", "function_call"),
+)
+"""All that `read` looks at."""
 # These blocks repeat what is in `tool_calls`.
 _REPEATED = (
     *("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "input_json_delta"),
