@@ -106,7 +106,7 @@ class CallTracker(PolicyWatcher):
                 asked = waiting
         thread = asked.thread if asked else history.unasked
         call = Call(step.name, "", step.input, step, thread, thread.turn, len(history.sources))
-        call.spec = step.spec or (asked.spec if asked else None)
+        call.declare(step.spec or (asked.spec if asked else None))
         call.execution = step
         return call
 

@@ -203,6 +203,7 @@ class Watcher(CallTracker):
             return admitted
         if call.asked and step.input not in (None, call.raw_arguments) and not step.partial:
             ran = replace(call, raw_arguments=step.input)
+            ran.declare(call.spec)  # Its effect may depend on its arguments.
             call = ran if ran.arguments is not None else call
         judgement = self._keep(self._judge(call, step))
         if step.error not in BLOCKED and step.interruption != "paused":
@@ -276,6 +277,6 @@ class Watcher(CallTracker):
         """Gives a call the effect that the policy declares, which the built-in rules read too."""
         effect = self.policy.effect_of(call.name)
         if effect and call.spec and call.spec.effect != effect:
-            call.spec = replace(call.spec, effect=effect)
+            call.declare(replace(call.spec, effect=effect))
         elif effect and not call.spec and call.name.lower() in self.policy.tool_names:
-            call.spec = ToolSpec(call.name, effect=effect)
+            call.declare(ToolSpec(call.name, effect=effect))

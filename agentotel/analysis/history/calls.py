@@ -1,17 +1,18 @@
 """What rules reason about: tool calls and answers, each in a thread of conversation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
 from agentotel.model import jsontext
+from agentotel.model.cache import Memo
 from agentotel.model.lazy import lazy
 from agentotel.model.messages import Effect, Message, ToolSpec
 from agentotel.model.step import Step, StepKind
-from agentotel.text import tool_names
+from agentotel.text import tool_names, tool_results
 from agentotel.text.replies import Label, Reply, Sentence
 
 _MAX_VALUES = 200
@@ -22,6 +23,10 @@ _ASIDE = re.compile(
     r"|e[jx]\.|z\. ?b\.|p[oa]r e[jx]empl[oe])[^\n)]*",
     re.DOTALL | re.IGNORECASE,
 )
+
+Signature = tuple[str, str | None]
+# Every turn of a conversation shows the calls of the earlier ones again.
+_earlier_outcomes: Memo[tuple[object, ...], tuple[bool, bool, Signature]] = Memo()
 
 
 @dataclass(eq=False)
@@ -41,18 +46,21 @@ class Thread:
     """What the assistant said just before the user last spoke, if it had spoken."""
     replies: list[str] = field(default_factory=list)
     """The user's messages since then."""
-    _unanswered: str | None = None
+    last_words: str | None = None
+    """What the assistant said last, unless the user has spoken since."""
 
-    def hear(self, message: Message) -> None:
-        """Follows who said what last."""
-        if message.role == "assistant":
-            self._unanswered = message.text
-        elif message.role == "user":
-            if self._unanswered is not None:
-                self.question = self._unanswered
-                self.replies = []
-                self._unanswered = None
-            self.replies.append(message.text)
+    def hear_user(self, text: str) -> None:
+        if self.last_words is not None:
+            self.question = self.last_words
+            self.replies = []
+            self.last_words = None
+        self.replies.append(text)
+
+    def begin_turn(self, request: str) -> None:
+        self.turn += 1
+        self.request = request
+        self.calls = []
+        self.last = None
 
 
 @dataclass(eq=False)
@@ -77,6 +85,9 @@ class Call:
     """From history that we did not watch, or from another tool's code. It raises no finding."""
     offered: dict[str, ToolSpec] | None = None
     spec: ToolSpec | None = None
+    """Set it with `declare`, since the effect depends on it."""
+    effect: Effect | None = None
+    writes: bool = False
     execution: Step | None = None
     result: str | None = None
     shown: str | None = None
@@ -87,6 +98,41 @@ class Call:
     """Its result says that there is nothing."""
     is_answer: bool = False
     """The model gave its answer through this call, as with `final_result`."""
+
+    def declare(self, spec: ToolSpec | None) -> None:
+        """Takes what is known of the tool, and works out the call's effect."""
+        self.spec = spec
+        self.effect = tool_names.effect(self.name, spec, self._argument_names())
+        self.writes = self.effect == "write"
+
+    def _argument_names(self) -> Iterator[str]:
+        """The effect seldom depends on these, and a generator parses nothing until it does."""
+        yield from self.arguments or ()
+
+    def complete(self, result: str | None, failed: bool) -> None:
+        """Takes the result, and reads whether it tells of a failure or of nothing."""
+        self.result = result
+        self.done = True
+        self.failed = failed
+        if not result:
+            return
+        if self.execution or not self.context:
+            self._judge(result)
+            return
+        arguments = self.raw_arguments
+        key = self.name, self.namespace, arguments, self.effect, result, failed
+        if known := _earlier_outcomes.get(key):
+            self.failed, self.came_empty, self.signature = known
+        else:
+            self._judge(result)
+            outcome = self.failed, self.came_empty, self.signature
+            _earlier_outcomes.keep(key, outcome, len(result) + 2 * len(arguments or ""))
+
+    def _judge(self, result: str) -> None:
+        if not self.failed:
+            arguments = self.raw_arguments or ""
+            self.failed = tool_results.call_failed(result, self.name, arguments, self.effect)
+        self.came_empty = tool_results.is_empty(result)
 
     @lazy
     def arguments(self) -> dict[str, Any] | None:
@@ -100,7 +146,7 @@ class Call:
         return f"{self.namespace}.{self.name}" if self.namespace else self.name
 
     @lazy
-    def signature(self) -> tuple[str, str | None]:
+    def signature(self) -> Signature:
         """Equal for calls that ask for the same thing."""
         try:
             if self.arguments is not None:
@@ -139,14 +185,6 @@ class Call:
     @property
     def succeeded(self) -> bool:
         return self.done and not self.failed
-
-    @property
-    def effect(self) -> Effect | None:
-        return tool_names.effect(self.name, self.spec, self.arguments or ())
-
-    @property
-    def writes(self) -> bool:
-        return self.effect == "write"
 
     @property
     def looks_up(self) -> bool:

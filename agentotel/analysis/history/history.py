@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from agentotel.analysis.history import answers
 from agentotel.analysis.history.calls import Answer, Call, Thread
+from agentotel.analysis.history.offers import offer_of
 from agentotel.analysis.history.sources import Origin, Sources
 from agentotel.model import jsontext
 from agentotel.model.errors import UNDEFINED_FUNCTION
@@ -14,7 +15,6 @@ from agentotel.model.messages import Message, ToolCall, ToolSpec, reply_key
 from agentotel.model.requests import arguments_agree
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import WROTE_CODE, Step, StepKind
-from agentotel.text import tool_results
 
 _MAX_OPEN_CALLS = 512
 _MAX_COMPUTED_WORDS = 2000
@@ -37,14 +37,22 @@ class Event(StrEnum):
 Events = Iterator[tuple[Event, Call | Answer]]
 
 
-def _by_plain_name(tools: list[ToolSpec]) -> dict[str, ToolSpec]:
-    """A name that only namespaces have, and several of them, stands for no one schema."""
-    named = {spec.name: spec for spec in tools if not spec.namespace}
-    grouped: dict[str, ToolSpec] = {}
-    for spec in tools:
-        if spec.namespace:
-            grouped[spec.name] = ToolSpec(spec.name) if spec.name in grouped else spec
-    return grouped | named
+def _merge(offered: ToolSpec | None, own: ToolSpec) -> ToolSpec:
+    """Add what a tool's own span declares to what the model was told of it."""
+    if offered is None:
+        return own
+    if not (own.effect or own.requires or own.returns):
+        return offered
+    return replace(
+        offered,
+        effect=own.effect or offered.effect,
+        requires=own.requires or offered.requires,
+        returns=own.returns or offered.returns,
+    )
+
+
+def _result_event(call: Call) -> tuple[Event, Call]:
+    return Event.EARLIER_RESULT if call.context else Event.RESULT, call
 
 
 class History:
@@ -195,9 +203,13 @@ class History:
         if step.tools == self._tools:
             return
         self._tools = step.tools
-        self._offered = None if step.tools is None else _by_plain_name(step.tools)
-        self._namespaced = {f"{s.namespace}.{s.name}": s for s in step.tools or () if s.namespace}
-        self.sources.add_schemas(step.tools or (), step)
+        self._offered = None
+        self._namespaced = {}
+        if step.tools is not None:
+            offer = offer_of(step.tools)
+            self._offered = offer.by_name.copy()  # Users' rules can reach it.
+            self._namespaced = offer.namespaced
+            self.sources.add_offer(offer, step)
 
     def _read_input(
         self, step: Step, messages: list[Message], is_saved: bool = False
@@ -221,18 +233,24 @@ class History:
                     self._earlier[message] = step
                     self._add_source(step, message)
         if thread.last and thread.last.reply:
-            thread.hear(thread.last.reply)
+            thread.last_words = thread.last.reply.text
         gap = False
         for message in messages[start:]:
-            thread.hear(message)
-            if message.role == "tool":
-                yield from self._read_result(step, message)
-            elif message.role == "assistant":
+            role = message.role
+            if role == "tool":
+                if call := self._read_result(step, message):
+                    yield _result_event(call)
+            elif role == "assistant":
+                thread.last_words = message.text
                 gap |= self._read_earlier_reply(step, thread, message)
             else:
-                if message.role == "user":
+                if role == "user":
                     gap = False
-                    yield from self._begin_turn(thread, message, continued)
+                    thread.hear_user(message.text)
+                    if not (continued and self._is_at_work(thread)):
+                        if thread.last:
+                            yield from self._answer(thread, final=False)
+                        thread.begin_turn(message.text)
                 self._add_source(step, message)
         self.gap |= gap and not is_saved
         thread.messages = [] if step.previous_response_id or holder else messages
@@ -254,7 +272,7 @@ class History:
             if adds_result and messages[:known] == thread.messages:
                 thread.messages = thread.messages[:-1]
                 return thread, known
-        for index in reversed(range(len(messages))):
+        for index in reversed(range(len(messages))) if self._open_replies else ():
             message = messages[index]
             if message.role == "assistant" and reply_key(message) in self._open_replies:
                 return self._open_replies.pop(reply_key(message)), index + 1
@@ -265,15 +283,10 @@ class History:
             return retried, len(messages)
         return None, 0
 
-    def _begin_turn(self, thread: Thread, message: Message, continued: bool) -> Events:
+    def _is_at_work(self, thread: Thread) -> bool:
+        """Whether the agent is still calling tools, so that the user's words only interject."""
         is_calling = thread.last and thread.last.reply and thread.last.reply.tool_calls
-        if continued and is_calling and not self._answering_call(thread):
-            return  # An interjection: the agent is still at work.
-        yield from self._answer(thread, final=False)
-        thread.turn += 1
-        thread.request = message.text
-        thread.calls = []
-        thread.last = None
+        return bool(is_calling) and not self._answering_call(thread)
 
     def _answer(self, thread: Thread, final: bool) -> Events:
         step = thread.last
@@ -319,16 +332,21 @@ class History:
         if message in self._seen:
             return
         self._seen.add(message)
-        self.sources.miss(UncheckedReason.PARTIAL, when=message.media)
-        if message.role != "assistant" or reply_key(message) not in self._produced:
-            self.sources.add(_ORIGINS.get(message.role, Origin.SYSTEM), message.text, step, call)
-            if message.role in ("user", "assistant"):
-                self.dialogue.append(message)
+        if message.media:
+            self.sources.miss(UncheckedReason.PARTIAL)
+        role = message.role
+        if role == "assistant" and self._produced and reply_key(message) in self._produced:
+            return
+        self.sources.add(_ORIGINS.get(role) or Origin.SYSTEM, message.text, step, call)
+        if role in ("user", "assistant"):
+            self.dialogue.append(message)
 
     def _read_earlier_reply(self, step: Step, thread: Thread, reply: Message) -> bool:
         """A reply that we did not see being made is context. Returns whether it is one."""
         # A retry is the same reply again, so only one from another model call's input is known.
-        if self._earlier.setdefault(reply, step) is not step or reply_key(reply) in self._produced:
+        if self._earlier.setdefault(reply, step) is not step:
+            return False
+        if self._produced and reply_key(reply) in self._produced:
             return False
         self._add_source(step, reply)
         for request in reply.tool_calls:
@@ -337,14 +355,24 @@ class History:
             self._unanswered.append(call)
         return True
 
-    def _new_call(self, step: Step, thread: Thread, request: ToolCall) -> Call:
-        known = len(self.sources)
-        call = Call(request.name, request.id, request.arguments, step, thread, thread.turn, known)
-        call.namespace = request.namespace
-        call.spec = self._namespaced.get(call.tool) or (self._offered or {}).get(request.name)
+    def _new_call(
+        self,
+        step: Step,
+        thread: Thread,
+        request: tuple[str, str, str | None, str],
+        spec: ToolSpec | None = None,
+    ) -> Call:
+        id, name, arguments, namespace = request
+        known = len(self.sources.all)
+        call = Call(name, id, arguments, step, thread, thread.turn, known, namespace)
+        if not spec and self._namespaced:
+            spec = self._namespaced.get(call.tool)
+        if not spec and self._offered:
+            spec = self._offered.get(name)
+        call.declare(spec)
         thread.calls.append(call)
         self.calls.append(call)
-        self.calls_to.setdefault(call.name, []).append(call)
+        self.calls_to.setdefault(name, []).append(call)
         return call
 
     def _add_request(self, step: Step, thread: Thread, position: int, request: ToolCall) -> Events:
@@ -369,22 +397,32 @@ class History:
         yield Event.REQUEST, call
         self._unexecuted.append(call)
 
-    def _read_result(self, step: Step, message: Message) -> Events:
-        matching = [c for c in self._unanswered if c.id == message.call_id or not message.call_id]
-        # Call ids repeat, and the latest request is the one being answered.
-        call = max(matching, key=lambda call: call.step.start, default=None)
-        if call is None or message.text != call.result:
-            self._add_source(step, message, call)
+    def _read_result(self, step: Step, message: Message) -> Call | None:
+        """Read a result as a model was shown it. Returns the call that it completes, if any."""
+        call_id = message.call_id
+        call = None
+        for waiting in self._unanswered:
+            # Call ids repeat, and the latest request is the one being answered.
+            is_later = call is None or waiting.step.start > call.step.start
+            if is_later and (waiting.id == call_id or not call_id):
+                call = waiting
         if call is None:
+            self._add_source(step, message)
             self.stray_result |= not self.calls
-            return
-        self._seen.add(message)
-        call.shown = message.text
+            return None
+        text = message.text
+        if text == call.result:
+            self._seen.add(message)
+        else:
+            self._add_source(step, message, call)
+        call.shown = text
         self._unanswered.remove(call)
         if call in self._unexecuted:
             self._unexecuted.remove(call)
-        if not call.done:
-            yield from self._complete(call, message.text, message.failed)
+        if call.done:
+            return None
+        call.complete(text, message.failed)
+        return call
 
     def _add_execution(self, step: Step) -> Events:
         if step.internal:
@@ -409,12 +447,11 @@ class History:
         yield from self._execute(call, step)
 
     def _unasked_call(self, step: Step) -> Call:
-        call = self._new_call(step, self.unasked, ToolCall(step.call_id or "", step.name, ""))
-        call.raw_arguments = step.input
+        request = step.call_id or "", step.name, step.input, ""
+        call = self._new_call(step, self.unasked, request, step.spec)
         call.execution = step
-        call.spec = step.spec or call.spec
         if call.spec:
-            self.sources.add_schemas([call.spec], step)
+            self.sources.add_schemas((call.spec,), step)
         call.known_sources = len(self.sources)
         return call
 
@@ -456,14 +493,8 @@ class History:
 
     def _execute(self, call: Call, step: Step) -> Events:
         call.execution = step
-        if step.spec and call.spec and step.spec is not call.spec:
-            call.spec = replace(
-                call.spec,
-                effect=step.spec.effect or call.spec.effect,
-                requires=step.spec.requires or call.spec.requires,
-                returns=step.spec.returns or call.spec.returns,
-            )
-        call.spec = call.spec or step.spec
+        if step.spec and step.spec is not call.spec:
+            call.declare(_merge(call.spec, step.spec))
         if not call.context:
             yield Event.EXECUTION, call
         result = step.error_text if step.error and step.output is None else step.output
@@ -476,15 +507,5 @@ class History:
         self.sources.miss(UncheckedReason.PARTIAL, when=step.partial and not unreadable)
         self.sources.add(Origin.RESULT, result or "", step, call)
         if not step.interruption:
-            yield from self._complete(call, result, step.error is not None)
-
-    def _complete(self, call: Call, result: str | None, failed: bool) -> Events:
-        call.result = result
-        call.done = True
-        call.failed = failed
-        if result and not failed:
-            arguments = call.raw_arguments or ""
-            call.failed = tool_results.call_failed(result, call.name, arguments, call.effect)
-        call.came_empty = tool_results.is_empty(result or "-")
-        event = Event.EARLIER_RESULT if call.context else Event.RESULT
-        yield event, call
+            call.complete(result, step.error is not None)
+            yield _result_event(call)

@@ -3,12 +3,12 @@
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 from agentotel.analysis.history.calls import Call
-from agentotel.model import jsontext
+from agentotel.analysis.history.offers import Offer, describe
 from agentotel.model.lazy import lazy
 from agentotel.model.messages import ToolSpec
 from agentotel.model.run import UncheckedReason
@@ -19,6 +19,8 @@ from agentotel.text import arithmetic, fields, numbers
 _SCAN_LIMIT = 64 * 1024
 _SCAN_SOURCES = 48
 _INDEX_SLOWNESS = 16
+# Indexing a text costs about as much as scanning it this many times.
+_SCANS_BEFORE_INDEXING = 32
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
 _SEPARATOR = re.compile(r"[^a-z0-9]")
 _TOKEN_BYTES = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
@@ -121,49 +123,65 @@ def contains(text: str, value: str) -> bool:
 
 
 class Sources:
-    """A run's sources in order, with an index once they are too many to scan."""
+    """A run's sources in order, with an index once scanning them has become the dearer way."""
 
     def __init__(self, step_limit: int) -> None:
         self.all: list[Source] = []
         self.size = 0
         self.missing: UncheckedReason | None = None
         """Why the agent may have known more than is here."""
-        self.has_request = False
-        self.step_limit = self._room = step_limit
+        self.step_limit = step_limit
+        self._size_limit = step_limit
+        """The size at which the current step has added all that it may."""
         self._index: defaultdict[bytes, list[Source]] = defaultdict(list)
         self._indexed = 0
+        self._indexed_size = 0
         self._offset = 0
         """How much of the next source is indexed."""
-        self._backlog = 0
+        self._long_scans = 0
         self._schemas: set[str] = set()
         self._by_origin: defaultdict[Origin, list[Source]] = defaultdict(list)
 
     def __len__(self) -> int:
         return len(self.all)
 
+    @property
+    def has_request(self) -> bool:
+        """Whether a user has spoken, even without words."""
+        return Origin.USER in self._by_origin
+
     def with_origin(self, origin: Origin) -> list[Source]:
-        return self._by_origin[origin]
+        return self._by_origin.get(origin, [])
 
     def next_step(self) -> None:
-        self._room = self.step_limit
+        self._size_limit = self.size + self.step_limit
 
     def miss(self, why: UncheckedReason, when: object = True) -> None:
         if when and self.missing is None:
             self.missing = why
 
     def add(self, origin: Origin, text: str, step: Step, call: Call | None = None) -> None:
-        self.has_request |= origin is Origin.USER
-        self.miss(UncheckedReason.LIMIT, when=len(text) > self._room)
-        text = text[: self._room]
+        same_origin = self._by_origin[origin]
+        room = self._size_limit - self.size
+        if len(text) > room:
+            self.miss(UncheckedReason.LIMIT)
+            text = text[:room]
         if not text:
             return
-        self._room -= len(text)
+        source = Source(origin, text, step, call, len(self.all))
+        self.all.append(source)
+        same_origin.append(source)
         self.size += len(text)
-        self._backlog += len(text)
-        self.all.append(Source(origin, text, step, call, len(self.all)))
-        self._by_origin[origin].append(self.all[-1])
-        if self._backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
-            self._extend_index()
+        if self.size - self._indexed_size > self.step_limit:
+            self._extend_index()  # No search should have to scan more than a step may add.
+
+    def _count_scan(self) -> None:
+        """Most runs search a few times, and so an index is made only for one that goes on."""
+        backlog = self.size - self._indexed_size
+        if backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
+            self._long_scans += 1
+            if self._long_scans > _SCANS_BEFORE_INDEXING:
+                self._extend_index()
 
     def _extend_index(self) -> None:
         """Index a step's share of the backlog. What is left is scanned until its turn comes."""
@@ -181,26 +199,32 @@ class Sources:
             if not boundary:
                 self._offset = 0
                 self._indexed += 1
-                self._backlog -= len(source.text)
+                self._indexed_size += len(source.text)
 
-    def add_schemas(self, specs: Iterable[ToolSpec], step: Step) -> None:
+    def add_offer(self, offer: Offer, step: Step) -> None:
+        if self._schemas:
+            self.add_schemas(offer.tools, step)
+        elif offer.tools:
+            self._schemas |= offer.names
+            self.add(Origin.SCHEMA, offer.text, step)
+
+    def add_schemas(self, specs: tuple[ToolSpec, ...], step: Step) -> None:
         new = [spec for spec in specs if spec.name not in self._schemas]
         if new:
-            self._schemas.update(spec.name for spec in new)
-            text = jsontext.dump([(spec.name, spec.description, spec.parameters) for spec in new])
-            self.add(Origin.SCHEMA, text, step)
+            self._schemas |= {spec.name for spec in new}
+            self.add(Origin.SCHEMA, describe(new), step)
 
     def holding(self, folded: str, before: int) -> Iterator[Source]:
         """The sources, among the first `before`, that contain a value. Oldest first."""
-        older: list[Source] = []
-        if self._indexed:
+        self._count_scan()
+        indexed = self._indexed  # Another search may index more before this one ends.
+        if indexed:
             lists = [self._index.get(token, []) for token in tokens(folded)[:8]]
-            older = min(lists, key=len) if lists else self.all[: self._indexed]
-        end = min(before, self._indexed)
-        for source in older:
-            if source.number < end and contains(source.folded, folded):
-                yield source
-        for source in self.all[self._indexed : before]:
+            end = min(before, indexed)
+            for source in min(lists, key=len) if lists else self.all[:end]:
+                if source.number < end and contains(source.folded, folded):
+                    yield source
+        for source in self.all[indexed:before]:
             if folded in source.folded and contains(source.folded, folded):
                 yield source
 
