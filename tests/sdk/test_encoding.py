@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 
@@ -78,13 +79,13 @@ def batches(draw, odd):
 @settings(max_examples=60, deadline=None, suppress_health_check=["too_slow"])
 @given(batches(odd=False))
 def test_our_own_spans_are_filled_in_place_as_the_stock_encoder_would(spans):
-    assert encoding.fill(spans).SerializeToString() == encode_spans(spans).SerializeToString()
+    assert encoding.fill(spans) == encode_spans(spans).SerializeToString()
 
 
 @settings(max_examples=60, deadline=None, suppress_health_check=["too_slow"])
 @given(batches(odd=True))
 def test_any_other_spans_are_encoded_alike(spans):
-    assert encoding.encode(spans).SerializeToString() == encode_spans(spans).SerializeToString()
+    assert encoding.encode(spans) == encode_spans(spans).SerializeToString()
 
 
 def test_a_field_that_a_later_encoder_writes_is_not_lost(monkeypatch):
@@ -99,7 +100,21 @@ def test_a_field_that_a_later_encoder_writes_is_not_lost(monkeypatch):
     spans = [tracer.start_span(name) for name in "ab"]
     for span in spans:
         span.end()
-    assert encoding.encode(spans) == later_encoder(spans) != encode_spans(spans)
+    assert later_encoder(spans) != encode_spans(spans)
+    assert encoding.encode(spans) == later_encoder(spans).SerializeToString()
+
+
+def test_a_long_batch_reads_as_one_request_with_every_span_in_order():
+    tracer = TracerProvider(shutdown_on_exit=False).get_tracer("scope")
+    spans = [tracer.start_span(str(number)) for number in range(100)]
+    for span in spans:
+        span.end()
+    (expected,) = encode_spans(spans).resource_spans
+    groups = ExportTraceServiceRequest.FromString(encoding.fill(spans)).resource_spans
+    assert all(group.resource == expected.resource for group in groups)
+    scopes = [scope for group in groups for scope in group.scope_spans]
+    assert all(scope.scope.name == "scope" for scope in scopes)
+    assert [span for scope in scopes for span in scope.spans] == list(expected.scope_spans[0].spans)
 
 
 def exporter_module(receiver):
@@ -118,7 +133,7 @@ def test_our_exporter_uses_it_and_the_applications_do_not(receiver, export_to, m
     filled, fill = [], encoding.fill
     monkeypatch.setattr(encoding, "fill", lambda spans: filled.append(fill(spans)) or filled[-1])
     export_one_span(receiver, export_to)
-    assert [request.SerializeToString() for request in filled] == receiver.bodies["traces"]
+    assert filled == receiver.bodies["traces"]
     assert exporter_module(receiver).encode_spans is encode_spans
 
 

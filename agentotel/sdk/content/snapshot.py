@@ -17,7 +17,7 @@ from agentotel.model import jsontext
 MAX_CHARACTERS = 2**20
 _MAX_VALUES = 10_000
 _MAX_DEPTH = 32
-_LARGEST = 1e300
+_MAX_BITS = 4000
 _RESERVES = 8
 _RESERVE_VALUES = 256
 _RESERVE_CHARACTERS = 4096
@@ -64,6 +64,12 @@ class Copier:
                 kind = type(item)
                 if kind is str:
                     characters -= len(item)
+                elif kind is int:
+                    if item.bit_length() >= _MAX_BITS:
+                        return False
+                elif kind is float:
+                    if not math.isfinite(item):
+                        return False
                 elif kind is dict:
                     values -= 2 * len(item)
                     if values < 0:
@@ -80,9 +86,6 @@ class Copier:
                     if values < 0:
                         return False
                     below += item
-                elif kind is int or kind is float:
-                    if not -_LARGEST < item < _LARGEST:  # Nor is a NaN.
-                        return False
                 elif kind is not bool and item is not None:
                     return False
             if not below:
@@ -105,7 +108,7 @@ class Copier:
         if value is None or kind is bool:
             return value
         if kind is int:
-            return value if value.bit_length() < 4000 else self._name_only(kind)
+            return value if value.bit_length() < _MAX_BITS else self._name_only(kind)
         if kind is float:
             return value if math.isfinite(value) else f"<{value}>"
         if depth >= _MAX_DEPTH or id(value) in self.path:

@@ -5,6 +5,7 @@ most of a span's cost.
 """
 
 from collections.abc import Sequence
+from io import BytesIO
 from typing import Any
 
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans as stock_encode
@@ -15,29 +16,47 @@ from opentelemetry.trace import SpanContext
 
 _LOCAL = SpanFlags.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _REMOTE = _LOCAL | SpanFlags.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
+# Protobuf needs several times a message's size to write it. For a whole batch of large spans that
+# is fresh memory from the system, which costs more than the encoding.
+_SPANS_AT_ONCE = 32
 
 
-def encode(spans: Sequence[ReadableSpan]) -> ExportTraceServiceRequest:
+def encode(spans: Sequence[ReadableSpan]) -> bytes:
+    """Returns the body of an export request."""
     try:
         return fill(spans)
     except Exception:  # The stock encoder knows what to make of it, or what to raise.
-        return stock_encode(spans)
+        return stock_encode(spans).SerializeToString()
 
 
-def fill(spans: Sequence[ReadableSpan]) -> ExportTraceServiceRequest:
+def fill(spans: Sequence[ReadableSpan]) -> bytes:
     """Raises for a batch unlike those of our own provider, which has one tracer and no events."""
-    request = stock_encode(spans[:1])
+    empty = _empty_request(spans[0])
+    resource = spans[0].resource
+    scope = spans[0].instrumentation_scope
+    # Requests that are written one after another read as a single one.
+    body = BytesIO()
+    for start in range(0, len(spans), _SPANS_AT_ONCE):
+        request = ExportTraceServiceRequest.FromString(empty)
+        add = request.resource_spans[0].scope_spans[0].spans.add
+        for span in spans[start : start + _SPANS_AT_ONCE]:
+            if span.resource is not resource or span.instrumentation_scope is not scope:
+                raise ValueError("several resources or scopes")
+            _fill_span(add(), span)
+        body.write(request.SerializeToString())
+    return body.getvalue()
+
+
+def _empty_request(span: ReadableSpan) -> bytes:
+    """Returns a request with the span's resource and scope, and no spans."""
+    request = stock_encode([span])
     encoded = request.resource_spans[0].scope_spans[0].spans
-    resource, scope = spans[0].resource, spans[0].instrumentation_scope
-    for span in spans:
-        if span.resource is not resource or span.instrumentation_scope is not scope:
-            raise ValueError("several resources or scopes")
-        _fill_span(encoded.add(), span)
+    _fill_span(encoded.add(), span)
     # A later OpenTelemetry may write a field that we do not know.
     if encoded[0] != encoded[1]:
         raise ValueError("the stock encoding has changed")
-    del encoded[0]
-    return request
+    del encoded[:]
+    return request.SerializeToString()
 
 
 def _fill_span(encoded: Any, span: ReadableSpan) -> None:
@@ -81,6 +100,8 @@ def _fill_attributes(owner: Any, attributes: Any, dropped: int) -> None:
         pair.key = key
         if type(value) is str:
             pair.value.string_value = value
+        elif type(value) is int:
+            pair.value.int_value = value
         else:
             _fill_value(pair.value, value)
 

@@ -94,7 +94,7 @@ class OtlpExporter(SpanExporter):
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         try:
-            reply = self._send_with_retries(encoding.encode(spans).SerializeToString())
+            reply = self._send_with_retries(encoding.encode(spans))
         except NotDelivered as reason:
             logger.error(
                 "%d spans were not exported (%s); run `agentotel doctor`", len(spans), reason
