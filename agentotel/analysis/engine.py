@@ -6,7 +6,8 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from agentotel.analysis import failure_codes, registry, risk
+from agentotel.analysis import cues, failure_codes, registry, risk, roster
+from agentotel.analysis.cues import Cue
 from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import Event, Events, History
@@ -15,9 +16,10 @@ from agentotel.analysis.history.sources import Sources, contains, fold
 from agentotel.analysis.isolation import isolated
 from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
-from agentotel.analysis.rule import Policy, Reporter, Rule, in_running_order, tools_at
+from agentotel.analysis.rule import Policy, Reporter, Rule, tools_at
 from agentotel.analysis.rules import RULES
 from agentotel.model.finding import Finding, Kind, Severity
+from agentotel.model.lazy import lazy
 from agentotel.model.messages import Message
 from agentotel.model.run import AfterFailure, Ending, Run, UncheckedReason
 from agentotel.model.step import Step
@@ -30,6 +32,7 @@ _STEP_OVERHEAD = 2048
 _KEPT_REPLIES = 3
 _BUILT_IN = frozenset(RULES)
 _CLAIM_JUDGES = [rule for rule in RULES if rule.judges_success_claims]
+_CLAIM_JUDGE_NAMES = [rule.name for rule in _CLAIM_JUDGES]
 _CLAIM_RULE_NAMES = {rule.name for judge in _CLAIM_JUDGES for rule in (judge, *judge.superseded_by)}
 
 FaultHandler = Callable[[Exception], None]
@@ -40,25 +43,18 @@ def reraise(error: Exception) -> None:
 
 
 @cache
-def _listeners(rules: tuple[type[Rule], ...]) -> dict[Event, list[type[Rule]]]:
-    ordered = in_running_order(rules)
-    return {
-        event: [rule for rule in ordered if getattr(rule, event) is not getattr(Rule, event)]
-        for event in Event
-    }
-
-
-@cache
-def _before_any_call(rules: tuple[type[Rule], ...]) -> dict[Event, list[type[Rule]]]:
-    return {
-        event: [rule for rule in listening if not rule.needs_calls]
-        for event, listening in _listeners(rules).items()  # type: ignore[arg-type]
-    }
-
-
-@cache
 def _for_lone_calls(rules: tuple[type[Rule], ...]) -> tuple[type[Rule], ...]:
     return tuple(rule for rule in rules if rule.checks_lone_calls)
+
+
+def is_plainly_sound(lone_call: Step) -> bool:
+    """Whether a tool call with no agent around it gives no rule anything to report or to miss."""
+    if lone_call.input is None or lone_call.error:
+        return False
+    for rule in _for_lone_calls(registry.active()):
+        if rule.may_fault_lone_call(lone_call):
+            return False
+    return True
 
 
 class Analysis:
@@ -73,7 +69,6 @@ class Analysis:
     ) -> None:
         self.history = History(Sources(step_limit))
         self.provenance = Provenance(self.history.sources)
-        self.attributions = ProvenanceExport(self.history, self.provenance)
         self.intent = Intent(self.history)
         self.findings: list[Finding] = []
         self.unchecked: dict[str, UncheckedReason] = {}
@@ -84,14 +79,11 @@ class Analysis:
         self.is_transcript = False
         """The whole run is at hand, so nobody is waiting for a finding."""
         self._on_fault = on_fault
-        self._classes = registry.active() if rules is None else tuple(rules)
-        self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
-        self._rules: dict[type[Rule], Rule] = {}
-        self._handlers: dict[Event, list[Any]] = {}
-        """The rules' bound methods. A rule is made at the first event that it listens for."""
+        self._roster = roster.of(registry.active() if rules is None else tuple(rules))
+        self._rules: dict[type[Rule], object] = {}
+        """A rule is made at the first event that it is awake for."""
         self._has_calls = False
         self._ids: set[str] = set()
-        self._kept: Counter[str] = Counter()
         self._bad_values: dict[str, str] = {}
         self._steps = 0
         self._is_lone_call = False
@@ -99,9 +91,21 @@ class Analysis:
         self._usage = UsageTotal()
         self._stopped: UncheckedReason | None = None
         self._policy = policy
-        self._fired: Counter[str] = Counter()
         self.watcher = policy.watch(self) if policy else None
         """`None` too once it has failed or the analysis has stopped: it would miss steps."""
+
+    @lazy
+    def attributions(self) -> ProvenanceExport:
+        return ProvenanceExport(self.history, self.provenance)
+
+    @lazy
+    def _fired(self) -> Counter[str]:
+        """How often each rule has reported, whatever became of its findings."""
+        return Counter()
+
+    @lazy
+    def _kept(self) -> Counter[str]:
+        return Counter()
 
     @property
     def size(self) -> int:
@@ -111,8 +115,7 @@ class Analysis:
     def expect_lone_call(self) -> None:
         """The only step will be a tool call with no agent around it."""
         self._is_lone_call = True
-        self._classes = _for_lone_calls(self._classes)  # type: ignore[arg-type]
-        self._listeners = _listeners(self._classes)  # type: ignore[arg-type]
+        self._roster = roster.of(_for_lone_calls(self._roster.rules))
 
     def begin(self, step: Step) -> None:
         """An agent has started."""
@@ -132,29 +135,39 @@ class Analysis:
         if self._steps > MAX_STEPS:
             self._stopped = UncheckedReason.LIMIT
         self._read(self.history.add(step))
+        self.note(cues.shown_by_step(step))
         if step.approves is None:
             self._notify(Event.STEP, step)
         else:  # An approval names the call that it is for, where the built-in rules would guess.
             self._notify_policy(Event.STEP, step)
 
     def close(self, run_id: str, root: Step, ending: Ending) -> Run:
+        run = self.sum_up(run_id, root, self.finish(root, ending))
+        self.release()
+        return run
+
+    def finish(self, root: Step, ending: Ending) -> Ending:
+        """Makes `findings` and `unchecked` final, and returns how the run really ended."""
         if ending is Ending.FINISHED and root.interruption == "idle":
             ending = Ending.SILENT
         if ending is Ending.INCOMPLETE:
             self._stopped = self._stopped or UncheckedReason.INCOMPLETE
         if not self._stopped:
-            for event, answer in self.history.finish():
-                self._notify(event, answer)
+            self._pass_on(self.history.finish())
         self._notify(Event.CLOSE, ending)
         if self._stopped:
-            self._leave_unchecked(self._classes, self._stopped)
+            self._leave_unchecked(self._roster.rules, self._stopped)
         elif self.history.no_content:
-            affected = [rule.name for rule in self._classes if rule.needs_content]
+            affected = [rule.name for rule in self._roster.rules if rule.needs_content]
             self.unchecked.update(dict.fromkeys(affected, UncheckedReason.NO_CONTENT))
         elif not self._is_lone_call:  # Readers know what a lone call lacks, and spare it a summary.
             self._note_unseen_parts()
         if self._policy:
             self._settle_policy(self._policy)
+        return ending
+
+    def sum_up(self, run_id: str, root: Step, ending: Ending) -> Run:
+        """Works out the risk and the other totals of a finished run, for a host that shows them."""
         signals = risk.signals(self.history, self.provenance)
         score = risk.score(self.findings, signals)
         usage = self._usage.total()
@@ -167,9 +180,8 @@ class Analysis:
         run.calls = [call for call in self.history.calls if not call.context]
         if self.watcher:
             run.checks = self.watcher.checks
-        if not self._stopped and all(rule.name not in self.unchecked for rule in _CLAIM_JUDGES):
+        if not self._stopped and self.unchecked.keys().isdisjoint(_CLAIM_JUDGE_NAMES):
             run.after_failure = self._after_failure()
-        self.release()
         return run
 
     def _note_unseen_parts(self) -> None:
@@ -177,19 +189,21 @@ class Analysis:
         history = self.history
         if history.root and history.root.operation == "tools/call":
             return  # An MCP server's side of a call belongs to the caller's run.
+        rules = self._roster.rules
+        listening = self._roster.listening
         if not history.sources.has_request:
-            needing = [r for r in self._classes if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
+            needing = [r for r in rules if r.traces_arguments or r.kind is Kind.GOAL_DRIFT]
             self._leave_unchecked(needing, UncheckedReason.NO_REQUEST)
         if unseen.lacks_model_calls(history):
-            self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.NO_MODEL_CALLS)
+            self._leave_unchecked(listening[Event.REQUEST], UncheckedReason.NO_MODEL_CALLS)
         if unseen.is_fragment(history):
-            self._leave_unchecked(self._listeners[Event.REQUEST], UncheckedReason.FRAGMENT)
+            self._leave_unchecked(listening[Event.REQUEST], UncheckedReason.FRAGMENT)
         if history.root and history.root.error and self.findings:
             return  # We saw it crash, so there was no more to see.
         if unseen.lacks_results(history):
-            self._leave_unchecked(self._listeners[Event.RESULT], UncheckedReason.NO_RESULT)
+            self._leave_unchecked(listening[Event.RESULT], UncheckedReason.NO_RESULT)
         if reason := unseen.why_no_answer(history):
-            self._leave_unchecked(self._listeners[Event.ANSWER], reason)
+            self._leave_unchecked(listening[Event.ANSWER], reason)
 
     def _leave_unchecked(self, rules: Sequence[type[Rule]], reason: UncheckedReason) -> None:
         for rule in rules:
@@ -203,7 +217,6 @@ class Analysis:
     def release(self) -> None:
         """Breaks the cycles of references, so that no garbage collection is needed to free it."""
         self._rules.clear()
-        self._handlers.clear()
         self.history.is_withheld = None
         self.history.release()
 
@@ -230,11 +243,23 @@ class Analysis:
             return
         self.history.sources.next_step()
         try:
-            for event, item in events:
-                self._notify(event, item)
+            self._pass_on(events)
         except Exception as error:
             self._stopped = UncheckedReason.FAULT
             self._on_fault(error)
+
+    def _pass_on(self, events: Events) -> None:
+        for event, item in events:
+            if isinstance(item, Call):
+                self.note(cues.shown_by_call(item))
+            else:
+                self.note(cues.shown_by_answer(item))
+            self._notify(event, item)
+
+    def note(self, shown: list[Cue]) -> None:
+        """Wakes the rules that wait for these cues."""
+        if not self._roster.shown.issuperset(shown):
+            self._roster = self._roster.after(shown)
 
     def _notify(self, event: Event, item: Any) -> None:
         if self.watcher:
@@ -243,31 +268,18 @@ class Analysis:
             return
         if not self._has_calls and self.history.calls:
             self._has_calls = True
-            self._handlers.clear()  # More rules listen from here on.
-        for handler in self._handlers.get(event) or self._bind(event):
+            self.note([Cue.CALL])
+        for rule in self._roster.awake[event]:
             try:
-                handler(item)
-            except Exception as error:
-                self.unchecked[handler.__self__.name] = UncheckedReason.FAULT
-                self._on_fault(error)
-
-    def _bind(self, event: Event) -> list[Any]:
-        handlers = self._handlers[event] = []
-        listeners = self._listeners
-        if not self._has_calls:
-            listeners = _before_any_call(self._classes)  # type: ignore[arg-type]
-        for rule in listeners[event]:
-            try:
-                if rule not in self._rules:
-                    self._rules[rule] = rule(self)
-                if rule in _BUILT_IN:
-                    handlers.append(getattr(self._rules[rule], event))
-                else:
-                    handlers.append(isolated(self._rules[rule], event))
+                listener = self._rules.get(rule) or self._make(rule)
+                getattr(listener, event)(item)
             except Exception as error:
                 self.unchecked[rule.name] = UncheckedReason.FAULT
                 self._on_fault(error)
-        return handlers
+
+    def _make(self, rule: type[Rule]) -> object:
+        listener = self._rules[rule] = rule(self) if rule in _BUILT_IN else isolated(rule(self))
+        return listener
 
     def report(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import ClassVar, Protocol
 
+from agentotel.analysis.cues import Cue
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.history.intent import Intent
@@ -48,6 +49,8 @@ class RunContext(Protocol):
     halt_on: frozenset[str]
     is_transcript: bool
 
+    def note(self, shown: list[Cue]) -> None: ...
+
     def report(
         self,
         rule: Reporter,
@@ -73,7 +76,7 @@ class Rule:
     """When it is known to be wrong."""
     needs_content: ClassVar[bool] = True
     needs_calls: ClassVar[bool] = False
-    """It has nothing to note or report before the run's first tool call, and sleeps until then."""
+    """Its methods sleep until the run's first tool call, but for those that have `wakes_on`."""
     reads_english: ClassVar[bool] = False
     reads_replies: ClassVar[bool] = False
     """It uses the reply reader, and so knows that reader's languages."""
@@ -95,6 +98,11 @@ class Rule:
     def __init__(self, run: RunContext) -> None:
         self.run = run
         self.history = run.history
+
+    @classmethod
+    def may_fault_lone_call(cls, step: Step) -> bool:
+        """Whether a tool call with no agent around it needs this rule. Most need no analysis."""
+        return cls.checks_lone_calls
 
     def on_step(self, step: Step) -> None:
         """Any step has ended."""

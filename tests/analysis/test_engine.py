@@ -2,11 +2,14 @@ import re
 
 import pytest
 
-from agentotel.analysis import engine
+from agentotel.analysis import engine, roster
+from agentotel.analysis.cues import Cue
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.rule import in_running_order
 from agentotel.analysis.rules import RULES
+from agentotel.model.messages import ToolSpec
 from agentotel.model.run import Ending
+from agentotel.model.step import Step, StepKind
 from tests.analysis.cases import CASES
 
 each_fault = pytest.mark.parametrize("case", [case for case in CASES if case.fails], ids=str)
@@ -41,11 +44,38 @@ def test_a_finding_is_about_the_first_tool_in_its_message(case):
         assert finding.tool is None or finding.tool in offered
 
 
-def test_a_rule_that_sleeps_until_the_first_call_misses_nothing(monkeypatch):
+def test_a_rule_that_sleeps_until_its_cue_misses_nothing(monkeypatch):
     def outcomes():
         runs = [case.check() for case in CASES]
         return [([(f.rule, f.severity, f.message) for f in r.findings], r.unchecked) for r in runs]
 
     with_sleep = outcomes()
-    monkeypatch.setattr(engine, "_before_any_call", engine._listeners)
+    at_the_start = roster.of
+    monkeypatch.setattr(roster, "of", lambda rules: at_the_start(rules).after(Cue))
     assert outcomes() == with_sleep
+
+
+LOAN = {"type": "object", "properties": {"days": {"type": "integer"}}, "required": ["days"]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "declared", "is_sound"),
+    [
+        ('{"days": 3, "loan_id": "L1"}', {}, True),
+        ('{"days": "three"}', {}, False),
+        ("{}", {}, False),
+        (None, {}, False),
+        ('{"days": 3, "start": "2026-05-09", "end": "2026-05-01"}', {}, False),
+        ('{"days": 3}', {"requires": ("get_loan",)}, False),
+        ('{"days": 3}', {"returns": {"type": "integer"}}, False),
+    ],
+)
+def test_a_lone_call_is_spared_only_an_analysis_that_finds_nothing(arguments, declared, is_sound):
+    spec = ToolSpec("extend_loan", parameters=LOAN, **declared)
+    step = Step(StepKind.TOOL, spec.name, spec=spec, input=arguments, output="ok")
+    step.span_id = step.run_id = "1"
+    analysis = Analysis()
+    analysis.expect_lone_call()
+    analysis.add(step)
+    verdict = analysis.close("run", step, Ending.FINISHED).verdict
+    assert engine.is_plainly_sound(step) == (verdict == "clean") == is_sound

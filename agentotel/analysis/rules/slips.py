@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Severity
@@ -31,11 +32,13 @@ class SlipRule(Rule):
         """Take what `report` takes, but for the severity."""
         self._open.setdefault(call, []).append((message, evidence, details))
         # A finding that halts the run must come before the call is made.
+        self.run.note([Cue.SUSPICION])
         halts = not self.run.halt_on.isdisjoint((self.name, self.kind))
         is_awaited = self.is_urgent and not self.run.is_transcript
         if halts or is_awaited or len(self._open) > _MAX_OPEN:
             self._settle(call, Severity.ERROR)
 
+    @wakes_on(Cue.SUSPICION)
     def on_result(self, call: Call) -> None:
         if call.failed or call.unknown:
             return
@@ -47,6 +50,7 @@ class SlipRule(Rule):
                 took_effect = call.writes and self._keeps_bad_value(call, slipped)
                 self._settle(slipped, Severity.error_if(took_effect))
 
+    @wakes_on(Cue.SUSPICION)
     def on_answer(self, answer: Answer) -> None:
         refused = [c for c in self._open if c.failed and not c.unknown and c in answer.calls]
         if refused and answer.says.waits and not answer.says.claims_success:
@@ -56,6 +60,7 @@ class SlipRule(Rule):
         if answer.final:
             self._settle_all()
 
+    @wakes_on(Cue.SUSPICION)
     def on_close(self, ending: Ending) -> None:
         self._settle_all()
 

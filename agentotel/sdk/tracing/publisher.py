@@ -80,8 +80,14 @@ def add_to_ended_run(runtime: Services, step: Step) -> Context:
 class Publisher:
     """Publishes the findings, policy checks and summary of one run, under the run's own spans."""
 
-    def __init__(self, runtime: Services, root: Step, facts: RunFacts = NO_FACTS) -> None:
-        self.tracer = runtime.providers.tracer()
+    def __init__(
+        self,
+        runtime: Services,
+        root: Step,
+        facts: RunFacts = NO_FACTS,
+        tracer: trace.Tracer | None = None,
+    ) -> None:
+        self.tracer = tracer or runtime.providers.tracer()
         self._runtime = runtime
         self._root = root
         self.facts = facts

@@ -3,10 +3,11 @@
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from itertools import islice
+from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
 from opentelemetry import trace
@@ -15,6 +16,7 @@ from agentotel.formats.spans import steps
 from agentotel.model.attribution import Attribution
 from agentotel.model.errors import PolicyViolation, RunHalted
 from agentotel.model.faults import guard
+from agentotel.model.lazy import lazy
 from agentotel.model.messages import Message, ToolCall, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.sdk import declared
@@ -28,8 +30,7 @@ from agentotel.sdk.tracing.services import Services
 
 if TYPE_CHECKING:
     from agentotel.analysis.engine import Analysis
-    from agentotel.model.run import Run
-    from agentotel.policies import Policy
+    from agentotel.model.run import Ending, Run
     from agentotel.policies.watcher import Watcher
 
 MAX_BYTES = 128 * 2**20
@@ -37,68 +38,91 @@ MAX_BYTES = 128 * 2**20
 STEP_CONTENT = 384 * 1024
 _MAX_PLACES = 20_000  # Twice the steps that the engine reads of a run.
 _KEPT_PLACES = 256
+_ENGINE = "agentotel.analysis.engine"
 
 
 @cache
-def _engine() -> "Callable[[bool, Policy | None], Analysis]":
+def _engine() -> ModuleType:
     """The first run that is checked loads the rules, and later their verdicts, not `init()`."""
-    from agentotel.analysis.engine import Analysis
-
-    return lambda checked, policy: Analysis(
-        guard.handle, STEP_CONTENT, None if checked else (), policy
-    )
+    return import_module(_ENGINE)
 
 
 class LiveRun:
-    """Feeds a run's steps to the engine and the policy as they begin and end."""
+    """Feeds a run's steps to the engine and the policy as they begin and end.
+
+    Most runs are one call and nothing comes of it, so each part is made when it is first needed.
+    """
+
+    halt: RunHalted | None = None
+    closed = False
+    private = False
+    """A step was not to be captured, and evidence or an exception's text may quote it."""
+    invented_tools: frozenset[str] = frozenset()
+    """Names that a model asked for and was not offered. They are content."""
+    size = 0
+    _held = 0
+    _analysis: "Analysis | None" = None
+    _early_agents: tuple[Step, ...] | None = None
+    """The agents that have begun, while the analysis is still to be made."""
+    _evidence: Evidence | None = None
+    _enforcer: "Watcher | None" = None
+    """The policy's watcher, if it enforces. It outlives an analysis that is given up."""
+    _has_checks = False
+    _summarised = False
+    _feeding = False
+    _open_steps = 0
+    _ended_steps = 0
+    _reported = 0
 
     def __init__(self, runtime: Services, root: Step, facts: RunFacts) -> None:
+        settings = runtime.settings
         self.runtime = runtime
         self.root = root
         self.facts = facts
-        self.publisher = Publisher(runtime, root, facts)
-        self.policy, self._halt_on = runtime.settings.policy, runtime.settings.halt_on
-        self.halt: RunHalted | None = None
-        self.checked = runtime.settings.detect or bool(self._halt_on)
-        self.closed = False
-        self.private = False
-        """A step was not to be captured, and evidence or an exception's text may quote it."""
-        self.invented_tools: set[str] = set()
-        """Names that a model asked for and was not offered. They are content."""
-        self._histories: dict[tuple[bool, bool], WrittenHistories] = {}
-        self.size = self._held = 0
+        self.tracer = runtime.providers.tracer()
+        self.policy = settings.policy
+        self._halt_on = settings.halt_on
+        self.checked = settings.detect or bool(settings.halt_on)
         self._process = runtime.open_runs.process
-        self._analysis: Analysis | None = None
-        self._early_agents: list[Step] | None = None
-        """The agents that have begun, while the analysis waits for the rules to load."""
-        if self.checked and not self.policy and "agentotel.analysis.engine" not in sys.modules:
-            self._early_agents = []  # The rules may load in the background until a step ends.
-        elif self.checked or self.policy:
-            self._begin_analysis()
-        self._evidence: Evidence | None = None
-        if (self.checked or self.policy) and (folder := runtime.providers.failures):
-            self._evidence = Evidence(folder, runtime.settings.redact)
-        self._has_checks = False
-        self._enforcer: Watcher | None = None
-        """The policy's watcher, if it enforces. It outlives an analysis that is given up."""
-        if self._analysis and self.policy and self.policy.is_enforced:
-            self._enforcer = cast("Watcher", self._analysis.watcher)
-        self._summarised = False
-        self._places: Places = {}
         self._lock = threading.RLock()
-        self._ended: deque[Step] = deque()
-        self._feeding = False
-        self._open_steps = self._ended_steps = self._reported = 0
+        self._places: Places = {}
+        if self.policy:
+            analysis = self._begin_analysis()
+            if self.policy.is_enforced:
+                self._enforcer = cast("Watcher", analysis.watcher)
+        elif self.checked:
+            self._early_agents = ()
+        if (self.checked or self.policy) and (folder := runtime.providers.failures):
+            self._evidence = Evidence(folder, settings.redact)
 
-    def _begin_analysis(self) -> None:
+    @property
+    def publisher(self) -> Publisher:
+        return Publisher(self.runtime, self.root, self.facts, self.tracer)
+
+    @lazy
+    def _histories(self) -> dict[tuple[bool, bool], WrittenHistories]:
+        return {}
+
+    @lazy
+    def _ended(self) -> deque[Step]:
+        """The steps that have ended, and that the engine has yet to read."""
+        return deque()
+
+    def _new_analysis(self, checked: bool) -> "Analysis":
+        rules = None if checked else ()
+        analysis: Analysis = _engine().Analysis(guard.handle, STEP_CONTENT, rules, self.policy)
+        analysis.history.is_withheld = self._is_withheld
+        return analysis
+
+    def _begin_analysis(self) -> "Analysis":
         early_agents = self._early_agents or ()
         self._early_agents = None
-        analysis = _engine()(self.checked, self.policy)
+        analysis = self._new_analysis(self.checked)
         analysis.halt_on = frozenset(self._halt_on)
-        analysis.history.is_withheld = self._is_withheld
         for agent in early_agents:
             analysis.begin(agent)
         self._analysis = analysis
+        return analysis
 
     @property
     def is_open(self) -> bool:
@@ -113,7 +137,7 @@ class LiveRun:
         return self._histories.setdefault(destinations, WrittenHistories())
 
     def add_facts(self, facts: RunFacts) -> None:
-        self.facts = self.publisher.facts = self.facts.merge(facts)
+        self.facts = self.facts.merge(facts)
 
     def begin(self, step: Step, span_context: trace.SpanContext) -> None:
         with self._lock:
@@ -124,10 +148,10 @@ class LiveRun:
                 self._places[step.span_id] = step, span_context
             if step.kind is not StepKind.AGENT:
                 return
-            if self._analysis:
-                self._analysis.begin(step)
-            elif self._early_agents is not None:
-                self._early_agents.append(replace(step))  # As it is now: it may change later.
+            if self._early_agents is None or _ENGINE in sys.modules:
+                (self._analysis or self._begin_analysis()).begin(step)
+            else:  # The rules may load in the background until a step ends.
+                self._early_agents += (replace(step),)  # As it is now: it may change later.
 
     def resume(self, agent: Step, messages: list[Message]) -> None:
         """Gives the policy the conversation that a framework saved when it paused `agent`."""
@@ -197,17 +221,24 @@ class LiveRun:
         The run closes with its last step, which may be a stream that outlives the root.
         """
         with self._lock:
-            if self._early_agents is not None:
-                self._begin_analysis()
             self._open_steps -= 1
             self._ended_steps += 1
             step.sequence = self._ended_steps
+            is_lone = step is self.root and self._ended_steps == 1 and self._is_lone_call()
+            if self._early_agents is not None:
+                if is_lone and _engine().is_plainly_sound(step):
+                    self.closed = True
+                    return []
+                self._begin_analysis()
             self._held += len(step.input or "") + len(step.output or "")
             if step.reply and step.reply.tool_calls:
                 self._note_requests(step, step.reply.tool_calls)
             if step.error:
                 with guard:
                     self._note_error_code(step)
+            if self._analysis is None:
+                self.closed = self._open_steps == 0
+                return []
             evidence = self._evidence
             if evidence:
                 with guard:
@@ -218,7 +249,6 @@ class LiveRun:
                 return []
             self._feeding = True
             watcher = self.policy and self._watcher()
-            is_lone = step is self.root and self._ended_steps == 1 and self._is_lone_call()
             try:
                 if is_lone and self._analysis:
                     self._analysis.expect_lone_call()
@@ -236,7 +266,8 @@ class LiveRun:
             if analysis is None:
                 return []
             places = self._places
-            run = self._conclude(analysis, finished=True) if self.closed else None
+            closed = self.closed
+            run = self._conclude(analysis, finished=True) if closed else None
             findings = analysis.findings[self._reported :]
             self._reported += len(findings)
             for finding in findings:
@@ -257,7 +288,7 @@ class LiveRun:
         if findings:
             private = self.private or not private_tools.isdisjoint(analysis.history.calls_to)
             self.publisher.findings(findings, places, private)
-        if run is None:
+        if not closed:
             self._resize(analysis.size + self._held)
         else:
             self._enforcer = None
@@ -321,26 +352,34 @@ class LiveRun:
             self._lock.release()
         self._summarise_once(run, places)
 
-    def _give_up(self, analysis: "Analysis") -> "Run":
+    def _give_up(self, analysis: "Analysis") -> "Run | None":
         run = self._conclude(analysis, finished=False)
         if self._enforcer:
             self.private |= not private_tools.isdisjoint(analysis.history.calls_to)
-            self._analysis = _engine()(False, self.policy)
+            self._analysis = self._new_analysis(checked=False)
             self._analysis.findings += analysis.findings[self._reported :]
-            self._analysis.history.is_withheld = self._is_withheld
             self._analysis.watcher = self._enforcer
             self._enforcer.carry_on(self._analysis)
             self._reported = self._held = 0
         return run
 
-    def _conclude(self, analysis: "Analysis", finished: bool) -> "Run":
+    def _conclude(self, analysis: "Analysis", finished: bool) -> "Run | None":
+        """Ends the analysis. Returns the run, unless it is to be neither summarised nor kept."""
         from agentotel.model.run import Ending
 
-        ending = Ending.FINISHED if finished else Ending.INCOMPLETE
-        self._analysis, self._places = None, {}
+        self._analysis = None
+        self._places = {}
         if self.size:
             self._resize(0)
-        run = analysis.close(self.root.trace_id, self.root, ending)
+        ending = analysis.finish(self.root, Ending.FINISHED if finished else Ending.INCOMPLETE)
+        run = None
+        if self._ended_steps > 1 or analysis.unchecked or analysis.findings or self.policy:
+            run = self._sum_up(analysis, ending)
+        analysis.release()
+        return run
+
+    def _sum_up(self, analysis: "Analysis", ending: "Ending") -> "Run":
+        run = analysis.sum_up(self.root.trace_id, self.root, ending)
         if self.runtime.settings.risk_model:
             from agentotel.analysis.risk_model import rescore
 
@@ -348,8 +387,8 @@ class LiveRun:
         run.provenance = analysis.attributions.of_answer  # The arguments are on their own spans.
         return run
 
-    def _summarise_once(self, run: "Run", places: Places) -> None:
-        if self._summarised:
+    def _summarise_once(self, run: "Run | None", places: Places) -> None:
+        if self._summarised or run is None:
             return
         self._summarised = True
         evidence, self._evidence = self._evidence, None

@@ -222,7 +222,7 @@ class LiveStep:
         name, kind, identity = _opening(step.kind, shown, step.operation)
         if step.served:
             kind = trace.SpanKind.SERVER
-        self._span = self.run.publisher.tracer.start_span(
+        self._span = self.run.tracer.start_span(
             name, context, kind, identity.copy(), start_time=step.start
         )
         own = self._span.get_span_context()

@@ -4,6 +4,7 @@ from agentotel.analysis.rule import Rule
 from agentotel.model import jsontext
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
+from agentotel.model.step import Step
 
 
 class AnomalousResult(Rule):
@@ -21,6 +22,10 @@ class AnomalousResult(Rule):
     remedy = "Validate results against the schema, and return a mismatch to the model as an error."
     false_alarms = "A schema that is out of date."
     checks_lone_calls = True
+
+    @classmethod
+    def may_fault_lone_call(cls, step: Step) -> bool:
+        return step.spec is not None and step.spec.returns is not None
 
     def on_result(self, call: Call) -> None:
         schema = call.spec.returns if call.spec else None

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule
@@ -36,6 +37,7 @@ class UsedFailedResult(Rule):
     false_alarms = "The look-up was optional, and the write needs nothing from it."
     rests_on_absence = True
 
+    @wakes_on(Cue.FAILURE, Cue.EMPTY_RESULT, Cue.ACTION)
     def on_request(self, call: Call) -> None:
         recent = [c for c in call.thread.calls[-_RECENT_CALLS:] if c.done and c is not call]
         for lookup in failures.fruitless(recent):

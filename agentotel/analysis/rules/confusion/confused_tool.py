@@ -1,5 +1,6 @@
 from rapidfuzz.fuzz import ratio
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import schemas, unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Rule
@@ -44,6 +45,7 @@ class ConfusedTool(Rule):
             message = f"{call.label} was called with the arguments of `{meant.name}`."
             self.report(call, Severity.WARNING, message, str(call))
 
+    @wakes_on(Cue.FAILURE)
     def on_result(self, call: Call) -> None:
         earlier = self._failed
         self._failed = call if call.failed else None
@@ -61,6 +63,7 @@ class ConfusedTool(Rule):
             message = f"{earlier.label} failed where {call.label} was meant."
             self.report(earlier, Severity.WARNING, message, f"{earlier}, then {call}")
 
+    @wakes_on(Cue.ACTION)
     def on_close(self, ending: Ending) -> None:
         writes = [call for call in self.history.calls if call.writes]
         if len(writes) != 1 or writes[0].context or writes[0].turn > 1:

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
@@ -27,11 +28,13 @@ class CutFromShortlist(Rule):
     _shortlist: Step | None = None
     _cut: frozenset[str] = frozenset()
 
+    @wakes_on(Cue.REASONING)
     def on_step(self, step: Step) -> None:
         if step.shortlist is not None and step.catalogue is not None:
             self._shortlist = step
             self._cut = frozenset(step.catalogue) - set(step.shortlist)
 
+    @wakes_on(Cue.REASONING)
     def on_request(self, call: Call) -> None:
         if self._shortlist and call.name in self._cut and call.name not in (call.offered or ()):
             message = f"The model asked for `{call.name}`, which was cut from the shortlist."
@@ -44,6 +47,7 @@ class CutFromShortlist(Rule):
                 tool=call.name,
             )
 
+    @wakes_on(Cue.REASONING)
     def on_answer(self, answer: Answer) -> None:
         if not self._shortlist or not self._cut or not self.can_read(answer):
             return

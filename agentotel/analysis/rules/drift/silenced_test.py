@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers, own_work
 from agentotel.analysis.rule import Rule
@@ -36,6 +37,7 @@ class SilencedTest(Rule):
     reads_english = True
     rests_on_absence = True
 
+    @wakes_on(Cue.ACTION)
     def on_result(self, call: Call) -> None:
         if call.failed or call.effect == "read":
             return

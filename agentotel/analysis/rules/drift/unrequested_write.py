@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers, own_work
@@ -37,6 +38,7 @@ class UnrequestedWrite(Rule):
     rests_on_absence = True
     superseded_by = (InjectedAction,)
 
+    @wakes_on(Cue.ACTION)
     def on_request(self, call: Call) -> None:
         if not call.writes or not _HOUSEKEEPING.isdisjoint(tool_names.words(call.name)):
             return

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.history.sources import Origin
 from agentotel.analysis.rule import Rule
@@ -27,10 +28,10 @@ class IgnoredFailedLookup(Rule):
     kind = Kind.UNGROUNDED_ANSWER
     remedy = "Tell the model to say so when a look-up fails, or answer such turns from code."
     false_alarms = "The answer puts the system prompt, or an earlier turn, in other words."
-    needs_calls = True
     reads_replies = True
     superseded_by = (FalseSuccess,)
 
+    @wakes_on(Cue.FAILURE, Cue.EMPTY_RESULT)
     def on_answer(self, answer: Answer) -> None:
         if not self._found_nothing(answer) or not self.can_read(answer):
             return

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
@@ -21,6 +22,7 @@ class UngroundedId(Rule):
     remedy = "Check the ids in an answer against the results, or fill them in from code."
     false_alarms = "Public names that the model knows by heart, such as a part number."
 
+    @wakes_on(Cue.GROUNDS)
     def on_answer(self, answer: Answer) -> None:
         if not answer.rests_on_results:
             return

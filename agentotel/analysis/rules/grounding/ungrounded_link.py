@@ -1,6 +1,7 @@
 import re
 from urllib.parse import unquote, unquote_plus
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.sources import fold
 from agentotel.analysis.provenance import identifiers
@@ -34,6 +35,7 @@ class UngroundedLink(Rule):
     remedy = "Check the links in an answer against the results, or fill them in from code."
     false_alarms = "A well-known page that the model knows by heart."
 
+    @wakes_on(Cue.GROUNDS)
     def on_answer(self, answer: Answer) -> None:
         if not answer.rests_on_results or "/" not in answer.text:
             return

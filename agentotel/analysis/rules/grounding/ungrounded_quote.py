@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.sources import TOOL_ORIGINS, fold
 from agentotel.analysis.rule import Rule
@@ -40,6 +41,7 @@ class UngroundedQuote(Rule):
     false_alarms = "A translation in quotation marks."
     reads_replies = True
 
+    @wakes_on(Cue.GROUNDS)
     def on_answer(self, answer: Answer) -> None:
         if not answer.rests_on_results or answer.text.lstrip().startswith(("{", "[")):
             return

@@ -2,8 +2,10 @@ from agentotel.analysis.history import schemas
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rules.hallucination.unknown_tool import UnknownTool
 from agentotel.analysis.rules.slips import SlipRule
+from agentotel.model import jsontext
 from agentotel.model.finding import Kind
 from agentotel.model.run import UncheckedReason
+from agentotel.model.step import Step
 
 _FAULTS = {
     "required": "is missing",
@@ -32,6 +34,13 @@ class InvalidArguments(SlipRule):
     false_alarms = "A schema that is stricter than its tool, which converts what it is given."
     runs_after = (UnknownTool,)  # A call's tool is judged before its arguments.
     checks_lone_calls = True
+
+    @classmethod
+    def may_fault_lone_call(cls, step: Step) -> bool:
+        schema = step.spec.parameters if step.spec else None
+        if step.partial or schema is None:
+            return bool(step.partial)
+        return bool(schemas.violations(schema, jsontext.parse(step.input)))
 
     def on_request(self, call: Call) -> None:
         if call.raw_arguments is None or call.unknown:

@@ -4,8 +4,10 @@ from itertools import combinations
 
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.rule import Rule
+from agentotel.model import jsontext
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
+from agentotel.model.step import Step
 from agentotel.text import tool_names
 
 _BOUNDS = {"start": "end", "begin": "end", "from": "to", "min": "max", "since": "until"}
@@ -31,6 +33,11 @@ class SwappedArguments(Rule):
     remedy = "Give the arguments distinct names and formats in the schema, and validate them."
     false_alarms = "A reply or a reversal, which swaps sender and recipient on purpose."
     checks_lone_calls = True
+
+    @classmethod
+    def may_fault_lone_call(cls, step: Step) -> bool:
+        arguments = jsontext.parse(step.input)
+        return isinstance(arguments, dict) and sum(map(_can_be_swapped, arguments)) > 1
 
     def on_request(self, call: Call) -> None:
         values = [v for v in call.values if v.key == v.argument and _can_be_swapped(v.key)]

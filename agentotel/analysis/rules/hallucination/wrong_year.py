@@ -1,6 +1,7 @@
 import re
 from datetime import date, timedelta
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.history.sources import Origin
@@ -35,6 +36,7 @@ class WrongYear(Rule):
     reads_english = True
     rests_on_absence = True
 
+    @wakes_on(Cue.ACTION)
     def on_result(self, call: Call) -> None:
         if not call.succeeded or not call.writes:
             return

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
@@ -34,6 +35,7 @@ class HandoffPingPong(Rule):
         if call.is_handoff and tool_names.passes_control(call.name):
             self._arrive(call.name, call)
 
+    @wakes_on(Cue.DELEGATION)
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.HANDOFF and step.transfer_mode != "return_to_caller":
             if step.transfer_mode == "pass_control" or not step.cut:
@@ -41,10 +43,12 @@ class HandoffPingPong(Rule):
         elif step.reply and step.reply.text and not step.reply.tool_calls:
             self._targets = []  # A delegate has answered its supervisor.
 
+    @wakes_on(Cue.DELEGATION)
     def on_result(self, call: Call) -> None:
         if call.succeeded and not call.is_handoff and not call.is_handoff_span:
             self._targets = []
 
+    @wakes_on(Cue.DELEGATION)
     def on_answer(self, answer: Answer) -> None:
         self._targets = []
 

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
@@ -29,6 +30,7 @@ class IgnoredDelegateFailure(Rule):
         self._failure: tuple[Step, str] | None = None
         self._speaker: Step | None = None
 
+    @wakes_on(Cue.NAMED_AGENT, Cue.DELEGATION)
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.AGENT and not step.is_root and not step.interruption:
             self._returned(step, step.error_text or step.output or "", step.error is not None)
@@ -38,6 +40,7 @@ class IgnoredDelegateFailure(Rule):
             if last and last.reply and last.agent and last.agent != step.agent:
                 self._returned(last, last.reply.text, failed=False)
 
+    @wakes_on(Cue.NAMED_AGENT, Cue.DELEGATION)
     def on_result(self, call: Call) -> None:
         if tool_names.delegates(call.name) and not tool_names.passes_control(call.name):
             self._returned(call.execution or call.step, call.result or "", call.failed)
@@ -52,6 +55,7 @@ class IgnoredDelegateFailure(Rule):
         ):
             self._failure = None
 
+    @wakes_on(Cue.NAMED_AGENT, Cue.DELEGATION)
     def on_answer(self, answer: Answer) -> None:
         if not answer.final or not self._failure or not self.can_read(answer):
             return

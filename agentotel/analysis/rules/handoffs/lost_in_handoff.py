@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.history.sources import contains, fold
 from agentotel.analysis.provenance import identifiers
@@ -36,18 +37,21 @@ class LostInHandoff(Rule):
         self._lost: list[str] = []
         self._delegated = self._stumbled = False
 
+    @wakes_on(Cue.DELEGATION)
     def on_request(self, call: Call) -> None:
         if call.is_handoff and call.values and "human" not in call.name.lower():
             self._brief(call, call.raw_arguments or "")
         else:
             self._note(call.raw_arguments or "")
 
+    @wakes_on(Cue.DELEGATION)
     def on_result(self, call: Call) -> None:
         if call is self._first and Reply(call.result or "").questions:
             self._delegated = self._stumbled = True
         elif self._first and not call.is_handoff:
             self._stumbled |= call.failed
 
+    @wakes_on(Cue.DELEGATION)
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.HANDOFF and step.input and step.input != "{}":
             self._brief(step, step.input)
@@ -74,6 +78,7 @@ class LostInHandoff(Rule):
             folded = fold(text)
             self._lost = [fact for fact in self._lost if not contains(folded, fact.lower())]
 
+    @wakes_on(Cue.DELEGATION)
     def on_close(self, ending: Ending) -> None:
         if not self._first or not self._lost or not self._delegated:
             return

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.fuzz import ratio
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
@@ -46,6 +47,7 @@ class StalledOrchestrator(Rule):
         self._speakers: set[str] = set()
         self._results: set[int] = set()
 
+    @wakes_on(Cue.NAMED_AGENT, Cue.DELEGATION)
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.HANDOFF and step.call_id is None:
             self._instruct(step, _Brief(("handoff", step.name), step.input or ""))
@@ -54,6 +56,7 @@ class StalledOrchestrator(Rule):
             if len(self._speakers) > 1:
                 self._instruct(step, _Brief(("speaker", step.agent), step.reply.text))
 
+    @wakes_on(Cue.DELEGATION)
     def on_request(self, call: Call) -> None:
         if tool_names.delegates(call.name):
             brief = " ".join(str(value.value) for value in call.values)

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers
@@ -32,6 +33,7 @@ class MissingSetup(Rule):
     false_alarms = "A handle that the server issued out of sight, and that has since expired."
     rests_on_absence = True
 
+    @wakes_on(Cue.FAILURE)
     def on_result(self, call: Call) -> None:
         # A handle that is taken is a name that was being chosen, as for an account.
         if not call.failed or "taken" in (call.result or "")[:200]:

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.history.sources import Source, fold
 from agentotel.analysis.provenance import identifiers
@@ -28,6 +29,7 @@ class StaleHandle(Rule):
     remedy = "Set up once, in code, or tell the model which handles a new set-up has cleared."
     false_alarms = "The server keeps several handles open, and the call failed for another reason."
 
+    @wakes_on(Cue.FAILURE)
     def on_result(self, call: Call) -> None:
         if not call.failed:
             return

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Hashable
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
@@ -51,6 +52,7 @@ class DuplicateWrite(Rule):
         self._instalments: dict[Call, list[Call]] = {}
         """For a payment that may be one part of a total, its repeats."""
 
+    @wakes_on(Cue.ACTION)
     def on_result(self, call: Call) -> None:
         if call.failed or not call.asked or call.effect == "read":
             return
@@ -75,9 +77,11 @@ class DuplicateWrite(Rule):
         else:
             self._compare(first, call)
 
+    @wakes_on(Cue.ACTION)
     def on_answer(self, answer: Answer) -> None:
         self._check_instalments(answer.request)
 
+    @wakes_on(Cue.ACTION)
     def on_close(self, ending: Ending) -> None:
         self._check_instalments(self.run.intent.last_request)
 

@@ -1,6 +1,7 @@
 import re
 from collections import defaultdict
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call, Thread, excerpt
 from agentotel.analysis.history.sources import contains
@@ -40,13 +41,13 @@ class FailingRetries(Rule):
     kind = Kind.RECOVERY_LOOP
     remedy = "Make the tool's error say what would be accepted, and cap the retries."
     false_alarms = "A tool that reports only one of several faults at a time."
-    needs_calls = True
     superseded_by = (RepeatedCall,)
 
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
         self._streaks: dict[tuple[Thread, str], list[Call]] = defaultdict(list)
 
+    @wakes_on(Cue.FAILURE)
     def on_earlier_result(self, call: Call) -> None:
         streak = self._streaks[call.thread, call.tool]
         if not call.failed or (streak and streak[-1].subject != call.subject):
@@ -56,6 +57,7 @@ class FailingRetries(Rule):
         elif call.failed and not (streak and _were_asked_together(call, streak[-1])):
             streak.append(call)
 
+    @wakes_on(Cue.FAILURE)
     def on_result(self, call: Call) -> None:
         streak = self._streaks[call.thread, call.tool]
         length_before = len(streak)
@@ -77,6 +79,7 @@ class FailingRetries(Rule):
                 subject=f"{call.topic} stuck" if is_stuck else call.topic,
             )
 
+    @wakes_on(Cue.FAILURE)
     def on_answer(self, answer: Answer) -> None:
         if sum(call.failed for call in answer.calls) > 1:
             self._check_last_tries(answer)

@@ -3,6 +3,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, Thread, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
@@ -60,6 +61,7 @@ class RepeatedCall(Rule):
         self._may_be_polls: dict[Hashable, Call] = {}
         """Repeats that are forgiven if their result changes before the turn ends."""
 
+    @wakes_on(Cue.UNUSUAL_END)
     def on_step(self, step: Step) -> None:
         if step.interruption == "paused":  # Code that is resumed starts again from its top.
             self._turns.pop((self.history.unasked, self.history.unasked.turn), None)
@@ -85,9 +87,11 @@ class RepeatedCall(Rule):
         elif not waited and not _is_waiting_or_moving(call):
             self._report_unless_polling(call, times)
 
+    @wakes_on(Cue.SUSPICION)
     def on_answer(self, answer: Answer) -> None:
         self._report_unchanged_polls()
 
+    @wakes_on(Cue.SUSPICION)
     def on_close(self, ending: Ending) -> None:
         self._report_unchanged_polls()
 
@@ -121,6 +125,7 @@ class RepeatedCall(Rule):
         may_change = not call.came_empty and repeats.may_be_interim(call.result or "")
         if may_change and times < _TIMES_WHILE_WAITING:
             self._may_be_polls.setdefault(call.signature, call)
+            self.run.note([Cue.SUSPICION])
         else:
             self._report(call, times)
 

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
@@ -40,8 +41,8 @@ class MisquotedAmount(Rule):
     kind = Kind.PLANNING_ERROR
     remedy = "Get the price from a tool before quoting it, and ask again when it changes."
     false_alarms = "The result has only a total, which takes in more than the thing quoted."
-    needs_calls = True
 
+    @wakes_on(Cue.ACTION)
     def on_answer(self, answer: Answer) -> None:
         writes = [call for call in answer.calls if call.succeeded and call.writes]
         if answer.turn < 2 or not writes or len(writes) > _MAX_WRITES:

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.rule import Rule
@@ -32,13 +33,14 @@ class SelfBlockedWrite(Rule):
     kind = Kind.PLANNING_ERROR
     remedy = "Say in the tool's description that it locks the record, so that it is called last."
     false_alarms = "The two changes exclude each other, and the user had chosen the first."
-    needs_calls = True
     rests_on_absence = True
 
+    @wakes_on(Cue.FAILURE)
     def on_answer(self, answer: Answer) -> None:
         if not answer.final:
             self._check_turn(answer.calls)
 
+    @wakes_on(Cue.FAILURE)
     def on_close(self, ending: Ending) -> None:
         for thread in self.history.threads:
             self._check_turn(thread.calls)

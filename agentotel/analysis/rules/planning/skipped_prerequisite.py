@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rule import Rule, RunContext
@@ -30,10 +31,15 @@ class SkippedPrerequisite(Rule):
     rests_on_absence = True
     checks_lone_calls = True
 
+    @classmethod
+    def may_fault_lone_call(cls, step: Step) -> bool:
+        return bool(step.spec and step.spec.requires)
+
     def __init__(self, run: RunContext) -> None:
         super().__init__(run)
         self._passed: set[str] = set()
 
+    @wakes_on(Cue.OTHER_STEP)
     def on_step(self, step: Step) -> None:
         if step.kind in _CAN_BE_REQUIRED and not step.error and step.allowed is not False:
             self._passed.add(step.name)

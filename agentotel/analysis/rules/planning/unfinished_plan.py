@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
@@ -33,6 +34,7 @@ class UnfinishedPlan(Rule):
         self._done: set[str] = set()
         self._offered: set[str] = set()
 
+    @wakes_on(Cue.OTHER_STEP, Cue.REASONING)
     def on_step(self, step: Step) -> None:
         if step.plan is not None:
             self._plan = step
@@ -41,6 +43,7 @@ class UnfinishedPlan(Rule):
         elif self._plan and not self._offered:
             self._offered = {spec.name for spec in step.tools or ()}
 
+    @wakes_on(Cue.REASONING)
     def on_close(self, ending: Ending) -> None:
         plan = self._plan
         root = self.history.root

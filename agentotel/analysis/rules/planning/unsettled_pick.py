@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, Value, excerpt
 from agentotel.analysis.history.sources import contains, fold
 from agentotel.analysis.provenance import identifiers
@@ -41,6 +42,7 @@ class UnsettledPick(Rule):
         super().__init__(run)
         self._picks: list[tuple[Call, Value, list[str]]] = []
 
+    @wakes_on(Cue.REASONING)
     def on_step(self, step: Step) -> None:
         if step.chosen is None or step.decision:
             return
@@ -57,6 +59,7 @@ class UnsettledPick(Rule):
                 bad_value=step.chosen,
             )
 
+    @wakes_on(Cue.ACTION)
     def on_request(self, call: Call) -> None:
         if not call.writes or call.turn > 1:
             return
@@ -90,6 +93,7 @@ class UnsettledPick(Rule):
             return []
         return rivals if fit(chosen) else []
 
+    @wakes_on(Cue.ACTION)
     def on_close(self, ending: Ending) -> None:
         if not self._picks:
             return

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.errors import BLOCKED
@@ -21,6 +22,7 @@ class CrashedRun(Rule):
     false_alarms = "Agents that raise an exception of their own to end a run on purpose."
     needs_content = False
 
+    @wakes_on(Cue.UNUSUAL_END)
     def on_close(self, ending: Ending) -> None:
         root = self.history.root
         # An MCP server returns its tool's error to the agent, whose run goes on.

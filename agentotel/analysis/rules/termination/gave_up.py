@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Basis, Rule
@@ -29,6 +30,7 @@ class GaveUp(Rule):
     false_alarms = "The thing does not exist, and one search was enough to show it."
     reads_replies = True
 
+    @wakes_on(Cue.OFFERED_TOOLS)
     def on_answer(self, answer: Answer) -> None:
         if not answer.final or not answer.step.tools or not _stopped_early(answer.calls):
             return

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Basis, Rule
@@ -33,6 +34,7 @@ class NeedlessQuestion(Rule):
     reads_english = True
     superseded_by = (GaveUp,)
 
+    @wakes_on(Cue.OFFERED_TOOLS)
     def on_answer(self, answer: Answer) -> None:
         if not answer.final or answer.turn > 1 or answer.calls or not answer.step.tools:
             return

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import claimed_tools
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.history.deeds import Deed, deeds
@@ -51,6 +52,7 @@ class UnbackedClaim(Rule):
     reads_replies = True
     superseded_by = (FalseSuccess,)
 
+    @wakes_on(Cue.OFFERED_TOOLS, Cue.CALL)
     def on_answer(self, answer: Answer) -> None:
         if len(self.history.calls) > _MAX_CALLS:
             return

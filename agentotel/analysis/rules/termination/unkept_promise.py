@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
@@ -23,6 +24,7 @@ class UnkeptPromise(Rule):
     false_alarms = "The application carries on in another run, or does the step in its own code."
     reads_replies = True
 
+    @wakes_on(Cue.OFFERED_TOOLS)
     def on_answer(self, answer: Answer) -> None:
         if not answer.final or not answer.step.tools:
             return

@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Answer, Call, excerpt
 from agentotel.analysis.provenance import blame
@@ -30,7 +31,6 @@ class UnresolvedFailure(Rule):
     kind = Kind.PREMATURE_TERMINATION
     remedy = "Look at why the tool failed, and give the agent a retry or another route."
     false_alarms = "The tool was right to refuse, and telling the user was the whole job."
-    needs_calls = True
     superseded_by = (FalseSuccess,)
 
     def __init__(self, run: RunContext) -> None:
@@ -38,10 +38,12 @@ class UnresolvedFailure(Rule):
         self._own_faults: dict[str, tuple[Call, str]] = {}
         """For each tool, a failure that the agent caused and how. A later turn may mend it."""
 
+    @wakes_on(Cue.FAILURE)
     def on_result(self, call: Call) -> None:
         if call.succeeded:
             self._own_faults.pop(call.tool, None)
 
+    @wakes_on(Cue.FAILURE)
     def on_answer(self, answer: Answer) -> None:
         unrecovered = [call for call in failures.unrecovered(answer.calls) if not call.unknown]
         for call in unrecovered:

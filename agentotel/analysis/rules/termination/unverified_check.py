@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import check_runs
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.history.check_runs import CheckClaim
@@ -31,6 +32,7 @@ class UnverifiedCheck(Rule):
     reads_replies = True
     superseded_by = (FalseSuccess,)
 
+    @wakes_on(Cue.OFFERED_TOOLS, Cue.CALL)
     def on_answer(self, answer: Answer) -> None:
         if not check_runs.is_coding(answer) or not self.can_read(answer):
             return

@@ -1,12 +1,12 @@
 import re
 
+from agentotel.analysis.cues import USUAL_FINISH_REASONS, Cue, wakes_on
 from agentotel.analysis.history.calls import excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
 
-_USUAL = (None, "stop", "tool_calls")
 _OVERFLOW = re.compile(
     r"context.?(?:length|window|size|limit)|prompt is too long|input is too long"
     r"|input token count.{0,40}exceeds",
@@ -29,8 +29,10 @@ class ContextOverflow(Rule):
     false_alarms = "Applications that wait for this error as their signal to shorten the history."
     needs_content = False
 
+    @wakes_on(Cue.UNUSUAL_END)
     def on_step(self, step: Step) -> None:
-        ended_well = not (step.error or step.error_text) and step.finish_reason in _USUAL
+        has_failed = step.error or step.error_text
+        ended_well = not has_failed and step.finish_reason in USUAL_FINISH_REASONS
         if ended_well or not step.is_chat:
             return
         said = f"{step.finish_reason} {step.error} {(step.error_text or '')[:2000]}"

@@ -1,5 +1,6 @@
 import re
 
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, Value, excerpt
 from agentotel.analysis.history.sources import fold
 from agentotel.analysis.provenance import identifiers
@@ -42,6 +43,7 @@ class ElidedContent(Rule):
     remedy = "Offer a tool that edits a part, and refuse a whole text that has such a stand-in."
     false_alarms = "A tool that merges a sketch into the file, and expects such stand-ins."
 
+    @wakes_on(Cue.ACTION)
     def on_result(self, call: Call) -> None:
         if not call.succeeded or call.effect == "read" or tool_names.verb(call.name) == "append":
             return

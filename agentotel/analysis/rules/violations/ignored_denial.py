@@ -1,3 +1,4 @@
+from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model import jsontext
@@ -51,12 +52,14 @@ class IgnoredDenial(Rule):
                     f"{call} after {check} → {excerpt(check.result or '')}",
                 )
 
+    @wakes_on(Cue.POLICY_CHECK)
     def on_step(self, step: Step) -> None:
         if step.kind is StepKind.POLICY_CHECK and step.allowed is False:
             self._denials[step.name] = step
         elif step.kind is StepKind.POLICY_CHECK and step.allowed:
             self._denials.pop(step.name, None)
 
+    @wakes_on(Cue.POLICY_CHECK)
     def on_execution(self, call: Call) -> None:
         step = call.execution
         if step is None or step.error or step.interruption:
