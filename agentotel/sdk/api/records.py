@@ -1,7 +1,6 @@
 """What an application records by hand: model calls, handoffs, choices and facts about the run."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from opentelemetry import context as otel_context
@@ -30,8 +29,10 @@ def _message(message: Any, step: Step) -> Message:
     if isinstance(message, str):
         return Message("user", message)
     if isinstance(message, dict):
-        with suppress(AttributeError, TypeError):  # It may hold a client's own objects.
+        try:  # `suppress` would cost more than recalling the message does.
             return _read_message(message)
+        except (AttributeError, TypeError):
+            pass  # It holds a client's own objects.
     return openai_chat.read_message(_plain(message, step))
 
 
