@@ -1,6 +1,5 @@
 """Where spans and metrics go: the application's providers, or else our own."""
 
-import multiprocessing
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -27,6 +26,10 @@ _REST_SECONDS = 30.0
 # A process outside a pool may be a server. In all, it waits this long plus this share of its life.
 _FREE_WAIT_SECONDS = 0.5
 _WAIT_SHARE = 0.01
+# Looking for a meter provider is slow, so after start-up a burst of runs shares one look.
+_EARLY_LOOKS = 100
+_LOOK_SECONDS = 0.05
+_PLACEHOLDER = trace.ProxyTracerProvider()
 
 
 class Providers:
@@ -43,6 +46,8 @@ class Providers:
         self._resting_until = 0.0
         self._began = time.monotonic()
         self._waited = 0.0
+        self._looks = 0
+        self._next_look = 0.0
         self._restore_exits: Callable[[], None] | None = None
         self._restore_results: Callable[[], None] | None = None
         self.failures: FailureFolder | None = None
@@ -63,8 +68,6 @@ class Providers:
 
     def choose(self, settings: Settings) -> None:
         self._settings = settings
-        self._globals_seen: tuple[object, object] | None = None
-        """The global providers, as they were when a run last looked."""
         own = None
         provider = self._their_tracers()
         if provider is None:
@@ -103,16 +106,21 @@ class Providers:
         """Asked once for each run, so that a run's spans all go to one place."""
         if self._own is None:
             return self._tracer
-        current = trace.get_tracer_provider(), metrics.get_meter_provider()
-        if current == self._globals_seen:
-            return self._tracer
-        self._globals_seen = current
-        if self._their_tracers():
-            self.choose(self._settings)
-        elif self._own_meters and self._their_meters():
+        # The placeholder knows of a new provider, and spares us a look at the environment.
+        if type(_PLACEHOLDER.get_tracer(SCOPE)) is not trace.ProxyTracer:
+            if self._their_tracers():
+                self.choose(self._settings)
+        elif self._own_meters and time.monotonic() >= self._next_look:
+            self._look_for_their_meters()
+        return self._tracer
+
+    def _look_for_their_meters(self) -> None:
+        self._looks += 1
+        if self._looks > _EARLY_LOOKS:
+            self._next_look = time.monotonic() + _LOOK_SECONDS
+        if self._their_meters():
             self._own_meters = False
             vars(self).pop("instruments", None)
-        return self._tracer
 
     def run_ended(self, serverless: bool) -> None:
         """See to it that a finished run is exported, however this process ends."""
@@ -121,8 +129,6 @@ class Providers:
             self._restore_exits = exits.before_sudden_exit(self._drain_finished_runs)
         if serverless:
             self._send(_RUN_END_SECONDS, theirs=True)
-        elif multiprocessing.parent_process() is None:
-            return
         elif exits.is_pool_worker():
             if self._restore_results is None:
                 self._restore_results = exits.before_results(self._send_before_result)
