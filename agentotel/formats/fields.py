@@ -6,6 +6,7 @@ from agentotel.model import jsontext
 
 Json = dict[str, Any]
 T = TypeVar("T")
+_is_object = dict.__instancecheck__
 
 
 def pick(kind: type[T], value: Any, *path: str) -> T | None:
@@ -19,8 +20,9 @@ def pick(kind: type[T], value: Any, *path: str) -> T | None:
 
 def pick_objects(value: Any, *path: str) -> list[Json]:
     """Returns the objects in the list at `path`."""
-    items = pick(object, value, *path)
-    return [i for i in items if isinstance(i, dict)] if isinstance(items, (list, tuple)) else []
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return list(filter(_is_object, value)) if isinstance(value, (list, tuple)) else []
 
 
 def objects(value: Any) -> list[Json] | None:

@@ -11,7 +11,7 @@ from agentotel.formats.messages import smolagents as smolagents_messages
 from agentotel.formats.messages.blocks import tool_result
 from agentotel.formats.messages.openai_chat import read_content as read_chat_content
 from agentotel.formats.messages.openai_chat import read_message as read_chat_message
-from agentotel.formats.messages.parts import finish_reason, read_tool, tools_in
+from agentotel.formats.messages.parts import finish_reason, read_tool, read_tools, tools_in
 from agentotel.integration.agents import (
     agent_step,
     framework_model_step,
@@ -33,7 +33,7 @@ from agentotel.integration.model_calls import ModelCalls, request_step, start_ex
 from agentotel.integration.other_clients import ModelClasses, ModelTurn
 from agentotel.integration.streams import Streams
 from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
-from agentotel.model.cache import read_once
+from agentotel.model.cache import read_each_once, read_once
 from agentotel.model.errors import UNDEFINED_FUNCTION
 from agentotel.model.faults import guard
 from agentotel.model.jsontext import as_text
@@ -107,8 +107,10 @@ __all__ = [
     "react_messages",
     "read_chat_content",
     "read_chat_message",
+    "read_each_once",
     "read_once",
     "read_tool",
+    "read_tools",
     "read_usage",
     "reasoning_tokens",
     "record_failure",

@@ -13,13 +13,17 @@ from agentotel.integration.endpoints import Endpoint
 from agentotel.integration.exchange import Exchange
 from agentotel.integration.model_calls import (
     ModelCalls,
+    Server,
     current_exchange,
-    request_step,
+    server_at,
     start_exchange,
 )
 from agentotel.integration.streams import Streams
 from agentotel.model.faults import guard
+from agentotel.model.step import Step, StepKind
 from agentotel.sdk.patching import Patches
+
+_MODEL = StepKind.MODEL  # Python 3.11 is slow to look a member up.
 
 
 def trace_client(
@@ -42,32 +46,43 @@ def trace_client(
     patches.wrap(module, "AsyncAPIClient._process_response", tracer.respond)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Tracer:
     endpoints: Mapping[str, Endpoint]
     provider: Callable[[Any], str]
     bodies: Streams
     """Every way to read an httpx body (a stream, `iter_lines`, `read`) uses `iter_bytes`."""
+    _latest_server: tuple[object, Server] = (None, (None, None))
 
     def begin(self, client: Any, /, *args: Any, **kwargs: Any) -> Exchange | None:
         options = kwargs["options"] if "options" in kwargs else args[1]
         endpoint = self.endpoints.get(options.url.partition("?")[0])
         if endpoint is None or options.method.lower() != "post":
             return None
-        body = {**(pick(dict, options.json_data) or {}), **(options.extra_json or {})}
-        model = pick(str, body, "model") or ""
-        step = request_step(model, self.provider(client), str(client.base_url))
+        body = options.json_data if isinstance(options.json_data, dict) else {}
+        if options.extra_json:
+            body = {**body, **options.extra_json}
+        step = Step(_MODEL, pick(str, body, "model") or "", provider=self.provider(client))
+        step.server_address, step.server_port = self._server(client.base_url)
         return start_exchange(step, endpoint, body, bool(body.get("stream")), client)
 
-    def respond(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
-        with guard:
-            exchange = current_exchange()
-            if exchange and exchange.client_id == id(client) and kwargs["response"].is_success:
-                self._watch(kwargs["response"], exchange)
-        return wrapped(*args, **kwargs)
+    def _server(self, url: Any) -> Server:
+        """A client's URL cannot be changed, only replaced, and is slow to turn into text."""
+        latest, server = self._latest_server
+        if url is not latest:
+            server = server_at(str(url))
+            self._latest_server = url, server
+        return server
 
-    def _watch(self, response: Any, exchange: Exchange) -> None:
-        if response.is_closed:
-            exchange.whole_body = response.content
-        else:
-            self.bodies.watch(response, exchange, exchange.feed)
+    def respond(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
+        try:
+            exchange = current_exchange()
+            response = kwargs["response"]
+            if exchange and exchange.client_id == id(client) and 200 <= response.status_code < 300:
+                if response.is_closed:
+                    exchange.whole_body = response.content
+                else:
+                    self.bodies.watch(response, exchange, exchange.feed)
+        except Exception as fault:
+            guard.handle(fault)
+        return wrapped(*args, **kwargs)

@@ -21,6 +21,8 @@ from agentotel.sdk.runtime import is_on, start
 from agentotel.sdk.tracing.step import LiveStep, enclosing
 from agentotel.sdk.tracing.wrappers import Inside
 
+Server = tuple[str | None, int | None]
+"""A host and a port."""
 _PORTS = {"http": 80, "https": 443}
 _usage_watch: ContextVar[UsageWatch | None] = ContextVar("agentotel.usage", default=None)
 # Weak, so that a context does not keep a finished stream's content.
@@ -58,8 +60,10 @@ class ModelCalls:
 
     def _start(self, instance: Any, args: Any, kwargs: Any) -> Exchange | None:
         if is_on():
-            with guard:
+            try:
                 return self._begin(instance, *args, **kwargs)
+            except Exception as fault:
+                guard.handle(fault)
         return None
 
     def _watched(self, result: Any, exchange: Exchange) -> Any:
@@ -73,12 +77,12 @@ def request_step(model: str, provider: str | None, url: str | None) -> Step:
     """Returns the step for a call of a model at a server's URL."""
     step = Step(StepKind.MODEL, model, provider=provider)
     if url:
-        step.server_address, step.server_port = _server(url)
+        step.server_address, step.server_port = server_at(url)
     return step
 
 
 @lru_cache(maxsize=256)
-def _server(url: str) -> tuple[str | None, int | None]:
+def server_at(url: str) -> Server:
     parts = urlsplit(url)
     return parts.hostname, parts.port or _PORTS.get(parts.scheme)
 
@@ -91,10 +95,14 @@ def start_exchange(
     outer = enclosing()
     if outer and _is_recording(outer, step):
         return _watch_usage(outer, step, endpoint, client, streamed)
-    with guard:
+    try:
         endpoint.read_request(step, request)
-    _leave_answered_stream(step)
-    live = start(step, _beside_other_instrumentation(step))
+    except Exception as fault:
+        guard.handle(fault)
+    if unfinished:
+        _leave_answered_stream(step)
+    may_loop = outer is None and (step.tools or step.previous_response_id)
+    live = start(step, _beside_other_instrumentation(step) if may_loop else None)
     if live is None:
         return None
     exchange = unfinished[live] = Exchange(live, endpoint, client, streamed)
@@ -156,9 +164,9 @@ def _watching(watch: UsageWatch) -> Iterator[None]:
 def _beside_other_instrumentation(step: Step) -> Context | None:
     """Another instrumentation starts a trace for each call, which would cut a tool loop up."""
     outer: Any = trace.get_current_span()
-    if (step.tools or step.previous_response_id) and getattr(outer, "parent", True) is None:
+    if getattr(outer, "parent", True) is None:
         attributes = getattr(outer, "attributes", None) or {}
-        if attributes.get(names.OPERATION) == step.operation and not enclosing():
+        if attributes.get(names.OPERATION) == step.operation:
             return trace.set_span_in_context(trace.INVALID_SPAN)
     return None
 

@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -16,6 +17,7 @@ MAX_SIZE = 4 * 2**20
 _ENTRY_OVERHEAD = 512
 # Recognising a longer message takes more time than reading it, which does not look into its text.
 _LONGEST_MESSAGE = 2048
+_AS_GIVEN = orjson.OPT_PASSTHROUGH_DATACLASS
 _LruCache = type(lru_cache(1)(len))
 _memos: "WeakValueDictionary[int, Memo[Any, Any]]" = WeakValueDictionary()
 
@@ -50,12 +52,32 @@ def read_once(
 
     def recall(message: K) -> V:
         try:
-            key = orjson.dumps(message, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+            key = orjson.dumps(message, option=_AS_GIVEN)
         except orjson.JSONEncodeError:
             return read(message)
         if len(key) > longest:
             return read(message)
         return known.get(key) or known.keep(key, read(message), 2 * len(key))
+
+    return recall
+
+
+def read_each_once(read: Callable[[K], V]) -> Callable[[Sequence[K]], list[V]]:
+    """Does for a whole history what `read_once` does for a message, with no call for known ones."""
+    known: Memo[bytes, V] = Memo()
+
+    def recall(messages: Sequence[K]) -> list[V]:
+        try:
+            keys = list(map(orjson.dumps, messages, repeat(None), repeat(_AS_GIVEN)))
+        except orjson.JSONEncodeError:
+            return list(map(read, messages))
+        found = []
+        for message, key in zip(messages, keys):  # noqa: B905  The keys are made from the messages.
+            if len(key) > _LONGEST_MESSAGE:
+                found.append(read(message))
+            else:
+                found.append(known.get(key) or known.keep(key, read(message), 2 * len(key)))
+        return found
 
     return recall
 

@@ -17,7 +17,8 @@ class ToolNames:
         if step.tools is None:
             return
         for spec in step.tools:
-            self.note_real(spec.name)
+            if spec.name not in self._real:
+                self.note_real(spec.name)
         for call in step.reply.tool_calls if step.reply else ():
             if call.name not in self._real:
                 self._invented.keep(call.name, True, len(call.name))

@@ -57,8 +57,9 @@ def cost_of(step: Step) -> float | None:
     cached = step.cached_tokens or 0
     stored = step.cache_write_tokens or 0
     stored_1h = min(step.cache_write_1h_tokens or 0, stored)
-    counts = read, wrote, cached, stored, stored_1h
-    if set(map(type, counts)) != {int} or min(counts) < 0 or not any(counts):
+    if not (type(read) is type(wrote) is type(cached) is type(stored) is type(stored_1h) is int):
+        return None
+    if (read | wrote | cached | stored | stored_1h) <= 0:  # One is negative, or all are zero.
         return None
     # An input count that is below its cached part must have left that part out.
     fresh = read - cached - stored if read >= cached + stored else read
@@ -104,9 +105,13 @@ def _cost_of_parts(parts: list[Step]) -> float | None:
     return round(total, 12) if used else None
 
 
-def _names(step: Step) -> list[str]:
-    names = step.provider, step.server_address, step.name, step.response_model
-    return [name[:_LONGEST_NAME] if name else "" for name in names]
+def _names(step: Step) -> tuple[str, ...]:
+    return (
+        (step.provider or "")[:_LONGEST_NAME],
+        (step.server_address or "")[:_LONGEST_NAME],
+        (step.name or "")[:_LONGEST_NAME],
+        (step.response_model or "")[:_LONGEST_NAME],
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -10,8 +10,8 @@ from agentotel.model.step import Step
 
 UsageFormat = Literal["chat", "responses", "anthropic", "gemini", "converse"]
 """OpenAI's Chat Completions or Responses, Anthropic's Messages, Gemini, or Bedrock's Converse."""
-# A path in the reported usage, and the unit that its count adds to.
-_Fields = list[tuple[tuple[Any, ...], str]]
+# By the first key of a path in the reported usage: the rest of it, and the unit that it adds to.
+_Fields = dict[str, list[tuple[tuple[Any, ...], str]]]
 
 # Who defined each format, and genai-prices' name for it there.
 _STANDARDS = {
@@ -39,14 +39,14 @@ def read_usage(step: Step, usage: Mapping[str, Any], usage_format: UsageFormat) 
     for fields in _field_lists(step.server_address or "", usage_format):
         counts |= _count(usage, fields)
     for name, unit in _OTHER_CACHE_FIELDS.items():
-        if type(usage.get(name)) is int and not counts.get(unit):
+        if name in usage and type(usage[name]) is int and not counts.get(unit):
             counts[unit] = usage[name]
     for unit, field in prices.TOKEN_FIELDS.items():
         setattr(step, field, counts.pop(unit, None))
     step.cache_write_1h_tokens = step.cache_write_1h_tokens or None
     reasoning = counts.get("output_reasoning_tokens") or reasoning_tokens(usage)
     add_uncounted_tokens(step, usage.get("total_tokens"), reasoning)
-    step.cost = prices.cost_with_extras(step, counts)
+    step.cost = prices.cost_with_extras(step, counts) if any(counts.values()) else None
 
 
 def reasoning_tokens(usage: Mapping[str, Any]) -> int:
@@ -55,9 +55,14 @@ def reasoning_tokens(usage: Mapping[str, Any]) -> int:
     for name, value in usage.items():
         if isinstance(value, dict):
             found = max(found, reasoning_tokens(value))
-        elif type(value) is int and value > found and _REASONING.search(name):
+        elif type(value) is int and value > found and _names_reasoning(name):
             found = value
     return found
+
+
+@lru_cache(maxsize=256)
+def _names_reasoning(name: str) -> bool:
+    return bool(_REASONING.search(name))
 
 
 def add_uncounted_tokens(step: Step, total: object, reasoning: int) -> None:
@@ -88,12 +93,13 @@ def add_up(step: Step, parts: list[Step]) -> None:
 def _count(usage: Mapping[str, Any], fields: _Fields) -> dict[str, int]:
     """The library's own reader refuses the partial usage of a stream that broke off."""
     counts: dict[str, int] = {}
-    for path, unit in fields:
-        value: Any = usage
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        if type(value) is int:
-            counts[unit] = counts.get(unit, 0) + value
+    for name, reported in usage.items():
+        for path, unit in fields.get(name, ()):
+            value = reported
+            for key in path:
+                value = value.get(key) if isinstance(value, dict) else None
+            if type(value) is int:
+                counts[unit] = counts.get(unit, 0) + value
     return counts
 
 
@@ -113,15 +119,18 @@ def _field_lists(host: str, usage_format: UsageFormat) -> list[_Fields]:
 
 
 def _fields(seller: Any, flavor: str) -> _Fields:
-    return [
-        ((mapping.path,) if isinstance(mapping.path, str) else tuple(mapping.path), mapping.dest)
-        for extractor in seller.extractors or ()
-        if extractor.api_flavor == flavor and extractor.root in ("usage", "usageMetadata")
-        for mapping in extractor.mappings
-        if all(isinstance(key, str) for key in mapping.path)
-    ]
+    fields: _Fields = {}
+    for extractor in seller.extractors or ():
+        if extractor.api_flavor == flavor and extractor.root in ("usage", "usageMetadata"):
+            for mapping in extractor.mappings:
+                path = (mapping.path,) if isinstance(mapping.path, str) else tuple(mapping.path)
+                if all(isinstance(key, str) for key in path):
+                    fields.setdefault(path[0], []).append((path[1:], mapping.dest))
+    return fields
 
 
 def _input_path(fields: _Fields) -> list[tuple[Any, ...]]:
     """Where the input count is tells the formats apart."""
-    return [path for path, unit in fields if unit == "input_tokens"]
+    return [
+        (name, *path) for name in fields for path, unit in fields[name] if unit == "input_tokens"
+    ]

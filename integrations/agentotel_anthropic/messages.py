@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from typing import NamedTuple
 
 from agentotel.integration import (
     Json,
@@ -13,8 +14,8 @@ from agentotel.integration import (
     finish_reason,
     pick,
     pick_objects,
-    read_once,
-    read_tool,
+    read_each_once,
+    read_tools,
     read_usage,
 )
 
@@ -30,7 +31,6 @@ class _ThreadTools(list[ToolSpec]):
 
 _tools_by_response: dict[str, _ThreadTools] = {}
 _lock = threading.RLock()
-_read_message = read_once(anthropic_messages.read)
 
 
 def forget_threads() -> None:
@@ -38,28 +38,50 @@ def forget_threads() -> None:
         _tools_by_response.clear()
 
 
+class _Entry(NamedTuple):
+    """What one message of a request's history holds."""
+
+    messages: list[Message]
+    changes_tools: bool
+    has_hosted_work: bool
+
+
+def _read_entry(message: Json) -> _Entry:
+    messages = anthropic_messages.read(message)
+    kinds = [block.get("type") for block in pick_objects(message, "content")]
+    return _Entry(
+        messages,
+        changes_tools=any(kind in kinds for kind in anthropic_messages.TOOL_CHANGES),
+        has_hosted_work=any(read.media for read in messages if read.role == "assistant"),
+    )
+
+
+_read_history = read_each_once(_read_entry)
+
+
 def read_request(step: Step, request: Json) -> None:
     step.temperature = pick(float, request, "temperature")
     step.top_p = pick(float, request, "top_p")
     step.max_tokens = pick(int, request, "max_tokens")
     step.previous_response_id = pick(str, request, "thread", "previous_message_id")
-    history = pick_objects(request, "messages")
-    step.tools = _offered(request, history, step.previous_response_id)
-    system = anthropic_messages.read_content(request.get("system")).text
+    system = request.get("system")
+    if not isinstance(system, str):
+        system = anthropic_messages.read_content(system).text
     step.input_messages = [Message("system", system)] if system else []
-    step.input_messages += [read for message in history for read in _read_message(message)]
-    if any(message.media for message in step.input_messages if message.role == "assistant"):
-        step.remote_history = True
+    step.tools = _offered(request, step.previous_response_id)
+    for entry in _read_history(pick_objects(request, "messages")):
+        step.input_messages += entry.messages
+        if entry.changes_tools:
+            step.tools = None
+        if entry.has_hosted_work:
+            step.remote_history = True
 
 
-def _offered(request: Json, history: list[Json], previous: str | None) -> list[ToolSpec] | None:
-    """`None` when the tools were changed along the way, or a thread began elsewhere."""
-    kinds = {pick(str, block, "type") for m in history for block in pick_objects(m, "content")}
-    if not kinds.isdisjoint(anthropic_messages.TOOL_CHANGES):
-        return None
+def _offered(request: Json, previous: str | None) -> list[ToolSpec] | None:
+    """`None` when a thread began elsewhere."""
     if previous:
         return _tools_by_response.get(previous)
-    specs = list(map(read_tool, pick_objects(request, "tools")))
+    specs = read_tools(pick_objects(request, "tools"))
     return _ThreadTools(specs) if pick(dict, request, "thread") else specs
 
 

@@ -1,6 +1,7 @@
 """Requests to the Converse API, and their responses, as botocore's dictionaries."""
 
 from collections import defaultdict
+from itertools import chain
 
 from agentotel.integration import (
     Endpoint,
@@ -11,6 +12,7 @@ from agentotel.integration import (
     finish_reason,
     pick,
     pick_objects,
+    read_each_once,
     read_once,
     read_tool,
     read_usage,
@@ -19,7 +21,8 @@ from agentotel.integration import (
 
 _FILTERED = ("guardrail_intervened", "content_filtered")
 _FAILURES = ("malformed_model_output", "malformed_tool_use")
-_read_message = read_once(bedrock_messages.read)
+_LONGEST_TOOL_LIST = 2**20
+_read_history = read_each_once(bedrock_messages.read)
 
 
 def read_request(step: Step, request: Json) -> None:
@@ -29,13 +32,20 @@ def read_request(step: Step, request: Json) -> None:
     messages = pick_objects(request, "messages")
     if system := pick_objects(request, "system"):
         messages.insert(0, {"role": "system", "content": system})
-    step.input_messages = [read for message in messages for read in _read_message(message)]
+    step.input_messages = list(chain.from_iterable(_read_history(messages)))
     tools = pick_objects(request, "toolConfig", "tools")
     stored_prompt = ":prompt/" in step.name
     if stored_prompt or any("systemTool" in tool for tool in tools):
         step.remote_history = True
     if not stored_prompt:
-        step.tools = [_read_tool(tool["toolSpec"]) for tool in tools if "toolSpec" in tool]
+        step.tools = _read_tools_once(tools).copy()
+
+
+def _read_tools(tools: list[Json]) -> list[ToolSpec]:
+    return [_read_tool(tool["toolSpec"]) for tool in tools if "toolSpec" in tool]
+
+
+_read_tools_once = read_once(_read_tools, longest=_LONGEST_TOOL_LIST)
 
 
 def _read_tool(definition: Json) -> ToolSpec:

@@ -12,24 +12,27 @@ from agentotel.integration import (
     pick,
     pick_objects,
     read_chat_message,
-    read_once,
-    read_tool,
+    read_each_once,
+    read_tools,
     record_provider_error,
 )
 from agentotel_openai import common
 
 # Compatible servers end a reply with these when they fail after sending status 200.
 _FAILURES = ("error", "abort", "insufficient_system_resource", "malformed_function_call")
-_read_message = read_once(read_chat_message)
+_read_messages = read_each_once(read_chat_message)
 
 
 def read_request(step: Step, request: Json) -> None:
     common.read_settings(step, request)
-    tools = pick_objects(request, "tools") + pick_objects(request, "functions")
-    step.tools = list(map(read_tool, tools))
-    step.input_messages = list(map(_read_message, pick_objects(request, "messages")))
-    searches = "-search" in step.name or pick(dict, request, "web_search_options") is not None
-    if searches or pick_objects(request, "data_sources"):  # The latter are Azure's.
+    step.input_messages = _read_messages(pick_objects(request, "messages"))
+    step.tools = []
+    for key in ("tools", "functions"):
+        if key in request:
+            step.tools += read_tools(pick_objects(request, key))
+    searches = "-search" in step.name or isinstance(request.get("web_search_options"), dict)
+    has_data_sources = "data_sources" in request and pick_objects(request, "data_sources")
+    if searches or has_data_sources:  # The latter are Azure's.
         step.remote_history = True
 
 
@@ -39,15 +42,18 @@ def read_response(step: Step, response: Json) -> None:
     step.finish_reason = finish_reason(choice.get("finish_reason"))
     if choice.get("error") or step.finish_reason in _FAILURES:
         record_provider_error(step, choice.get("error") or step.finish_reason)
-    if (message := pick(dict, choice, "message")) is None:
+    message = choice.get("message")
+    if not isinstance(message, dict):
         return
     reply = read_chat_message(message | {"role": "assistant"})
     if message.get("audio"):
         transcript = pick(str, message, "audio", "transcript") or ""
         reply = reply._replace(text=reply.text or transcript, media=("audio",))
-    # Compatible servers have two names for a model's thinking.
-    thinking = pick(str, message, "reasoning_content") or pick(str, message, "reasoning") or ""
-    step.reply = reply._replace(reasoning=thinking) if thinking else reply
+    for key in ("reasoning_content", "reasoning"):  # Compatible servers use either for thinking.
+        if (thinking := message.get(key)) and isinstance(thinking, str):
+            reply = reply._replace(reasoning=thinking)
+            break
+    step.reply = reply
 
 
 def _first_choice(response: Json) -> Json:

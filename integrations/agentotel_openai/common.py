@@ -2,16 +2,18 @@
 
 from agentotel.integration import Json, Step, pick, read_usage
 
+_TOKEN_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+
 
 def read_settings(step: Step, request: Json) -> None:
-    step.temperature = pick(float, request, "temperature")
-    step.top_p = pick(float, request, "top_p")
-    step.max_tokens = (
-        pick(int, request, "max_completion_tokens")
-        or pick(int, request, "max_output_tokens")
-        or pick(int, request, "max_tokens")
-    )
-    if pick(bool, pick(dict, request, "prompt_cache_options") or {}, "prewarm"):
+    if "temperature" in request:
+        step.temperature = pick(float, request, "temperature")
+    if "top_p" in request:
+        step.top_p = pick(float, request, "top_p")
+    for key in _TOKEN_LIMITS:
+        if key in request and not step.max_tokens:
+            step.max_tokens = pick(int, request, key)
+    if "prompt_cache_options" in request and pick(bool, request, "prompt_cache_options", "prewarm"):
         step.max_tokens = 0  # The request only fills the cache.
 
 

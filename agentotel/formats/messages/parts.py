@@ -123,5 +123,17 @@ def tools_in(definition: Json) -> list[Json]:
 _read_tool_once = read_once(_read_tool, longest=MAX_SIZE, max_size=MAX_SIZE // 4)
 
 
+def read_tools(definitions: list[Json]) -> list[ToolSpec]:
+    """Reads the tools of a request. A list that has not changed is recognised as a whole."""
+    return _read_tools_once(definitions).copy() if definitions else []
+
+
+def _read_tools(definitions: list[Json]) -> list[ToolSpec]:
+    return list(map(_read_tool_once, definitions))
+
+
+_read_tools_once = read_once(_read_tools, longest=MAX_SIZE, max_size=MAX_SIZE // 4)
+
+
 def _schema(fields: Json, *keys: str) -> Json | None:
     return next((fields[key] for key in keys if isinstance(fields.get(key), dict)), None)

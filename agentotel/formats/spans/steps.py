@@ -1,7 +1,5 @@
 """A step as span attributes. dialects/genai.py reads them back with the same tables."""
 
-from collections.abc import Callable
-
 from agentotel.formats.messages import parts
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model import attributes as names
@@ -166,8 +164,10 @@ def tool_text(spec: ToolSpec) -> str:
 
 def content(step: Step) -> Attributes:
     attributes = new_content(step)
-    for name, pieces in repeated_lists(step, message_text, tool_text).items():
-        attributes[name] = list_text(pieces)
+    if step.input_messages is not None:
+        attributes[names.INPUT_MESSAGES] = list_text(list(map(message_text, step.input_messages)))
+    if step.tools is not None:
+        attributes[names.TOOL_DEFINITIONS] = list_text(list(map(tool_text, step.tools)))
     if step.spec is not None:
         attributes[names.TOOL_DEFINITION] = tool_text(step.spec)
     return attributes
@@ -184,18 +184,6 @@ def new_content(step: Step) -> Attributes:
     if step.plan is not None:
         attributes[names.PLAN] = jsontext.dump(step.plan)
     return attributes
-
-
-def repeated_lists(
-    step: Step, message: Callable[[Message], str], tool: Callable[[ToolSpec], str]
-) -> dict[str, list[str]]:
-    """What one call after another holds, written piece by piece so that it can be remembered."""
-    lists = {}
-    if step.input_messages is not None:
-        lists[names.INPUT_MESSAGES] = list(map(message, step.input_messages))
-    if step.tools is not None:
-        lists[names.TOOL_DEFINITIONS] = list(map(tool, step.tools))
-    return lists
 
 
 def list_text(pieces: list[str]) -> str:

@@ -1,6 +1,6 @@
 """Content on its way out of the process: redacted, with credentials masked, and capped."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
 from agentotel.formats.spans import conventional, steps
@@ -56,28 +56,38 @@ def exportable(
 def _add_repeated(
     step: Step, attributes: Attributes, redact: Redactor | None, histories: WrittenHistories | None
 ) -> None:
-    def message(message: Message) -> str:
-        known = recall(message) or _mask(message, message, steps.message_text, redact)
-        if known.changed:
-            attributes[names.PARTIAL] = True
-        return known.text
-
-    def tool(spec: ToolSpec) -> str:
-        known = recall(id(spec)) or _mask(id(spec), spec, steps.tool_text, redact)
-        if known.changed:
-            attributes[names.PARTIAL] = True
-        return known.text
-
-    # A hook may answer differently from one call to the next, so it sees everything every time.
-    remembered: dict[Hashable, _Masked] = {} if redact else _masked
-    recall = remembered.get
     if step.spec is not None:
-        text = tool(step.spec)
+        (text,) = _texts([step.spec], [id(step.spec)], steps.tool_text, attributes, redact)
         attributes[names.TOOL_DEFINITION] = cap(text)
         if attributes[names.TOOL_DEFINITION] is not text:
             attributes[names.PARTIAL] = True
-    if lists := steps.repeated_lists(step, message, tool):
+    lists = {}
+    if (messages := step.input_messages) is not None:
+        texts = _texts(messages, messages, steps.message_text, attributes, redact)
+        lists[names.INPUT_MESSAGES] = texts
+    if (tools := step.tools) is not None:
+        texts = _texts(tools, map(id, tools), steps.tool_text, attributes, redact)
+        lists[names.TOOL_DEFINITIONS] = texts
+    if lists:
         attributes |= histories.write(step, lists) if histories else list_attributes(lists)
+
+
+def _texts(
+    pieces: list[_Piece],
+    keys: Iterable[Hashable],
+    write: Callable[[_Piece], str],
+    attributes: Attributes,
+    redact: Redactor | None,
+) -> list[str]:
+    """Returns the masked text of each piece, and marks the attributes if masking changed any."""
+    texts = []
+    for piece, key in zip(pieces, keys):  # noqa: B905  The keys are made from the pieces.
+        # A hook may answer differently from one call to the next, so it sees everything every time.
+        known = (None if redact else _masked.get(key)) or _mask(key, piece, write, redact)
+        if known.changed:
+            attributes[names.PARTIAL] = True
+        texts.append(known.text)
+    return texts
 
 
 def _mask(

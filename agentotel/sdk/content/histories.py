@@ -40,9 +40,11 @@ class WrittenHistories:
         if not step.is_chat:
             return list_attributes(lists)
         hashes = {name: list(map(hash, pieces)) for name, pieces in lists.items()}
-        earlier = self._closest(hashes)
+        earlier = self._closest(hashes) if self._recent else None
         reuses = _reuses(step, hashes, earlier) if earlier and _is_long(lists) else {}
-        carried = {name: without_reused(lists[name], reuses.get(name, [])) for name in lists}
+        carried = lists
+        if reuses:
+            carried = {name: without_reused(lists[name], reuses.get(name, [])) for name in lists}
         attributes = list_attributes(carried)
         if names.PARTIAL in attributes and _lost_pieces(attributes, carried):
             return list_attributes(lists)  # Places in such a list would be counted wrongly.
@@ -56,8 +58,8 @@ class WrittenHistories:
     def _closest(self, hashes: dict[str, list[int]]) -> _Written | None:
         """Several agents may take turns in a run, each with a history of its own."""
         recent = self._recent
-        if len(recent) <= 1:
-            return recent[0] if recent else None
+        if len(recent) == 1:
+            return recent[0]
         wanted = {name: set(pieces) for name, pieces in hashes.items()}
 
         def shared(call: _Written) -> list[int]:
