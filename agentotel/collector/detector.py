@@ -64,7 +64,9 @@ class DeliveryGaps(Gaps):
 
     def arrived(self, spans: list[Span]) -> None:
         for span in spans:
-            _, marks = self._awaited.get(span.trace_id, (0, []))
+            if span.trace_id not in self._awaited:
+                continue
+            _, marks = self._awaited[span.trace_id]
             if span.span_id in marks and not span.logged:
                 marks.remove(span.span_id)
                 if not marks:
@@ -156,10 +158,14 @@ class Detector:
         records = []
         finding_spans = {}
         for span in spans:
-            with self._guard:
-                records.append(record := dialects.read(span))
-                if isinstance(record.body, Finding):
-                    finding_spans[record.body.id] = span
+            try:
+                record = dialects.read(span)
+            except Exception as error:
+                self._guard.handle(error)
+                continue
+            records.append(record)
+            if isinstance(record.body, Finding):
+                finding_spans[record.body.id] = span
         with self._guard:
             update = self._table.add(records, self._now)
             self._metrics.evicted_runs.inc(len(update.closed))

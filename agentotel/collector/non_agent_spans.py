@@ -36,15 +36,14 @@ class NonAgentSpans:
             self.size += len(resource)
             for scope_spans in resource_spans.scope_spans:
                 scope = scope_spans.scope.name
-                members = list(scope_spans.spans)
-                encoded = [span.SerializeToString() for span in members]
-                whole = b"".join(encoded)
-                if any(mark in whole for mark in _MARKS):
+                members = scope_spans.spans[:]
+                encoded = _encoded_if_no_agents(members)
+                if encoded is None:
                     attributes = attributes or _read_resource(resource)
                     spans += [otlp_proto.read_span(span, attributes, scope) for span in members]
                     continue
                 self.count += len(members)
-                self.size += len(scope) + len(whole) + _SPAN_OVERHEAD * len(members)
+                self.size += len(scope) + sum(map(len, encoded)) + _SPAN_OVERHEAD * len(members)
                 for span, body in zip(members, encoded, strict=True):
                     self.traces[otlp_proto.trace_id_of(span)].append((resource, scope, body))
         return spans
@@ -53,6 +52,18 @@ class NonAgentSpans:
         return decode(
             [span for id_ in trace_ids for span in self.traces.pop(bytes.fromhex(id_), ())]
         )
+
+
+def _encoded_if_no_agents(spans: list[trace_pb2.Span]) -> list[bytes] | None:
+    """Encodes a scope's spans, unless one may be an agent's. The first mostly shows that."""
+    if spans and _has_mark(spans[0].SerializeToString()):
+        return None
+    encoded = [span.SerializeToString() for span in spans]
+    return None if _has_mark(b"".join(encoded)) else encoded
+
+
+def _has_mark(encoded: bytes) -> bool:
+    return any(mark in encoded for mark in _MARKS)
 
 
 def decode(spans: list[EncodedSpan]) -> list[Span]:

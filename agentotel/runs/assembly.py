@@ -21,6 +21,9 @@ from agentotel.runs.reanalysis import ReanalysisBudget
 from agentotel.runs.reconcile import reconcile
 from agentotel.text import tool_names
 
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_OTHER = StepKind.OTHER
 _MAX_SPANS = 10 * MAX_STEPS
 
 
@@ -73,10 +76,10 @@ class Assembly:
 
     @property
     def size(self) -> int:
-        analyses = (
-            sizes.ANALYSIS_OVERHEAD + 2 * group.analysis.size for group in self._groups.values()
-        )
-        return self._size + sum(analyses)
+        size = self._size
+        for group in self._groups.values():
+            size += sizes.ANALYSIS_OVERHEAD + 2 * group.analysis.size
+        return size
 
     def shed(self) -> None:
         """Frees the analyses, which are most of the memory. They are made again when needed."""
@@ -105,24 +108,30 @@ class Assembly:
             if self._logs[body.span_id].setdefault(_log_key(body), body) is body:
                 self._keep(body)
         elif body.span_id not in self.steps:
-            self._marked |= bool(body.checked)
-            self.has_root |= self._is_root(body)
-            self._calls += body.kind is not StepKind.OTHER
-            full = self._calls > MAX_STEPS or len(self.steps) >= _MAX_SPANS
-            if full and not self._is_root(body):
-                self._overflowed = True
-                return
-            body = self._continuations.restored(body, self.steps)
-            self.steps[body.span_id] = body
-            if (resource := record.resource or {}) != self._resource:
-                self._resource = resource
-                self._size += sizes.resource_bytes(resource)
-            self.resources[body.span_id] = self._resource
-            self._keep(body)
-            if self._continuations.are_waiting:
-                for later in self._continuations.released_by(body):
-                    self.steps[later.span_id] = later
-                    self._share_history(later)
+            self._add_step(body, record.resource or {})
+
+    def _add_step(self, step: Step, resource: dict[str, Any]) -> None:
+        if step.checked:
+            self._marked = True
+        if step.kind is not _OTHER:
+            self._calls += 1
+        if self._is_root(step):
+            self.has_root = True
+        elif self._calls > MAX_STEPS or len(self.steps) >= _MAX_SPANS:
+            self._overflowed = True
+            return
+        if step.continues:
+            step = self._continuations.restored(step, self.steps)
+        self.steps[step.span_id] = step
+        if resource is not self._resource and resource != self._resource:
+            self._resource = resource
+            self._size += sizes.resource_bytes(resource)
+        self.resources[step.span_id] = self._resource
+        self._keep(step)
+        if self._continuations.are_waiting:
+            for later in self._continuations.released_by(step):
+                self.steps[later.span_id] = later
+                self._share_history(later)
 
     def has(self, record: Record) -> bool:
         """Whether the record is a repeat."""
@@ -156,12 +165,13 @@ class Assembly:
     def _keep(self, step: Step) -> None:
         self._changed = True
         self._size += sizes.step_bytes(step)
-        if step.kind is StepKind.OTHER:
+        if step.kind is _OTHER:
             return
         if self._policy and step.policy_version == self._policy.version:
             self._policy = None  # It was applied upstream.
             self._groups = {}
-        self._foreign |= step.emitter is not None
+        if step.emitter is not None:
+            self._foreign = True
         self._budget.note(step)
         if step.sequence is not None:
             self._numbered += 1
@@ -174,8 +184,15 @@ class Assembly:
     def _share_history(self, step: Step) -> None:
         """Every model call repeats the history and the tools. One copy is kept."""
         last = self._last_chat
-        history = step.input_messages or []
-        earlier = (last.input_messages if last else None) or []
+        if step.input_messages:
+            self._share_messages(step.input_messages, (last and last.input_messages) or [])
+        if last and last.tools == step.tools:
+            step.tools = last.tools
+        else:
+            self._size += sum(map(sizes.tool_bytes, step.tools or ()))
+        self._last_chat = step
+
+    def _share_messages(self, history: list[Message], earlier: list[Message]) -> None:
         shared = earlier if history[: len(earlier)] == earlier else []
         history[: len(shared)] = shared
         for index in range(len(shared), len(history)):
@@ -185,11 +202,6 @@ class Assembly:
             if len(self._messages) > known:
                 self._size += sizes.message_bytes(message)
         self._size += 8 * len(history)
-        if last and last.tools == step.tools:
-            step.tools = last.tools
-        else:
-            self._size += sum(map(sizes.tool_bytes, step.tools or ()))
-        self._last_chat = step
 
     def advance(self) -> list[Finding]:
         """Analyse what has come, and return the new findings that no later span can clear."""
@@ -256,10 +268,14 @@ class Assembly:
     def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
         """Groups the steps by run. A trace holds several when it has several outermost agents."""
         view = self._view
-        steps = [step for step in view.values() if step.kind is not StepKind.OTHER]
-        roots = [s for s in view.values() if s.kind is StepKind.OTHER and self._is_root(s)]
+        steps = [step for step in view.values() if step.kind is not _OTHER]
+        roots = [s for s in view.values() if s.kind is _OTHER and self._is_root(s)]
         if self.run_id:
             return {None: (None, steps + roots)} if steps else {}
+        # Until their agents come, the tools under different parents may be of different runs.
+        apart = not (closing or self.has_root or self._last_chat)
+        if steps and not apart and _AGENT not in [step.kind for step in steps]:
+            return {None: (None, steps + roots)}
         outermost = _outermost_agents(view)
         agents = {outermost[step.span_id] for step in steps}
         if len(agents) == 1 and (only := next(iter(agents))):
@@ -273,8 +289,6 @@ class Assembly:
             and awaiting.any_detached(loose, view)
             and ended[0].parent_id is not None
         )
-        # Until their agents come, the tools under different parents may be of different runs.
-        apart = not (closing or self.has_root or self._last_chat)
         groups: dict[str | None, tuple[Step | None, list[Step]]] = {}
         for step in steps:
             if several and (agent := outermost[step.span_id]):
@@ -391,6 +405,6 @@ def _outermost_agents(steps: dict[str, Step]) -> dict[str, str | None]:
             link = steps.get(link.parent_id or "")
         agent = found[link.span_id] if link else None
         for member in reversed(chain):
-            agent = agent or (member.span_id if member.kind is StepKind.AGENT else None)
+            agent = agent or (member.span_id if member.kind is _AGENT else None)
             found[member.span_id] = agent
     return found

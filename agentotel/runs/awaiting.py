@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
+from operator import attrgetter
 
 from agentotel.model.step import Step, StepKind
+
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_OTHER = StepKind.OTHER
 
 
 class Awaiting(Enum):
@@ -34,18 +39,18 @@ def outlives_root(steps: Mapping[str, Step], root: Step) -> bool:
 
 def _is_gateway(root: Step) -> bool:
     """Whether the root is no part of an agent. A framework's chain is one."""
-    return root.kind is StepKind.OTHER and root.operation is None and root.run_id is None
+    return root.kind is _OTHER and root.operation is None and root.run_id is None
 
 
 def _latest_with_no_agent(steps: Mapping[str, Step]) -> Step | None:
     """Return the latest step, unless an agent that has ended holds it."""
-    own = (step for step in steps.values() if step.kind is not StepKind.OTHER)
-    latest = max(own, key=lambda step: step.end, default=None)
+    own = [step for step in steps.values() if step.kind is not _OTHER]
+    latest = max(own, key=attrgetter("end"), default=None)
     link = latest
     for _ in steps:  # Parents may form a cycle.
         if link is None:
             break
-        if link.kind is StepKind.AGENT:
+        if link.kind is _AGENT:
             return None
         link = steps.get(link.parent_id or "")
     return latest
@@ -64,10 +69,12 @@ def any_detached(chosen: Iterable[Step], steps: Mapping[str, Step]) -> bool:
     """Whether a span is missing between the root and one of the chosen steps of an agent."""
     followed: set[str] = set()
     for step in chosen:
+        if step.kind is _OTHER:
+            continue
         link = step
-        while step.kind is not StepKind.OTHER and link.span_id not in followed:
+        while link.span_id not in followed:
             followed.add(link.span_id)
-            if link.is_root or link.parent_id is None:
+            if link.parent_id is None or link.span_id == link.run_id:
                 break
             if link.parent_id not in steps:
                 return True

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from agentotel.model.continuation import with_reused
 from agentotel.model.step import Step
+from agentotel.model.step_copies import changed
 
 # Each call gets a list of its own, so a few bytes of spans could otherwise claim any memory.
 _MAX_RESTORED_PIECES = 20_000_000
@@ -45,8 +45,8 @@ class Continuations:
         own = step.continues
         assert own
         if self._room <= 0:
-            return replace(step, continues=None, partial=True, cut=True)
+            return changed(step, continues=None, partial=True, cut=True)
         messages = with_reused(own.messages, own.reused_messages, earlier.input_messages)
         tools = with_reused(own.tools, own.reused_tools, earlier.tools)
         self._room -= len(messages or ()) + len(tools or ())
-        return replace(step, continues=None, input_messages=messages, tools=tools)
+        return changed(step, continues=None, input_messages=messages, tools=tools)

@@ -56,9 +56,12 @@ class RecentCalls:
         keys = _response_keys(step) if step.parent_id else []
         if step.run_id == step.span_id:
             keys += [("outside", step.parent_id), ("inside", step.span_id)]
+        traced = Traced(step.emitter, step.start, step.end)
         for key in keys:
             alike = self._calls.setdefault(hash((key, step.end // _SECOND)), [])
-            alike[:] = [*alike[-_MAX_ALIKE:], Traced(step.emitter, step.start, step.end)]
+            alike.append(traced)
+            if len(alike) > _MAX_ALIKE + 1:
+                del alike[0]
         limit = _REMEMBERED_LIVE if live else _REMEMBERED
         while len(self._calls) > limit:
             self._calls.popitem(last=False)
@@ -87,5 +90,7 @@ class RecentCalls:
 
 
 def _response_keys(chat: Step) -> list[Hashable]:
-    said = chat.reply and (chat.reply.text, chat.reply.tool_calls)
-    return [key for key in (chat.response_id, said) if key]
+    keys: list[Hashable] = [chat.response_id] if chat.response_id else []
+    if chat.reply:
+        keys.append((chat.reply.text, chat.reply.tool_calls))
+    return keys

@@ -43,18 +43,21 @@ class Reported:
         run = closed.run
         results = self._results.setdefault(run.root.span_id, [])
         result = run.verdict, run.ending
-        checks = [check for check in run.checks() if check.span_id not in self._sent_checks]
-        self._sent_checks.update(check.span_id for check in checks)
-        run = replace(run, checks=checks.copy)
+        checks = run.checks()
+        if checks:
+            checks = [check for check in checks if check.span_id not in self._sent_checks]
+            self._sent_checks.update(check.span_id for check in checks)
+            run = replace(run, checks=checks.copy)
         if results[-1:] == [result]:
             return closed._replace(run=run, summarised=True) if checks else None
         results.append(result)
-        return closed._replace(run=run, revision=len(results) - 1)
+        return Closed(run, closed.resource, closed.summarised, len(results) - 1)
 
     def count(self, closed: Closed) -> Countable:
         run = closed.run
         steps = (*run.steps, *run.checks())
-        ids = {step.span_id for step in steps if step.kind is not StepKind.OTHER}
+        plain = StepKind.OTHER
+        ids = {step.span_id for step in steps if step.kind is not plain}
         counted = frozenset(ids & self._counted)
         self._counted |= ids
         return Countable(run, closed.resource, counted)

@@ -6,16 +6,21 @@ that are given are never changed, so the result does not depend on the order in 
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
+from agentotel.model.step_copies import changed
 from agentotel.runs.duplicates import is_same_call
 
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_TOOL = StepKind.TOOL
+_OTHER = StepKind.OTHER
 _PLACE_FIELDS = {"span_id", "parent_id", "start", "end", "run_id", "sequence", "partial", "emitter"}
 _FACT_FIELDS = [field.name for field in fields(Step) if field.name not in _PLACE_FIELDS]
-_CODE = (StepKind.TOOL, StepKind.RETRIEVAL)
+_CODE = (_TOOL, StepKind.RETRIEVAL)
 _NEIGHBOURS = 8
 
 
@@ -41,21 +46,19 @@ class _Tree:
         self.steps = dict(received)
         self._above: dict[str, str | None] = {}
         self._last_logged: list[Message] = []
-        self._ids = [
-            step.span_id
-            for step in sorted(received.values(), key=lambda s: (s.start, -s.end, s.span_id))
-            if step.kind is not StepKind.OTHER
-        ]
+        own = [(s.start, -s.end, s.span_id) for s in received.values() if s.kind is not _OTHER]
+        self._ids = [span_id for _, _, span_id in sorted(own)]
+        self._parents = {step.parent_id for step in received.values()}
 
     def _set(self, step: Step, **changes: Any) -> Step:
-        step = self.steps[step.span_id] = replace(step, **changes)
+        step = self.steps[step.span_id] = changed(step, **changes)
         return step
 
     def _enclosing(self, step: Step) -> Step | None:
         """Returns the nearest step above this one, passing over plain spans."""
-        passed = []
         link = self.steps.get(step.parent_id or "")
-        while link is not None and link.kind is StepKind.OTHER:
+        passed = []
+        while link is not None and link.kind is _OTHER:
             if link.span_id in self._above:
                 link = self.steps.get(self._above[link.span_id] or "")
                 break
@@ -78,12 +81,21 @@ class _Tree:
             history = _continued(history, self._last_logged)
             self._last_logged = [*history, known.reply] if known and known.reply else history
         withheld = any(r.input_messages is None and r is not known for r in ordered)
-        logged = replace(known or ordered[0], input_messages=history or None)
+        logged = changed(known or ordered[0], input_messages=history or None)
         lacks = withheld or _is_capped(history) or any(record.partial for record in ordered)
         partial = step.partial or lacks or None
         self._set(step, partial=partial, **_missing(step, logged))
 
     def merge_duplicates(self) -> None:
+        # Only a kind with several steps, of which one is a parent, can have one inside another.
+        kinds = [self.steps[span_id].kind for span_id in self._ids]
+        holding = {self.steps[span_id].kind for span_id in self._ids if span_id in self._parents}
+        if any(kinds.count(kind) > 1 for kind in holding):
+            self._merge_inside()
+        if len({self.steps[span_id].emitter for span_id in self._ids}) > 1:
+            self._merge_alongside()
+
+    def _merge_inside(self) -> None:
         inside: dict[str, list[str]] = defaultdict(list)
         for span_id in self._ids:
             step = self.steps[span_id]
@@ -94,7 +106,9 @@ class _Tree:
         for outer_id in reversed(self._ids):
             if inner := [self.steps[kept.get(i, i)] for i in inside.get(outer_id, ())]:
                 kept[outer_id] = self._merge_nested(self.steps[outer_id], inner)
-        calls = [s for i in self._ids if (s := self.steps[i]).is_chat or s.kind is StepKind.TOOL]
+
+    def _merge_alongside(self) -> None:
+        calls = [s for i in self._ids if (s := self.steps[i]).is_chat or s.kind is _TOOL]
         if len({step.emitter for step in calls}) > 1:
             for index, call in enumerate(calls):
                 for earlier in calls[max(0, index - _NEIGHBOURS) : index]:
@@ -134,23 +148,26 @@ class _Tree:
 
     def _demote(self, step: Step) -> None:
         place = {field: getattr(step, field) for field in _PLACE_FIELDS}
-        self.steps[step.span_id] = Step(StepKind.OTHER, step.name, step.trace_id, **place)
+        self.steps[step.span_id] = Step(_OTHER, step.name, step.trace_id, **place)
         self._above.clear()
 
     def promote_chains(self) -> None:
         """An outermost chain stands for the agent, as when several agents take turns in it."""
         steps = self.steps
-        chains = [s for s in steps.values() if s.kind is StepKind.OTHER and s.operation == "chain"]
-        parents = {step.parent_id for step in steps.values()} if chains else ()
+        chains = [s for s in steps.values() if s.operation == "chain" and s.kind is _OTHER]
         for chain in chains:
             link = chain
             for _ in range(_NEIGHBOURS):
                 above = steps.get(link.parent_id or "")
-                if above is None or above.kind is not StepKind.OTHER or above.operation:
+                if above is None or above.kind is not _OTHER or above.operation:
                     break
                 link = above
-            if link.parent_id is None and chain.span_id in parents and self._holds_calls(chain):
-                self._set(chain, kind=StepKind.AGENT, reply=None, finish_reason=None)
+            if (
+                link.parent_id is None
+                and chain.span_id in self._parents
+                and self._holds_calls(chain)
+            ):
+                self._set(chain, kind=_AGENT, reply=None, finish_reason=None)
                 self._above.clear()
 
     def _holds_calls(self, chain: Step) -> bool:
@@ -169,25 +186,30 @@ class _Tree:
 
     def inherit(self) -> None:
         steps = self.steps
-        members = [s for i in self._ids if (s := steps[i]).kind is not StepKind.OTHER]
+        members = [s for i in self._ids if (s := steps[i]).kind is not _OTHER]
         # By another host's clock, an agent may seem to begin after its own steps.
-        members.sort(key=lambda step: step.kind is not StepKind.AGENT)
+        members.sort(key=lambda step: step.kind is not _AGENT)
+        outers = [self._enclosing(step) for step in members]
         # A lone agent's name tells the rules nothing, and its steps need no analysing again.
-        callers = (self._enclosing(step) for step in members if step.kind is not StepKind.AGENT)
-        several = len({c.name for c in callers if c and c.kind is StepKind.AGENT}) > 1
+        callers = {
+            outer.name
+            for step, outer in zip(members, outers, strict=True)
+            if outer and outer.kind is _AGENT and step.kind is not _AGENT
+        }
+        several = len(callers) > 1
         declared = {
             step.name: step.spec
             for step in members
-            if step.kind is StepKind.TOOL and step.spec and step.spec.parameters
+            if step.spec and step.spec.parameters and step.kind is _TOOL
         }
         offered: dict[str, Any] = {}
         latest: dict[str | None, Step] = {}
-        for step in members:
+        for step, outer in zip(members, outers, strict=True):
             if step.emitter is None:
                 continue
-            outer = self._enclosing(step)
+            outer = outer and steps[outer.span_id]  # It may have inherited something itself.
             changes: dict[str, Any] = {}
-            if step.kind is StepKind.AGENT:
+            if step.kind is _AGENT:
                 if step.tools:
                     # Only the names may be on the agent, and each schema on the tool's own span.
                     listed = (s if s.parameters else declared.get(s.name, s) for s in step.tools)
@@ -195,8 +217,8 @@ class _Tree:
                 if several and step.agent is None:
                     changes["agent"] = step.name
             elif several and outer and step.agent is None:
-                changes["agent"] = outer.name if outer.kind is StepKind.AGENT else outer.agent
-            if step.kind is StepKind.TOOL and outer and outer.kind in _CODE:
+                changes["agent"] = outer.name if outer.kind is _AGENT else outer.agent
+            if step.kind is _TOOL and outer and outer.kind in _CODE:
                 changes["internal"] = True
             if step.is_chat:
                 owner = outer.span_id if outer else None
@@ -210,7 +232,7 @@ class _Tree:
     def _recovered(self, chat: Step, previous: Step | None) -> dict[str, Any]:
         found: dict[str, Any] = {}
         node = self.steps.get(chat.parent_id or "")
-        if node and node.kind is StepKind.OTHER and node.reply:
+        if node and node.kind is _OTHER and node.reply:
             if chat.reply is None and chat.partial:
                 found["reply"] = node.reply
             same = chat.reply is None or chat.reply.text == node.reply.text

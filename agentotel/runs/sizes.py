@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping
-from sys import getsizeof
 from typing import Any, Generic, TypeVar
 
 from agentotel.model.continuation import Continuation
@@ -14,6 +13,7 @@ RUN_OVERHEAD = 4096
 STEP_OVERHEAD = 1152
 ITEM_OVERHEAD = 200
 ANALYSIS_OVERHEAD = 16_384
+_text_bytes = str.__sizeof__  # `sys.getsizeof` takes several times as long.
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -66,7 +66,7 @@ class TraceBuffer(Generic[Key, Value]):
 def step_bytes(step: Step) -> int:
     """Returns a step's size without a model call's history and tools, which are shared."""
     texts = step.name, step.input, step.output, step.error_text, step.trusted
-    size = STEP_OVERHEAD + sum(map(getsizeof, filter(None, texts)))
+    size = STEP_OVERHEAD + sum(map(_text_bytes, filter(None, texts)))
     return size + message_bytes(step.reply) if step.reply else size
 
 
@@ -81,9 +81,11 @@ def tool_bytes(tool: ToolSpec) -> int:
 
 
 def resource_bytes(resource: dict[str, Any]) -> int:
-    return sum(ITEM_OVERHEAD + len(str(value)) for value in resource.values())
+    return ITEM_OVERHEAD * len(resource) + sum(map(len, map(str, resource.values())))
 
 
 def message_bytes(message: Message) -> int:
-    calls = sum(ITEM_OVERHEAD + getsizeof(call.arguments) for call in message.tool_calls)
-    return ITEM_OVERHEAD + getsizeof(message.text) + len(message.reasoning) + calls
+    size = ITEM_OVERHEAD + _text_bytes(message.text) + len(message.reasoning)
+    for call in message.tool_calls:
+        size += ITEM_OVERHEAD + _text_bytes(call.arguments)
+    return size

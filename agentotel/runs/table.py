@@ -3,7 +3,7 @@
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from math import inf
 from typing import Any, NamedTuple
 
@@ -267,7 +267,7 @@ class RunTable:
         assembly = self._open[key]
         known = len(assembly.received)
         had_root = assembly.has_root
-        has_new_step = not all(_is_plain(record) or assembly.has(record) for record in records)
+        has_new_step = not all(map(assembly.has, filterfalse(_is_plain, records)))
         for record in records:
             assembly.add(record)
             self._recent_calls.note(record.body, live)
@@ -429,7 +429,7 @@ def _lone_chat(assembly: Assembly) -> Step | None:
 
 def _is_plain(record: Record) -> bool:
     step = record.body
-    return isinstance(step, Step) and step.kind is StepKind.OTHER and step.reply is None
+    return isinstance(step, Step) and step.reply is None and step.kind is StepKind.OTHER
 
 
 def _is_lone_call(record: Record) -> bool:

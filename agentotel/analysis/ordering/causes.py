@@ -8,6 +8,7 @@ from agentotel.model import jsontext
 from agentotel.model.messages import ToolCall, reply_key
 from agentotel.model.step import Step, StepKind
 
+_TOOL = StepKind.TOOL  # Python 3.11 is slow to look a member up.
 # A call that a model asked for, with that model call.
 _Request = tuple[ToolCall, Step]
 # What pairs a request with its tool's span, the surest first.
@@ -20,8 +21,8 @@ _CALL_KEYS: list[Callable[[ToolCall], Hashable]] = [
 
 def causes(steps: list[Step]) -> Iterator[tuple[Step, Step]]:
     """Yield each step with one that it led to. Steps that look alike are paired as ordered."""
-    chats = [step for step in steps if step.is_chat and step.sequence is None]
-    if not chats:
+    chats = [step for step in steps if step.sequence is None and step.is_chat]
+    if not any(chat.reply or chat.previous_response_id for chat in chats):
         return
     executions = _executions(chats, steps)
     for chat in chats:
@@ -36,6 +37,8 @@ def causes(steps: list[Step]) -> Iterator[tuple[Step, Step]]:
 def numbered_pairs(steps: list[Step]) -> Iterator[tuple[Step, Step]]:
     """Yield each of the SDK's steps with the one that ended next."""
     numbered = [step for step in steps if step.sequence is not None]
+    if not numbered:
+        return iter(())
     numbered.sort(key=lambda step: (step.run_id or "", step.sequence))
     return (pair for pair in pairwise(numbered) if pair[0].run_id == pair[1].run_id)
 
@@ -43,9 +46,10 @@ def numbered_pairs(steps: list[Step]) -> Iterator[tuple[Step, Step]]:
 def _executions(chats: list[Step], steps: list[Step]) -> dict[str, list[Step]]:
     """Return the tool spans that each model call asked for, by its span id."""
     requests = [(call, chat) for chat in chats if chat.reply for call in chat.reply.tool_calls]
-    tools = [s for s in steps if (s.kind is StepKind.TOOL or s.call_id) and not s.internal]
+    tools = [s for s in steps if (s.kind is _TOOL or s.call_id) and not s.internal]
     found: dict[str, list[Step]] = defaultdict(list)
-    for key_of in _CALL_KEYS:
+    has_ids = any(tool.call_id for tool in tools)
+    for key_of in _CALL_KEYS if has_ids else _CALL_KEYS[1:]:
         requests, tools = _match(requests, tools, key_of, found)
     return found
 

@@ -8,8 +8,8 @@ from agentotel.model.step import Step, StepKind
 
 def offsets(steps: Mapping[str, Step], resources: Mapping[str, object]) -> dict[str, int]:
     """Return the nanoseconds to add to each span's times, by its id, for those that need any."""
-    first = next(iter(resources.values()), None)
-    if all(resource is first or resource == first for resource in resources.values()):
+    listed = list(resources.values())
+    if not listed or listed.count(listed[0]) == len(listed):
         return {}
     children: dict[str | None, list[Step]] = defaultdict(list)
     for step in steps.values():

@@ -6,12 +6,17 @@ were sent. Times only order the steps that structure leaves open.
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from itertools import starmap
+from operator import gt, itemgetter
 
 from agentotel.analysis.ordering.causes import causes, numbered_pairs
 from agentotel.model.step import Step, StepKind
+from agentotel.model.step_copies import changed
 
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_TOOL = StepKind.TOOL
 _MILLISECOND = 10**6
 
 # Whether the step begins here or ends, and the step.
@@ -31,27 +36,26 @@ def in_order(
     `tree` also has the spans between the members, and `offsets` corrects their clocks.
     """
     if agent and agent.parent_id:
-        members = [replace(s, parent_id=None) if s is agent else s for s in members]
+        members = [changed(s, parent_id=None) if s is agent else s for s in members]
     holders = _holders(members, tree or {})
     holding = set(holders.values())
-    offsets = offsets or {}
     timed = []
     for step in members:
-        offset = offsets.get(step.span_id, 0)
+        offset = offsets.get(step.span_id, 0) if offsets else 0
         time, rank = _time_and_rank(step)
-        timed.append((time + offset, rank, step.span_id, False, step))
-        if step.kind is StepKind.AGENT or step.span_id in holding:
-            timed.append((step.start + offset, -1, step.span_id, True, step))
-    timed.sort(key=lambda entry: entry[:3])
-    events = [entry[3:] for entry in timed]
-    constraints = list(_constraints(events, holders))
-    if any(first > second for first, second in constraints):
+        timed.append(((time + offset, rank, step.span_id), (False, step)))
+        if step.kind is _AGENT or step.span_id in holding:
+            timed.append(((step.start + offset, -1, step.span_id), (True, step)))
+    timed.sort(key=itemgetter(0))
+    events = [event for _, event in timed]
+    constraints = _constraints(events, holders)
+    if any(starmap(gt, constraints)):
         events = [events[place] for place in _reordered(len(events), constraints)]
     return [(begins, step) for begins, step in events if not begins or _has_request(step)]
 
 
 def _has_request(step: Step) -> bool:
-    return step.kind is StepKind.AGENT and bool(step.emitter is None or step.input)
+    return step.kind is _AGENT and bool(step.emitter is None or step.input)
 
 
 def _time_and_rank(step: Step) -> tuple[int, int]:
@@ -60,7 +64,7 @@ def _time_and_rank(step: Step) -> tuple[int, int]:
         return step.end, step.sequence
     if step.is_chat:
         return step.start, 1
-    if step.kind is StepKind.TOOL and step.start % _MILLISECOND == 0:
+    if step.kind is _TOOL and step.start % _MILLISECOND == 0:
         # JavaScript rounds each start down, so a tool seems to end after the next call began.
         return max(step.start, step.end - 2 * _MILLISECOND), 0
     return step.end, 0
@@ -68,12 +72,12 @@ def _time_and_rank(step: Step) -> tuple[int, int]:
 
 def _holders(members: list[Step], tree: Mapping[str, Step]) -> dict[str, str]:
     """Return the id of the nearest agent or tool above each member, by the member's id."""
-    parents = {step.span_id: step.parent_id for step in members}
     nearest: dict[str, str | None] = {
-        step.span_id: step.span_id
-        for step in members
-        if step.kind in (StepKind.AGENT, StepKind.TOOL)
+        step.span_id: step.span_id for step in members if step.kind in (_AGENT, _TOOL)
     }
+    if not nearest:
+        return {}
+    parents = {step.span_id: step.parent_id for step in members}
     found = {}
     for step in members:
         link = step.parent_id
@@ -90,22 +94,28 @@ def _holders(members: list[Step], tree: Mapping[str, Step]) -> dict[str, str]:
     return found
 
 
-def _constraints(events: list[Event], holders: dict[str, str]) -> Iterator[_Constraint]:
-    steps = [step for begins, step in events if not begins]
-    ends = {step.span_id: place for place, (begins, step) in enumerate(events) if not begins}
-    starts = ends | {step.span_id: place for place, (begins, step) in enumerate(events) if begins}
+def _constraints(events: list[Event], holders: dict[str, str]) -> list[_Constraint]:
+    steps = []
+    starts: dict[str, int] = {}
+    ends: dict[str, int] = {}
+    for place, (begins, step) in enumerate(events):
+        if begins:
+            starts[step.span_id] = place
+        else:
+            ends[step.span_id] = place
+            steps.append(step)
+    found = [(place, ends[own]) for own, place in starts.items()]
+    starts = ends | starts
     for step in steps:
-        own = step.span_id
-        if starts[own] != ends[own]:
-            yield starts[own], ends[own]
-        if holder := holders.get(own):
-            yield starts[holder], starts[own]
+        if holder := holders.get(step.span_id):
+            found.append((starts[holder], starts[step.span_id]))
             if step.sequence is None:  # A numbered step may be a stream that outlived its parent.
-                yield ends[own], ends[holder]
+                found.append((ends[step.span_id], ends[holder]))
     for earlier, later in numbered_pairs(steps):
-        yield ends[earlier.span_id], ends[later.span_id]
+        found.append((ends[earlier.span_id], ends[later.span_id]))
     for cause, effect in causes(steps):
-        yield ends[cause.span_id], starts[effect.span_id]
+        found.append((ends[cause.span_id], starts[effect.span_id]))
+    return found
 
 
 def _reordered(count: int, constraints: list[_Constraint]) -> list[int]:

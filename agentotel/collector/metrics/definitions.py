@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from agentotel.model.jsontext import well_formed
 
 _PREFIX = "agentotel_collector"
-_SECONDS = (0.01, 0.04, 0.16, 0.64, 2.56, 10.24, 40.96, 163.84)
+SECONDS = (0.01, 0.04, 0.16, 0.64, 2.56, 10.24, 40.96, 163.84)
 OTHER = "other"
 MAX_VALUES = 500  # For each label.
 MAX_SERIES = 2000  # For each metric, not counting those that the overflow goes to.
@@ -24,6 +24,8 @@ class Metrics:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
+        self.label_names: dict[object, list[str]] = {}
+        """For each counter and histogram, in the order in which it takes their values."""
         count = self._counter
 
         self.runs = count("runs", "Closed runs.", "service version agent verdict")
@@ -75,12 +77,16 @@ class Metrics:
         self.queued = self._gauge("queued", "Added spans and events that wait.", "signal")
 
     def _counter(self, name: str, meaning: str, labels: str = "") -> Counter:
-        return Counter(name, meaning, labels.split(), _PREFIX, registry=self.registry)
+        counter = Counter(name, meaning, labels.split(), _PREFIX, registry=self.registry)
+        self.label_names[counter] = labels.split()
+        return counter
 
     def _histogram(self, name: str, meaning: str, labels: str) -> Histogram:
-        return Histogram(
-            name, meaning, labels.split(), _PREFIX, registry=self.registry, buckets=_SECONDS
+        histogram = Histogram(
+            name, meaning, labels.split(), _PREFIX, registry=self.registry, buckets=SECONDS
         )
+        self.label_names[histogram] = labels.split()
+        return histogram
 
     def _gauge(self, name: str, meaning: str, labels: str = "") -> Gauge:
         return Gauge(name, meaning, labels.split(), _PREFIX, registry=self.registry)
@@ -89,25 +95,26 @@ class Metrics:
 class Labels:
     """The first names to come are kept, and later ones are counted as `other`."""
 
-    def __init__(self, overflows: Counter) -> None:
-        self._overflows = overflows
+    def __init__(self, metrics: Metrics) -> None:
+        self._names = metrics.label_names
+        self._overflows = metrics.label_overflows
         self._values: defaultdict[str, set[str]] = defaultdict(set)
         self._series: defaultdict[object, set[tuple[str, ...]]] = defaultdict(set)
 
     def knows(self, label: str, value: str) -> bool:
         return value in self._values[label]
 
-    def bounded(self, metric: object, labels: dict[str, str]) -> dict[str, str]:
+    def bounded(self, metric: object, values: tuple[str, ...]) -> tuple[str, ...]:
         series = self._series[metric]
-        if tuple(labels.values()) in series:
-            return labels
+        if values in series:
+            return values
         full = len(series) >= MAX_SERIES
-        labels = {
-            label: self._admit(label, value, full) if label in _OPEN_ENDED else value
-            for label, value in labels.items()
-        }
-        series.add(tuple(labels.values()))
-        return labels
+        values = tuple(
+            self._admit(label, value, full) if label in _OPEN_ENDED else value
+            for label, value in zip(self._names[metric], values, strict=True)
+        )
+        series.add(values)
+        return values
 
     def _admit(self, label: str, value: str, full: bool) -> str:
         known = self._values[label]

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from http import HTTPStatus
+from io import BytesIO
 from typing import Any
 
 import grpc
@@ -73,17 +74,17 @@ async def _read(settings: Settings, signal: str, request: web.Request, charge: C
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message)
     if (request.content_length or 0) > MAX_REQUEST_BYTES:
         raise Refusal.too_large()
-    body = bytearray()
+    body = BytesIO()
     try:
         async for chunk in request.content.iter_any():
-            if len(body) + len(chunk) > MAX_REQUEST_BYTES:
+            if body.tell() + len(chunk) > MAX_REQUEST_BYTES:
                 raise Refusal.too_large()
             charge(len(chunk))
-            body += chunk
+            body.write(chunk)
     except (web.RequestPayloadError, ConnectionError):
         raise Refusal(HTTPStatus.BAD_REQUEST, "the body is cut off") from None
     encoding = request.headers.get("Content-Encoding", "").strip().lower()
-    return Export(signal, bytes(body), request.content_type, encoding)
+    return Export(signal, body.getvalue(), request.content_type, encoding)
 
 
 def _error(refusal: Refusal, content_type: str) -> web.Response:

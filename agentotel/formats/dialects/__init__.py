@@ -49,6 +49,7 @@ _INTERRUPTIONS = {
     "AbortError": "cancelled",
     "ParentCommand": None,
 }
+_MODEL = StepKind.MODEL  # Python 3.11 is slow to look a member up.
 _REASONING_COUNTS = (
     "gen_ai.usage.reasoning.output_tokens",
     "gen_ai.usage.reasoning_tokens",
@@ -74,14 +75,17 @@ def read(span: Span) -> Record:
         with suppress(KeyError, TypeError, ValueError):
             return _read_verdict(span)
     step = _read_step(span) or Step(StepKind.OTHER, span.name)
-    step.trace_id, step.span_id, step.parent_id = span.trace_id, span.span_id, span.parent_id
-    step.start, step.end = span.start, span.end
+    step.trace_id = span.trace_id
+    step.span_id = span.span_id
+    step.parent_id = span.parent_id
+    step.start = span.start
+    step.end = span.end
     if names.STEP_KIND not in attributes:
         step.emitter = span.scope
         cuts.drop_cut_text(step)
         step.checked = attributes.get(names.RUN_CHECKED) is True or None
-    if step.kind is StepKind.MODEL and step.cost is None:
-        if step.emitter is not None:
+    if step.kind is _MODEL and step.cost is None:
+        if step.emitter is not None and not attributes.keys().isdisjoint(_REASONING_COUNTS):
             _count_reasoning(span, step)
         step.cost = cost_of(step)
     # A dialect that found everything in spite of the loss has set this to False.
@@ -118,7 +122,7 @@ def _read_step(span: Span) -> Step | None:
     # Any emitter may keep the messages in one of the conventions' other forms.
     if span.events:
         events.read_model(span.events, step)
-    if step.input_messages is None and not step.partial:
+    if step.input_messages is None and not step.partial and openllmetry.is_flattened(span):
         openllmetry.read_flattened(span, step)
     calls = step.reply.tool_calls if step.reply and step.input_messages is None else ()
     if calls and not span.logged and all(call.arguments == "{}" for call in calls):

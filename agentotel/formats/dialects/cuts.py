@@ -69,7 +69,7 @@ def _cut_content(attributes: Attributes) -> list[str]:
 
 def drop_cut_text(step: Step) -> None:
     """Do the same for another emitter's step, whose values can only be judged by their look."""
-    if step.kind in (StepKind.MODEL, StepKind.OTHER):
+    if not (step.input or step.output) or step.kind in (StepKind.MODEL, StepKind.OTHER):
         return
     for field in ("input", "output"):
         if (text := getattr(step, field)) and payloads.seems_cut(text):

@@ -25,6 +25,12 @@ _KINDS = {
     "retrieval": StepKind.RETRIEVAL,
 }
 _OUR_KINDS = {kind.value: kind for kind in StepKind}
+# For each kind of step, the field and the type that an attribute is read into.
+_FIELD_OF = {
+    kind: {attribute: (field, type_) for field, attribute, type_ in FIELDS[kind]}
+    | {attribute: (field, object) for field, attribute in TEXT_CONTENT[kind].items()}
+    for kind in StepKind
+}
 _OTHER_NAMES = {
     "provider": ("gen_ai.system",),
     "input_tokens": ("gen_ai.usage.prompt_tokens",),
@@ -33,13 +39,14 @@ _OTHER_NAMES = {
     "cache_write_tokens": ("gen_ai.usage.cache_write.input_tokens",),
     "previous_response_id": ("gen_ai.request.previous_response.id",),
 }
+_OTHER_KEYS = frozenset(key for keys in _OTHER_NAMES.values() for key in keys)
 
 
 def read(span: Span) -> Step | None:
     attributes = span.attributes
     kind = _OUR_KINDS.get(str(attributes.get(names.STEP_KIND)))
     kind = kind or _KINDS.get(str(attributes.get(names.OPERATION)))
-    if kind is StepKind.TOOL and names.TRANSFER_TARGET in attributes:
+    if names.TRANSFER_TARGET in attributes and kind is StepKind.TOOL:
         kind = StepKind.HANDOFF
     return None if kind is None else read_as(kind, span)
 
@@ -48,15 +55,16 @@ def read_as(kind: StepKind, span: Span) -> Step:
     attributes = span.attributes
     name = attributes.get(NAME_ATTRIBUTE.get(kind, names.STEP_NAME))
     step = Step(kind, str(span.name.split(" ", 1)[-1] if name is None else name), span.trace_id)
-    for field, attribute, type_ in FIELDS[kind]:
-        if (value := attributes.get(attribute)) is None:
+    field_of = _FIELD_OF[kind]
+    for attribute, value in attributes.items():
+        if attribute not in field_of or value is None:
             continue
+        field, type_ = field_of[attribute]
         if type_ is list:
             setattr(step, field, _strings(value))
         elif type(value) is type_ or (type_ is float and type(value) is int):
             setattr(step, field, value)
-    for field, attribute in TEXT_CONTENT[kind].items():
-        if (value := attributes.get(attribute)) is not None:
+        elif type_ is object:
             setattr(step, field, jsontext.as_text(value))
     if step.run_id or kind is StepKind.AGENT:
         step.attributes = _run_attributes(attributes)
@@ -115,9 +123,9 @@ def _our_messages(items: list[Attributes], earlier: list[Message]) -> list[Messa
 
 
 def _finish_reason(attributes: Attributes, outputs: list[Attributes] | None) -> str | None:
-    reasons = _strings(attributes.get(names.FINISH_REASONS))
-    reasons += [output.get("finish_reason") or "" for output in outputs or ()]
-    return parts.finish_reason(reasons[0]) if reasons else None
+    if reasons := _strings(attributes.get(names.FINISH_REASONS)):
+        return parts.finish_reason(reasons[0])
+    return parts.finish_reason(outputs[0].get("finish_reason")) if outputs else None
 
 
 def _read_theirs(span: Span, step: Step) -> None:
@@ -136,10 +144,15 @@ def _read_theirs(span: Span, step: Step) -> None:
 
 def read_model(attributes: Attributes, step: Step) -> None:
     """Takes the attributes of a span, or of the event or log record with its details."""
-    payloads.fill(step, attributes, _OTHER_NAMES)
-    instructions = attributes.get("gen_ai.system_instructions")
-    payloads.set_input(step, attributes.get(names.INPUT_MESSAGES), instructions)
-    outputs = payloads.parsed(attributes.get(names.OUTPUT_MESSAGES))
-    payloads.set_reply(step, outputs)
-    step.finish_reason = step.finish_reason or _finish_reason(attributes, objects(outputs))
+    if not _OTHER_KEYS.isdisjoint(attributes):
+        payloads.fill(step, attributes, _OTHER_NAMES)
+    if names.INPUT_MESSAGES in attributes:
+        instructions = attributes.get("gen_ai.system_instructions")
+        payloads.set_input(step, attributes[names.INPUT_MESSAGES], instructions)
+    outputs = None
+    if names.OUTPUT_MESSAGES in attributes:
+        written = payloads.parsed(attributes[names.OUTPUT_MESSAGES])
+        payloads.set_reply(step, written)
+        outputs = objects(written)
+    step.finish_reason = step.finish_reason or _finish_reason(attributes, outputs)
     payloads.set_tools(step, attributes.get(names.TOOL_DEFINITIONS))

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from agentotel.formats.dialects import bodies, langchain, payloads, smolagents
+from agentotel.formats.dialects import bodies, histories, langchain, payloads, smolagents
 from agentotel.formats.messages import parts
 from agentotel.formats.messages.parts import finish_reason
 from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
 
 MARK = "openinference.span.kind"
@@ -82,16 +83,18 @@ def _model(span: Span) -> Step:
         payloads.set_tools(step, [tool.get("tool.json_schema") for tool in tools])
     if isinstance(settings := payloads.parsed(attributes.get("llm.invocation_parameters")), dict):
         bodies.read_settings(step, settings)
-    bodies.read_response(step, returned)
+    response = payloads.parsed(returned)
+    bodies.read_response(step, response)
     if not flattened:
-        _read_raw(step, payloads.parsed(given), payloads.parsed(returned))
+        _read_raw(step, payloads.parsed(given), response)
         return step
-    payloads.set_input(step, _messages(attributes, "llm.input_messages."))
+    if entries := payloads.numbered(attributes, "llm.input_messages."):
+        payloads.set_history(step, histories.read_flattened(span.trace_id, entries, _history))
     if step.input_messages is None and given is not None:
         bodies.read_request(step, given)
     if step.reply is None:
         payloads.set_reply(step, _messages(attributes, "llm.output_messages."))
-    if payloads.is_cut(given) or payloads.is_cut(returned):
+    if payloads.is_cut(given) or (response is returned and payloads.is_cut(returned)):
         step.partial = True
         if step.reply and any(payloads.is_cut(call.arguments) for call in step.reply.tool_calls):
             step.reply = None  # Calls that begin alike would pass for repeats.
@@ -107,6 +110,10 @@ def _read_raw(step: Step, request: Any, response: Any) -> None:
     bodies.read_request(step, request)
     if step.input_messages and step.reply and not step.partial:
         step.partial = False
+
+
+def _history(entries: list[Attributes], earlier: list[Message]) -> list[Message]:
+    return payloads.messages(map(_message, entries), earlier)
 
 
 def _messages(attributes: Attributes, prefix: str) -> list[Attributes] | None:

@@ -11,6 +11,9 @@ from agentotel.model.step import Step, StepKind
 MARK = "traceloop.span.kind"
 MODEL_MARK = "llm.request.type"
 _PROPERTY = "traceloop.association.properties."
+_PROMPTS = "gen_ai.prompt."
+_COMPLETIONS = "gen_ai.completion."
+_FUNCTIONS = "llm.request.functions."
 _KINDS = {"tool": StepKind.TOOL, "agent": StepKind.AGENT}
 _COMMON = {"conversation_id": (_PROPERTY + "thread_id", _PROPERTY + "session_id")}
 
@@ -49,23 +52,28 @@ def _result(value: Any) -> Any:
     return value
 
 
+def is_flattened(span: Span) -> bool:
+    keys = "".join(span.attributes)
+    return _PROMPTS in keys or _COMPLETIONS in keys or _FUNCTIONS in keys
+
+
 def read_flattened(span: Span, step: Step) -> None:
     """`gen_ai.prompt.0.role` and the like, which other emitters have copied."""
     attributes = span.attributes
-    completions = payloads.numbered(attributes, "gen_ai.completion.")
+    completions = payloads.numbered(attributes, _COMPLETIONS)
     if completions:
         step.finish_reason = step.finish_reason or finish_reason(
             completions[0].get("finish_reason")
         )
     if span.dropped_attributes:
         return  # Any of these lists may have lost entries.
-    prompts = payloads.numbered(attributes, "gen_ai.prompt.")
+    prompts = payloads.numbered(attributes, _PROMPTS)
     payloads.set_input(step, list(map(_message, prompts)) or None)
     if completions and completions[0].keys() - {"role", "finish_reason"}:
         payloads.set_reply(step, [_message(completions[0]) | {"role": "assistant"}])
     if prompts and payloads.looks_capped(attributes.values()):
         step.partial = True
-    functions = payloads.numbered(attributes, "llm.request.functions.")
+    functions = payloads.numbered(attributes, _FUNCTIONS)
     payloads.set_tools(step, [_function(function) for function in functions] or None)
 
 

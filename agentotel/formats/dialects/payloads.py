@@ -100,10 +100,12 @@ def keyword_arguments(value: Any) -> Any:
 def fill(step: Step, fields: Attributes, table: Mapping[str, tuple[str, ...]]) -> None:
     """Set each text or count that is still missing from the first of its keys that has it."""
     for field, keys in table.items():
-        if getattr(step, field) is None:
-            value = first(fields, *keys)
-            if type(value) is (int if field.endswith("tokens") else str):
-                setattr(step, field, value)
+        for key in keys:
+            if (value := fields.get(key)) is not None:
+                wanted = int if field.endswith("tokens") else str
+                if type(value) is wanted and getattr(step, field) is None:
+                    setattr(step, field, value)
+                break
 
 
 def messages(items: Iterable[dict[str, Any]], earlier: Iterable[Message] = ()) -> list[Message]:
@@ -133,18 +135,22 @@ _remembered = read_once(_message, longest=_MAX_CACHED_MESSAGES, max_size=_MAX_CA
 
 
 def _note_masks(message: Message) -> Message:
-    texts = [message.text, *[call.arguments for call in message.tool_calls]]
-    if any(map(is_mask, texts)):
-        return message._replace(media=(WITHHELD,))
-    masked = any(map(_HAS_MASK.search, texts)) or (message.role == "tool" and is_cut(message.text))
+    masked = message.role == "tool" and is_cut(message.text)
+    for text in (message.text, *[call.arguments for call in message.tool_calls]):
+        if _IS_MASK.fullmatch(text):
+            return message._replace(media=(WITHHELD,))
+        masked = masked or _HAS_MASK.search(text) is not None
     return message._replace(media=(*message.media, REDACTED)) if masked else message
 
 
 def set_input(step: Step, value: Any, instructions: Any = None) -> None:
     """`value` is a list of messages in any provider's form, or its JSON text."""
-    if value is None:
-        return
-    history = histories.read(step.trace_id, value, messages)
+    if value is not None:
+        set_history(step, histories.read(step.trace_id, value, messages), instructions)
+
+
+def set_history(step: Step, history: list[Message] | None, instructions: Any = None) -> None:
+    """A history of `None` was recorded, but could not be read."""
     if history is None:
         step.partial = True
         return
@@ -167,7 +173,7 @@ def set_reply(step: Step, value: Any) -> None:
     if items is None:
         step.partial = True
         return
-    said = messages(item | {"role": "assistant"} if "role" in item else item for item in items)
+    said = messages([item | {"role": "assistant"} if "role" in item else item for item in items])
     said = [message for message in said if message.role == "assistant"]
     reply = next((m for m in said if m.text or m.tool_calls), said[0] if said else None)
     if reply is None or WITHHELD in reply.media:
@@ -228,10 +234,10 @@ def set_call(step: Step, arguments: Any, result: Any) -> None:
 def numbered(attributes: Attributes, prefix: str) -> list[Attributes]:
     """The entries of a list that was flattened to `prefix.0.field`, `prefix.1.field` and so on."""
     keys = tuple(attributes)
-    if prefix not in "".join(keys):
-        return []
     layout = _layouts.get((keys, prefix))
     if layout is None:
+        if prefix not in "".join(keys):
+            return []
         layout = _layouts.keep((keys, prefix), _layout(keys, prefix), 8 * sum(map(len, keys)))
     return [{field: attributes[key] for field, key in entry} for entry in layout]
 

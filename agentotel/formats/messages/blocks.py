@@ -38,7 +38,7 @@ def read_message(message: Json, read_block: BlockReader) -> list[Message]:
 
 def read_pieces(content: Any, read_block: BlockReader) -> list[Message]:
     """Reads a text, a block or a list of either."""
-    if not isinstance(content, list | tuple):
+    if not isinstance(content, (list, tuple)):
         content = [content] if content else []
     pieces = []
     for block in content:
@@ -49,25 +49,36 @@ def read_pieces(content: Any, read_block: BlockReader) -> list[Message]:
     return pieces
 
 
-def join(role: str, pieces: list[Message], separator: str = "\n") -> Message:
+def join(role: str, pieces: list[Message], separator: str = "\n", name: str = "") -> Message:
     """Makes one message of the pieces."""
-    return Message(
-        role,
-        separator.join([piece.text for piece in pieces if piece.text]),
-        tuple([call for piece in pieces for call in piece.tool_calls]),
-        media=tuple([note for piece in pieces for note in piece.media]),
-        reasoning="\n".join([piece.reasoning for piece in pieces if piece.reasoning]),
-    )
+    texts = []
+    thoughts = []
+    calls: list[ToolCall] = []
+    media: list[str] = []
+    for piece in pieces:
+        if piece.text:
+            texts.append(piece.text)
+        if piece.reasoning:
+            thoughts.append(piece.reasoning)
+        calls += piece.tool_calls
+        media += piece.media
+    text = separator.join(texts)
+    return Message(role, text, tuple(calls), "", False, name, tuple(media), "\n".join(thoughts))
 
 
 def split(role: str, pieces: list[Message], name: str = "") -> list[Message]:
     """Makes a message of each tool result, whichever role carried it, and one of the rest."""
-    results = [piece for piece in pieces if piece.role == "tool"]
-    own = join(role, [piece for piece in pieces if piece.role != "tool"])
+    results: list[Message] = []
+    others: list[Message] = []
+    for piece in pieces:
+        (results if piece.role == "tool" else others).append(piece)
+    if results and not others and name == results[-1].name:
+        return results
+    own = join(role, others, name=name)
     if results and not own.text and not own.tool_calls:
         results[-1] = results[-1]._replace(media=results[-1].media + own.media, name=name)
         return results
-    return [*results, own._replace(name=name)]
+    return [*results, own]
 
 
 def _read_common(block: Json) -> Message:
@@ -118,7 +129,8 @@ def tool_call(call: Json) -> ToolCall:
     if call.get("custom"):
         arguments = {"input": arguments}
     name = first(fields, "name", "toolName")
-    return ToolCall.of(first(call, *_CALL_IDS), name, arguments, pick(str, call, "namespace") or "")
+    namespace = pick(str, call["namespace"]) if "namespace" in call else None
+    return ToolCall.of(first(call, *_CALL_IDS), name, arguments, namespace or "")
 
 
 def read_result(result: Json) -> Message:

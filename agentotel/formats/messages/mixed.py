@@ -1,6 +1,6 @@
 """Messages in an unknown format. Emitters export any provider's, and often mix several."""
 
-from agentotel.formats.fields import Json, first, objects, pick
+from agentotel.formats.fields import Json, first, objects
 from agentotel.formats.messages import (
     anthropic,
     bedrock,
@@ -43,7 +43,10 @@ def read_block(block: Json) -> Message | None:
         return None
     if kind in ("invalid_tool_call", "function"):
         return blocks.read_call(block)
-    return next(filter(None, (known.read_block(block) for known in _FORMATS)), None)
+    for known in _FORMATS:
+        if piece := known.read_block(block):
+            return piece
+    return None
 
 
 def is_result(block: Json) -> bool:
@@ -53,8 +56,10 @@ def is_result(block: Json) -> bool:
 
 def listed_calls(message: Json) -> tuple[ToolCall, ...]:
     """Reads the calls that OpenAI's chat format and LangChain list beside the content."""
-    calls = objects(message.get("tool_calls")) or []
-    calls += objects(message.get("invalid_tool_calls")) or []
-    if call := pick(dict, message, "function_call"):
+    calls = []
+    for key in ("tool_calls", "invalid_tool_calls"):
+        if listed := message.get(key):
+            calls += objects(listed) or ()
+    if (call := message.get("function_call")) and isinstance(call, dict):
         calls.append(call)
     return tuple(map(blocks.tool_call, calls))

@@ -1,6 +1,6 @@
 """OTLP's protobuf encoding of spans."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -29,7 +29,7 @@ def read(request: ExportTraceServiceRequest) -> list[Span]:
         resource = read_attributes(resource_spans.resource.attributes)
         for scope_spans in resource_spans.scope_spans:
             scope = scope_spans.scope.name
-            spans += [read_span(span, resource, scope) for span in scope_spans.spans]
+            spans += [read_span(span, resource, scope) for span in scope_spans.spans[:]]
     return spans
 
 
@@ -61,15 +61,19 @@ def trace_id_of(span: trace_pb2.Span) -> bytes:
     return trace_id
 
 
-def read_attributes(pairs: Iterable[KeyValue]) -> Attributes:
-    # Most values are text, and asking for the type costs more than reading one.
-    return {pair.key: (value := pair.value).string_value or read_value(value) for pair in pairs}
+def read_attributes(pairs: Sequence[KeyValue]) -> Attributes:
+    # Most values are texts or counts, and asking for the type costs more than reading one.
+    # A slice is made in one call, where iterating takes a call for each item.
+    return {
+        pair.key: (value := pair.value).string_value or value.int_value or read_value(value)
+        for pair in pairs[:]
+    }
 
 
 def read_value(value: AnyValue) -> Any:
     which = value.WhichOneof("value")
     if which == "array_value":
-        return [read_value(item) for item in value.array_value.values]
+        return [item.string_value or read_value(item) for item in value.array_value.values[:]]
     if which == "kvlist_value":
         return read_attributes(value.kvlist_value.values)
     return getattr(value, which) if which else None
