@@ -1,9 +1,11 @@
 # ruff: noqa: RUF001
 """The reading of replies. No reply here is a training sentence."""
 
+from pathlib import Path
+
 import pytest
 
-from agentotel.text.replies import Label, Reply
+from agentotel.text.replies import Label, Reply, use_reader
 from agentotel.text.replies.actions import Action, action_of_tool
 from agentotel.text.replies.clauses import split_clauses
 from agentotel.text.replies.reader import (
@@ -189,3 +191,29 @@ def test_text_past_a_limit_is_unreadable(reply):
 )
 def test_a_tool_name_gives_its_action(name, action):
     assert action_of_tool(name) == action
+
+
+def test_a_glance_rules_out_nothing_that_a_reading_finds():
+    glanced = 0
+    for path in (Path(__file__).parents[2] / "training/replies").glob("*/*.tsv"):
+        for line in path.read_text(encoding="utf-8").splitlines():
+            reply = Reply(line.rpartition("\t")[2].replace("\\n", "\n"))
+            if not reply.may_state_a_deed:
+                glanced += 1
+                assert reply.is_readable
+                assert not any(claim.outright for claim in reply.surely(Label.CLAIMS_ACTION))
+            if not reply.may_end_on_a_promise:
+                assert reply.is_readable
+                assert reply.waits or reply.sentences[-1] not in reply.surely(Label.PROMISES)
+    assert glanced > 500
+
+
+def test_a_glance_is_no_stand_in_for_a_users_reader():
+    text = "The parcel is at the depot with your name on it."
+    assert not Reply(text).may_state_a_deed
+    use_reader(lambda text: read_reply(text))
+    try:
+        assert Reply(text).may_state_a_deed
+        assert Reply(text).may_end_on_a_promise
+    finally:
+        use_reader(None)

@@ -75,7 +75,7 @@ def summary_span(run: Run, resource: Attributes) -> Span:
         attributes[names.RUN_AFTER_FAILURE] = run.after_failure.value
     if run.unchecked:
         reasons = sorted(run.unchecked.items())
-        attributes[names.RUN_UNCHECKED] = ",".join(f"{rule}:{why.value}" for rule, why in reasons)
+        attributes[names.RUN_UNCHECKED] = ",".join(map(":".join, reasons))
     attributes |= _search_keys([run.root, *sorted(run.steps, key=lambda step: step.start)])
     span_id = blake2b(f"summary {run.root.span_id}".encode(), digest_size=8).hexdigest()
     span = _child(run.root, span_id, "run summary", attributes, resource)

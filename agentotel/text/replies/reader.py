@@ -72,6 +72,11 @@ def tells_an_outcome(text: str) -> bool:
     return not classes.isdisjoint(_DONE | {"now", "success", "underway", "le"})
 
 
+def has_past_verb(clause: str) -> bool:
+    """Returns whether a clause has a verb of doing in the past, such as "paid"."""
+    return not _DONE.isdisjoint(_parse(clause).classes)
+
+
 def sentence_from_scores(text: str, scores: Scores) -> Sentence:
     """Returns the reading that the model's scores give to a sentence."""
     chances = probabilities(scores["label"])

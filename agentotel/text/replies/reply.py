@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from agentotel.model.lazy import lazy
 from agentotel.text import english
+from agentotel.text.replies import glance
 from agentotel.text.replies.reader import QUESTION_MARKS, read_reply
 from agentotel.text.replies.sentences import Label, ReplyReader, Sentence
 
@@ -39,6 +40,23 @@ class Reply:
     @lazy
     def sentences(self) -> Sequence[Sentence]:
         return list(_reader(english.without_thoughts(self._text)))
+
+    @lazy
+    def _plain_clauses(self) -> list[str] | None:
+        """`None` when only a reading can tell what the reply says, as with a user's reader."""
+        if _reader is not read_reply:
+            return None
+        return glance.plain_english_clauses(english.without_thoughts(self._text))
+
+    @property
+    def may_end_on_a_promise(self) -> bool:
+        """If not, the reply is readable and need not be read to know that."""
+        return self._plain_clauses is None or glance.may_promise(self._plain_clauses[-1])
+
+    @property
+    def may_state_a_deed(self) -> bool:
+        """If not, the reply is readable and has no outright claim of an action."""
+        return self._plain_clauses is None or any(map(glance.may_state_a_deed, self._plain_clauses))
 
     def labelled(self, *labels: Label) -> list[Sentence]:
         return [sentence for sentence in self.sentences if sentence.label in labels]

@@ -69,7 +69,8 @@ class UnbackedClaim(Rule):
         if not tools or any(deed.action is None for deed in done):
             return  # A shell or a delegate could have done anything.
         uncalled = [tool for tool in tools if tool not in self.history.calls_to]
-        needs_order = bool(done) or self._asks_for_words(answer)
+        # Only an outright claim tells of a tool that nobody asked for.
+        needs_order = bool(done) or not answer.says.may_state_a_deed or self._asks_for_words(answer)
         if needs_order:
             uncalled = self._ordered(uncalled, answer)
         is_asked_anew = _untouched(answer.request, done, answer)

@@ -30,7 +30,7 @@ class UnkeptPromise(Rule):
             return
         if any(call.step.start > answer.step.start for call in answer.calls):
             return
-        if not failures.may_be_unfinished(answer):
+        if not failures.may_be_unfinished(answer) or not answer.says.may_end_on_a_promise:
             return
         if not self.can_read(answer) or answer.says.waits:
             return
