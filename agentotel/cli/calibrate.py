@@ -33,7 +33,7 @@ def calibrate(
     options.set_up_analysis("calibrate", rules)
     recordings = Recordings(files, options.load_policy(policy), ReadingProgress())
     try:
-        result = calibration.calibrate(recordings)
+        result = calibration.calibrate(recordings.map(calibration.sample_of))
         out.write_text(result.model.as_text())
     except calibration.TooFewRunsError as error:
         options.fail("calibrate", str(error))

@@ -46,6 +46,7 @@ def evaluate(
     from agentotel.evaluation.scoring.scorer import Scorer
     from agentotel.report.evaluation import print_evaluation
     from agentotel.report.terminal import make_console
+    from agentotel.runs.files import whole
 
     grader = _judge(judge, judge_model, cache)
     rules = options.load_policy(policy)
@@ -55,7 +56,7 @@ def evaluate(
     if inputs.bad_input:
         raise typer.Exit(options.BAD_INPUT)  # A score over some of the tasks would mislead.
     scorer = Scorer(tasks, inputs.complain, grader, rules)
-    evaluation = scorer.evaluate(page.including(inputs))
+    evaluation = scorer.evaluate(page.including(inputs, whole))
     if not any(score.run for score in evaluation.scores):
         if evaluation.runs_without_reference and tasks:
             example = tasks[0].task_id

@@ -1,6 +1,7 @@
 """The `agentotel` command. Each command imports what it needs when it runs, to start fast."""
 
 import os
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -61,12 +62,21 @@ def _options(
     # `run` leaves the reader to its program, which has its own folder on the import path.
     reader = os.environ.get("AGENTOTEL_REPLY_READER")
     if reader and context.invoked_subcommand != "run":
+        from agentotel.runs.workers import repeat_in_workers
         from agentotel.text.replies import use_reader
 
+        repeat_in_workers("reader", partial(use_reader, reader))
         try:
             use_reader(reader)
         except ValueError as error:
             raise typer.BadParameter(str(error), param_hint="AGENTOTEL_REPLY_READER") from None
+    if "AGENTOTEL_WORKERS" in os.environ:
+        from agentotel.runs.workers import worker_count
+
+        try:
+            worker_count()
+        except ValueError as error:
+            raise typer.BadParameter(str(error), param_hint="AGENTOTEL_WORKERS") from None
 
 
 def main() -> None:

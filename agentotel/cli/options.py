@@ -3,6 +3,7 @@
 import os
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -83,7 +84,9 @@ RiskModelOption = Annotated[
 def set_up_analysis(command: str, rules: list[str] | None, model: Path | None = None) -> None:
     """Puts `--rules` and `--risk-model` in force, or exits with the mistake."""
     from agentotel.analysis import registry, risk_model
+    from agentotel.runs.workers import repeat_in_workers
 
+    repeat_in_workers("analysis", partial(set_up_analysis, command, rules, model))
     if rules:
         sys.path.append(os.getcwd())  # A module may be the user's own, as with `python -m`.
     try:

@@ -13,6 +13,7 @@ from agentotel.report.terminal import make_console, plain
 from agentotel.runs import files
 
 _DELAY_SECONDS = 0.5
+_REFRESH_SECONDS = 0.1
 _Item = TypeVar("_Item")
 
 
@@ -25,6 +26,8 @@ class ReadingProgress(files.Progress):
             "Checking runs",
             *(BarColumn(), TaskProgressColumn(), TimeRemainingColumn()),
             console=self._console,
+            # Its thread would keep the workers from being forked.
+            auto_refresh=False,
             transient=True,
             redirect_stdout=False,
         )
@@ -55,12 +58,15 @@ class ReadingProgress(files.Progress):
             yield item
 
     def set_share(self, share: float) -> None:
-        self._bar.update(self._task, total=1, completed=share)
-        self._show_when_due()
+        if self._wanted:
+            self._bar.update(self._task, total=1, completed=share)
+            self._show_when_due()
 
     def _show_when_due(self) -> None:
         if self._wanted and time.monotonic() >= self._due:
             self._bar.start()
+            self._bar.refresh()
+            self._due = time.monotonic() + _REFRESH_SECONDS
 
     def say(self, message: str) -> None:
         """A line on standard error, above the bar."""

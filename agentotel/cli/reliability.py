@@ -40,7 +40,7 @@ def reliability(
     from agentotel.evaluation.reliability.samples import Samples
     from agentotel.report.reliability import print_reliability
     from agentotel.report.terminal import make_console
-    from agentotel.runs.files import Recordings
+    from agentotel.runs.files import Recordings, whole
 
     try:
         wanted = gate.parse_thresholds(minimums or ())
@@ -52,7 +52,7 @@ def reliability(
     page = HtmlFile(html, "reliability")
     recordings = Recordings(files, rules, ReadingProgress())
     current = Samples(rules)
-    current.add_all(page.including(recordings), recordings.complain)
+    current.add_all(page.including(recordings, whole), recordings.complain)
     earlier = Samples(rules)
     if baseline:
         baseline_runs = Recordings(baseline, rules, ReadingProgress())

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -51,7 +52,7 @@ def triage(
     """Group findings into problems, worst first."""
     from agentotel.cli.output import HtmlFile
     from agentotel.cli.progress import ReadingProgress
-    from agentotel.evaluation.triage.problems import Triage, regressions
+    from agentotel.evaluation.triage.problems import Triage, regressions, triaged
     from agentotel.report.terminal import make_console
     from agentotel.report.triage import print_triage
     from agentotel.runs.files import Recordings
@@ -77,10 +78,8 @@ def triage(
         source = Recordings(files or [], loaded, ReadingProgress())
     page = HtmlFile(html, "triage")
     problems = Triage(compare, by)
-    for run in source:
+    for run in page.including(source, partial(triaged, by=by), problems.includes):
         problems.add(run)
-        if not compare or run.version in compare:
-            page.add(run)
     if not problems.versions:
         raise typer.Exit(options.BAD_INPUT)
     if mistake := problems.mistake():

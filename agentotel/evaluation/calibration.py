@@ -72,13 +72,13 @@ class Calibration:
         return round(self.auroc, 2) > round(self.default_auroc, 2)
 
 
-def calibrate(runs: Iterable[Run]) -> Calibration:
+def calibrate(runs: Iterable[Sample | None]) -> Calibration:
     """Fit a model to the runs that have an outcome. Raises `TooFewRunsError`."""
     samples = []
     without_outcome = 0
-    for run in runs:
-        if run.outcome:
-            samples.append(sample_of(run))
+    for sample in runs:
+        if sample:
+            samples.append(sample)
         else:
             without_outcome += 1
     failed_groups = {sample.group for sample in samples if sample.failed}
@@ -99,7 +99,10 @@ def calibrate(runs: Iterable[Run]) -> Calibration:
     )
 
 
-def sample_of(run: Run) -> Sample:
+def sample_of(run: Run) -> Sample | None:
+    """Return `None` for a run that has no outcome."""
+    if not run.outcome:
+        return None
     labels = run.labels
     group = run.conversation or f"{run.source} {run.id}"
     if TASK in labels:

@@ -6,11 +6,11 @@ import json
 import re
 import zlib
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from agentotel.formats import taubench, transcript
 from agentotel.formats.messages import saved
@@ -26,6 +26,7 @@ _CUT_OFF = "the JSON is cut off"
 # What is left of a number, a keyword or an escape when the text ends inside it.
 _LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}\Z")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\[\],]*")
+_LINE_OF_SPANS = re.compile(rb'\{\s*"resourceSpans"')
 _EXPECTED = (
     "expected OTLP JSON (`resourceSpans`), a Jaeger or Tempo download or a transcript (`messages`)"
 )
@@ -41,36 +42,80 @@ class Problem:
         return f"{self.file}{'' if self.line is None else f', line {self.line}'}: {self.cause}"
 
 
-def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span] | Problem]:
-    """Everything readable in a file, and then a `Problem` for each line that is not."""
-    problems: list[Problem] = []
-    line = readable = unreadable = last_unreadable = 0
-    broken = None
-    try:
-        stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-        for line, value in _gather_messages(json_values(stream)):
+class Entry(NamedTuple):
+    """A JSON value of a file. A line of spans is left as bytes, for any process to parse."""
+
+    file: str
+    line: int
+    value: Any
+
+    def contents(self) -> Iterator[Transcript | list[Span] | Problem | None]:
+        """Yield what it holds. A `None` follows each value that was readable."""
+        values: Iterable[tuple[int, Any]] = [(self.line, self.value)]
+        if isinstance(self.value, bytes):
+            values = _parse(self.value, self.line)
+        for line, value in values:
             try:
                 if isinstance(value, FormatError):
                     raise value
-                yield from _recognise(value, f"{name}:{line}")
-                readable += 1
+                yield from _recognise(value, f"{self.file}:{line}")
+                yield None
             except FormatError as error:
-                if line == last_unreadable:
-                    continue
-                unreadable, last_unreadable = unreadable + 1, line
-                if unreadable <= MAX_PROBLEMS:
-                    problems.append(Problem(name, line, str(error)))
-    except EOFError:
-        broken = "the gzip data is cut off"
-    except (OSError, zlib.error) as error:
-        broken = f"cannot be read: {error}"
-    # In a foreign file, every line has the same thing wrong with it.
-    problems = problems if readable else problems[:1]
-    yield from problems
-    if unreadable > len(problems):
-        yield Problem(name, None, f"{unreadable - len(problems)} more lines cannot be read")
-    if broken or not line:
-        yield Problem(name, line + 1, broken or "the file is empty")
+                yield Problem(self.file, line, str(error))
+
+
+class Reading:
+    """Splits one file into entries, and sums up what was wrong with them."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._problems: list[Problem] = []
+        self._line = self._unreadable = 0
+        self._last_unreadable: int | None = 0
+        self._is_readable = False
+        self._broken: str | None = None
+
+    def entries(self, file: io.BufferedReader) -> Iterator[Entry]:
+        try:
+            stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
+            for line, value in _gather_messages(json_values(stream, _parse_unless_spans)):
+                self._line = line
+                yield Entry(self.name, line, value)
+        except EOFError:
+            self._broken = "the gzip data is cut off"
+        except (OSError, zlib.error) as error:
+            self._broken = f"cannot be read: {error}"
+
+    def note(self, problem: Problem | None) -> None:
+        """Take the outcome of each value, in order."""
+        if problem is None:
+            self._is_readable = True
+        elif problem.line != self._last_unreadable:
+            self._last_unreadable = problem.line
+            self._unreadable += 1
+            if self._unreadable <= MAX_PROBLEMS:
+                self._problems.append(problem)
+
+    def problems(self) -> Iterator[Problem]:
+        # In a foreign file, every line has the same thing wrong with it.
+        shown = self._problems if self._is_readable else self._problems[:1]
+        yield from shown
+        if hidden := self._unreadable - len(shown):
+            yield Problem(self.name, None, f"{hidden} more lines cannot be read")
+        if self._broken or not self._line:
+            yield Problem(self.name, self._line + 1, self._broken or "the file is empty")
+
+
+def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span] | Problem]:
+    """Everything readable in a file, and then a `Problem` for each line that is not."""
+    reading = Reading(name)
+    for entry in reading.entries(file):
+        for item in entry.contents():
+            if item is None or isinstance(item, Problem):
+                reading.note(item)
+            else:
+                yield item
+    yield from reading.problems()
 
 
 def _gather_messages(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -111,7 +156,13 @@ def _recognise(value: Any, default_id: str) -> Iterator[Transcript | list[Span]]
             raise FormatError(f"not a recording: {_EXPECTED}")
 
 
-def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def _parse_unless_spans(line: bytes, number: int) -> Iterable[tuple[int, Any]]:
+    return [(number, line)] if _LINE_OF_SPANS.match(line) else _parse(line, number)
+
+
+def json_values(
+    stream: IO[bytes], parse_line: Callable[[bytes, int], Iterable[tuple[int, Any]]] | None = None
+) -> Iterator[tuple[int, Any]]:
     """Each JSON value with its line, or a `FormatError` in its place."""
     if cast(io.BufferedReader, stream).peek(2).startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         # Windows PowerShell writes this when output is redirected to a file.
@@ -134,7 +185,7 @@ def json_values(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     while raw := stream.readline(MAX_LINE_BYTES + 1):
         number += 1
         if len(raw) <= MAX_LINE_BYTES:
-            yield from _parse(raw, number)
+            yield from (parse_line or _parse)(raw, number)
             continue
         yield number, FormatError(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
         while raw and not raw.endswith(b"\n"):

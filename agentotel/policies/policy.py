@@ -1,6 +1,7 @@
 """A policy that is ready to apply."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from agentotel.analysis.engine import Analysis
 from agentotel.analysis.recorded import read_again
@@ -23,6 +24,11 @@ class Policy(CompiledPolicy):
     def __init__(self, file: schema.PolicyFile, compiled: Mapping[str, Condition]) -> None:
         super().__init__(file, compiled)
         self.conversations = Conversations()
+        self._conditions = list(compiled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the rules alone, as if it had loaded the file itself."""
+        return _compile, (self.file, self._conditions)
 
     def forget_content(self) -> None:
         self.conversations.forget_all()
@@ -72,6 +78,10 @@ class Policy(CompiledPolicy):
             return False
         tool_sets = [self.tool_set(pattern) for pattern in patterns]
         return all(any(tool in tool_set for tool_set in tool_sets) for tool in tools)
+
+
+def _compile(file: schema.PolicyFile, conditions: list[str]) -> Policy:
+    return Policy(file, {text: Condition(text) for text in conditions})
 
 
 def judge(policy: Policy, steps: list[Step]) -> list[Judgement]:

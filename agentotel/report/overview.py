@@ -2,22 +2,67 @@
 
 import heapq
 import json
+import pickle
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from rich.console import Console
+from rich import get_console
+from rich.console import Console, ConsoleOptions
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from agentotel.model.finding import Kind, Severity
+from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import Run, UncheckedReason
 from agentotel.report.terminal import counted, make_console, plain
-from agentotel.report.tree import VERDICT_STYLES, print_run
+from agentotel.report.tree import VERDICT_STYLES, print_run, run_view
+from agentotel.runs.packing import pack
 
 MAX_SHOWN = 20
 _MAX_PROBLEMS = 500
+
+
+class ListedRun(NamedTuple):
+    """What the totals need of a run, and the run in the form that may be printed."""
+
+    verdict: str
+    risk: float
+    findings: list[Finding]
+    unchecked: dict[str, UncheckedReason]
+    view: "str | list[Segment] | _Example"
+
+
+class _Example:
+    """A run that is kept in case it is shown. Few are, so one from a worker stays packed."""
+
+    def __init__(self, run: Run | bytes) -> None:
+        self._run = run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Example, (pack(self._run),)
+
+    def run(self) -> Run:
+        return pickle.loads(self._run) if isinstance(self._run, bytes) else self._run
+
+
+def lister(as_json: bool, everything: bool) -> Callable[[Run], ListedRun]:
+    """Return the digest that `print_runs` takes."""
+    if as_json:
+        return partial(_listed, json_line)
+    if everything:
+        return partial(_listed, partial(_rendered, make_console().options))
+    return partial(_listed, _Example)
+
+
+def _listed(view: Callable[[Run], Any], run: Run) -> ListedRun:
+    return ListedRun(run.verdict, run.risk, run.findings, run.unchecked, view(run))
+
+
+def _rendered(options: ConsoleOptions, run: Run) -> list[Segment]:
+    return list(Segment.simplify(get_console().render(run_view(run, fold=False), options)))
 
 
 class Totals:
@@ -30,7 +75,7 @@ class Totals:
         self.unchecked_runs: Counter[UncheckedReason] = Counter()
         self.unchecked_rules: dict[UncheckedReason, set[str]] = defaultdict(set)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: ListedRun) -> None:
         self.runs += 1
         self.verdicts[run.verdict] += 1
         self.runs_by_kind.update({finding.kind for finding in run.findings})
@@ -55,7 +100,7 @@ class Examples:
         self._by_problem: dict[str, _Ranked] = {}
         self._problem_runs: Counter[str] = Counter()
 
-    def add(self, run: Run) -> None:
+    def add(self, run: ListedRun) -> None:
         self._count += 1
         ranked = _Ranked(bool(run.findings), run.risk, -self._count, run)
         heapq.heappush(self._riskiest, ranked)
@@ -66,10 +111,10 @@ class Examples:
                 self._by_problem[problem] = max(self._by_problem.get(problem, ranked), ranked)
                 self._problem_runs[problem] += 1
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[ListedRun]:
         if self._count <= MAX_SHOWN:
             return [ranked.run for ranked in sorted(self._riskiest, key=lambda r: -r.order)]
-        chosen: dict[int, Run] = {}
+        chosen: dict[int, ListedRun] = {}
         shown_problems: set[str] = set()
         for problem in sorted(self._by_problem, key=self._urgency, reverse=True):
             if problem not in shown_problems:
@@ -90,25 +135,26 @@ class _Ranked(NamedTuple):
     risk: float
     order: int
     """Negative, so that the earlier of two equal runs wins. It also tells runs apart."""
-    run: Run
+    run: ListedRun
 
 
-def print_runs(runs: Iterable[Run], as_json: bool, everything: bool) -> Totals:
+def print_runs(runs: Iterable[ListedRun], as_json: bool, everything: bool) -> Totals:
     console = make_console()
     totals = Totals()
     examples = Examples()
     for run in runs:
         totals.add(run)
-        if as_json:
-            print(json_line(run), flush=True)
-        elif everything:
-            print_run(console, run, fold=False)
+        if isinstance(run.view, str):
+            print(run.view, flush=True)
+        elif isinstance(run.view, list):
+            console.print(Segments(run.view), crop=False)
         else:
             examples.add(run)
     if not as_json:
         shown = examples.runs()
         for run in shown:
-            print_run(console, run)
+            assert isinstance(run.view, _Example)
+            print_run(console, run.view.run())
         print_totals(console, totals, shown=totals.runs if everything else len(shown))
     return totals
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, takewhile
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.text import Text
 from rich.tree import Tree
 
@@ -38,15 +38,19 @@ _MAX_DEPTH = 12
 
 def print_run(console: Console, run: Run, fold: bool = True) -> None:
     """With `fold`, a long run shows only its ends and the steps that lead up to each finding."""
-    console.print(_RunTree(run, fold).build())
+    console.print(run_view(run, fold))
+
+
+def run_view(run: Run, fold: bool) -> Group:
+    lines: list[Tree | Text] = [_RunTree(run, fold).build()]
     if run.hides_calls:
-        console.print("Tool calls were not recorded.", style="cyan")
+        lines.append(Text("Tool calls were not recorded.", "cyan"))
     unchecked: dict[UncheckedReason, list[str]] = defaultdict(list)
     for rule, why in sorted(run.unchecked.items()):
         unchecked[why].append(rule)
     for why, rules in unchecked.items():
-        console.print(plain(f"Not checked ({', '.join(rules)}): {why.advice}.", "cyan"))
-    console.print()
+        lines.append(plain(f"Not checked ({', '.join(rules)}): {why.advice}.", "cyan"))
+    return Group(*lines, Text())
 
 
 class _RunTree:

@@ -1,19 +1,12 @@
 """Feedback waits beside the runs, since it may come at any time and must open none of them."""
 
-import gzip
-import zlib
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import suppress
 
-from agentotel.formats import dialects, files
-from agentotel.model import attributes as names
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
 from agentotel.model.trial import FEEDBACK, OUTCOME
 
 _MAX_LIVE = 100_000
-_MARK = f'"{FEEDBACK}"'.encode()
 
 
 def outcome_in(record: Record) -> str | None:
@@ -24,19 +17,6 @@ def outcome_in(record: Record) -> str | None:
         if outcome in ("success", "failure"):
             return str(outcome)
     return None
-
-
-def in_file(name: str) -> Iterator[Record]:
-    """Yield the feedback in a file. What is wrong with the file is left for its reader to say."""
-    with suppress(OSError, EOFError, zlib.error), open(name, "rb") as file:
-        lines = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-        if not any(_MARK in line for line in lines):
-            return
-        file.seek(0)
-        for item in files.read(name, file):
-            spans = item if isinstance(item, list) else []
-            named = (span for span in spans if span.attributes.get(names.STEP_NAME) == FEEDBACK)
-            yield from filter(outcome_in, map(dialects.read, named))
 
 
 class Feedback:

@@ -2,31 +2,33 @@
 
 import io
 import logging
+import select
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, Any, Generic, NamedTuple, TypeVar, cast
 
 from agentotel.analysis.recorded import check_transcript
 from agentotel.analysis.rule import Policy
-from agentotel.formats import dialects, files
-from agentotel.formats.files import Problem
-from agentotel.formats.spans.span import Span
+from agentotel.formats.files import Entry, Problem, Reading
 from agentotel.formats.transcript import Transcript
 from agentotel.model.faults import Guard
-from agentotel.model.run import Record, Run
-from agentotel.model.step import Step, StepKind
-from agentotel.runs import feedback
-from agentotel.runs.table import RunTable, Update
+from agentotel.model.run import Run
+from agentotel.runs.traces import Part, Trace, TraceSpool, parts_of
+from agentotel.runs.workers import Workers
 
 STANDARD_INPUT = "-"
 _IN_FOLDERS = (".json", ".jsonl", ".ndjson")
-_HELD_BYTES = 400 * 2**20
-_CLOSED_AT_ONCE = 1000
 _KEPT_COMPLAINTS = 50
 _Item = TypeVar("_Item")
+Digest = TypeVar("Digest")
 _log = logging.getLogger("agentotel")
+
+Piece = Entry | Transcript | Problem | Reading
+"""What reading a file gives. A `Reading` stands before its entries."""
 
 
 class Progress:
@@ -45,12 +47,52 @@ class Progress:
         _log.warning("%s", message)
 
 
+def whole(run: Run) -> Run:
+    """The digest that is all of a run. From a worker, it has no `provenance` and no `checks`."""
+    return run
+
+
+class _Checked(NamedTuple):
+    digest: Any
+
+
+@dataclass
+class _Checker(Generic[Digest]):
+    """The part of the work that any process can do."""
+
+    digest: Callable[[Run], Digest]
+    policy: Policy | None
+    names_sources: bool
+    guard: Guard
+
+    def check_piece(
+        self, piece: tuple[str, Piece | None]
+    ) -> Iterator[_Checked | list[Part] | Problem | None]:
+        source, entry = piece
+        for item in entry.contents() if isinstance(entry, Entry) else [entry]:
+            if isinstance(item, Transcript):
+                run = check_transcript(item.id, item.steps, self.guard.handle, self.policy)
+                run.reference = item.reference
+                yield _Checked(self._digest(run, source))
+            elif isinstance(item, list):
+                yield parts_of(item)
+            elif isinstance(entry, Entry) and not isinstance(item, Reading):
+                yield item
+
+    def check_trace(self, trace: Trace) -> Iterator[Digest]:
+        for run in trace.runs(self.guard.handle, self.policy):
+            yield self._digest(run, trace.source)
+
+    def _digest(self, run: Run, source: str) -> Digest:
+        run.source = source if self.names_sources else None
+        return self.digest(run)
+
+
 class Recordings:
     """The runs in some files, to iterate once. The runs around a problem still come.
 
-    A transcript comes as soon as it is read. Runs made of spans come last, because any later
-    line or file may hold more of their spans. Only when those fill the memory do the oldest that
-    have ended come sooner.
+    A transcript comes as soon as it is checked. Runs made of spans come last, trace by trace,
+    because any later line or file may hold more of their spans.
     """
 
     def __init__(
@@ -62,25 +104,27 @@ class Recordings:
         """The first things that were left out, and why."""
         self.progress = progress or Progress()
         self._paths = paths
-        self._on_fault = Guard().handle
-        self._table = RunTable(on_fault=self._on_fault, policy=policy)
         self._without_agents: list[str] = []
-        self._sources: dict[str, str] = {}
         self._spans_lost = False
-        self._unread: list[str] = []
-        """The files that have not been read to their end."""
-        self._closed_early = self._feedback_is_late = False
+        self._pipe: IO[bytes] | None = None
 
     def __iter__(self) -> Iterator[Run]:
+        return self.map(whole)
+
+    def map(self, digest: Callable[[Run], Digest]) -> Iterator[Digest]:
+        """Yield the digest of each run, which is what a command needs of it.
+
+        On large input it is made in a worker, so it and the function must be picklable.
+        """
         # A file named twice, as by overlapping patterns, would count its runs twice.
         named = [name for path in self._paths for name in self._expand(path)]
         names = list({Path(name).absolute(): name for name in named}.values())
+        checker = _Checker(digest, self._policy, len(names) > 1, Guard())
         count = 0
         with self.progress.showing(names):
-            for run in self._runs(names):
+            for each in self._digests(names, checker):
                 count += 1
-                run.source = run.source if len(names) > 1 else None
-                yield run
+                yield each
         for name in self._without_agents:
             cause = "holds no spans of an agent, a model call or a tool in a known convention"
             self.progress.say(str(Problem(name, None, cause)))
@@ -89,66 +133,84 @@ class Recordings:
             self.progress.say(str(Problem(", ".join(names), None, cause)))
         self.bad_input |= not count
 
-    def turns_of(self, conversation: str) -> list[Run]:
-        """Return the runs of one conversation, in the order in which they began."""
-        turns = [run for run in self if run.conversation == conversation]
-        if not turns and not self.bad_input:
-            self.complain(f"no run has the conversation id {conversation}")
-        return sorted(turns, key=lambda run: run.root.start)
+    def _digests(self, names: list[str], checker: _Checker[Digest]) -> Iterator[Digest]:
+        with Workers(checker, self.progress.say) as workers, closing(TraceSpool()) as spool:
+            pieces = workers.map(
+                _Checker.check_piece, self._pieces(names), _needs_no_work, self._pipe_is_empty
+            )
+            for name in names:
+                if not (yield from self._gather(_label(name), pieces, spool)):
+                    return
+            next(pieces, None)
+            # A missing root may have been on the damaged line, which is not the agent's fault.
+            traces = spool.traces(cut_short=self._spans_lost)
+            checked = workers.map(_Checker.check_trace, traces, attrgetter("is_large"))
+            for done, (_, digests) in enumerate(checked, 1):
+                yield from digests
+                self.progress.set_share(done / len(spool))
 
-    def _runs(self, names: list[str]) -> Iterator[Run]:
-        for place, name in enumerate(names):
-            self._unread = names[place:]
-            yield from self._runs_in(name)
-        if self._feedback_is_late:
-            self.progress.say("feedback far behind its run in a pipe is left out; name a file")
-        while len(self._table) > _CLOSED_AT_ONCE and self._table.has_ended_runs:
-            yield from self._closed(self._table.close_ended(_CLOSED_AT_ONCE))
-        # A root that is missing may have been on the damaged line, which is not the agent's fault.
-        yield from self._closed(self._table.close_all(cut_short=self._spans_lost))
+    def _pieces(self, names: list[str]) -> Iterator[tuple[str, Piece | None]]:
+        """Yield each file's pieces with its label, and then `None` for its end."""
+        for name in names:
+            label = _label(name)
+            for piece in self._read(name, label):
+                yield label, piece
+            yield label, None
 
-    def _runs_in(self, name: str) -> Iterator[Run]:
-        label = "standard input" if name == STANDARD_INPUT else name
+    def _gather(
+        self,
+        label: str,
+        pieces: Iterator[tuple[tuple[str, Piece | None], Iterable[Any]]],
+        spool: TraceSpool,
+    ) -> Generator[Any, None, bool]:
+        """Yield one file's transcripts, and spool its spans. Returns whether there is room."""
+        reading = None
         damaged = has_spans = has_agents = False
-        for item in self._read(name, label):
-            if isinstance(item, Problem):
+        for (_, piece), results in pieces:
+            if piece is None:
+                break
+            if isinstance(piece, Reading):
+                reading = piece
+            elif isinstance(piece, Problem):
                 damaged = True
-                self.complain(item)
-            elif isinstance(item, Transcript):
-                has_agents = True
-                run = check_transcript(item.id, item.steps, self._on_fault, self._policy)
-                run.source = label
-                run.reference = item.reference
-                yield run
-            else:
-                has_spans = True
-                records = [dialects.read(span) for span in item]
-                for record in filter(_is_agent_record, records):
+                self.complain(piece)
+            for result in results:
+                if isinstance(result, _Checked):
                     has_agents = True
-                    self._sources.setdefault(record.trace_id, label)
-                update = self._table.add(records, now=0, live=False)
-                self._feedback_is_late |= self._closed_early and bool(update.feedback)
-                yield from self._closed(update)
-                while self._table.size > _HELD_BYTES and self._table.has_ended_runs:
-                    self._read_feedback_ahead()
-                    yield from self._closed(self._table.close_ended(_CLOSED_AT_ONCE))
+                    yield result.digest
+                elif isinstance(result, list):
+                    has_spans = True
+                    has_agents |= any(part.has_agents for part in result)
+                    if not self._keep(result, label, spool):
+                        return False
+                elif reading:
+                    reading.note(result)
+        for problem in reading.problems() if reading else ():
+            damaged = True
+            self.complain(problem)
         self._spans_lost |= damaged and has_spans
         if not (damaged or has_agents):
             self._without_agents.append(label)
+        return True
 
-    def _read_feedback_ahead(self) -> None:
-        """Runs are about to close early, and their feedback may be anywhere further on."""
-        if self._closed_early:
-            return
-        self._closed_early = True
-        for name in self._unread:
-            if name != STANDARD_INPUT and Path(name).is_file():
-                self._table.add(feedback.in_file(name), now=0, live=False)
+    def _keep(self, parts: list[Part], label: str, spool: TraceSpool) -> bool:
+        try:
+            for part in parts:
+                spool.add(part, label)
+        except OSError as error:
+            advice = "set TMPDIR to a folder with more room"
+            self.complain(f"cannot hold the spans in a temporary file: {error.strerror}; {advice}")
+            return False
+        return True
 
-    def _closed(self, update: Update) -> Iterator[Run]:
-        for closed in update.closed:
-            closed.run.source = self._sources.get(closed.run.id)
-            yield closed.run
+    def _pipe_is_empty(self) -> bool:
+        if self._pipe is None:
+            return False
+        try:
+            readable, _, _ = select.select([self._pipe], [], [], 0)
+        except OSError:  # Windows can only tell of sockets.
+            return True
+        return not readable
 
     def _expand(self, path: str) -> list[str]:
         if path == STANDARD_INPUT or not Path(path).is_dir():
@@ -165,7 +227,7 @@ class Recordings:
             self.complain(Problem(path, None, f"the folder has no file that ends in {endings}"))
         return found
 
-    def _read(self, name: str, label: str) -> Iterator[Transcript | list[Span] | Problem]:
+    def _read(self, name: str, label: str) -> Iterator[Piece]:
         piped = name == STANDARD_INPUT
         try:
             opened = nullcontext(sys.stdin.buffer) if piped else open(name, "rb")  # noqa: SIM115
@@ -173,7 +235,10 @@ class Recordings:
             yield Problem(name, None, f"cannot be opened: {error.strerror}")
             return
         with opened as file:
-            yield from self.progress.follow(file, files.read(label, cast(io.BufferedReader, file)))
+            self._pipe = None if file.seekable() else file
+            yield (reading := Reading(label))
+            yield from self.progress.follow(file, reading.entries(cast(io.BufferedReader, file)))
+            self._pipe = None
 
     def complain(self, problem: Problem | str) -> None:
         self.bad_input = True
@@ -182,5 +247,9 @@ class Recordings:
         self.progress.say(str(problem))
 
 
-def _is_agent_record(record: Record) -> bool:
-    return not isinstance(record.body, Step) or record.body.kind is not StepKind.OTHER
+def _label(name: str) -> str:
+    return "standard input" if name == STANDARD_INPUT else name
+
+
+def _needs_no_work(piece: tuple[str, Piece | None]) -> bool:
+    return not isinstance(piece[1], Entry | Transcript)

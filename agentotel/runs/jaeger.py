@@ -1,7 +1,7 @@
 """The runs that a Jaeger server holds, read through its query API."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,7 +14,7 @@ from agentotel.formats.otlp import jaeger
 from agentotel.formats.spans.span import FormatError
 from agentotel.model.faults import Guard
 from agentotel.model.run import Run
-from agentotel.runs.files import Progress
+from agentotel.runs.files import Digest, Progress
 from agentotel.runs.table import IDLE_SECONDS, RunTable
 
 PAGE_TRACES = 500
@@ -59,6 +59,9 @@ class JaegerRuns:
         if not (count or self.is_partial):
             self._progress.say(f"Jaeger has no runs of the service {self._service} in that time")
         self.bad_input = not count
+
+    def map(self, digest: Callable[[Run], Digest]) -> Iterator[Digest]:
+        return map(digest, self)
 
     def _traces(self, session: requests.Session) -> Iterator[Any]:
         seen: set[str] = set()

@@ -159,12 +159,12 @@ def test_a_gate_does_not_pass_on_part_of_the_runs(releases):
     assert (status, result["partial"]) == (2, True)
 
 
-def test_runs_are_closed_early_and_whole_when_memory_is_short(releases, monkeypatch):
-    _, unhurried = triage(*releases)
-    monkeypatch.setattr("agentotel.runs.files._HELD_BYTES", 1)
-    monkeypatch.setattr("agentotel.runs.files._CLOSED_AT_ONCE", 7)
+def test_spans_that_do_not_fit_in_memory_give_the_same_problems(releases, monkeypatch):
+    _, in_memory = triage(*releases)
+    monkeypatch.setattr("agentotel.runs.traces._IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr("agentotel.runs.traces._LARGE_TRACE_BYTES", 1)
 
-    assert triage(*releases)[1] == unhurried
+    assert triage(*releases)[1] == in_memory
 
 
 def test_analyze_shows_each_problem_before_a_second_of_any(releases):

@@ -87,7 +87,7 @@ def test_feedback_reaches_a_run_that_was_closed_early(traced, tmp_path, monkeypa
     traced.exporter.clear()
     agentotel.feedback(runs[0], "failure")
     (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(lines(traced.spans)))
-    monkeypatch.setattr(files, "_HELD_BYTES", 0)
+    monkeypatch.setattr("agentotel.runs.traces._HELD_BYTES", 0)
     assert [run.outcome for run in read(tmp_path).values()] == ["failure", None, None]
 
 

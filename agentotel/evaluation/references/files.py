@@ -11,10 +11,9 @@ from agentotel.evaluation.references import tasks, vakra
 from agentotel.evaluation.references.tasks import Convention, Task
 from agentotel.formats import taubench
 from agentotel.formats.files import MAX_PROBLEMS, Problem, json_values
-from agentotel.formats.spans.span import FormatError, Span
-from agentotel.formats.transcript import Transcript
+from agentotel.formats.spans.span import FormatError
 from agentotel.model.trial import Labels
-from agentotel.runs.files import Recordings
+from agentotel.runs.files import Piece, Recordings
 
 _EXPECTED = "expected `task_id` with `calls` or `answer`, VAKRA's ground truth, or a tau-bench task"
 _Item = TypeVar("_Item")
@@ -43,7 +42,7 @@ class Inputs(Recordings):
     def _expand(self, path: str) -> list[str]:
         return [n for n in super()._expand(path) if not _is_shortlist_log(n)]
 
-    def _read(self, name: str, label: str) -> Iterator[Transcript | list[Span] | Problem]:
+    def _read(self, name: str, label: str) -> Iterator[Piece]:
         if not _is_submission(name):
             return super()._read(name, label)
         items = _each(name, vakra.read_submission)

@@ -24,6 +24,39 @@ class _Cohort(NamedTuple):
     unchecked: frozenset[str]
 
 
+class TriagedRun(NamedTuple):
+    """What triage needs of a run."""
+
+    id: str
+    service: str | None
+    started: datetime | None
+    cost: float | None
+    verdict: str
+    outcome: str | None
+    findings: list[Finding]
+    cohort: _Cohort
+
+
+def triaged(run: Run, by: str | None = None) -> TriagedRun:
+    """`by` is the label by which problems are split."""
+    agents = {None, *(step.agent for step in run.steps), *(f.agent for f in run.findings)}
+    unchecked = run.unchecked.keys() - {finding.rule for finding in run.findings}
+    cohort = _Cohort(run.version, _label(run, by), frozenset(agents), frozenset(unchecked))
+    cost = run.usage.cost
+    return TriagedRun(
+        run.id, run.service, run.started, cost, run.verdict, run.outcome, run.findings, cohort
+    )
+
+
+def _label(run: Run, by: str | None) -> str | None:
+    if by is None:
+        return None
+    value = run.labels.get(by)
+    if value is None and by in _RUN_FIELDS:
+        value = getattr(run, _RUN_FIELDS[by])
+    return None if value is None else str(value)
+
+
 @dataclass
 class Problem:
     """The findings that share a fingerprint."""
@@ -44,11 +77,11 @@ class Problem:
     def runs(self) -> int:
         return self.by_version.total()
 
-    def add(self, run: Run, finding: Finding, cohort: _Cohort) -> None:
-        self.by_version[cohort.version] += 1
-        self.by_label[cohort.label] += 1
-        if run.usage.cost is not None:
-            self.cost = (self.cost or 0) + run.usage.cost
+    def add(self, run: TriagedRun, finding: Finding) -> None:
+        self.by_version[run.cohort.version] += 1
+        self.by_label[run.cohort.label] += 1
+        if run.cost is not None:
+            self.cost = (self.cost or 0) + run.cost
         started = run.started
         if started:
             self.first_seen = min(self.first_seen or started, started)
@@ -77,14 +110,14 @@ class Triage:
         self._marked_failed = 0
         self._marked_failed_unfound = 0
 
-    def add(self, run: Run) -> None:
-        self.versions[run.version] += 1
-        if self.compare and run.version not in self.compare:
+    def includes(self, run: TriagedRun) -> bool:
+        return not self.compare or run.cohort.version in self.compare
+
+    def add(self, run: TriagedRun) -> None:
+        self.versions[run.cohort.version] += 1
+        if not self.includes(run):
             return
-        agents = {None, *(step.agent for step in run.steps), *(f.agent for f in run.findings)}
-        unchecked = run.unchecked.keys() - {finding.rule for finding in run.findings}
-        cohort = _Cohort(run.version, self._label(run), frozenset(agents), frozenset(unchecked))
-        self._cohorts[cohort] += 1
+        self._cohorts[run.cohort] += 1
         self._verdicts[run.verdict] += 1
         if run.outcome == "failure":
             self._marked_failed += 1
@@ -94,15 +127,7 @@ class Triage:
             problem = self._problems.get(fingerprint)
             if problem is None:
                 problem = self._problems[fingerprint] = Problem(finding, run.id, run.started)
-            problem.add(run, finding, cohort)
-
-    def _label(self, run: Run) -> str | None:
-        if self.by is None:
-            return None
-        value = run.labels.get(self.by)
-        if value is None and self.by in _RUN_FIELDS:
-            value = getattr(run, _RUN_FIELDS[self.by])
-        return None if value is None else str(value)
+            problem.add(run, finding)
 
     def mistake(self) -> str | None:
         """Say why the runs cannot be compared or split as was asked, if they cannot."""

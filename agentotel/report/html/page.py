@@ -9,13 +9,14 @@ from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentotel.evaluation.reliability.result import METRICS
+from agentotel.evaluation.triage.problems import TriagedRun, triaged
 from agentotel.model import jsontext
 from agentotel.model.run import Run
 from agentotel.report.html.problems import Problems
-from agentotel.report.html.runs import RunPages, advice
+from agentotel.report.html.runs import RunPage, RunPages, advice, page_of
 from agentotel.version import __version__
 
 _ASSETS = files(__package__) / "assets"
@@ -39,6 +40,17 @@ _SCRIPTS = (
 )
 
 
+class ReportedRun(NamedTuple):
+    """What a report needs of a run."""
+
+    page: RunPage
+    triaged: TriagedRun
+
+
+def reported(run: Run) -> ReportedRun:
+    return ReportedRun(page_of(run), triaged(run))
+
+
 class Report:
     def __init__(self, command: str) -> None:
         self._command = command
@@ -49,9 +61,9 @@ class Report:
     def is_empty(self) -> bool:
         return not self._runs.entries
 
-    def add(self, run: Run) -> None:
-        self._runs.add(run)
-        self._problems.add(run)
+    def add(self, run: ReportedRun) -> None:
+        self._runs.add(run.page)
+        self._problems.add(run.triaged)
 
     def write(self, path: Path, **panels: Any) -> None:
         """`triage`, `reliability` and `evaluation` take what those commands print as JSON.

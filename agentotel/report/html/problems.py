@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from agentotel.evaluation.triage.problems import Triage
-from agentotel.model.run import Run
+from agentotel.evaluation.triage.problems import Triage, TriagedRun
 
 
 class Problems:
@@ -15,11 +14,12 @@ class Problems:
         self._services: set[str | None] = set()
         self._first_runs: dict[str, datetime] = {}
 
-    def add(self, run: Run) -> None:
+    def add(self, run: TriagedRun) -> None:
         self._triage.add(run)
-        if run.version and (started := run.started):
+        version = run.cohort.version
+        if version and (started := run.started):
             self._services.add(run.service)
-            self._first_runs[run.version] = min(started, self._first_runs.get(run.version, started))
+            self._first_runs[version] = min(started, self._first_runs.get(version, started))
 
     def as_data(self) -> dict[str, Any]:
         releases = sorted(self._first_runs, key=self._first_runs.__getitem__)

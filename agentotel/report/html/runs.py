@@ -3,7 +3,7 @@
 import gzip
 from base64 import b64encode
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentotel.model import jsontext
 from agentotel.model.finding import Finding
@@ -18,6 +18,19 @@ _EXCERPT = 160
 _LISTED = ("fingerprint", "kind", "rule", "severity", "agent", "tool")
 
 
+class RunPage(NamedTuple):
+    entry: dict[str, Any]
+    detail: str
+    """The timeline, as JSON."""
+
+
+def page_of(run: Run) -> RunPage:
+    timeline = Timeline(run)
+    findings = [_finding(finding, timeline) for finding in run.findings]
+    detail = {"rows": timeline.rows, "findings": findings, "unchecked": run.unchecked}
+    return RunPage(_entry(run, timeline.rows, findings), jsontext.dump(detail))
+
+
 class RunPages:
     def __init__(self) -> None:
         self.entries: list[dict[str, Any]] = []
@@ -26,17 +39,14 @@ class RunPages:
         self._open_size = self._packed_size = 0
         self._keys: Counter[str] = Counter()
 
-    def add(self, run: Run) -> None:
-        timeline = Timeline(run)
-        findings = [_finding(finding, timeline) for finding in run.findings]
-        entry = _entry(run, timeline.rows, findings)
+    def add(self, page: RunPage) -> None:
+        entry = page.entry
         self._keys[entry["key"]] += 1
         if (copies := self._keys[entry["key"]]) > 1:  # The same run was given twice.
             entry["key"] += f"-{copies}"
         if self._packed_size < MAX_PACKED_BYTES:
             entry["pack"] = len(self._packs), len(self._open)
-            detail = {"rows": timeline.rows, "findings": findings, "unchecked": run.unchecked}
-            self._open.append(jsontext.dump(detail))
+            self._open.append(page.detail)
             self._open_size += len(self._open[-1])
             if self._open_size > _PACK_CHARACTERS:
                 self._pack()

@@ -1,0 +1,146 @@
+"""Holds the spans of files by trace until all are read. Each trace is then checked on its own."""
+
+import pickle
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
+
+from agentotel.analysis.engine import FaultHandler
+from agentotel.analysis.rule import Policy
+from agentotel.formats import dialects
+from agentotel.formats.spans.span import Span
+from agentotel.model.run import Record, Run
+from agentotel.model.step import Step, StepKind
+from agentotel.runs.duplicates import RecentCalls
+from agentotel.runs.feedback import outcome_in
+from agentotel.runs.packing import pack
+from agentotel.runs.table import RunTable
+
+_IN_MEMORY_BYTES = 64 * 2**20
+_LARGE_TRACE_BYTES = 16 * 2**20
+_HELD_BYTES = 400 * 2**20
+_CLOSED_AT_ONCE = 1000
+# A model call's duplicate may be this many calls further on. `RecentCalls` remembers both.
+_CALLS_APART = 25_000
+
+
+class Part(NamedTuple):
+    """What one line of a file has of one trace."""
+
+    trace_id: str
+    records: bytes
+    is_feedback: bool
+    has_agents: bool
+    chats: list[Step]
+    """The model calls, without their requests. Another trace may have a duplicate of one."""
+
+
+def parts_of(spans: list[Span]) -> list[Part]:
+    groups: dict[tuple[str, bool], list[Record]] = defaultdict(list)
+    for record in map(dialects.read, spans):
+        groups[record.trace_id, outcome_in(record) is not None].append(record)
+    parts = []
+    for (trace_id, is_feedback), records in groups.items():
+        packed = pack(records)
+        steps = [record.body for record in records if isinstance(record.body, Step)]
+        has_agents = len(steps) < len(records) or any(s.kind is not StepKind.OTHER for s in steps)
+        chats = [step for step in steps if step.is_chat]
+        for chat in chats:
+            chat.input_messages = chat.tools = chat.continues = chat.input = None
+        parts.append(Part(trace_id, packed, is_feedback, has_agents, chats))
+    return parts
+
+
+class Trace(NamedTuple):
+    """All that the files have of one trace."""
+
+    id: str
+    source: str
+    parts: Iterable[bytes]
+    is_large: bool
+    """Its parts are read one at a time, and so only in this process."""
+    is_duplicate: bool
+    """Its root is a model call that another trace has too."""
+    cut_short: bool
+
+    def runs(self, on_fault: FaultHandler, policy: Policy | None) -> Iterator[Run]:
+        recent_calls = _SeenElsewhere() if self.is_duplicate else None
+        table = RunTable(on_fault=on_fault, policy=policy, recent_calls=recent_calls)
+        for part in self.parts:
+            closed = table.add(pickle.loads(part), now=0, live=False).closed
+            while table.size > _HELD_BYTES and table.has_ended_runs:
+                closed += table.close_ended(_CLOSED_AT_ONCE).closed
+            yield from (each.run for each in closed)
+        while len(table) > _CLOSED_AT_ONCE and table.has_ended_runs:
+            yield from (each.run for each in table.close_ended(_CLOSED_AT_ONCE).closed)
+        yield from (each.run for each in table.close_all(self.cut_short).closed)
+
+
+class _SeenElsewhere(RecentCalls):
+    def is_duplicate(self, chat: Step) -> bool:
+        return True
+
+
+@dataclass(slots=True)
+class _Places:
+    """Where a trace's parts are in the spool, each as its start and its length."""
+
+    parts: list[tuple[int, int]] = field(default_factory=list)
+    is_duplicate: bool = False
+
+
+class TraceSpool:
+    """Keeps the parts in memory, and past a limit in a temporary file that has no name."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._places: dict[str, _Places] = defaultdict(_Places)
+        self._sources: dict[str, str] = {}
+        """For each trace that has an agent's span, the file of the first."""
+        self._recent_calls = RecentCalls()
+        self._chat_count = 0
+        self._root_chats: deque[tuple[int, Step]] = deque()
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def add(self, part: Part, source: str) -> None:
+        """Raises `OSError` when the temporary file cannot be written."""
+        place = self._file.tell(), self._file.write(part.records)
+        self._file.flush()
+        places = self._places[part.trace_id].parts
+        # Feedback goes first, since the runs of a very large trace close early.
+        places.insert(0 if part.is_feedback else len(places), place)
+        if part.has_agents:
+            self._sources.setdefault(part.trace_id, source)
+        for chat in part.chats:
+            self._recent_calls.note(chat, live=False)
+            self._chat_count += 1
+            if chat.is_root and chat.emitter is not None:
+                self._root_chats.append((self._chat_count, chat))
+        self._find_duplicates(up_to=self._chat_count - _CALLS_APART)
+
+    def _find_duplicates(self, up_to: int) -> None:
+        while self._root_chats and self._root_chats[0][0] <= up_to:
+            _, chat = self._root_chats.popleft()
+            self._places[chat.trace_id].is_duplicate = self._recent_calls.is_duplicate(chat)
+
+    def traces(self, cut_short: bool) -> Iterator[Trace]:
+        """Yield the traces in the order in which an agent's span of each was first read."""
+        self._find_duplicates(up_to=self._chat_count)
+        for trace_id, source in self._sources.items():
+            places = self._places.pop(trace_id)
+            is_large = sum(length for _, length in places.parts) > _LARGE_TRACE_BYTES
+            unread = map(self._read, places.parts)
+            parts = unread if is_large else list(unread)
+            yield Trace(trace_id, source, parts, is_large, places.is_duplicate, cut_short)
+
+    def _read(self, place: tuple[int, int]) -> bytes:
+        start, length = place
+        self._file.seek(start)
+        return self._file.read(length)
