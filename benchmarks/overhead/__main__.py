@@ -15,14 +15,25 @@ from statistics import median
 
 from benchmarks.overhead import fixed_costs
 from benchmarks.overhead.contenders import ENVIRONMENT
-from benchmarks.overhead.plan import PEERS, SETUPS, SIZES, WIDE, WORKLOADS
+from benchmarks.overhead.plan import (
+    MEMORY_CALLS,
+    PEERS,
+    SETUPS,
+    SIZES,
+    WIDE,
+    WIDE_SETUPS,
+    WORKLOADS,
+)
 from benchmarks.overhead.sink import Sink
 
-WITHOUT_CONTENT = ("agentotel_defaults", "agentotel_with_metrics")
+WITHOUT_CONTENT = set(WIDE_SETUPS) - {"agentotel_tracing"}
 TITLES = {
     "agentotel_tracing": "Tracing",
     "agentotel_defaults": "Defaults",
     "agentotel_with_metrics": "Defaults and metrics",
+    "agentotel_keeping_failures": "`keep_failures`",
+    "agentotel_with_risk_model": "A risk model",
+    "agentotel_with_own_rules": "Three own rules",
     "official": "Official",
     "openlit": "OpenLIT",
     "langfuse": "Langfuse",
@@ -41,14 +52,15 @@ class Worker:
         self._spans_per_call = {}
         self.added = defaultdict(list)
         """For each workload, each round's process CPU, thread CPU and exported bytes a call."""
+        self.added_bytes = {}
 
     def answer(self):
         return json.loads(self.process.stdout.readline() or sys.exit(f"{self.name} has stopped"))
 
-    def _run(self, job, calls, traced):
+    def _run(self, job, calls, traced, what="time"):
         """One more call than was asked for comes first, untimed."""
         self._sink.take()
-        print(json.dumps([*job, calls, traced]), file=self.process.stdin, flush=True)
+        print(json.dumps([what, *job, calls, traced]), file=self.process.stdin, flush=True)
         return self.answer(), *self._sink.take()
 
     def round(self, key, size=1):
@@ -62,6 +74,10 @@ class Worker:
         if (arrived := (spans, plain_spans, content)) != expected:
             sys.exit(f"{self.name}, {key}: spans, plain spans, content: {arrived}, not {expected}")
         self.added[job].append((after[0] - before[0], after[1] - before[1], sent / (calls + 1)))
+
+    def measure_memory(self, job):
+        after, before = (self._run(job, MEMORY_CALLS, on, "memory")[0] for on in (True, False))
+        self.added_bytes[job] = after - before
 
     def median(self, key, column=0, size=1):
         return median(figures[column] for figures in self.added[key, size])
@@ -101,6 +117,14 @@ def print_wide(workers, keys):
     title = f"Added CPU in µs a call (how many times that at {SIZES[1]} times the size)"
     print_table(title, ["Workload", *(TITLES[worker.name] for worker in workers)], rows)
 
+    def memory(worker, key):
+        usual, large = (worker.added_bytes[key, size] / 1024 for size in SIZES)
+        return f"{usual:,.0f} ({large:,.0f})"
+
+    rows = ([WIDE[key].title, *(memory(worker, key) for worker in workers)] for key in keys)
+    title = f"Added peak KiB over {MEMORY_CALLS} calls (at {SIZES[1]} times the size)"
+    print_table(title, ["Workload", *(TITLES[worker.name] for worker in workers)], rows)
+
 
 def print_fixed_costs(environment, rounds):
     added = fixed_costs.disabled_calls(environment)
@@ -112,7 +136,7 @@ def print_fixed_costs(environment, rounds):
     print_table("Start-up", ["What", "CPU ms", "Times the bare SDK"], rows)
 
 
-def run_rounds(workers, rounds, jobs):
+def run_rounds(workers, rounds, jobs, with_memory):
     try:
         for worker in workers:
             worker.answer()
@@ -121,6 +145,9 @@ def run_rounds(workers, rounds, jobs):
             for key, size in jobs:
                 for worker in random.sample(workers, len(workers)):
                     worker.round(key, size)
+        for job in jobs if with_memory else ():
+            for worker in workers:
+                worker.measure_memory(job)
     finally:
         for worker in workers:
             worker.process.communicate()
@@ -133,6 +160,7 @@ def main():
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--wide", action="store_true", help="time every interface, without peers")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS | WIDE)
+    parser.add_argument("--setups", nargs="+", choices=WIDE_SETUPS)
     options = parser.parse_args()
     plan = WIDE if options.wide else WORKLOADS
     keys = options.workloads or list(plan)
@@ -142,14 +170,13 @@ def main():
     sink = Sink()
     # Nothing is inherited, so that no key or endpoint of the user's reaches an SDK.
     environment = ENVIRONMENT | {"OTEL_EXPORTER_OTLP_ENDPOINT": sink.url, "PATH": os.defpath}
-    pythons = dict.fromkeys(SETUPS, sys.executable)
-    if options.wide:
-        pythons["agentotel_with_metrics"] = sys.executable
-    else:
+    setups = options.setups or (WIDE_SETUPS if options.wide else SETUPS)
+    pythons = dict.fromkeys(setups, sys.executable)
+    if not options.wide:
         pythons |= {peer: options.folder / peer / "bin/python" for peer in options.peers}
     jobs = [(key, size) for key in keys for size in (SIZES if options.wide else [1])]
     workers = [Worker(*each, sink, environment, jobs) for each in pythons.items()]
-    run_rounds(workers, options.rounds, jobs)
+    run_rounds(workers, options.rounds, jobs, with_memory=options.wide)
     if options.wide:
         print_wide(workers, keys)
     else:

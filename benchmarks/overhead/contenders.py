@@ -1,10 +1,13 @@
 """Each SDK, set up as its own docs say, with everything but the export to our sink switched off."""
 
+import atexit
 import functools
 import inspect
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
@@ -61,6 +64,30 @@ def agentotel_defaults(_):
 def agentotel_with_metrics(_):
     del os.environ["OTEL_METRICS_EXPORTER"]
     return _agentotel()
+
+
+def agentotel_keeping_failures(_):
+    return _agentotel(keep_failures=_temporary_folder())
+
+
+def agentotel_with_risk_model(_):
+    """The model has as many terms as one that was fitted to a few hundred runs."""
+    from agentotel.analysis.risk_model import BUCKETS, RiskModel
+
+    terms = dict.fromkeys(range(0, BUCKETS, max(BUCKETS // 5000, 1)), 0.01)
+    file = _temporary_folder() / "risk.json"
+    file.write_text(RiskModel(-2.0, {"errors": 1.0}, terms).as_text())
+    return _agentotel(risk_model=file)
+
+
+def agentotel_with_own_rules(_):
+    return _agentotel(rules="benchmarks.own_rules")
+
+
+def _temporary_folder():
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    return Path(folder)
 
 
 def official(_):

@@ -111,6 +111,29 @@ def decorated_agent(contender, size):
     return prepare, declare("agent", support)
 
 
+def failing_agent(contender, size):
+    """The refund is declined, and the agent says that it was made."""
+    results = {}
+    get_order = contender.tool(lambda order_id: results.pop(order_id))
+
+    @contender.tool
+    def refund(order_id: str):
+        return {"error": "The card has expired."}
+
+    def support(request):
+        ids = request.split()[1:]
+        for id in ids:
+            get_order(id)
+        refund(ids[-1])
+        return "I have refunded your order."
+
+    def prepare():
+        results.update(new := {id: order(id) for id in (order_id() for _ in range(5 * size - 1))})
+        return f"Refund {' '.join(new)}"
+
+    return prepare, contender.sdk.agent(support) if contender.sdk else support
+
+
 def model_call(contender, size):
     tools, reply = workloads.definitions(size), prose(30)
 

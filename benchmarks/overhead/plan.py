@@ -36,6 +36,7 @@ WIDE = {
     "generator": Workload("Generator, 100 items", 100),
     "async_generator": Workload("Async generator, 100 items", 100),
     "decorated_agent": Workload("Decorated agent, 5 tool calls, each kind of step", 30, spans=9),
+    "failing_agent": Workload("Decorated agent, 5 tool calls, with a finding", 30, spans=8),
     "model_call": Workload("`model_call`, 40 messages, 20 tools", 30),
     "long_chat": Workload("OpenAI chat, the same", 30),
     "responses": Workload("OpenAI Responses, the same", 30),
@@ -49,3 +50,11 @@ WIDE = {
 SIZES = (1, 10)
 PEERS = ("official", "openlit", "langfuse", "traceloop", "openinference")
 SETUPS = ("agentotel_tracing", "agentotel_defaults")
+WIDE_SETUPS = (
+    *SETUPS,
+    "agentotel_with_metrics",
+    "agentotel_keeping_failures",
+    "agentotel_with_risk_model",
+    "agentotel_with_own_rules",
+)
+MEMORY_CALLS = 5

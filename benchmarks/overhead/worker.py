@@ -1,10 +1,11 @@
-"""One SDK in a process of its own. Reads `[workload, size, calls, traced]` and prints timings."""
+"""One SDK in its own process. Reads `[what, workload, size, calls, traced]`, and answers."""
 
 import gc
 import json
 import logging
 import sys
 import time
+import tracemalloc
 
 import openai.resources  # noqa: F401  Loaded before the SDK patches it, so that `Switch` sees it.
 
@@ -66,6 +67,20 @@ def measure(workload, calls, flush):
     return (time.process_time() - process) / calls * 1e6, thread / calls * 1e6
 
 
+def peak_memory(workload, calls, flush):
+    """The most bytes that Python held at once for these calls and their export."""
+    prepare, call = workload
+    inputs = [prepare() for _ in range(calls)]
+    gc.collect()
+    tracemalloc.start()
+    for item in inputs:
+        call(item)
+    flush()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
 def build(contender, jobs):
     """The workloads, by name and size."""
     makers = vars(workloads)
@@ -91,10 +106,11 @@ def main(name, sink, jobs):
     switch.find_patches()
     gc.freeze()  # Or a full collection, which walks every imported module, lands on some rounds.
     print("[]", file=answers, flush=True)
-    for key, size, calls, is_traced in map(json.loads, sys.stdin):
+    for what, key, size, calls, is_traced in map(json.loads, sys.stdin):
         switch.set(is_traced)
-        timing = measure((traced if is_traced else plain)[key, size], calls, contender.flush)
-        print(json.dumps(timing), file=answers, flush=True)
+        take = {"time": measure, "memory": peak_memory}[what]
+        figures = take((traced if is_traced else plain)[key, size], calls, contender.flush)
+        print(json.dumps(figures), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def file_commands(_):
                 each["`analyze`, OTLP JSON"] = commands.on_spans(Path(folder), runs)
             columns.append({title: commands.cost(*words) for title, words in each.items()})
     print_table("CPU seconds (peak MiB)", *sizes)
-    for title in columns[0]:
+    for title in columns[1]:
         costs = (column.get(title) for column in columns)
         print_row(title, *(f"{c.cpu:.2f} ({c.mebibytes:.0f})" if c else "" for c in costs))
     print(f"\n`agentotel --help` takes {commands.cost('--help').cpu:.2f} s of CPU.")

@@ -1,4 +1,7 @@
-"""The commands on files, each as a process of its own, start-up included."""
+"""The commands on files, each as a process of its own, start-up included.
+
+CPU is that of a command and its workers together. Memory is that of the largest one.
+"""
 
 import json
 import os
@@ -21,6 +24,8 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
 
+_OWN_RULES = Path(__file__).parents[1] / "own_rules.py"
+_RUNS_TO_CALIBRATE = 30
 _ORDER_ID = {"order_id": {"type": "string"}}
 _TOOLS = [
     {"name": name, "parameters": {"type": "object", "properties": properties}}
@@ -82,16 +87,24 @@ def on_transcripts(folder, runs, calls):
     file.write_text("".join(f"{json.dumps(run)}\n" for run, _ in made))
     references.write_text("".join(f"{json.dumps(task)}\n" for _, task in made[::5]))
     policy, tools = EXAMPLES / "policies/shop.yaml", EXAMPLES / "replay/todays_tools.py"
-    return {
+    commands = {
         "`analyze`": ["analyze", file],
         "`analyze --format json`": ["analyze", "--format", "json", file],
         "`analyze --policy`": ["analyze", "--policy", policy, file],
         "`analyze --html`": ["analyze", "--html", folder / "report.html", file],
+        "`analyze --all`": ["analyze", "--all", file],
+        "`analyze --rules`": ["analyze", "--rules", _OWN_RULES, file],
+        "`triage`": ["triage", file],
         "`learn`": ["learn", file],
         "`reliability`": ["reliability", file],
         "`evaluate`": ["evaluate", "--references", references, file],
         "`replay`": ["replay", "--tools", tools, file],
     }
+    if runs >= _RUNS_TO_CALIBRATE:
+        model = folder / "risk.json"
+        commands["`calibrate`"] = ["calibrate", "--out", model, file]
+        commands["`analyze --risk-model`"] = ["analyze", "--risk-model", model, file]
+    return commands
 
 
 def on_spans(folder, runs):
