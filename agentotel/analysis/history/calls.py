@@ -1,7 +1,7 @@
 """What rules reason about: tool calls and answers, each in a thread of conversation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -102,12 +102,10 @@ class Call:
     def declare(self, spec: ToolSpec | None) -> None:
         """Takes what is known of the tool, and works out the call's effect."""
         self.spec = spec
-        self.effect = tool_names.effect(self.name, spec, self._argument_names())
+        # Only a handoff's effect depends on its arguments, which are otherwise left unparsed.
+        arguments = self.arguments if tool_names.is_handoff(self.name) else None
+        self.effect = tool_names.effect(self.name, spec, arguments or ())
         self.writes = self.effect == "write"
-
-    def _argument_names(self) -> Iterator[str]:
-        """The effect seldom depends on these, and a generator parses nothing until it does."""
-        yield from self.arguments or ()
 
     def complete(self, result: str | None, failed: bool) -> None:
         """Takes the result, and reads whether it tells of a failure or of nothing."""
