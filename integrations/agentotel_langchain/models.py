@@ -118,7 +118,7 @@ def _new_step(model: Any, operation: str, options: Json) -> Step | None:
         step.provider = _PROVIDERS.get(provider, provider)
         step.temperature = pick(float, settings, "ls_temperature")
         step.max_tokens = pick(int, settings, "ls_max_tokens")
-        step.top_p = pick(float, options.get("top_p", getattr(model, "top_p", None)))
+        step.top_p = pick(float, options.get("top_p", vars(model).get("top_p")))
     return step
 
 
@@ -138,8 +138,9 @@ def _read_offer(step: Step, model: Any, options: Json) -> None:
 
 def _with_own_settings(model: Any, options: Json) -> Json:
     """A request's fields may be set on the model as well as in the call."""
-    settings = (pick(dict, getattr(model, "model_kwargs", None)) or {}) | options
-    extra = settings.get("extra_body") or getattr(model, "extra_body", None)
+    fields = vars(model)  # Asking pydantic for a field that is missing is slow.
+    settings = (pick(dict, fields, "model_kwargs") or {}) | options
+    extra = settings.get("extra_body") or fields.get("extra_body")
     return settings | (pick(dict, extra) or {})
 
 

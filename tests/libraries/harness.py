@@ -52,18 +52,23 @@ def attributes(span):
 
 def run_program(library, scripted_runs, *options):
     """Put the runs through the library in one process. The options are `agentotel run`'s."""
+    launcher = ["-m", "agentotel", "run", *options, "--format", "json"]
+    return run_under(launcher, library, scripted_runs)
+
+
+def run_under(launcher, library, scripted_runs):
+    """The launcher is the interpreter's arguments before the program. It prints JSON lines."""
     with tempfile.TemporaryDirectory() as folder:
-        return asyncio.run(_run_program(library, scripted_runs, options, Path(folder)))
+        return asyncio.run(_run_program(library, scripted_runs, launcher, Path(folder)))
 
 
-async def _run_program(library, scripted_runs, options, folder):
+async def _run_program(library, scripted_runs, launcher, folder):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     pins = (HERE / "requirements" / library.requirements).read_text().splitlines()
     python = python_with(Path(library.requirements).stem, pins + project["dependencies"])
     declare_entry_points(project, folder)
     program, *arguments = library.program.split()
-    command = [python, "-m", "agentotel", "run", *options]
-    command += ["--format", "json", HERE / "programs" / program, *arguments]
+    command = [python, *launcher, HERE / "programs" / program, *arguments]
 
     replies = [reply for run in scripted_runs for reply in library.rewrite(run.replies)]
     model = ScriptedModel(replies)

@@ -19,7 +19,7 @@ async def main():
             client,
             system_message=shop.INSTRUCTIONS,
             tools=shop.TOOLS,
-            max_tool_iterations=10,
+            max_tool_iterations=shop.MAX_TURNS,
             model_client_stream=style == "stream",
         )
         if style == "stream":

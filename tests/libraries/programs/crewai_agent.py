@@ -18,6 +18,7 @@ for question in shop.QUESTIONS:
         goal="Help the customer.",
         backstory=shop.INSTRUCTIONS,
         llm=llm,
+        max_iter=shop.MAX_TURNS,
         tools=[tool(function) for function in shop.TOOLS],
     )
     task = Task(description="{question}", expected_output="A short reply.", agent=agent)

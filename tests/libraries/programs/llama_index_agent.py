@@ -23,7 +23,7 @@ if style == "workflow":
 
 async def main():
     for question in shop.QUESTIONS:
-        await agent.run(question)
+        await agent.run(question, max_iterations=shop.MAX_TURNS)
 
 
 asyncio.run(main())

@@ -11,4 +11,4 @@ agent = Agent(
     tools=[function_tool(tool) for tool in shop.TOOLS],
 )
 for question in shop.QUESTIONS:
-    Runner.run_sync(agent, question)
+    Runner.run_sync(agent, question, max_turns=shop.MAX_TURNS)

@@ -10,7 +10,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from pydantic import BaseModel
-from pydantic_ai import Agent, InstrumentationSettings, ModelRetry
+from pydantic_ai import Agent, InstrumentationSettings, ModelRetry, UsageLimits
 
 
 class Answer(BaseModel):
@@ -61,4 +61,4 @@ if way == "stream":
     asyncio.run(stream_all())
 else:
     for question in shop.QUESTIONS:
-        support_agent.run_sync(question)
+        support_agent.run_sync(question, usage_limits=UsageLimits(request_limit=shop.MAX_TURNS))

@@ -5,6 +5,7 @@ import os
 
 INSTRUCTIONS = "You are the support agent of Example Toys. Look up an order before any refund."
 MODEL = "gpt-4o-mini"
+MAX_TURNS = 100
 URL = os.environ["SCRIPTED_MODEL_URL"]
 QUESTIONS = json.loads(os.environ["SCRIPTED_QUESTIONS"])
 

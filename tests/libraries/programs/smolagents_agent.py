@@ -13,6 +13,7 @@ agent = agent_class(
     instructions=shop.INSTRUCTIONS,
     tools=[tool(function) for function in shop.TOOLS],
     stream_outputs=style == "stream",
+    max_steps=shop.MAX_TURNS,
     verbosity_level=-1,
 )
 for question in shop.QUESTIONS:
