@@ -40,6 +40,10 @@ def _load_reply_model() -> None:
     import_module("agentotel.text.replies").actions_named("")
 
 
+def _load_credential_search() -> None:
+    import_module("agentotel.text.credentials").is_suspect("")
+
+
 class Preloader:
     """Runs each load once in a process, on a thread that ends when all are done."""
 
@@ -55,6 +59,8 @@ class Preloader:
         self._pending.append(prices.load)
         if settings.tracer_provider is None and settings.meter_provider is None:
             self._pending.append(_load_metrics)
+        if settings.capture_content:
+            self._pending.append(_load_credential_search)
         if settings.detect:
             self._pending.appendleft(_load_rules)
             self._pending.append(_load_reply_model)

@@ -125,7 +125,7 @@ _FORMS = {
         rf"""((?i:{_SECRET_NAME}["',\s]{{1,40}}value){_SIGN}["']?)[^\s"']+"""
     ),
 }
-_URL_LOGIN_HINT = r"(?:/|\\u002f)[^ /:@]*:[^ /@]+@"
+_URL_LOGIN_HINT = r"(?:/|\\[uU]002[fF])[^ /:@]*:[^ /@]+@"
 _URL_LOGIN = r"(://[^\s/:@]{0,100}:)[^\s/]{1,200}(?=@)"
 # The name ends here, as a key, in an assignment, or as the value of a field such as `name`.
 _ASSIGNMENT_HINT = rf"(?:{_NAME_HINTS}){_NAME_END}(?:[\\\"'`\]*]|[ \t]*[:=\uff1a]| is)"
@@ -136,7 +136,7 @@ _HEADING_HINT = (
 )
 # JSON may spell letters outside ASCII as escapes, which have no lower case.
 _ESCAPED_HINT = json.dumps(f"{_PASSWORD_ABROAD}|Пароль")[1:-1].replace("\\", r"\\")
-_ANY_HINT = "|".join((";base64,", _ESCAPED_HINT, _ASSIGNMENT_HINT, _HEADING_HINT, *_FORMS))
+_ANY_HINT = "(?i)" + "|".join((";base64,", _ESCAPED_HINT, _ASSIGNMENT_HINT, _HEADING_HINT, *_FORMS))
 
 
 @cache
@@ -147,13 +147,13 @@ def _search(hints: str) -> Callable[[str], bool]:
     return SchemaValidator(core_schema.str_schema(pattern=hints)).isinstance_python
 
 
-def is_suspect(lower: str) -> bool:
-    """Whether lower-case text may hold a credential or inline media."""
-    return _search(_ANY_HINT)(lower) or _has_url_login(lower)
+def is_suspect(text: str) -> bool:
+    """Whether the text may hold a credential or inline media."""
+    return _search(_ANY_HINT)(text) or _has_url_login(text)
 
 
-def _has_url_login(lower: str) -> bool:
-    return "@" in lower and _search(_URL_LOGIN_HINT)(lower)
+def _has_url_login(text: str) -> bool:
+    return "@" in text and _search(_URL_LOGIN_HINT)(text)
 
 
 def mask_text(text: str, lower: str) -> str:

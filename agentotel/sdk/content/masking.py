@@ -32,13 +32,13 @@ def mask(text: str, redact: Redactor | None) -> str:
     """JSON stays JSON, and text with nothing to hide stays as it is."""
     if not text.isascii():
         text = jsontext.well_formed(text)  # The search would find nothing beside a lone surrogate.
-    lower = text.lower()
-    suspect = is_suspect(lower)
+    suspect = is_suspect(text)
     if not suspect and not redact:
         return text
     if text.lstrip().startswith(("{", "[")) and (parsed := jsontext.parse(text)) is not text:
         masked = _mask_value(parsed, redact)
         return text if masked == parsed else jsontext.dump(masked)
+    lower = text.lower()
     if ";base64," in lower:
         text = re.sub(_MEDIA, lambda media: f"[{media[1]}, {len(media[2]) * 3 // 4} bytes]", text)
     if suspect:
@@ -50,7 +50,7 @@ def _mask_value(value: Any, redact: Redactor | None, depth: int = 0) -> Any:
     if isinstance(value, str):
         return value if value in _FORMAT_WORDS or value is MASK else mask(value, redact)
     searched_whole = not redact and 0 < depth <= _SEARCHED_LEVELS and type(value) in (list, dict)
-    if searched_whole and not is_suspect(jsontext.dump(value).lower()):
+    if searched_whole and not is_suspect(jsontext.dump(value)):
         return value
     if isinstance(value, list):
         if _is_secret_header(value):
