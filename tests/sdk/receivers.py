@@ -88,7 +88,7 @@ def over_http(tls=None):
             reply = b""
             if fits := len(body) <= MAX_REQUEST_BYTES:
                 receiver.peers.append(self.client_address)
-                reply = receiver.take(self.path.removeprefix("/v1/"), body, self.headers.items())
+                reply = receiver.take(self.path.rpartition("/v1/")[2], body, self.headers.items())
             self.send_response(200 if fits else 413)
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()

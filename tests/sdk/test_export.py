@@ -127,6 +127,25 @@ def test_the_variables_set_up_mutual_tls(serve, export_to, monkeypatch, tmp_path
         assert receiver.names == ["execute_tool t"]
 
 
+def test_the_proxy_and_netrc_of_the_environment_are_used(http, export_to, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login user password word")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{http.port}")
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("NO_PROXY", "")
+    monkeypatch.setenv("OTEL_METRICS_EXPORTER", "none")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{closed.getsockname()[1]}/v1/traces"
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", endpoint)
+        export_to(http, detect=False)
+        for _ in range(2):
+            call_tools(1)
+            assert agentotel.flush(20)
+    assert len(http.spans) == 2
+    assert http.headers["authorization"] == "Basic dXNlcjp3b3Jk"
+
+
 def test_large_spans_are_sent_in_requests_that_a_server_takes(receiver, export_to):
     export_to(receiver, capture_content=True, detect=False)
     call_tools(100, "🙂" * 25_000)

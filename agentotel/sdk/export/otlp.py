@@ -21,6 +21,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.util.re import parse_env_headers
+from requests.utils import get_netrc_auth
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
@@ -130,14 +131,27 @@ class HttpExporter(OtlpExporter):
     def __init__(self, on_rejected: Callable[[int, str], None]) -> None:
         super().__init__(on_rejected)
         self._url = http_url()
-        self._session: requests.Session = variables.credentials("HTTP") or requests.Session()
+        theirs = variables.credentials("HTTP")
+        self._session: requests.Session = theirs or requests.Session()
+        self._must_read_environment = not theirs
         self._options = http_options(headers())
         compression = variables.compression("traces")
         self._compress = _COMPRESSORS.get(compression, bytes)
         if compression in _COMPRESSORS:
             self._options["headers"]["content-encoding"] = compression
 
+    def _read_environment(self) -> None:
+        """Looks up proxies, certificates and `.netrc` once. It is half the cost of a request."""
+        self._options |= self._session.merge_environment_settings(
+            self._url, {}, None, self._options["verify"], self._options["cert"]
+        )
+        self._session.auth = get_netrc_auth(self._url)
+        self._session.trust_env = False
+        self._must_read_environment = False
+
     def send(self, body: bytes, timeout: float | None) -> bytes:
+        if self._must_read_environment:
+            self._read_environment()
         body = self._compress(body)
         try:
             try:
