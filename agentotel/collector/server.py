@@ -38,6 +38,7 @@ DRAIN_SECONDS = 5.0
 _MAX_UNPRINTED = 10_000
 _PRINT_SECONDS = 2.0
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_GC_THRESHOLDS = (50_000, 2, 2)
 
 
 async def serve(settings: Settings, show: Show | None) -> None:
@@ -54,8 +55,14 @@ async def serve(settings: Settings, show: Show | None) -> None:
         signal.signal(number, on_signal)
     with closing(Printer(show)) if show else nullcontext() as printer:
         async with running(settings, printer):
-            gc.freeze()  # Or each full collection would walk every imported module.
+            tune_collection()
             await stop.wait()
+
+
+def tune_collection() -> None:
+    """Spares the garbage collector most of its passes, since runs and requests leave few cycles."""
+    gc.freeze()  # Or each full collection would walk every imported module.
+    gc.set_threshold(*_GC_THRESHOLDS)
 
 
 @asynccontextmanager

@@ -61,6 +61,7 @@ class NextHop(Destination):
                 reply = await self._transmit(export)
         except Refusal as refusal:
             self._warn_once(export.signal, f"Cannot forward {export.signal}: {refusal}")
+            _release_frames(refusal.__context__)
             raise
         if reply is None:
             self._metrics.discarded.labels(export.signal).inc()
@@ -74,6 +75,13 @@ class NextHop(Destination):
         if signal not in self._failing:
             self._failing.add(signal)
             logger.warning("%s", message)
+
+
+def _release_frames(error: BaseException | None) -> None:
+    """A client's error is in a cycle with its frames, which would keep the request's body."""
+    while error is not None and error.__traceback__ is not None:
+        error.__traceback__ = None
+        error = error.__context__
 
 
 class HttpHop(NextHop):
