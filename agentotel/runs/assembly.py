@@ -17,7 +17,7 @@ from agentotel.model.step import Step, StepKind
 from agentotel.runs import awaiting, sizes, verdicts
 from agentotel.runs.awaiting import Awaiting
 from agentotel.runs.continuations import Continuations
-from agentotel.runs.reanalysis import ReanalysisBudget
+from agentotel.runs.reanalysis import ReanalysisBudget, additions
 from agentotel.runs.reconcile import reconcile
 from agentotel.text import tool_names
 
@@ -37,6 +37,8 @@ class _Group:
     agent: Step | None
     """Another vendor's agent that holds all the other steps."""
     events: list[Event]
+    is_exact: bool = True
+    """The events were fed in their order. If not, the analysis only tells when to make another."""
 
 
 class Assembly:
@@ -64,6 +66,9 @@ class Assembly:
         self._on_fault = on_fault
         self._logs: dict[str, dict[Hashable, Step]] = defaultdict(dict)
         self._gaps = self._marked = self._foreign = self._overflowed = self._changed = False
+        self._has_agent = False
+        self._has_news = False
+        """A step has come which could show a new finding."""
         self._size = sizes.RUN_OVERHEAD
         self._resource: dict[str, Any] = {}
         self._calls = self._numbered = self._highest = 0
@@ -165,6 +170,7 @@ class Assembly:
     def _keep(self, step: Step) -> None:
         self._changed = True
         self._size += sizes.step_bytes(step)
+        self._has_news = self._has_news or self._is_news(step)
         if step.kind is _OTHER:
             return
         if self._policy and step.policy_version == self._policy.version:
@@ -172,6 +178,8 @@ class Assembly:
             self._groups = {}
         if step.emitter is not None:
             self._foreign = True
+        if step.kind is _AGENT:
+            self._has_agent = True
         self._budget.note(step)
         if step.sequence is not None:
             self._numbered += 1
@@ -180,6 +188,21 @@ class Assembly:
             self._size += sizes.continuation_bytes(step.continues)
         elif step.is_chat:
             self._share_history(step)
+
+    def _is_news(self, step: Step) -> bool:
+        """Whether the step calls for a look now. The span around it often changes its meaning."""
+        if step.kind is _OTHER:
+            return step.reply is not None
+        if step.emitter is None or step.error or step.input or self._has_users_rules:
+            return True
+        if step.kind is _AGENT:
+            return bool(self._has_agent or step.tools or not self._last_chat)
+        is_blank = step.partial and not (step.reply or step.input_messages or step.finish_reason)
+        return not (is_blank and step.is_chat) or step.parent_id in self.steps
+
+    @property
+    def _has_users_rules(self) -> bool:
+        return bool(self._policy or registry.custom())
 
     def _share_history(self, step: Step) -> None:
         """Every model call repeats the history and the tools. One copy is kept."""
@@ -206,6 +229,8 @@ class Assembly:
     def advance(self) -> list[Finding]:
         """Analyse what has come, and return the new findings that no later span can clear."""
         if self.checked or not self._changed or self._numbered < self._highest:
+            return []
+        if not (self._has_news or self.has_root):
             return []
         if self._continuations.are_waiting or not self._budget.allows_look(len(self.steps)):
             return []
@@ -237,7 +262,7 @@ class Assembly:
         holes = self._gaps or self._numbered < self._highest
         known = {} if holes else self._groups
         self._groups = {}
-        self._changed = False
+        self._changed = self._has_news = False
         work = len(self.steps)
         offsets = clocks.offsets(self._view, self.resources)
         for key, (agent, members) in self._partition(closing).items():
@@ -245,25 +270,51 @@ class Assembly:
             group = known.get(key)
             # Of a trace's agents, some may be in services that have no SDK.
             checked = self.checked and any(step.checked or self.run_id for step in members)
-            if group and group.checked == checked and events[: len(group.events)] == group.events:
-                analysis = group.analysis
-                unread = events[len(group.events) :]
-            else:
+            if not (group and group.checked == checked and self._feed(group, events, closing)):
                 work += self._budget.REPLAY_COST * len(events)
                 if group:
                     group.analysis.release()
-                # The SDK has checked its own runs, but cannot report that its process died.
-                rules = registry.active()
-                if checked:  # It may not have had the users' rules that we have, either.
-                    rules = (*verdicts.SILENCE_RULES.values(), *registry.custom())
-                analysis = Analysis(self._on_fault, self._step_limit, rules, self._policy)
-                unread = events
-                analysis.history.sources.miss(UncheckedReason.INCOMPLETE, when=holes)
-            for begins, step in unread:
-                feed = analysis.begin if begins else analysis.add
-                feed(step)
-            self._groups[key] = _Group(analysis, checked, members, agent, events)
+                group = _Group(self._new_analysis(checked, holes), checked, members, agent, [])
+                self._feed(group, events, closing)
+            group.members = members
+            group.agent = agent
+            self._groups[key] = group
+            if not group.is_exact:
+                self._changed = True
         self._budget.spend(work, closing)
+
+    def _new_analysis(self, checked: bool, holes: bool) -> Analysis:
+        # The SDK has checked its own runs, but cannot report that its process died.
+        rules = registry.active()
+        if checked:  # It may not have had the users' rules that we have, either.
+            rules = (*verdicts.SILENCE_RULES.values(), *registry.custom())
+        analysis = Analysis(self._on_fault, self._step_limit, rules, self._policy)
+        if holes:
+            analysis.history.sources.miss(UncheckedReason.INCOMPLETE)
+        return analysis
+
+    def _feed(self, group: _Group, events: list[Event], closing: bool) -> bool:
+        """Feeds the new events, and returns whether the group's analysis can be kept.
+
+        While a run shows no fault, a late tool or agent is fed out of its order, which spares a
+        replay. Nothing is reported from such an analysis: it is made again at the first sign.
+        """
+        unread: list[Event] | None = events[len(group.events) :]
+        if not group.is_exact or events[: len(group.events)] != group.events:
+            if closing or self.has_root or self._has_users_rules or self._budget.is_in_trouble():
+                return False
+            unread = additions(group.events, events) if self._is_all_reported(group) else None
+            group.is_exact = False
+        if unread is None:
+            return False
+        for begins, step in unread:
+            feed = group.analysis.begin if begins else group.analysis.add
+            feed(step)
+        group.events = events
+        return group.is_exact or self._is_all_reported(group)
+
+    def _is_all_reported(self, group: _Group) -> bool:
+        return all(finding.id in self.reported for finding in group.analysis.findings)
 
     def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
         """Groups the steps by run. A trace holds several when it has several outermost agents."""

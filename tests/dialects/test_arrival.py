@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from agentotel.analysis.engine import Analysis
 from agentotel.formats import dialects
 from agentotel.formats.spans.span import Span
+from agentotel.runs.assembly import Assembly
 from agentotel.runs.table import RunTable
 from tests.dialects import support
 from tests.dialects.support import EMITTERS, check, recordings_of, rules, scenario
@@ -96,3 +98,31 @@ def test_a_loop_is_reported_before_its_run_ends():
         *before_root, _ = support.spans(support.recording(f"{emitter}/retry_loop"))
         updates = [table.add([dialects.read(span)], 0) for span in before_root]
         assert "repeated-call" in [f.finding.rule for update in updates for f in update.found]
+
+
+def live_findings(spans):
+    """Returns the ids of the findings that each span brought, when they come one at a time."""
+    table = RunTable()
+    updates = [table.add([dialects.read(span)], 0) for span in spans]
+    return [[found.finding.id for found in update.found] for update in updates]
+
+
+@pytest.mark.parametrize("emitter", EMITTERS)
+def test_sparing_replays_delays_no_finding(emitter, monkeypatch):
+    recorded = [support.spans(path) for path in short(emitter)]
+    sparing = list(map(live_findings, recorded))
+    # With a user's rules, each step is analysed at once and in its order.
+    monkeypatch.setattr(Assembly, "_has_users_rules", True)
+    assert sparing == list(map(live_findings, recorded))
+
+
+@pytest.mark.parametrize(
+    "emitter", ["otel-openai-agents", "openinference-langchain", "langfuse-langchain"]
+)
+def test_a_healthy_run_is_not_replayed_for_each_late_span(emitter, monkeypatch):
+    fed = []
+    add = Analysis.add
+    monkeypatch.setattr(Analysis, "add", lambda self, step: (fed.append(step), add(self, step)))
+    spans = support.spans(support.recording(f"{emitter}/healthy_long"))
+    live_findings(spans)
+    assert len(fed) <= 3 * len({step.span_id for step in fed})
