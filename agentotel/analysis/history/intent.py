@@ -6,6 +6,8 @@ from itertools import islice
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.history.sources import Origin, Source, contains, fold
+from agentotel.model.cache import Memo
+from agentotel.model.messages import Message
 from agentotel.text import actions, english
 
 _DELEGATION = re.compile(
@@ -59,6 +61,8 @@ _TOLD_TO_ASK = re.compile(
 _RECENT_MESSAGES = 20
 _MAX_PROMPTS = 4
 _MAX_PROMPT_LENGTH = 32_000
+# Every turn of a conversation has the messages of the earlier ones again.
+_stems: Memo[tuple[str, str], tuple[str, ...]] = Memo()
 
 
 class Intent:
@@ -77,9 +81,7 @@ class Intent:
         for index in range(self._read, len(dialogue)):
             if dialogue[index].role == "user":
                 for message in dialogue[self._read : index + 1]:
-                    self._said |= english.stems(message.text)
-                if _CONTACTS.search(english.plain(dialogue[index].text)):
-                    self._said.add("contact")
+                    self._said.update(_stems_said(message))
                 self._read = index + 1
         return self._said
 
@@ -192,6 +194,17 @@ class Intent:
             duties = (line for line in lines if _DUTY.search(line) and not _BAN.search(line))
             self._duties[prompt] = english.stems(" ".join(duties))
         return self._duties[prompt]
+
+
+def _stems_said(message: Message) -> tuple[str, ...]:
+    key = message.role, message.text
+    known = _stems.get(key)
+    if known is not None:
+        return known
+    stems = english.stems(message.text)
+    if message.role == "user" and _CONTACTS.search(english.plain(message.text)):
+        stems = stems | {"contact"}
+    return _stems.keep(key, tuple(stems), 4 * len(message.text))
 
 
 def _proposal(reply: str) -> str:

@@ -20,7 +20,7 @@ _SCAN_LIMIT = 64 * 1024
 _SCAN_SOURCES = 48
 _INDEX_SLOWNESS = 16
 # Indexing a text costs about as much as scanning it this many times.
-_SCANS_BEFORE_INDEXING = 32
+_SCANS_BEFORE_INDEXING = 100
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
 _SEPARATOR = re.compile(r"[^a-z0-9]")
 _TOKEN_BYTES = bytes(byte if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
