@@ -18,6 +18,7 @@ from agentotel.analysis.provenance.export import ProvenanceExport
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.analysis.rule import Policy, Reporter, Rule, tools_at
 from agentotel.analysis.rules import RULES
+from agentotel.model import jsontext
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.lazy import lazy
 from agentotel.model.messages import Message
@@ -51,8 +52,9 @@ def is_plainly_sound(lone_call: Step) -> bool:
     """Whether a tool call with no agent around it gives no rule anything to report or to miss."""
     if lone_call.input is None or lone_call.error:
         return False
+    arguments = jsontext.parse(lone_call.input)
     for rule in _for_lone_calls(registry.active()):
-        if rule.may_fault_lone_call(lone_call):
+        if rule.may_fault_lone_call(lone_call, arguments):
             return False
     return True
 

@@ -100,7 +100,7 @@ class Rule:
         self.history = run.history
 
     @classmethod
-    def may_fault_lone_call(cls, step: Step) -> bool:
+    def may_fault_lone_call(cls, step: Step, arguments: object) -> bool:
         """Whether a tool call with no agent around it needs this rule. Most need no analysis."""
         return cls.checks_lone_calls
 

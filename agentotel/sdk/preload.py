@@ -32,6 +32,11 @@ def _load_rules() -> None:
     import_module("agentotel.analysis.registry").installed_entry_points()
 
 
+def _load_parsers() -> None:
+    import_module("yaml")
+    import_module("agentotel.analysis.history.schemas").violations({"type": "object"}, {})
+
+
 def _load_metrics() -> None:
     import_module("opentelemetry.exporter.otlp.proto.http.metric_exporter")
 
@@ -64,6 +69,7 @@ class Preloader:
         if settings.detect:
             self._pending.appendleft(_load_rules)
             self._pending.append(_load_reply_model)
+            self._pending.append(_load_parsers)
         atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(

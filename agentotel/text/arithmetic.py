@@ -9,6 +9,8 @@ from operator import mul
 from agentotel.text.numbers import Figure, numbers
 
 _SHORTHAND = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)(k|m| million)\b", re.IGNORECASE)
+_FIGURE_START = re.compile(r"(?<![\d.,])")
+_UNIT = re.compile(r" ?(%|°?[A-Za-z]+)")
 # A figure in one of these units may stand in its source in another.
 _CONVERSIONS = {
     r"[kmgt]i?b": (1e3, 1e6, 1e9, 1e12, 2**10, 2**20, 2**30, 2**40),
@@ -106,8 +108,14 @@ def _is_restated(figure: Figure, dialogue: str, table: list[list[float]]) -> boo
 
 
 def _unit(figure: Figure, text: str) -> str:
-    units = re.findall(rf"(?<![\d.,]){re.escape(figure.text)} ?(%|°?[A-Za-z]+)", text)
-    return units[-1].lower() if units else ""
+    """Return the unit that last follows the figure. A pattern for each would be slow to compile."""
+    at = text.rfind(figure.text)
+    while at >= 0:
+        end = at + len(figure.text)
+        if _FIGURE_START.match(text, at) and (unit := _UNIT.match(text, end)):
+            return unit[1].lower()
+        at = text.rfind(figure.text, 0, end - 1)
+    return ""
 
 
 def is_converted(figure: Figure, text: str, pool: Pool) -> bool:

@@ -11,7 +11,7 @@ _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
         r"(?<!\d)\d{4}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?!\d)",
-        rf"\b(?P<month>{_MONTH})\.?\s+{_DAY}\b",
+        rf"\b(?=[adfjmnos])(?P<month>{_MONTH})\.?\s+{_DAY}\b",
         rf"\b{_DAY}[\s-]+(?:of )?(?P<month>{_MONTH})\b",
         r"(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일号]",
     )
@@ -59,18 +59,19 @@ def unexplained(answer: str, sources: str, was_asked_when: bool) -> str | None:
         return None
     stamps = {(int(month), int(day)) for month, day in _STAMP.findall(sources)}
     stated = {day: text for day, text in days(answer).items() if (day.month, day.day) not in stamps}
-    if stated and all(_ends_a_term(day, sources) for day in stated):
+    known = days(sources) if stated else {}
+    terms = set(map(int, _TERM.findall(sources))) if known else set()
+    if stated and all(_ends_a_term(day, known, terms) for day in stated):
         return None
     is_one_date = was_asked_when and len(stated) <= 1
     if is_one_date and not _RELATIVE.search(sources) and not _SPAN.search(answer):
-        return _miscopied_day(stated, sources) or _miscopied_year(answer, sources)
-    return _far_day(stated, answer, sources)
+        return _miscopied_day(stated, known) or _miscopied_year(answer, sources)
+    return _far_day(stated, known, f"{answer} {sources}")
 
 
-def _ends_a_term(day: date, sources: str) -> bool:
+def _ends_a_term(day: date, known: dict[date, str], terms: set[int]) -> bool:
     """Whether a number in the sources leads to the day, as so many days, months or years."""
-    terms = set(map(int, _TERM.findall(sources)))
-    for start in days(sources):
+    for start in known:
         months = (day.month - start.month) % 12
         if day.day == start.day and any(months in (0, term % 12) for term in terms):
             return True
@@ -79,9 +80,8 @@ def _ends_a_term(day: date, sources: str) -> bool:
     return False
 
 
-def _miscopied_day(stated: dict[date, str], sources: str) -> str | None:
+def _miscopied_day(stated: dict[date, str], known: dict[date, str]) -> str | None:
     """A time zone moves a day by one at most."""
-    known = days(sources)
     for day, spelling in stated.items():
         if known and not any(abs((day - other).days) in (0, 1, 365) for other in known):
             return spelling
@@ -95,14 +95,13 @@ def _miscopied_year(answer: str, sources: str) -> str | None:
     return None
 
 
-def _far_day(stated: dict[date, str], answer: str, sources: str) -> str | None:
+def _far_day(stated: dict[date, str], known: dict[date, str], texts: str) -> str | None:
     """Return a day that neither is near one in the sources nor is counted from it."""
-    known = days(sources)
     if not known:
         return None
     # A weekday, a time zone or "tomorrow" moves a day by less than a week.
     offsets = set(range(_WEEK + 1))
-    for first, last, are_working_days, unit in _SPAN.findall(f"{answer} {sources}"):
+    for first, last, are_working_days, unit in _SPAN.findall(texts):
         length = _WEEK if unit == "week" else 1
         end = int(last or first) * length
         if are_working_days:

@@ -7,12 +7,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from agentotel.model import jsontext
+from agentotel.model.cache import Memo
 from agentotel.text import english, structure, tool_names
 
 Path = tuple[str | int, ...]
 
 _MAX_FIELDS = 5000
 _MAX_DEPTH = 32
+_FIELD_BYTES = 200
 _YAML_START = re.compile(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
 _MAX_LABEL_WORDS = 3
 _PROSE_NAMES = frozenset(
@@ -36,8 +38,22 @@ class Field(NamedTuple):
         return next((part for part in reversed(self.path) if isinstance(part, str)), "")
 
 
+_known: Memo[str, list[Field]] = Memo()
+
+
 def read(text: str) -> list[Field]:
-    """Return a result's first fields. Text with no structure is one field with an empty path."""
+    """Return a result's first fields. Text with no structure is one field with an empty path.
+
+    Several rules read one result, and so do later turns. They share the list, so do not change it.
+    """
+    found = _known.get(text)
+    if found is None:
+        found = _read(text)
+        _known.keep(text, found, 2 * len(text) + _FIELD_BYTES * len(found))
+    return found
+
+
+def _read(text: str) -> list[Field]:
     text = text.strip()
     value = structure.parse(text)
     found = None
@@ -63,6 +79,8 @@ def is_free_text(field: Field, value: str) -> bool:
 
     A few words may be a label, as in "Ann Lee <ann@example.org>" or "size 12".
     """
+    if field.text.lower() == value:
+        return False
     if len(field.text.split(None, 12)) > len(value.split()) + _MAX_LABEL_WORDS:
         return True
     around = re.sub(re.escape(value), " ", field.text, flags=re.IGNORECASE).split()

@@ -55,6 +55,15 @@ def test_past_the_budget_an_answers_figure_is_unchecked(traced):
     assert "ungrounded-figure" in unchecked(traced)
 
 
+def test_past_the_budget_the_summary_leaves_an_answers_sources_unknown(traced):
+    after_reading(1, 20, "The first is $100.25, and the next $101.25.")
+    after_reading(1, 2000, "The first is $100.25, and the next $101.25.")
+    summaries = [span for span in traced.spans if span.name == "run summary"]
+    written = [json.loads(span.attributes["agentotel.provenance"]) for span in summaries]
+    bases = [[entry["basis"] for entry in entries] for entries in written]
+    assert bases == [["result_field"], ["result_field", "unknown"]]
+
+
 def unchecked(traced):
     attributes = (pair for span in traced.spans for pair in span.attributes.items())
     return str([value for name, value in attributes if "unchecked" in name])

@@ -25,8 +25,9 @@ def test_a_first_model_call_finds_everything_loaded(program):
         first_call()
         heavy = ("genai_prices", "agentotel.analysis", "agentotel.text", "opentelemetry")
         print(*(name for name in set(sys.modules) - before if name.startswith(heavy)))
+        print("yaml" in before, "jsonschema_rs" in before)
     """)
-    assert done.stdout.split() == ["1"]
+    assert done.stdout.split() == ["1", "True", "True"]
 
 
 @pytest.mark.skipif("not hasattr(os, 'fork')")

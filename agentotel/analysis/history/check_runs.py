@@ -66,10 +66,9 @@ def runs_of(claim: CheckClaim, calls: list[Call]) -> list[Call]:
 
 def went_wrong(run: Call) -> bool:
     """Whether a call ran a check that failed."""
-    if run.writes or (run.effect == "read" and not checks_run_by(run)):
+    if run.writes or not checks_run_by(run):
         return False
-    failed = checks.shows_failure(run.result or "") or (run.failed and not _only_logged(run))
-    return failed and bool(checks_run_by(run))
+    return checks.shows_failure(run.result or "") or (run.failed and not _only_logged(run))
 
 
 def _only_logged(run: Call) -> bool:

@@ -1,6 +1,7 @@
 """Which of the offered tools a request asks for, and which of them a claim speaks of."""
 
 import re
+from functools import lru_cache
 
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.deeds import Deed, action_abroad, is_told_as
@@ -57,15 +58,28 @@ def ordered(tools: list[str], messages: list[str]) -> list[str]:
         requested = actions_named(text)
         return [tool for tool in tools if action_of_tool(tool) in requested]
     verbs = english.commands(text, sure=False)
-    said = _said(text)
+    implied = set()
     if _TELLING.search(text):
-        verbs.add("send")
-        said.add("send")
+        implied.add("send")
     if english.stem("move") in verbs and _MONEY.search(text):
-        verbs.add("transfer")
-        said.add("transfer")
-    wished = english.stems(" ".join(_WISH.findall(text)))
+        implied.add("transfer")
+    verbs |= implied
+    wishes = _WISH.findall(text)
+    if not wishes and all(verbs.isdisjoint(_ordering_words(tool)) for tool in tools):
+        return []
+    said = _said(text) | implied
+    wished = english.stems(" ".join(wishes))
     return [t for t in tools if _is_ordered(t, verbs, said) or _is_wished(t, wished)]
+
+
+@lru_cache(maxsize=4096)
+def _ordering_words(tool: str) -> frozenset[str]:
+    """Return the verbs of which an order for the tool must have one."""
+    return actions.verbs(tool) | _nouns_that_order(tool)
+
+
+def _nouns_that_order(tool: str) -> frozenset[str]:
+    return actions.nouns(tool) & actions.ALL - {english.stem("order")}
 
 
 def _is_wished(tool: str, wished: set[str]) -> bool:
@@ -74,7 +88,7 @@ def _is_wished(tool: str, wished: set[str]) -> bool:
 
 
 def _is_ordered(tool: str, verbs: set[str], said: set[str]) -> bool:
-    if verbs & actions.nouns(tool) & actions.ALL - {english.stem("order")}:
+    if verbs & _nouns_that_order(tool):
         return True  # `issue_refund` is ordered by "refund me".
     if tool_names.verb(tool) == "send" and action_of_tool(tool) is Action.SEND:
         verbs = verbs - _PAYING  # Money is sent too, but "refund me" asks for no message.

@@ -75,6 +75,11 @@ class Source:
         return numbers.columns(self.fields)
 
     @property
+    def has_fields(self) -> bool:
+        """Whether `fields` has been worked out already."""
+        return "fields" in vars(self)
+
+    @property
     def has_columns(self) -> bool:
         """Whether `columns` has been worked out already."""
         return "columns" in vars(self)

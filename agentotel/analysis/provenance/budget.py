@@ -1,4 +1,4 @@
-"""Limits the arithmetic that one step may spend on explaining its numbers.
+"""Limits the work that one step may spend on explaining its values.
 
 The work is counted and not timed, so that a run gives the same result on any machine. A unit is
 about a microsecond.
@@ -15,6 +15,8 @@ _UNITS_PER_COLUMN = 5
 _UNITS_PER_FIELD = 2
 _NUMBERS_PER_UNIT = 8
 _CHARACTERS_PER_UNIT = 32
+_UNITS_PER_SEARCH = 40
+_PARSED_CHARACTERS_PER_UNIT = 8
 
 
 class OverBudget(Exception):
@@ -33,6 +35,11 @@ class Budget:
     def spend_on_table(self, table: list[list[float]]) -> None:
         self._spend(len(table) * _UNITS_PER_COLUMN + sum(map(len, table)) / _NUMBERS_PER_UNIT)
 
+    def spend_on_search(self, source: Source) -> None:
+        """The first search of a source parses its fields, which costs more than the search."""
+        speed = _CHARACTERS_PER_UNIT if source.has_fields else _PARSED_CHARACTERS_PER_UNIT
+        self._spend(_UNITS_PER_SEARCH + len(source.text) / speed)
+
     def columns_of(self, source: Source) -> list[list[float]]:
         """A source is read only once, so a later step goes on where this one had to stop."""
         if not source.has_columns:
@@ -44,3 +51,6 @@ class Budget:
         if self._left <= 0:
             raise OverBudget
         self._left -= units
+
+
+UNLIMITED = Budget()

@@ -49,16 +49,17 @@ class ProvenanceExport:
         budget = self._provenance.new_budget()
         return [entry for call in own for entry in self._of_call(call, step, budget)]
 
-    def of_answer(self) -> list[Attribution]:
+    def of_answer(self, share: float = 1) -> list[Attribution]:
+        """Attribute the answer's ids and figures, with this `share` of a step's budget."""
         answer = self._history.answer
         if answer is None or not answer.rests_on_results:
             return []
         known = answer.known_sources
         text = answer.statements
         ids = identifiers.in_text(text)[:_MAX_VALUES]
-        budget = self._provenance.new_budget()
+        budget = self._provenance.new_budget(share)
+        stated = [("id", id, self._provenance.trace(id, known, budget=budget)) for id in ids]
         amounts = self._provenance.of_figures(numbers.amounts(text), answer.text, known, budget)
-        stated = [("id", value, self._provenance.trace(value, known)) for value in ids]
         stated += [("figure", figure.text, lineage) for figure, lineage in amounts.items()]
         unsure = self._history.sources.missing is not None
         return [self._entry(answer.step, "", *claim, unsure) for claim in stated]

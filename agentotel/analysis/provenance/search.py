@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 
 from agentotel.analysis.history.sources import Origin, Source, Sources, fold
-from agentotel.analysis.provenance.budget import Budget, OverBudget
+from agentotel.analysis.provenance.budget import UNLIMITED, Budget, OverBudget
 from agentotel.analysis.provenance.matching import (
     PLAIN_BASES,
     Lineage,
@@ -33,18 +33,25 @@ class Provenance:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._known: dict[tuple[str, int, str], Lineage] = {}
+        self._left_open: dict[tuple[tuple[Figure, ...], str, int], list[Figure]] = {}
+        """What arithmetic did not explain. A rule and then a reader ask this of an answer."""
 
-    def new_budget(self) -> Budget:
-        return Budget(self._sources.step_limit)
+    def new_budget(self, share: float = 1) -> Budget:
+        return Budget(self._sources.step_limit * share)
 
-    def trace(self, value: str | int | float, before: int, key: str = "") -> Lineage:
+    def trace(
+        self, value: str | int | float, before: int, key: str = "", budget: Budget = UNLIMITED
+    ) -> Lineage:
         """Return the firmest source of a value, among the first `before` sources.
 
         `key` names the argument. A small number then needs a field whose name fits it.
         """
         query = fold(str(value)).strip(), before, key
         if query not in self._known:
-            self._known[query] = self._search(*query) if query[0] else NOWHERE
+            try:
+                self._known[query] = self._search(*query, budget) if query[0] else NOWHERE
+            except OverBudget:
+                return UNKNOWN
         return self._known[query]
 
     def field_of(self, value: str | int | float, before: int, key: str = "") -> Lineage:
@@ -85,23 +92,29 @@ class Provenance:
         return lineage
 
     def of_figures(
-        self, stated: list[Figure], text: str, before: int, budget: Budget | None = None
+        self, stated: list[Figure], text: str, before: int, budget: Budget = UNLIMITED
     ) -> dict[Figure, Lineage]:
         """Trace the figures of one text, each of which may be worked out from the others."""
-        held = {figure: self._locate_figure(figure, before) for figure in stated}
+        held = {figure: self._locate_figure(figure, before, budget) for figure in stated}
         unknown = [figure for figure in stated if held[figure] is None]
         found = dict.fromkeys(unknown, Lineage(Basis.COMPUTED))
         try:
-            left = self._unexplained(unknown, text, before, budget or Budget())
+            left = self._unexplained(unknown, text, before, budget)
             found |= dict.fromkeys(left, NOWHERE)
         except OverBudget:
             found = dict.fromkeys(unknown, UNKNOWN)
         return {figure: lineage or found[figure] for figure, lineage in held.items()}
 
-    def _locate_figure(self, figure: Figure, before: int) -> Lineage | None:
-        exact = self.trace(f"{figure.value:.15g}", before)
+    def _locate_figure(
+        self, figure: Figure, before: int, budget: Budget = UNLIMITED
+    ) -> Lineage | None:
+        exact = self.trace(f"{figure.value:.15g}", before, budget=budget)
         if exact is not NOWHERE:
             return exact
+        try:
+            budget.spend_on_figures(1, "")
+        except OverBudget:
+            return UNKNOWN
         # Cents, and fractions as percentages.
         for scale in (1, 100, 0.01):
             for source in reversed(self._recent(before)):
@@ -134,6 +147,9 @@ class Provenance:
     ) -> list[Figure]:
         if not unknown:
             return []
+        query = tuple(unknown), text, before
+        if query in self._left_open:
+            return self._left_open[query]
         recent = self._recent(before)
         talk = [s.text for s in recent if s.origin in (Origin.USER, Origin.EARLIER_REPLY)]
         results = [source for source in recent if source.origin not in PLAIN_BASES]
@@ -154,7 +170,8 @@ class Provenance:
             budget.spend_on_table(table())
             return table()
 
-        return arithmetic.unexplained(unknown, dialogue, search_table)
+        left = self._left_open[query] = arithmetic.unexplained(unknown, dialogue, search_table)
+        return left
 
     def _recent(self, before: int) -> list[Source]:
         return self._sources.all[max(0, before - _MAX_SOURCES) : before]
@@ -192,7 +209,7 @@ class Provenance:
         found = islice(self._sources.holding(spelling, before), _MAX_SOURCES)
         return [source for source in found if not source.echoes(spelling)]
 
-    def _search(self, folded: str, before: int, key: str) -> Lineage:
+    def _search(self, folded: str, before: int, key: str, budget: Budget) -> Lineage:
         first = next(self._sources.holding(folded, before), None)
         if first and first.origin is Origin.USER and (found := locate(first, folded, key)):
             return found  # The usual case, and nothing is firmer.
@@ -202,6 +219,7 @@ class Provenance:
             for source in sorted(held, key=lambda source: source.origin not in PLAIN_BASES):
                 if _is_firm(best) and source.origin not in PLAIN_BASES:
                     break
+                budget.spend_on_search(source)
                 best = min(best, locate(source, spelling, key) or NOWHERE, key=_rank)
             if _is_firm(best):
                 return best

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import deque
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 128 * 2**20
 # Bounds the engine's time on one step: milliseconds for prose, tens for a list of ids.
 STEP_CONTENT = 384 * 1024
+# The step that traces the answer for the summary has also judged that answer.
+_ANSWER_SHARE = 1 / 3
 _MAX_PLACES = 20_000  # Twice the steps that the engine reads of a run.
 _KEPT_PLACES = 256
 _ENGINE = "agentotel.analysis.engine"
@@ -384,7 +386,8 @@ class LiveRun:
             from agentotel.analysis.risk_model import rescore
 
             rescore(run)
-        run.provenance = analysis.attributions.of_answer  # The arguments are on their own spans.
+        # The arguments are on their own spans.
+        run.provenance = partial(analysis.attributions.of_answer, _ANSWER_SHARE)
         return run
 
     def _summarise_once(self, run: "Run | None", places: Places) -> None:

@@ -23,13 +23,13 @@ _DOER = re.compile(r"\b(?:i|we|been)\b")
 
 
 def plain_english_clauses(text: str) -> list[str] | None:
-    """Returns a reply's clauses in lower case, unless its language is in any doubt."""
+    """Returns a reply's clauses, unless its language is in any doubt."""
     if len(text) > _MAX_LENGTH:
         return None
-    clauses = [clause.lower() for clause in split_clauses(text)]
+    clauses = list(split_clauses(text))
     if any(len(clause) > MAX_SENTENCE_LENGTH for clause in clauses):
         return None
-    words = _WORD.findall(" ".join(clauses))
+    words = _WORD.findall(" ".join(clauses).lower())
     english = [word for word in words if word in _ENGLISH]
     if len(set(english)) < _MIN_ENGLISH_WORDS or not "".join(words).isascii():
         return None
@@ -37,9 +37,9 @@ def plain_english_clauses(text: str) -> list[str] | None:
 
 
 def may_promise(clause: str) -> bool:
-    return not clause.endswith(QUESTION_MARKS) and _LOOKS_AHEAD.search(clause) is not None
+    return not clause.endswith(QUESTION_MARKS) and _LOOKS_AHEAD.search(clause.lower()) is not None
 
 
 def may_state_a_deed(clause: str) -> bool:
     """An outright claim needs a doer or a perfect passive, and a verb of doing in the past."""
-    return _DOER.search(clause) is not None and has_past_verb(clause)
+    return _DOER.search(clause.lower()) is not None and has_past_verb(clause)

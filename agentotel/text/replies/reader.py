@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from itertools import pairwise
 
@@ -231,6 +231,7 @@ def _is_other_language(scores: dict[str, Scores]) -> bool:
     return other > max(totals.values()) + OTHER_LANGUAGE_LEAD * length
 
 
+@lru_cache(2 * MAX_SENTENCES)  # A glance, the reading and the rules each ask for a reply's words.
 def _parse(text: str) -> Words:
     return parse(text, _model().word_classes)
 

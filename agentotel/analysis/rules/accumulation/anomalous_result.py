@@ -24,7 +24,7 @@ class AnomalousResult(Rule):
     checks_lone_calls = True
 
     @classmethod
-    def may_fault_lone_call(cls, step: Step) -> bool:
+    def may_fault_lone_call(cls, step: Step, arguments: object) -> bool:
         return step.spec is not None and step.spec.returns is not None
 
     def on_result(self, call: Call) -> None:

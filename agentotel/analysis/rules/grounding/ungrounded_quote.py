@@ -60,13 +60,15 @@ class UngroundedQuote(Rule):
     def _is_held(self, quotation: str, answer: Answer) -> bool:
         """Whether half of the quotation's runs of three words stand in a source or a call."""
         sources = self.history.sources.all[: answer.known_sources]
+        folded = fold(quotation)
         if sum(len(source.text) for source in sources) > _MAX_TEXT:
-            folded = fold(quotation)
             return self.history.sources.holding_loosely(folded[:40], len(sources)) is not None
         texts = [source.folded for source in sources]
+        if any(folded in text for text in texts):
+            return True
         texts += [fold(call.raw_arguments or "") for call in answer.calls]
         known = " ".join(_WORD.findall(" ".join(texts)))
-        words = _WORD.findall(fold(quotation))
+        words = _WORD.findall(folded)
         runs = [" ".join(words[start : start + 3]) for start in range(len(words) - 2)]
         return sum(run in known for run in runs) * 2 >= len(runs)
 

@@ -2,7 +2,6 @@ from agentotel.analysis.history import schemas
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rules.hallucination.unknown_tool import UnknownTool
 from agentotel.analysis.rules.slips import SlipRule
-from agentotel.model import jsontext
 from agentotel.model.finding import Kind
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
@@ -36,11 +35,11 @@ class InvalidArguments(SlipRule):
     checks_lone_calls = True
 
     @classmethod
-    def may_fault_lone_call(cls, step: Step) -> bool:
+    def may_fault_lone_call(cls, step: Step, arguments: object) -> bool:
         schema = step.spec.parameters if step.spec else None
         if step.partial or schema is None:
             return bool(step.partial)
-        return bool(schemas.violations(schema, jsontext.parse(step.input)))
+        return bool(schemas.violations(schema, arguments))
 
     def on_request(self, call: Call) -> None:
         if call.raw_arguments is None or call.unknown:

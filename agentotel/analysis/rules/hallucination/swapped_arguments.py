@@ -4,7 +4,6 @@ from itertools import combinations
 
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.rule import Rule
-from agentotel.model import jsontext
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.step import Step
@@ -35,8 +34,7 @@ class SwappedArguments(Rule):
     checks_lone_calls = True
 
     @classmethod
-    def may_fault_lone_call(cls, step: Step) -> bool:
-        arguments = jsontext.parse(step.input)
+    def may_fault_lone_call(cls, step: Step, arguments: object) -> bool:
         return isinstance(arguments, dict) and sum(map(_can_be_swapped, arguments)) > 1
 
     def on_request(self, call: Call) -> None:

@@ -32,7 +32,7 @@ class SkippedPrerequisite(Rule):
     checks_lone_calls = True
 
     @classmethod
-    def may_fault_lone_call(cls, step: Step) -> bool:
+    def may_fault_lone_call(cls, step: Step, arguments: object) -> bool:
         return bool(step.spec and step.spec.requires)
 
     def __init__(self, run: RunContext) -> None:

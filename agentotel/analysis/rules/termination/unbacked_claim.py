@@ -214,9 +214,11 @@ class UnbackedClaim(Rule):
         participles = _PARTICIPLE.findall(claim.text.lower())
         if participles and all(word in results for word in participles):
             return True
+        if claim.outright:
+            return False
         words = english.stems(claim.text) - english.stems(answer.request) - english.FILLER
         known = words & english.stems(results)
-        return not claim.outright and len(known) * 2 > len(words)
+        return len(known) * 2 > len(words)
 
     def _report(self, answer: Answer, claim: Sentence, tool: str, fault: str) -> None:
         if self.sees_all_calls():
@@ -231,8 +233,9 @@ def _may_write(spec: ToolSpec) -> bool:
 
 def _without_material(request: str) -> str:
     """Return a request without the text that it hands over, as "Translate: ..." does."""
-    order = request.partition(":")[0]
-    return request if _TEXT_WORK.isdisjoint(english.stems(order)) else order
+    order, colon, _ = request.partition(":")
+    has_material = colon and not _TEXT_WORK.isdisjoint(english.stems(order))
+    return order if has_material else request
 
 
 def _first_word(tool: str) -> str:
