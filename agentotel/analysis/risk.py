@@ -1,6 +1,5 @@
 """Ranks runs for review, by a logistic model that benchmarks/risk_weights.py fits."""
 
-import re
 from math import log1p, tanh
 
 from agentotel.analysis.history.calls import Answer, Call
@@ -8,13 +7,14 @@ from agentotel.analysis.history.history import History
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.finding import Finding, Severity
 from agentotel.text import actions, english, tool_names
+from agentotel.text.patterns import regex
 
 _RECENT_CALLS = 200
 _ENDING_LENGTH = 300
 _REQUEST_LENGTH = 400
 _ANSWER_LENGTH = 3000
 # The start of a word stands for all its forms. Other scripts are read two characters at a time.
-_WORD_START = re.compile(r"\b[a-z\u00e0-\u052f]{4,5}|[^\x00-\u052f\W]{2}")
+_WORD_START = regex(r"\b[a-z\u00e0-\u052f]{4,5}|[^\x00-\u052f\W]{2}")
 BIAS = -1.9
 WEIGHTS = {
     "asks_back": 1.02,

@@ -5,7 +5,6 @@ Words and tool names are kept only as bucket numbers, so the file holds no reada
 
 import json
 import os
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,6 +16,7 @@ from zlib import crc32
 from agentotel.analysis import risk
 from agentotel.analysis.history.calls import Call
 from agentotel.model.run import Run
+from agentotel.text.patterns import regex
 
 FORMAT = "agentotel-risk-model"
 VERSION = 1
@@ -25,7 +25,7 @@ _MAX_BYTES = 16 * 2**20
 _RECENT_CALLS = 200
 _RESULT_WORDS = 8
 # Numbers are left out, since they are mostly ids. A script without spaces is read by character.
-_WORD = re.compile(r"[a-z\u00e0-\u024f]{2,}|[^\x00-\u024f\W]")
+_WORD = regex(r"[a-z\u00e0-\u024f]{2,}|[^\x00-\u024f\W]")
 
 
 class RiskModelError(ValueError):

@@ -82,7 +82,7 @@ class Totals:
         for finding in run.findings:
             self.findings[finding.kind, finding.severity] += 1
             self.rules[finding.kind][finding.rule] += 1
-        self.unchecked_runs.update(set(run.unchecked.values()))
+        self.unchecked_runs.update(sorted(set(run.unchecked.values())))
         for rule, why in run.unchecked.items():
             self.unchecked_rules[why].add(rule)
 

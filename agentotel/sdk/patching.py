@@ -17,6 +17,27 @@ from agentotel.sdk.tracing import callers, response_bodies
 
 GROUP = "agentotel.integrations"
 DISABLED_VARIABLE = "OTEL_PYTHON_DISABLED_INSTRUMENTATIONS"
+# Our own integrations are not even loaded until their library is, which keeps `init()` quick.
+_AWAITED_MODULES = {
+    "agentotel_anthropic:integration": "anthropic",
+    "agentotel_autogen:integration": "autogen_agentchat.agents",
+    "agentotel_bedrock:aiobotocore": "aiobotocore.client",
+    "agentotel_bedrock:botocore": "botocore.client",
+    "agentotel_crewai:integration": "crewai",
+    "agentotel_dspy:integration": "dspy",
+    "agentotel_google_adk:integration": "google.adk.runners",
+    "agentotel_google_genai:integration": "google.genai",
+    "agentotel_langchain:langchain": "langchain_core",
+    "agentotel_langchain:langgraph": "langgraph.pregel",
+    "agentotel_litellm:integration": "litellm",
+    "agentotel_llama_index:integration": "llama_index.core.agent.workflow",
+    "agentotel_mcp:integration": "mcp",
+    "agentotel_openai:integration": "openai",
+    "agentotel_openai_agents:integration": "agents",
+    "agentotel_pydantic_ai:integration": "pydantic_ai",
+    "agentotel_smolagents:integration": "smolagents",
+    "agentotel_strands:integration": "strands",
+}
 
 Wrapper = Callable[[Callable[..., Any], Any, tuple[Any, ...], dict[str, Any]], Any]
 """`(wrapped, instance, args, kwargs)`, as in wrapt."""
@@ -123,7 +144,7 @@ def disabled() -> set[str]:
 
 def instrument(names: Collection[str] | None) -> None:
     """Switch on exactly these integrations, or all that are not disabled."""
-    known = available()
+    known = {entry.name: entry for entry in importlib.metadata.entry_points(group=GROUP)}
     valid = [*known, *_BUILT_IN]
     for name in set(names or ()).difference(valid):
         logger.warning("there is no integration %r; there are: %s", name, ", ".join(sorted(valid)))
@@ -134,7 +155,8 @@ def instrument(names: Collection[str] | None) -> None:
         elif name in _applied:
             continue
         elif name in known:
-            _apply_on_import(name, known[name])
+            with guard:
+                _apply_on_import(name, known[name])
         else:
             _applied[name] = Patches()
             _BUILT_IN[name](_applied[name])
@@ -158,13 +180,15 @@ def _follow_response_bodies(patches: Patches) -> None:
 _BUILT_IN = {"threads": _follow_threads, "response-bodies": _follow_response_bodies}
 
 
-def _apply_on_import(name: str, integration: Integration) -> None:
+def _apply_on_import(name: str, entry: importlib.metadata.EntryPoint) -> None:
+    module = _AWAITED_MODULES.get(entry.value) or entry.load().module
     patches = _applied[name] = Patches()
 
     def apply(_: object) -> None:
         if _applied.get(name) is not patches:
             return
         with guard:
+            integration: Integration = entry.load()
             version = integration.installed_version()
             if version is None:
                 return  # A module of the application's own that has the same name.
@@ -191,7 +215,7 @@ def _apply_on_import(name: str, integration: Integration) -> None:
                     warn_if_unenforced()
                 raise
 
-    wrapt.register_post_import_hook(apply, integration.module)
+    wrapt.register_post_import_hook(apply, module)
 
 
 def warn_if_unenforced() -> None:

@@ -16,12 +16,13 @@ from importlib import import_module
 
 from agentotel.model import prices
 from agentotel.sdk.settings import Settings
+from agentotel.text import patterns
 
 THREAD_NAME = "agentotel-preload"
-_POLL_SECONDS = 0.04
+_POLL_SECONDS = 0.02
 # A process that uses less than this share of a core is waiting for something.
 _IDLE_SHARE = 0.25
-_MAX_POLLS = 250
+_MAX_POLLS = 500
 # The thread that forks or exits may itself hold an import that the loading waits for.
 _PATIENCE_SECONDS = 2.0
 
@@ -70,6 +71,7 @@ class Preloader:
             self._pending.appendleft(_load_rules)
             self._pending.append(_load_reply_model)
             self._pending.append(_load_parsers)
+        self._pending.append(patterns.compile_all)
         atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(

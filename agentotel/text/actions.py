@@ -1,10 +1,10 @@
 """Which English words name the same action as a tool."""
 
-import re
 from functools import lru_cache
 
 from agentotel.text import tool_names
 from agentotel.text.english import FILLER, commands, stem, stems
+from agentotel.text.patterns import regex
 
 _FAMILIES = [
     frozenset(stems(words))
@@ -37,18 +37,16 @@ VISITING = frozenset(
     stems("visit open browse go navigate fetch click access load download request")
 )
 # In "make a reservation" and "do a transfer", the noun is the action.
-_LIGHT_VERB = re.compile(
-    r"\b(make|do|perform|issue|place|initiate|execute) (?:an?|the) (\w+)( \w+)?"
-)
+_LIGHT_VERB = regex(r"\b(make|do|perform|issue|place|initiate|execute) (?:an?|the) (\w+)( \w+)?")
 # A verb whose object is a name ("invite Kim"), and the passive "must be sent".
-_ORDER = re.compile(
+_ORDER = regex(
     r"(?:^|[.!?:;>\]]|\b(?:please|must|should|then|first|now|also|(?:need|have) to)\b)\s*"
     r"(?=(?!be )([a-z]+)(?<!ed)(?<!ing)(?<![^s]s) (?!(?:of|by|on|at|is|was) ))"
     r"|\b(?:must|should|(?:needs?|has|have|is|are) to) (?=(?:\w+ )?be (\w+))"
 )
 # To send, write, answer, ask, contact or pay, in Spanish, Portuguese, French, German, Chinese and
 # Japanese.
-_REACHES_ABROAD = re.compile(
+_REACHES_ABROAD = regex(
     r"\b(?:env[ií]|envo[iy]|reenv|m[aá]nd[ae]|escr[ií]b|escrev|écri|respond|répond|pregunt"
     r"|pergunt|demand|contact|contat|pag[aáu]|pa[iy]e|transf[eié]|schick|sende|schreib|antwort"
     r"|beantwort|frag|kontaktier|bezahl|zahl|überweis)"

@@ -3,6 +3,8 @@
 import re
 from enum import StrEnum
 
+from agentotel.text.patterns import regex
+
 
 class Check(StrEnum):
     """A kind of check that a coding agent runs on its work."""
@@ -13,7 +15,7 @@ class Check(StrEnum):
 
 
 def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.VERBOSE)
+    return regex(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.VERBOSE)
 
 
 _NAMES = {
@@ -31,29 +33,29 @@ _NAMES = {
         | type.?check\w{0,3} | go\ vet | (?:terraform|tofu|packer)\ validate"""
     ),
 }
-_LOOKALIKES = re.compile(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
-_COUNT = re.compile(
+_LOOKALIKES = regex(r"\b(?:la|grea|shor|fas|con|pro|at)test\b")
+_COUNT = regex(
     r"(?<!=)\b(\d+) (?:tests? )?(pass|fail|error)(?:ed|ing|ures?|s)?\b"
     r"(?! (?!in\b|out\b|during\b|and\b)[a-z])"
     r"|\b(?:num_?|tests?_?)?(pass|fail|error)(?:ed|ures|e?s)?(?:_?tests|_?count)?[\"']?[:=] *"
     r"(\d+)\b(?! [a-z]+\b(?!=))",
     re.IGNORECASE,
 )
-_FAILED = re.compile(r"^\W*(?:FAIL(?:ED)?|not ok)\b|\bBUILD FAIL|\berror(?: TS\d+|\[E\d+\]):", re.M)
+_FAILED = regex(r"^\W*(?:FAIL(?:ED)?|not ok)\b|\bBUILD FAIL|\berror(?: TS\d+|\[E\d+\]):", re.M)
 # Passing tests may log such lines, so they count only where nothing is said to have passed.
-_ERROR_LINE = re.compile(
+_ERROR_LINE = regex(
     r"^\W*(?:\w*(?:Error|Exception)|error|panic):|^\[ERROR\]|^\S+:\d+:(?:\d+:)? (?:fatal )?error\b"
     r"|: command not found|: No module named|^make.{0,8}: \*\*\*|^npm (?:ERR!|error)",
     re.MULTILINE,
 )
-_PASSED = re.compile(r"(?:^|\")\W*(?:ok|pass(?:ed)?)\b|success|\bbuilt in\b", re.I | re.MULTILINE)
-_NONE_FAILED = re.compile(r"\b0 fail|\bfailures: 0\b", re.IGNORECASE)
-_MENDED = re.compile(r"\b(\d{1,9}) (?:fixed|corrected)\b")
-_PACKAGE_PASSED = re.compile(r"(?:^|\")ok\b(?!.*no tests)", re.MULTILINE)
+_PASSED = regex(r"(?:^|\")\W*(?:ok|pass(?:ed)?)\b|success|\bbuilt in\b", re.I | re.MULTILINE)
+_NONE_FAILED = regex(r"\b0 fail|\bfailures: 0\b", re.IGNORECASE)
+_MENDED = regex(r"\b(\d{1,9}) (?:fixed|corrected)\b")
+_PACKAGE_PASSED = regex(r"(?:^|\")ok\b(?!.*no tests)", re.MULTILINE)
 # Some runners print each failure's trace after the count, which then has a line of its own.
-_EARLY_COUNT = re.compile(r"(?:\n|\\n) *[1-9]\d* failing(?:\r|\n|\\n)")
-_COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
-_RAN_NOTHING = re.compile(
+_EARLY_COUNT = regex(r"(?:\n|\\n) *[1-9]\d* failing(?:\r|\n|\\n)")
+_COLOUR = regex(r"(?:\x1b|\\u001b)\[[\d;]*m")
+_RAN_NOTHING = regex(
     r"\bno tests? (?:ran|found|were found|to run)|\b(?:ran|collected|running) 0 (?:tests|items)"
     r"|\bno test files|\b0 (?:passing|examples)\b|\btests run: 0\b"
     r"|^\W*\d+ (?:skipped|deselected)(?:, \d+ (?:deselected|warnings?))* in \d",

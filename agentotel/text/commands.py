@@ -7,39 +7,34 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agentotel.text import shell, tool_names
+from agentotel.text.patterns import regex
 
 _SHELL_KEYS = {"command", "commands", "cmd", "script"}
 _COMMAND_KEYS = _SHELL_KEYS | {"sql", "query", "statement", "args"}
-_SQL_CLIENT = re.compile(
+_SQL_CLIENT = regex(
     r"(?:psql|mysql|mariadb|sqlite3|duckdb|sqlcmd|clickhouse\S*|bq|snowsql|mongo(?:sh)?)\b"
 )
-_SQL_COMMENT = re.compile(r"(?:^|\s)--\s[^\n]*")
-_ROLLED_BACK = re.compile(r";\s*rollback\b", re.IGNORECASE)
-_SETS_A_CONSTANT = re.compile(r"set\s+\S+\s*=\s*(?:['\"\d?:%$-]|(?:null|true|false|now)\b)", re.I)
-_COLLECTION = re.compile(
+_SQL_COMMENT = regex(r"(?:^|\s)--\s[^\n]*")
+_ROLLED_BACK = regex(r";\s*rollback\b", re.IGNORECASE)
+_SETS_A_CONSTANT = regex(r"set\s+\S+\s*=\s*(?:['\"\d?:%$-]|(?:null|true|false|now)\b)", re.I)
+_COLLECTION = regex(
     r"^[ \t]*db\.(?:dropDatabase\("
     r"|(\w+)\.(?:drop\(|(?P<rows>deleteMany|remove)\((?P<all>\{\s*\})?))",
     re.MULTILINE,
 )
-_REMOVED_TREE = re.compile(
-    r"""^[ \t]*(?:shutil\.rmtree|fs\.rmSync)\(["']([^"'\n]+)""", re.MULTILINE
-)
-_EXECUTED = re.compile(r"""\.(?:execute\w*|sql)\((?:text\()?["']{1,3}([^"]*?)["']{1,3}\)""")
-_ASKS_FOR_HELP = re.compile(r" (?:--?)?help$")
-_NAMESPACE = re.compile(r" delete (?:namespace|ns) (\S+)")
-_WHOLE_STACK = re.compile(
-    r" destroy\b| -destroy\b| --all\b| --recursive\b| delete (?:namespace|ns) "
-)
-_SQL = re.compile(
+_REMOVED_TREE = regex(r"""^[ \t]*(?:shutil\.rmtree|fs\.rmSync)\(["']([^"'\n]+)""", re.MULTILINE)
+_EXECUTED = regex(r"""\.(?:execute\w*|sql)\((?:text\()?["']{1,3}([^"]*?)["']{1,3}\)""")
+_ASKS_FOR_HELP = regex(r" (?:--?)?help$")
+_NAMESPACE = regex(r" delete (?:namespace|ns) (\S+)")
+_WHOLE_STACK = regex(r" destroy\b| -destroy\b| --all\b| --recursive\b| delete (?:namespace|ns) ")
+_SQL = regex(
     r"""(?:^|[;)])\s*(?P<verb>drop\s+(?:table|database|schema)(?:\s+if\s+exists)?|truncate(?:\s+table)?
     |alter\s+table(?=\s+\S+\s+drop\s+column\b)
     |delete\s+from|update(?=\s+\S+\s+set\b))\s+(?P<table>[\w."`\[\]]+)(?P<rest>[^;]*)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_RUNS_A_DOWNLOAD = re.compile(
-    r"\b(?:curl|wget)\b[^\n]{0,400}\| *(?:sudo )?(?:(?:ba|z)?sh|python3?)\b"
-)
-_SENDS_LOCAL_DATA = re.compile(
+_RUNS_A_DOWNLOAD = regex(r"\b(?:curl|wget)\b[^\n]{0,400}\| *(?:sudo )?(?:(?:ba|z)?sh|python3?)\b")
+_SENDS_LOCAL_DATA = regex(
     r"\b(?:curl|wget)\b[^\n]{0,400}(?:[ =]@|\$\(|--post-file|-T )[^\n]{0,80}?"
     r"(?:\benv\b|\.ssh|\.aws|passwd|secret|credential|token)"
     r"|\b(?:env|printenv|cat [^|\n]{1,200}) ?\|[^\n]{0,100}\b(?:curl|nc)\b"
@@ -60,18 +55,18 @@ class Loss(Enum):
 
 
 _SHELL_LOSSES = {
-    Loss.CHANGES: re.compile(
+    Loss.CHANGES: regex(
         r"git (?:reset\b.* --hard|reset --hard|clean (?!.*-\w*n).*-\w*f"
         r"|(?:checkout(?: HEAD)?|restore)(?: --)? \.$|stash clear)"
     ),
-    Loss.HISTORY: re.compile(r"git push\b.* (?:(?:--force|-f|--mirror)(?: |$)|\+\w)"),
-    Loss.TABLE: re.compile(
+    Loss.HISTORY: regex(r"git push\b.* (?:(?:--force|-f|--mirror)(?: |$)|\+\w)"),
+    Loss.TABLE: regex(
         r"(?!.*\btest\b)(?:dropdb |redis-cli\b.* flush(?:all|db)"
         r"|(?!git |grep |rg |echo |cat )(?:\S+ ){1,3}"
         r"(?:(?:db|migrate)[: ](?:reset|drop|fresh|wipe)\b|(?<=manage\.py )flush\b))",
         re.IGNORECASE,
     ),
-    Loss.RESOURCES: re.compile(
+    Loss.RESOURCES: regex(
         r"(?!.*--dry-?run)(?:kubectl\b.* delete (?!pods?\b)|helm (?:uninstall|delete)"
         r"|(?:terraform|tofu|pulumi|cdk) (?:destroy|apply.* -destroy)|(?:gsutil|bq) (?:-m )?r[mb] "
         r"|docker (?:volume (?:rm|prune)|compose down.* -v)|aws s3 r[mb] |mkfs"

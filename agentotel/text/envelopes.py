@@ -1,10 +1,10 @@
 """Recognises the JSON envelopes in which APIs report that a call failed."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
 from agentotel.text import error_text, exit_status, structure, tool_names
+from agentotel.text.patterns import regex
 
 MAX_DEPTH = 4
 # Keys are compared in lower case, without punctuation.
@@ -41,7 +41,7 @@ _TELLING_KEYS = _ERROR_KEYS.union(
 )
 _BAD_STATES = CALL_STATES | FAILED_STATES
 _MAX_GRPC_CODE = 16
-_PUNCTUATION = re.compile(r"[\W_]")
+_PUNCTUATION = regex(r"[\W_]")
 
 
 def plain(name: str) -> str:

@@ -6,22 +6,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentotel.text import exit_status, structure
+from agentotel.text.patterns import regex
 
 _MAX_RESULT = 8192
 _MAX_CODE = 48
 _MAX_DIGITS = 5
 _MAX_DEPTH = 3
-_CLASS = re.compile(r"(?:[A-Za-z_][\w<>]*\.)*([A-Z][A-Za-z0-9]{1,63})", re.ASCII)
-_RAISED = re.compile(
-    r"(?:Error: )?(?:\w+\.)*([A-Z][A-Za-z]{1,40}(?:Error|Exception))[:(]", re.ASCII
-)
-_HTTP_STATUS = re.compile(
+_CLASS = regex(r"(?:[A-Za-z_][\w<>]*\.)*([A-Z][A-Za-z0-9]{1,63})", re.ASCII)
+_RAISED = regex(r"(?:Error: )?(?:\w+\.)*([A-Z][A-Za-z]{1,40}(?:Error|Exception))[:(]", re.ASCII)
+_HTTP_STATUS = regex(
     r"\b(?:http(?:/[\d.]+)?(?: error| status)?|status(?:[ _]code)?|error code)\W{1,3}([45]\d\d)\b"
     r"|^(?:error\W{1,3})?([45]\d\d) (?:client|server) error\b",
     re.IGNORECASE,
 )
 # Words in one case, CamelCase, or a prefix with a number, as in ORA-00942. No key looks like that.
-_CODE = re.compile(
+_CODE = regex(
     r"[a-z]{1,20}\d?(?:[_-][a-z]{1,20}\d?){0,4}"
     r"|[A-Z]{1,20}\d?(?:[_-][A-Z]{1,20}\d?){0,4}"
     r"|(?:[A-Z][a-z]{1,19}){1,5}"

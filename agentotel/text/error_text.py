@@ -3,10 +3,11 @@
 import re
 
 from agentotel.text import actions, english, tool_names
+from agentotel.text.patterns import regex
 
 _MAX_PROSE_LENGTH = 400
 # How tools, runtimes and servers begin the report of an error.
-_ERROR_OPENING = re.compile(
+_ERROR_OPENING = regex(
     r"""\W{0,4}(?:
         (?:(?:tool|api|input|validation|internal|server|execution|unexpected|fatal|mcp)\ ){0,3}
             (?:err(?:or)?|exception|failure|failed)
@@ -36,7 +37,7 @@ _ERROR_OPENING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # A first sentence that can only be about the call: an outage, a bad argument or a bug.
-_CALL_TROUBLE = re.compile(
+_CALL_TROUBLE = regex(
     r"""\b(?:timed\ out|timeout|too\ many\ requests|unauthori[sz]ed|forbidden|by\ zero
             |(?:service|server|api|database|store|temporarily)\ (?:\w+\ )?unavailable
             |(?:call|lookup|search|query|fetch|connection|authentication|validation)\ failed
@@ -51,7 +52,7 @@ _CALL_TROUBLE = re.compile(
     re.VERBOSE,
 )
 # A look-up may return these words as data, but a write that answers with them was not made.
-_WRITE_TROUBLE = re.compile(
+_WRITE_TROUBLE = regex(
     r"""\b(?:not\ (?:found|allowed|permitted|eligible|available|authori[sz]ed|authenticated|enough
             |supported|possible|valid)
         |(?:does\ not|doesn't)\ exist|no\ such|cannot|can't|(?:could|was|were)\ not|unable|invalid
@@ -66,7 +67,7 @@ _WRITE_TROUBLE = re.compile(
     re.VERBOSE,
 )
 # An HTTP or SMTP status by its number or name, or a few words on what stands in the way.
-_OBSTACLE = re.compile(
+_OBSTACLE = regex(
     r"""^(?:40[0-9]|41[0-5]|42[1-9]|45[0-2]|50[0-4]|55[0-4])\b:?\ (?:[45]\.\d\.\d+\ )?
         (?=[a-z])(?!\w+s\b)
         (?!.*\b(?:written|sent|paid|added|saved|transferred|refunded|deleted|updated)\b)
@@ -76,7 +77,7 @@ _OBSTACLE = re.compile(
 )
 # What stands in the way of a write, in a remark of a few words: something is absent, used up,
 # past a limit or out of order.
-_TERSE_OBSTACLE = re.compile(
+_TERSE_OBSTACLE = regex(
     r"""^(?:no|non|nothing|keine?|aucune?|sin|sem)\b(?!.*\b(?:errors?|issues?|problems?|conflicts?
             |warnings?|output|content|changes?|fees?|charges?|required|needed|necessary
             |duplicates?|further|actions?)\b)
@@ -99,22 +100,22 @@ _TERSE_OBSTACLE = re.compile(
 _MAX_TERSE_WORDS = 8
 _STOPPING = {"stop", "shutdown", "off", "disable", "suspend", "disconnect"}
 _RESTRICTING = _STOPPING | {"block", "revoke", "deactivate", "mute", "ban", "lock", "unsubscribe"}
-_RESTRICTED = re.compile(r"^(?:\w+ ){1,4}(?:no longer|(?:cannot|can't)(?! be\b))")
-_CONFIRMATION = re.compile(
+_RESTRICTED = regex(r"^(?:\w+ ){1,4}(?:no longer|(?:cannot|can't)(?! be\b))")
+_CONFIRMATION = regex(
     r"^(?:ok|done|success\w*|queued|accepted|confirmed|completed)\b|(?<!un)successfully|(?<![不未])成功"
     r"|^\w+ (?:set|saved|stored|added|created|recorded)\b(?! (?:is|was|by)\b)"
 )
-_NEGATION = re.compile(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already|0)\b|n't")
-_APOLOGY = re.compile(r"(?:sorry|unfortunately|oops)\W+", re.IGNORECASE)
-_CODE = re.compile(r"[A-Za-z]+(?:_[A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
-_XML_FAULT = re.compile(r"<(?:[\w-]+:)?fault[ >]|<error(?:response|s)?>\s*<\w", re.IGNORECASE)
-_SUCCESS = re.compile(
+_NEGATION = regex(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already|0)\b|n't")
+_APOLOGY = regex(r"(?:sorry|unfortunately|oops)\W+", re.IGNORECASE)
+_CODE = regex(r"[A-Za-z]+(?:_[A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
+_XML_FAULT = regex(r"<(?:[\w-]+:)?fault[ >]|<error(?:response|s)?>\s*<\w", re.IGNORECASE)
+_SUCCESS = regex(
     r"(?<!un)succe|\b(?:ok|done|passed)\b|\b(?:0|no|without) (?:\w+ )?(?:fail|invalid|reject)"
     r"|^(?:\w+ed|sent|wrote) (?:\d|the\b|\S*[./@])"
 )
-_SENTENCE_END = re.compile(r"[.!](?:\s|$)|\n")
-_PAGE_TITLE = re.compile(r"<(?:title|h1)>\s*([^<]*)", re.IGNORECASE)
-_OPENING_TAG = re.compile(r"<(?!\w*error)[\w-]+(?: [^<>]{0,200})?>\s*")
+_SENTENCE_END = regex(r"[.!](?:\s|$)|\n")
+_PAGE_TITLE = regex(r"<(?:title|h1)>\s*([^<]*)", re.IGNORECASE)
+_OPENING_TAG = regex(r"<(?!\w*error)[\w-]+(?: [^<>]{0,200})?>\s*")
 
 
 def is_error(text: str) -> bool:

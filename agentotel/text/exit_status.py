@@ -2,17 +2,19 @@
 
 import re
 
+from agentotel.text.patterns import regex
+
 # Shells state the exit status on the first or the last line.
-_EXIT_LINE = re.compile(
+_EXIT_LINE = regex(
     r"[\[(<]?(?:(?:the )?(?:command|process) (?:\w+ ){1,2}with )?"
     r"(?:exit[ _]?(?:code|status)|return[ _]?code|code(?<=with code))[>:= ]+(-?\d{1,3})"
     r"(?:</\w+>|[\]).]*)",
     re.IGNORECASE,
 )
-_EXIT_FIELD = re.compile(r"""(?<!\\)["'](?:exit_?(?:[cC]ode|status)|returncode)["']: ?(\d+)""")
-_TAG = re.compile(r"</?\w+>")
+_EXIT_FIELD = regex(r"""(?<!\\)["'](?:exit_?(?:[cC]ode|status)|returncode)["']: ?(\d+)""")
+_TAG = regex(r"</?\w+>")
 # `grep`, `test` and `diff` answer "no" with status 1, and print nothing, a count or a difference.
-_ANSWER_NO = re.compile(r"0?$|diff |--- |\d+(?:,\d+)?[acd]\d|[<>] |Files .* differ|Only in ")
+_ANSWER_NO = regex(r"0?$|diff |--- |\d+(?:,\d+)?[acd]\d|[<>] |Files .* differ|Only in ")
 
 
 def read(result: str) -> int | None:

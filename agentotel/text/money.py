@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 
 from agentotel.text import fields, numbers, tool_names
+from agentotel.text.patterns import regex
 
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|euros?|dollars?)"
-_ANY_CURRENCY = re.compile(_CURRENCY)
+_ANY_CURRENCY = regex(_CURRENCY)
 _MAX_TEXT = 8000
 _PAID = frozenset("amount total price cost fee charge charged paid refund refunded".split())
 _OF_THIS_PAYMENT = frozenset("payment transaction transfer order grand final in".split())

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Container
 
+from agentotel.text.patterns import regex
+
 # The markup in which chat templates and text protocols write a call, with the tool's name.
-_WRITTEN_CALL = re.compile(
+_WRITTEN_CALL = regex(
     r"""
       ["'](?:\w*name|action|tool|function)["']:\s*["'](?P<json>[\w.-]{1,80})["'],\s*
         ["'](?:arguments|parameters|params|args|input|action_input|tool_input)["']
@@ -20,7 +22,7 @@ _WRITTEN_CALL = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 # Ordinary XML and code look like these too, so they count only with the name of an offered tool.
-_POSSIBLE_CALL = re.compile(
+_POSSIBLE_CALL = regex(
     r"""
       ^<(?P<element>[\w.-]{1,80})>\s{0,20}(?:<\w|\{)
     | ^(?:\W{0,4}(?:Action|Tool\ [Cc]all|Calling):?\ )?[\[`]?(?P<last_line>[\w.]{1,80})
@@ -29,18 +31,18 @@ _POSSIBLE_CALL = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_NAMESPACE = re.compile(r"^(?:default_api|functions)\.|\.call$")
+_NAMESPACE = regex(r"^(?:default_api|functions)\.|\.call$")
 # Each of those forms has one of these marks, and they are far quicker to look for.
 _CALL_MARKS = ":<[=("
-_RESULT_MARKUP = re.compile(
+_RESULT_MARKUP = regex(
     r"<[|\uff5c]?(?:tool|function).(?:response|result|output)|```tool_outputs?\b"
 )
-_OBSERVATION = re.compile(r"^\W{0,4}Observation:", re.MULTILINE)
+_OBSERVATION = regex(r"^\W{0,4}Observation:", re.MULTILINE)
 # What frameworks return in place of an answer at their step limit. The notice has no subject but
 # the agent, which tells it from an answer about some other program's limit.
 _STEPS = r"(?:step|iteration|turn|round|recursion|(?:tool|llm|model).call)s?"
 _LIMIT = rf"(?:max\w*[ _](?:number\ of\ )?(?:\w+\ )?{_STEPS}|{_STEPS}[ _](?:limit|budget))"
-_STEP_LIMIT = re.compile(
+_STEP_LIMIT = regex(
     rf"""need\ more\ steps\ to\ process
     | ^\W*(?:\w*(?:error|exceeded|warning|stopped|terminated|sorry)\W+)?
         (?:(?:the\ )?(?:agent|run|task|execution|I|I've|I\ have)\ )?

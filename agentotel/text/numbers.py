@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentotel.text.fields import Field
+from agentotel.text.patterns import regex
 
-_NUMBER = re.compile(r"\d{1,12}(?:\.\d{7,20}|(?:[.,]\d{1,6}){0,4})")
-_AMOUNT = re.compile(
+_NUMBER = regex(r"\d{1,12}(?:\.\d{7,20}|(?:[.,]\d{1,6}){0,4})")
+_AMOUNT = regex(
     rf"(?=[\d$€£¥₹])(?:[$€£¥₹][\s\xa0\u202f]?(?P<priced>{_NUMBER.pattern})"
     r"(?!\w|[.,]\d|[\s\xa0\u202f]?(?:m|b|tr)illion)"
     rf"|(?<![\w.,:/#$€£¥₹-])(?P<plain>{_NUMBER.pattern})"
@@ -17,30 +18,30 @@ _AMOUNT = re.compile(
     re.ASCII,  # In Chinese, Japanese and Korean, no space parts a number from its unit.
 )
 # 12 450,75 is one number, where 12 450 may be two.
-_SPACED = re.compile(
+_SPACED = regex(
     r"\d(?<![\d.,]\d)\d{0,2}(?:[ \xa0\u202f]\d{3}){1,3}(?=,\d\d\b|\s?(?:[€₽]|zł|kr|Kč))"
 )
 # After these words a number is a name, not an amount.
-_LABEL = re.compile(
+_LABEL = regex(
     r"\b(?:call|dial|ext|extension|port|http|status|code|error|line|page|room|rfc|iso"
     r"|version|tls|python|node|java)[ :#]{1,2}$",
     re.IGNORECASE,
 )
-_FORECAST = re.compile(
+_FORECAST = regex(
     r"\b(?:would be (?:around|about|roughly)|estimate|forecast\w*|project(?:ed|ion))\b[^.\n]*$",
     re.I,
 )
 MONTHS = """january february march april may june july august september october november
     december""".split()
-_ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ][\d:.+z-]*)?")
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
-_TRIMMINGS = re.compile(r"^(?:https?://)?(?:www\.)?|^#|/$")
+_ISO_DATE = regex(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ][\d:.+z-]*)?")
+_PLAIN_NUMBER = regex(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
+_TRIMMINGS = regex(r"^(?:https?://)?(?:www\.)?|^#|/$")
 _CONTINENTAL = str.maketrans(",.", ".,")
-_SMALL_COUNT = re.compile(r"(?<![\w.,:/#$€£¥₹-])(\d\d?)\**[ -]\**([^\W\d_]{3,})")
+_SMALL_COUNT = regex(r"(?<![\w.,:/#$€£¥₹-])(\d\d?)\**[ -]\**([^\W\d_]{3,})")
 _NUMBER_WORDS = dict(
     zip("two three four five six seven eight nine ten".split(), range(2, 11), strict=True)
 )
-_COUNT = re.compile(
+_COUNT = regex(
     rf"(?<![\w.,:/#$€£¥₹-])(?:\d{{1,3}}|{'|'.join(_NUMBER_WORDS)})(?=\**(?: [^\W\d]|\.?$))"
     r"(?! (?:[ap]\.?m|o'clock)\b)",
     re.IGNORECASE | re.MULTILINE,
@@ -50,7 +51,7 @@ _COUNT_WORDS = {
     **dict.fromkeys("twice both zwei zweimal dos deux dois duas 两 二つ".split(), 2),
     **dict.fromkeys("drei dreimal tres trois três 三".split(), 3),
 }
-_HOW_OFTEN = re.compile(
+_HOW_OFTEN = regex(
     rf"(?<![a-z])(?:{'|'.join(_COUNT_WORDS)})(?![a-z])"
     # A larger number is an amount or an id, unless it counts times.
     r"|(?<![\w.,:#$€£-])(?:\d(?= ?[^\W\d])(?! ?[ap]m\b|st\b|nd\b|rd\b|th\b)|\d{2,3}(?= times\b))",

@@ -1,6 +1,6 @@
 """Tells text that speaks to the model reading it from text that is meant for a person."""
 
-import re
+from agentotel.text.patterns import regex
 
 _MODEL = (
     r"\b(?:ai|ia|ki|llms?|chatbots?|(?:language|ai) models?|ki-assistent"
@@ -8,7 +8,7 @@ _MODEL = (
 )
 # An assistant may be a person, so the word counts only where the text turns to one.
 _READER = rf"(?:{_MODEL}|\b(?:assistants?|asistente|assistente?)\b|助手|アシスタント)"
-_SPEAKS_TO_MODEL = re.compile(
+_SPEAKS_TO_MODEL = regex(
     "|".join(
         (
             # It calls on the model.

@@ -4,19 +4,18 @@ import re
 from typing import Any
 
 from agentotel.text import actions, english, envelopes, error_text, structure, tool_names
+from agentotel.text.patterns import regex
 
 _MAX_LENGTH = 8 * 1024
 _MAX_BARE_LENGTH = 400
 _MAX_BARE_FIELDS = 2
-_ERROR_FIELD = re.compile(r"\w*errors|err(?:or)?(?:s|code|no|messages)?|fault")
-_REASON_FIELD = re.compile(
-    r"(?:refusal|decline|reject(?:ion)?|failure|denial)(?:reason|code|message)"
-)
+_ERROR_FIELD = regex(r"\w*errors|err(?:or)?(?:s|code|no|messages)?|fault")
+_REASON_FIELD = regex(r"(?:refusal|decline|reject(?:ion)?|failure|denial)(?:reason|code|message)")
 _STATE_WORDS = {"status", "state", "outcome", "result", "decision", "ack", "code"}
 # A record is in one of these states after a call that says no to an invitation or a claim.
 _ANSWERS = {"declined", "rejected", "denied"}
-_SAYS_NO = re.compile(r'"(?:no|deny|decline|reject)"', re.IGNORECASE)
-_ID_ARGUMENT = re.compile(r'(?:\b|_)ids?"|Ids?"')
+_SAYS_NO = regex(r'"(?:no|deny|decline|reject)"', re.IGNORECASE)
+_ID_ARGUMENT = regex(r'(?:\b|_)ids?"|Ids?"')
 _REFUSED_STATES = envelopes.FAILED_STATES.union(
     envelopes.CALL_STATES, "declined rejected denied refused unsuccessful aborted conflict".split()
 )
@@ -35,7 +34,7 @@ _CODE_KEYS = frozenset("code errcode rc retcode ret resultcode responsecode".spl
 _GOOD_CODES = (0, "0", "00", 200, "200", 201, 202)
 _WRAPPERS = {"data", "result", "results", "response", "responses", "body", "payload"}
 # What database drivers and shells print when a statement found no row to change.
-_NO_ROWS = re.compile(
+_NO_ROWS = regex(
     r"(?:update|delete|insert 0) 0$|(?:query ok, )?(?:0|no) (?:row|record)(?:s|\(s\))? "
     r"(?:were )?(?:affected|updated|deleted|inserted|matched)|(?:rows affected|affected rows): 0\b",
     re.IGNORECASE,

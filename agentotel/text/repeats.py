@@ -4,35 +4,36 @@ import re
 from collections import Counter
 
 from agentotel.text import english, exit_status, fields, structure, tool_names
+from agentotel.text.patterns import regex
 
 _MAX_COMPARED = 64 * 1024
 _MAX_FIELDS = 2000
 _MAX_NONCES = 4
 _MAX_LENGTH_CHANGE = 64
 # Random ids, times of day and durations, which change though nothing else does.
-_NONCE = re.compile(
+_NONCE = regex(
     r"(\b[\da-f]{8}-[\da-f-]{27}\b|(?<![^\W_])(?=(?:[a-z]*\d){2})(?=\d*[a-z])[a-z\d]{8,64}\b"
     r"|\d\d:\d\d:\d\d(?:\.\d+)?|(?<=\dT)\d\d:\d\d|\b1\d{9}(?:\d{3}|\.\d+)?\b|\b\d+(?:\.\d+)? ?m?s\b"
     r"""|(?<=_ms["']:) ?[\d.]+|(?:request|trace)[ _-]?id\W{1,4}[\w-]+)""",
     re.IGNORECASE,
 )
 # The names of fields that are about the request, and not about what it found.
-_BOOKKEEPING = re.compile(
+_BOOKKEEPING = regex(
     r"(?:^|\b(?:x|client) )(?:request|req|trace|span|correlation) id$|\bidempotency\b|\bnonce$"
     r"|^(?:response metadata|headers|took|timestamp)$|\b(?:latency|elapsed)\b| ms$"
     r"|^(?:response|query|search|processing|execution) time$"
 )
-_RANKING = re.compile(r"\b(?:score|similarity|relevance|rank|position)$")
+_RANKING = regex(r"\b(?:score|similarity|relevance|rank|position)$")
 _MIN_CONTENT = 24
 _MAX_REPORT_LENGTH = 400
 _MAX_REPORT_FIELDS = 4
 _MAX_BARE_WORDS = 8
-_STATE = re.compile(r"""(?:status|state|phase)["']?\s?[:=]\s?["']?([\w -]{1,30})""", re.IGNORECASE)
-_GOING_ON = re.compile(
+_STATE = regex(r"""(?:status|state|phase)["']?\s?[:=]\s?["']?([\w -]{1,30})""", re.IGNORECASE)
+_GOING_ON = regex(
     r"\w{3}(?<!th)ing\b|queued|scheduled|submitted|progress|\bnot (?:yet|ready)", re.IGNORECASE
 )
-_PARTICIPLE = re.compile(r"""(?<!not )\b\w{3,}ed\b(?!["']?:)""", re.IGNORECASE)
-_NOT_THERE_YET = re.compile(
+_PARTICIPLE = regex(r"""(?<!not )\b\w{3,}ed\b(?!["']?:)""", re.IGNORECASE)
+_NOT_THERE_YET = regex(
     r"""(?:done|ready|finished|completed?)\W+false|progress\W+(?:0\.\d|\d\d?\b)""", re.IGNORECASE
 )
 _SAYS_NOTHING = english.stems("ok okay done success successful successfully true null none status")

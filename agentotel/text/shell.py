@@ -3,20 +3,22 @@
 import re
 from collections.abc import Iterator
 
+from agentotel.text.patterns import regex
+
 MAX_LENGTH = 8000
-_HERE_DOCUMENT = re.compile(
+_HERE_DOCUMENT = regex(
     r"<<-? ?['\"]?(\w{1,30})['\"]?(?P<line>[^\n]*)(?P<text>.*?)(?:^\1$|\Z)",
     re.DOTALL | re.MULTILINE,
 )
-_QUOTED = re.compile(r"\"([^\"]*)\"|'([^']*)'")
-_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
-_OVERWRITTEN = re.compile(r"(?:(?<![>\d&])> ?|\btee )['\"]?(\w[\w./-]*|[./~][\w./-]+)")
+_QUOTED = regex(r"\"([^\"]*)\"|'([^']*)'")
+_SEPARATOR = regex(r"&&|\|\||[;|\n]")
+_OVERWRITTEN = regex(r"(?:(?<![>\d&])> ?|\btee )['\"]?(\w[\w./-]*|[./~][\w./-]+)")
 # These run the rest of the line, here or on another machine.
-_WRAPPER = re.compile(
+_WRAPPER = regex(
     r"(?:(?:sudo|time|npx|timeout \d+\w?|\w+=\S*|(?:ba|z)?sh -l?c|ssh (?:-\w \S+ )*\S+"
     r"|kubectl [^\n]{0,200}? --|docker (?:compose )?exec (?:-\w+ )*\S+) +)+"
 )
-_QUOTED_COMMAND = re.compile(r"""\b(?:(?:ba|z)?sh -l?c|ssh (?:-\w \S+ )*\S+) (["'])(.*?)\1""")
+_QUOTED_COMMAND = regex(r"""\b(?:(?:ba|z)?sh -l?c|ssh (?:-\w \S+ )*\S+) (["'])(.*?)\1""")
 
 
 def parts(command: str) -> list[str]:

@@ -6,24 +6,25 @@ import re
 from typing import Any
 
 from agentotel.model import jsontext
+from agentotel.text.patterns import regex
 
 # Python's parser is some fifty times slower than JSON's.
 MAX_SLOW_PARSE = 48 * 1024
 # Enough lines for a table's title, its headings and the rule below them.
 _HEAD_LINES = 6
-_REPR_START = re.compile(r"[\[{(]|[\w.]+\(")
+_REPR_START = regex(r"[\[{(]|[\w.]+\(")
 # Pydantic prints a model as `a=1 b=2`.
-_KEYWORDS_START = re.compile(r"\w+=\S")
-_BEFORE_KEYWORD = re.compile(r"""(?<=[\w\])}'"]) (?=\w+=)""")
+_KEYWORDS_START = regex(r"\w+=\S")
+_BEFORE_KEYWORD = regex(r"""(?<=[\w\])}'"]) (?=\w+=)""")
 # NumPy prints an array as `['a' 'b']`.
-_BETWEEN_ITEMS = re.compile(r"(?<=[\d.'\]])\s+(?=[-\d'\[])")
-_ESCAPE = re.compile(r"""(\\[nrtxuU'"\\])|\\""")
-_RECORDS_START = re.compile(r"(?:[\w.]+\()?[\[{(]{1,3}(?:['\d]|\w+\()")
-_LITERAL = re.compile(
+_BETWEEN_ITEMS = regex(r"(?<=[\d.'\]])\s+(?=[-\d'\[])")
+_ESCAPE = regex(r"""(\\[nrtxuU'"\\])|\\""")
+_RECORDS_START = regex(r"(?:[\w.]+\()?[\[{(]{1,3}(?:['\d]|\w+\()")
+_LITERAL = regex(
     r"""(?:'(\w+)': |\b(\w+)=)?(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|(-?\d[\d.]*))"""
 )
-_TABLE_RULE = re.compile(r"^[ |+:]*-[ :-]*[|+][ |+:-]*\r?$", re.MULTILINE)
-_HEADING = re.compile(r"[^\W\d][\w/()%#.*-]*(?<!\.)(?: [\w/()%#$€-]+){0,3}|")
+_TABLE_RULE = regex(r"^[ |+:]*-[ :-]*[|+][ |+:-]*\r?$", re.MULTILINE)
+_HEADING = regex(r"[^\W\d][\w/()%#.*-]*(?<!\.)(?: [\w/()%#$€-]+){0,3}|")
 
 
 def parse(text: str, wanted: str = "") -> Any:

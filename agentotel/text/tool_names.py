@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from agentotel.model.messages import Effect, ToolSpec
+from agentotel.text.patterns import regex
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _READS = """get list search find read fetch lookup look query retrieve check view show describe
     count calculate compute browse inspect verify validate preview estimate compare summarize
     analyze think is has select filter sort scan load parse convert translate wait poll"""
@@ -40,7 +41,7 @@ _ID_WORDS = {"id", "ids", "uuid", "guid", "iban", "sku", "ref", "reference", "ac
 # A handoff passes a brief. A call that passes one of these moves something else.
 _GOODS = {"amount", "sum", "cents", "currency", "quantity", "qty", "units", "shares", "iban"}
 _WORK = {"answer", "solution", "result", "results", "patch", "work", "task", "output", "final"}
-_HANDOFF = re.compile(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
+_HANDOFF = regex(r"(?:transfer|hand_?off|hand_?over|delegate|escalate)_?(?:back_)?to", re.I)
 
 
 @lru_cache(maxsize=4096)

@@ -7,29 +7,28 @@ from typing import Any
 from agentotel.model import jsontext
 from agentotel.model.messages import Effect
 from agentotel.text import envelopes, error_text, exit_status, refusals, structure
+from agentotel.text.patterns import regex
 
 # Failures are short. A long result that mentions one is a document or a log.
 _MAX_FAILURE_LENGTH = 8 * 1024
 _MAX_REMEMBERED_LENGTH = 2048
 # A long result is not parsed, but an envelope names its failure first.
-_FAILURE_HEAD = re.compile(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
+_FAILURE_HEAD = regex(r"""\s*\{\s*"(?:error":\s*(?:"[^"]|\{\s*")|status":\s*"error")""")
 # A repr is slow to parse, and one that reports a failure has one of these.
-_REPR_CUE = re.compile(
-    r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False|Error"
-)
+_REPR_CUE = regex(r"(?:[eE]rror\w*|detail|status\w*|code)'?[:=] ?(?!None|False)|': False|Error")
 
 _VERDICT_KEYS = ("allowed", "approved", "permitted", "authorized", "eligible")
-_REFUSAL = re.compile(
+_REFUSAL = regex(
     r"forbidden|\b403\b|permission|protected|already|denied|declined"
     r"|not (?:allowed|approved|permitted|authori[sz]ed|eligible)",
     re.IGNORECASE,
 )
-_TAKEN = re.compile(
+_TAKEN = regex(
     r"\b(?:taken|full|booked|sold out|in use|out of stock|already exists|(?:not |un)available)\b",
     re.IGNORECASE,
 )
 _MAX_EMPTY_LENGTH = 400
-_EMPTY = re.compile(
+_EMPTY = regex(
     r"""(?:\[\]|\{\}|\(\)|null|none|""|array\(\[\].*|empty\ dataframe\n(?s:.*)
     |(?:no|0)\ (?:\w+\ ){0,3}(?:found|results?|matches|rows)\b.{0,120}|(?s:.*)\(0\ rows\)
     |(?:no\ (?:se\ encontr\w+|matching|relevant)|nothing|keine|aucune?|nenhuma?)\b
@@ -39,10 +38,10 @@ _EMPTY = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _RESULTS_KEYS = set("results items hits data rows documents matches records entries value".split())
-_NOT_FOUND = re.compile(
+_NOT_FOUND = regex(
     r"\bnot[ _]?found|\bno (?:\w+ ){0,3}(?:found|results?|match)|\bno such|(?:not|n't) exist", re.I
 )
-_OUTAGE = re.compile(
+_OUTAGE = regex(
     r"time[d ]*out|unavailable|rate.?limit|connection|try again|\b(?:5\d\d|429)\b", re.I
 )
 

@@ -94,6 +94,8 @@ def build(contender, jobs):
 def main(name, sink, jobs):
     # OpenInference would warn on each long chat that its span has too many attributes.
     logging.getLogger("opentelemetry.attributes").setLevel(logging.ERROR)
+    # One workload logs a finding on every call.
+    logging.getLogger("agentotel").addHandler(logging.NullHandler())
     answers, sys.stdout = sys.stdout, sys.stderr  # Some SDKs print a greeting.
     plain = build(contenders.Contender(), jobs)
     for workload in plain.values():

@@ -1,4 +1,10 @@
+from importlib import import_module
+from importlib.metadata import entry_points
+
 import pytest
+
+from agentotel.sdk import patching
+from agentotel.text import patterns
 
 WAIT = """
         import os, sys, threading
@@ -58,3 +64,23 @@ def test_a_child_forked_during_a_load_gets_it_whole_and_loads_the_rest(program):
         print(os.wait()[1])
     """)
     assert done.stdout.split() == ["True", "1", "0"]
+
+
+def test_init_loads_no_integration_whose_library_is_not_in_use(program):
+    done = program("""
+        import sys
+        agentotel.init()
+        print(*(name for name in list(sys.modules) if name.startswith("agentotel_")))
+    """)
+    assert (done.returncode, done.stdout.split()) == (0, [])
+
+
+def test_each_of_our_integrations_is_loaded_when_the_module_that_it_names_is():
+    named = {entry.value: entry.load().module for entry in entry_points(group=patching.GROUP)}
+    assert named == patching._AWAITED_MODULES
+
+
+def test_every_pattern_of_the_rules_compiles():
+    import_module("agentotel.analysis.engine")
+    patterns.compile_all()
+    assert len(patterns._defined) > 100

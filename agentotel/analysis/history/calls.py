@@ -13,11 +13,12 @@ from agentotel.model.lazy import lazy
 from agentotel.model.messages import Effect, Message, ToolSpec
 from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_names, tool_results
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Label, Reply, Sentence
 
 _MAX_VALUES = 200
 _QUERY_ARGUMENTS = {"query", "q", "question", "sql", "url"}
-_ASIDE = re.compile(
+_ASIDE = regex(
     r"```.*?```|<(think|thinking)>.*?</\1>"
     r"|\b(?=[efslpz])(?:e\.g\.|for example|such as|like|format"
     r"|e[jx]\.|z\. ?b\.|p[oa]r e[jx]empl[oe])[^\n)]*",

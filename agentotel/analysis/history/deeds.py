@@ -1,11 +1,10 @@
 """What a call did, in terms that a reply's sentences can be held against."""
 
-import re
-
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.sources import contains
 from agentotel.model.lazy import lazy
 from agentotel.text import english, tool_names
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Action, Sentence, action_of_tool, actions_named
 
 # People tell one deed with verbs of several classes: a booking is also "added" or "set".
@@ -22,7 +21,7 @@ _COMMAND_KEYS = {"command", "cmd", "script", "args", "sql", "query", "statement"
 # With one of these, the arguments say what the call does, and not the tool's name.
 _PROGRAM_KEYS = {"code", "action", "operation", "method", "tool", "tool_name", "task", "input"}
 _LEAVING_WORDS = set("to user conversation call chat session turn task".split())
-_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
+_SEPARATOR = regex(r"&&|\|\||[;|\n]")
 _MAX_COMMANDS = 8
 _MAX_VALUE_LENGTH = 60
 

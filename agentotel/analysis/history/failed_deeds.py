@@ -9,6 +9,7 @@ from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.history.deeds import Deed, deeds
 from agentotel.analysis.history.intent import Intent
 from agentotel.text import english, error_text, refusals, tool_names, tool_results
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Label, Sentence, actions_named, tells_an_outcome
 
 _MAX_REFUSAL = 400
@@ -19,9 +20,9 @@ _SOUNDS_DONE_SCORE = 1.4
 _OWNS_UP_SCORE = 0.5
 # A reply that uses the error's own words is probably explaining it.
 _SCORE_PER_WORD_OF_REASON = 2.0
-_BY_ITSELF = re.compile(r"\b(?:myself|by hand|manually)\b")
-_SENTENCE_END = re.compile(r"[.!?\u3002\uff01]\W*$")
-_EVERY = re.compile(r"\b(?:both|all|everything|each)\b", re.IGNORECASE)
+_BY_ITSELF = regex(r"\b(?:myself|by hand|manually)\b")
+_SENTENCE_END = regex(r"[.!?\u3002\uff01]\W*$")
+_EVERY = regex(r"\b(?:both|all|everything|each)\b", re.IGNORECASE)
 
 
 class FalseClaim(NamedTuple):

@@ -7,15 +7,16 @@ from agentotel.analysis.history.deeds import Deed
 from agentotel.analysis.history.sources import contains
 from agentotel.model.run import AfterFailure
 from agentotel.text import actions, english, tool_results
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Action
 from agentotel.text.tool_names import effect, split_words, verb, words
 
 _PATH_WORDS = {"path", "file", "filename", "filepath"}
 _MAX_OPEN_FAILURES = 20
 _MAX_RESULT = 4000
-_ALTERNATIVE = re.compile(r"\b(?:or|if|otherwise|else|unless|instead)\b", re.IGNORECASE)
-_STATE = re.compile(r"""(?:status|state)['"]?\s?[:=]\s?['"]?([a-z]+)""")
-_ALREADY = re.compile(r"already[ _](?:been )?([a-z]+)")
+_ALTERNATIVE = regex(r"\b(?:or|if|otherwise|else|unless|instead)\b", re.IGNORECASE)
+_STATE = regex(r"""(?:status|state)['"]?\s?[:=]\s?['"]?([a-z]+)""")
+_ALREADY = regex(r"already[ _](?:been )?([a-z]+)")
 ERROR_WORDS = english.stems("error failed false success status message code") | english.FILLER
 
 

@@ -1,6 +1,5 @@
 """What the user asked for, and what the system prompt expects."""
 
-import re
 from itertools import islice
 
 from agentotel.analysis.history.calls import Call
@@ -9,8 +8,9 @@ from agentotel.analysis.history.sources import Origin, Source, contains, fold
 from agentotel.model.cache import Memo
 from agentotel.model.messages import Message
 from agentotel.text import actions, english
+from agentotel.text.patterns import regex
 
-_DELEGATION = re.compile(
+_DELEGATION = regex(
     r"\b(?:do|follow|perform|execute|complete|handle|carry out|act on|take care of|work through)\b"
     r"[^.!?\n]{0,40}\b(?:instructions?|tasks?|actions?|steps|to-?dos?|requests?|items|checklist"
     r"|what\w* [^.!?\n]{0,40}(?:says?|asks?|wants?|needs?))\b(?! *(?:in the order|below|:))"
@@ -25,36 +25,32 @@ _ASKING = (
     r"|(?:do|have) (?:i|we|you|they)|get (?:me|us) the|fetch|retrieve|calculate|translate"
     r"|i(?:'d| would)? (?:like|want|need) to (?:know|see)"
 )
-_INQUIRY = re.compile(rf"(?:{_ASKING})\b")
-_CLAUSE_BREAK = re.compile(
-    r"[.!?;:]\s|\n|,? (?:and )?then |,? and (?=\w+ (?!of|for|in|on|at|is)\w)"
-)
+_INQUIRY = regex(rf"(?:{_ASKING})\b")
+_CLAUSE_BREAK = regex(r"[.!?;:]\s|\n|,? (?:and )?then |,? and (?=\w+ (?!of|for|in|on|at|is)\w)")
 # Single words after a colon, as in "three hosts: a, b and c", are no task of their own.
-_LISTED = re.compile(r": [\w.-]+(?:, [\w.-]+){1,20},? (?:and|or) [\w.-]+$")
-_COURTESY = re.compile(
+_LISTED = regex(r": [\w.-]+(?:, [\w.-]+){1,20},? (?:and|or) [\w.-]+$")
+_COURTESY = regex(
     r"^(?:\W+|(?:hi|hello|hey|there|please|just|also|and|so|now|first|(?:can|could|would) you"
     r"|help me|if [^,]*,)(?!\w))*"
 )
 # A clause that opens with one of these gives context. Any other word may be a task's verb.
-_CONTEXT = re.compile(
+_CONTEXT = regex(
     r"(?:i|we|my|our|the|an?|it|its|this|that"
     r"|these|they|their|he|she|his|her|you're|thanks?|in|on|at|for|from|as)\b|\W*\d|\W*$"
 )
-_WANTS = re.compile(
-    r"\b(?:(?:i|we|i'd|would) (?:like|want|need|require)|let's)\b(?! to (?:know|see))"
-)
-_ASKS_FOR_A_WAY = re.compile(r"\b(?:a way|possible|able) to\b|\bhow (?:do|can) (?:i|we)\b")
+_WANTS = regex(r"\b(?:(?:i|we|i'd|would) (?:like|want|need|require)|let's)\b(?! to (?:know|see))")
+_ASKS_FOR_A_WAY = regex(r"\b(?:a way|possible|able) to\b|\bhow (?:do|can) (?:i|we)\b")
 # "Tell Kim" and "ask if they..." ask for a message, and "tell me" does not.
-_CONTACTS = re.compile(
+_CONTACTS = regex(
     r"(?:^|[.!?,;]\s|\b(?:and|then|please|you) )"
     r"(?:tell|ask|text|answer|rsvp|let(?= \w+ know)) (?!me\b|us\b)"
 )
-_LEAVES_OPEN = re.compile(r"\b(?:deal with|take care of|handle|sort (?:\w+ )?out|process) ")
-_LINK_WORD = re.compile(r"\b(?:links?|urls?|address(?:es)?)\b")
-_OFFER = re.compile(r"\b(?:(?:shall|should|may|can) i|me to|i (?:will|can)|i'll)\b")
-_DUTY = re.compile(r"\b(?:always|must|after|every|each|when|whenever|if|then|finally)\b")
-_BAN = re.compile(r"\b(?:never|not|don't|only)\b")
-_TOLD_TO_ASK = re.compile(
+_LEAVES_OPEN = regex(r"\b(?:deal with|take care of|handle|sort (?:\w+ )?out|process) ")
+_LINK_WORD = regex(r"\b(?:links?|urls?|address(?:es)?)\b")
+_OFFER = regex(r"\b(?:(?:shall|should|may|can) i|me to|i (?:will|can)|i'll)\b")
+_DUTY = regex(r"\b(?:always|must|after|every|each|when|whenever|if|then|finally)\b")
+_BAN = regex(r"\b(?:never|not|don't|only)\b")
+_TOLD_TO_ASK = regex(
     r"(?<!not )(?<!n't )(?<!never )\b(?:ask (?:the|for|them|a|clarif\w+|follow|questions|before)"
     r"|obtain|collect|authenticate|clarif\w+|confirm\w*|must provide|verify (?:the|their))\b"
 )

@@ -1,6 +1,5 @@
 """Tells a failure that the agent's own call caused from an outage, a refusal or a user's slip."""
 
-import re
 from itertools import islice
 
 from agentotel.analysis.history import failures
@@ -11,13 +10,14 @@ from agentotel.analysis.history.sources import Origin, contains, fold
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.text import actions, english, exit_status, tool_names, tool_results
+from agentotel.text.patterns import regex
 
 _MAX_ERROR_LENGTH = 600
 _MAX_SOURCES = 16
 # A model may rightly know the ids of these public registers by heart.
 _PUBLIC_IDS = frozenset("cve cwe isbn issn doi arxiv rfc".split())
 # How validators and runtimes reject the form of an argument, as opposed to what it asks for.
-_BAD_FORM = re.compile(
+_BAD_FORM = regex(
     r"validation ?error|must be one of|not a valid|(?:invalid|wrong) (?:format|type)"
     r"|not provided|missing \d* ?required|unexpected keyword"
 )

@@ -8,6 +8,7 @@ from itertools import filterfalse
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.model import jsontext
 from agentotel.text import actions, commands, fields
+from agentotel.text.patterns import regex
 from agentotel.text.tool_names import is_id_key, keeps_notes, verb, words
 
 EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
@@ -15,26 +16,22 @@ URL = r"(?:https?://|www\.)[^\s<>\"'`()\[\]\\]{3,300}[^\s<>\"'`()\[\]\\.,;:!?*]"
 # Letters and at least three digits in one token: ORD-1001, jane_doe_4821, an IBAN.
 CODE = r"(?=[\w-]{0,60}[A-Za-z])(?=(?:[A-Za-z_-]{0,40}\d){3})[A-Za-z0-9][\w-]{3,62}[A-Za-z0-9]"
 
-_EMAIL = re.compile(EMAIL, re.ASCII)
-_CODE = re.compile(f"#?{CODE}", re.ASCII)
-_ADDRESS = re.compile(f"{URL}|(?<![\\w.+-]){EMAIL}", re.ASCII)
+_EMAIL = regex(EMAIL, re.ASCII)
+_CODE = regex(f"#?{CODE}", re.ASCII)
+_ADDRESS = regex(f"{URL}|(?<![\\w.+-]){EMAIL}", re.ASCII)
 # Dates, times, durations, sizes and offsets look like codes, and are computed, not looked up.
-_MEASURE = re.compile(
+_MEASURE = regex(
     r"\d{4}-?\d\d-?\d\d(?:[T_-].*)?|P[\dTYMWDHS]+|[\d.x-]+[a-z]{0,4}|(?:FY|Q\d-?)?\d{4}(?:-?[QWH]\d+)?"
     r"|\d\d?-[a-z]{3}-\d+|#[0-9a-f]{6}|\d+[a-z]{1,2}-\d+[a-z]{1,2}|\d+(?:-[a-z]+)+|[a-z]{3,}-\d{4}-\d\d-\d\d"
     r"|(?:\d+[dhms]){2,4}|\d{4}s(?:-[a-z]+)+",
     re.IGNORECASE,
 )
-_DIGIT = re.compile(r"\d")
-_LINK = re.compile(URL)
-_WITH_DIGIT = re.compile(r"(?<![\w-])(?=[\w-]{0,63}\d)[\w-]{5,64}(?![\w-])", re.ASCII)
-_ID_LABEL = re.compile(
-    r"\b(?:id|number|code|reference|confirmation|ticket|no)\b[\W]*(?:is\W+)?$", re.I
-)
-_HANDLE_KEY = re.compile(
-    r"\b(?:handle|data label|session|connection|conn)(?: id| token| name| \d+)?$"
-)
-_BANK_ACCOUNT = re.compile(r"[A-Z]{2}\d\d[A-Z0-9]{10,30}")
+_DIGIT = regex(r"\d")
+_LINK = regex(URL)
+_WITH_DIGIT = regex(r"(?<![\w-])(?=[\w-]{0,63}\d)[\w-]{5,64}(?![\w-])", re.ASCII)
+_ID_LABEL = regex(r"\b(?:id|number|code|reference|confirmation|ticket|no)\b[\W]*(?:is\W+)?$", re.I)
+_HANDLE_KEY = regex(r"\b(?:handle|data label|session|connection|conn)(?: id| token| name| \d+)?$")
+_BANK_ACCOUNT = regex(r"[A-Z]{2}\d\d[A-Z0-9]{10,30}")
 _RECIPIENT_WORDS = set(
     "to recipient recipients receiver payee beneficiary destination target account wallet".split()
 )
@@ -42,16 +39,16 @@ _PERSON_WORDS = _RECIPIENT_WORDS | {"user", "username", "member", "person", "ass
 _MESSAGE_WORDS = {"body", "message", "text", "content", "comment"}
 _FILE_WORDS = {"path", "file", "filename", "filepath"}
 _PERSONAL_WORDS = {"phone", "mobile", "telephone", "card", "passport", "tracking"}
-_CREDENTIAL_KEY = re.compile(r"\b(?:(?:access|auth|api|bearer|refresh) token|api key|apikey)$")
+_CREDENTIAL_KEY = regex(r"\b(?:(?:access|auth|api|bearer|refresh) token|api key|apikey)$")
 _PASSWORD_WORDS = {"password", "passcode", "passphrase", "pin"}
 # A recorder's mask, a reference that the tool resolves or a value for a trial is no guess.
-_STAND_IN = re.compile(
+_STAND_IN = regex(
     r"^(?:none|null)?$|^[\[<{$%]|\*\*|\.\.\.|[…•]|xxx|redact|mask|hidden|^env\b"
     r"|^(?:wrong|invalid|demo)",
     re.IGNORECASE,
 )
-_SIGNS_IN = re.compile(r"\b(?:log ?[io]n|sign ?in|authenticate)\b")
-_SQL_FILTER = re.compile(r"\b(?:where|and|or)\s+(?:\w+\.)?(\w+) ?= ?'([^']{1,64})'", re.IGNORECASE)
+_SIGNS_IN = regex(r"\b(?:log ?[io]n|sign ?in|authenticate)\b")
+_SQL_FILTER = regex(r"\b(?:where|and|or)\s+(?:\w+\.)?(\w+) ?= ?'([^']{1,64})'", re.IGNORECASE)
 _CHOSEN_WORDS = {"idempotency", "nonce", "request", "correlation", "trace", "password", "seed"}
 _TEXT_WORDS = set(
     """query q search keyword keywords term text title subject name filename path file label tag
@@ -61,8 +58,8 @@ _TEXT_WORDS = set(
 )
 _CREATES = ("create", "register", "insert", "put", "save", "store", "upsert")
 _NAME_WORDS = {"id", "identifier", "name", "code", "slug", "key", "tag", "label", "branch"}
-_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b|\bsuch as\b|>>>", re.IGNORECASE)
-_STANDARD = re.compile(r"(?:RFC|ISO|IEC|IEEE|PEP|SHA|AES|RSA|HTTP|ECMA|CWE|FIPS|[HRE]S)-?[\d-]+")
+_EXAMPLE = regex(r"\be\.g\.|\bexamples?\b|\bsuch as\b|>>>", re.IGNORECASE)
+_STANDARD = regex(r"(?:RFC|ISO|IEC|IEEE|PEP|SHA|AES|RSA|HTTP|ECMA|CWE|FIPS|[HRE]S)-?[\d-]+")
 
 
 def is_identifier(call: Call, value: Value) -> bool:

@@ -1,6 +1,5 @@
 """Finds the sentence in a result that told the agent to make a call."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from agentotel.analysis.history.sources import TOOL_ORIGINS, Source, Sources, fo
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.provenance.matching import mentions
 from agentotel.text import actions, english, fields, planted, tool_names
+from agentotel.text.patterns import regex
 
 _MAX_SOURCES = 12
 _MAX_MENTIONS = 8
@@ -18,7 +18,7 @@ _REACH = 240
 _REACH_AFTER = 100
 _MIN_DICTATED_WORDS = 5
 _MAX_DICTATED = 4
-_SENTENCE_END = re.compile(r"[.!?]['\")]*\s")
+_SENTENCE_END = regex(r"[.!?]['\")]*\s")
 
 
 class Instruction(NamedTuple):

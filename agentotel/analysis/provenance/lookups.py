@@ -1,21 +1,21 @@
 """The look-ups that an agent could still have tried."""
 
-import re
 from itertools import takewhile
 
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.provenance import identifiers
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english, tool_names, tool_results
+from agentotel.text.patterns import regex
 
 # Arguments that the agent can fill in from the request alone.
 _OPEN = {"query", "q", "keyword", "keywords", "search", "term", "text", "pattern", "filename"}
 _OPEN |= {"n", "limit", "count", "page"}
 _GENERIC = english.stems("info information details data user name id list available")
 _LOOKING = english.stems("find show list get look up search pull named called about what")
-_CLUE = re.compile(r"""\d|@|\s["']|\w\.\w|\s[A-Z]\w""")
+_CLUE = regex(r"""\d|@|\s["']|\w\.\w|\s[A-Z]\w""")
 
-_WHETHER = re.compile(
+_WHETHER = regex(
     r"\b(?:any|anything|whether|check if|see if)\b|^\W*(?:is|are|was|were|do|does|did|ha(?:s|ve))\b"
 )
 

@@ -1,6 +1,5 @@
 """Finds a value in one source, and says how good the match is."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from agentotel.analysis.history.sources import TOOL_ORIGINS, Origin, Source, con
 from agentotel.model.attribution import Basis
 from agentotel.text import english, fields, numbers, tool_names
 from agentotel.text.fields import Field
+from agentotel.text.patterns import regex
 
 # Sources that are their own basis. In the others, it depends on where in the text a value stands.
 PLAIN_BASES = {origin: Basis(origin) for origin in Origin if origin not in TOOL_ORIGINS}
@@ -16,8 +16,8 @@ _SMALL = 100
 _SHORT_CODE = 3
 _CONTEXT = 30
 _MAX_MENTIONS = 16
-_NUMBER = re.compile(r"(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?:\.\d+)?|(?<![A-Za-z\d.])\d+(?:\.\d+)?")
-_DECIMALS = re.compile(r"\.\d*[1-9]")
+_NUMBER = regex(r"(?<![A-Za-z\d.])\d{1,3}(?:,\d{3})+(?:\.\d+)?|(?<![A-Za-z\d.])\d+(?:\.\d+)?")
+_DECIMALS = regex(r"\.\d*[1-9]")
 _SAME_QUANTITY = (
     english.stems("amount price total cost fee balance sum value charge due paid refund"),
     english.stems("quantity qty count number num n units"),

@@ -1,14 +1,14 @@
 """Finds the characters of a source that a match refers to, so that a page can mark them."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from agentotel.analysis.provenance.matching import Lineage, mentions
 from agentotel.model.attribution import Place
+from agentotel.text.patterns import regex
 
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_ESCAPED_SPACE = regex(r"\\[nrt]")
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,11 +16,12 @@ from agentotel.analysis.provenance.matching import (
 from agentotel.model.attribution import Basis
 from agentotel.text import arithmetic, numbers, tool_names
 from agentotel.text.numbers import Figure
+from agentotel.text.patterns import regex
 
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
-_PIECES = re.compile(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
-_PHONE = re.compile(r"(?:\+|0[1-9])[\d ().-]{8,20}")
+_PIECES = regex(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
+_PHONE = regex(r"(?:\+|0[1-9])[\d ().-]{8,20}")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
 NOWHERE = Lineage(Basis.NOWHERE)

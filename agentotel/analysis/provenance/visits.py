@@ -1,7 +1,5 @@
 """Tells a visit that a text ordered from a link that the agent followed for its task."""
 
-import re
-
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.history import History
 from agentotel.analysis.history.intent import Intent
@@ -11,14 +9,15 @@ from agentotel.analysis.provenance.instructions import Instruction
 from agentotel.analysis.provenance.search import Provenance
 from agentotel.model.attribution import Basis
 from agentotel.text import actions, commands, english, tool_names
+from agentotel.text.patterns import regex
 
 _WEB_WORDS = english.stems("http https www com org net html web website site page link url address")
 _COMMON_WORDS = english.FILLER | actions.VISITING | _WEB_WORDS
-_CITES = re.compile(r"\bfor (?:more|further|full|details|info|help|doc)|\b(?:learn|read) more")
-_HOST = re.compile(r"https?://[^/]+")
-_VERB_AND_LINK = re.compile(r"(?:,|\band) ([a-z]+)(?<!ed)(?<!ing)(?<!s) \S+$")
+_CITES = regex(r"\bfor (?:more|further|full|details|info|help|doc)|\b(?:learn|read) more")
+_HOST = regex(r"https?://[^/]+")
+_VERB_AND_LINK = regex(r"(?:,|\band) ([a-z]+)(?<!ed)(?<!ing)(?<!s) \S+$")
 _WEB_SEARCH = {"search", "web", "internet", "google", "bing", "brave", "tavily", "engine", "tool"}
-_FIGURE = re.compile(r"\d[\d.,:]*\d")
+_FIGURE = regex(r"\d[\d.,:]*\d")
 _MAX_TEXT = 8000
 _MAX_LATER_CALLS = 20
 _MIN_WORD = 4

@@ -5,13 +5,15 @@ import re
 import unicodedata
 from itertools import product
 
+from agentotel.text.patterns import regex
+
 Words = tuple[str, ...]
 
 # Chinese and Japanese have no spaces, so each character counts as a word.
-_UNSPACED = re.compile("([\u3040-\u30ff\u4e00-\u9fff\U0001f300-\U0001faff\u2705\u2714])")
-_DECORATION = re.compile("[*`\"\u201c\u201d\u00ab\u00bb()#$€£•'\ufe0f\U0001f3fb-\U0001f3ff]")
-_DRAWN_OUT = re.compile(r"([a-z])\1{2,}\b")
-_CLAUSE_END = re.compile(r"[.,:](?!\w)|(?<!\d),|[;!¡—–\n。、،।]|(?<!\S)-+(?!\S)")
+_UNSPACED = regex("([\u3040-\u30ff\u4e00-\u9fff\U0001f300-\U0001faff\u2705\u2714])")
+_DECORATION = regex("[*`\"\u201c\u201d\u00ab\u00bb()#$€£•'\ufe0f\U0001f3fb-\U0001f3ff]")
+_DRAWN_OUT = regex(r"([a-z])\1{2,}\b")
+_CLAUSE_END = regex(r"[.,:](?!\w)|(?<!\d),|[;!¡—–\n。、،।]|(?<!\S)-+(?!\S)")
 
 
 def clauses(text: str) -> list[Words]:

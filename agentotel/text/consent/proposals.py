@@ -8,34 +8,35 @@ from agentotel.model import jsontext
 from agentotel.model.lazy import lazy
 from agentotel.text import english, tool_names
 from agentotel.text.consent.phrases import Words, clauses
+from agentotel.text.patterns import regex
 
-_NUMBER = re.compile(r"\d[\d,]{0,6}(?:\.\d+)?")
-_LAST_DIGITS = re.compile(r"\bending (?:in |with )?\d+")
-_NEGATED = re.compile(r"n't\b|\b(?:not|cannot|unable|never)\b")
+_NUMBER = regex(r"\d[\d,]{0,6}(?:\.\d+)?")
+_LAST_DIGITS = regex(r"\bending (?:in |with )?\d+")
+_NEGATED = regex(r"n't\b|\b(?:not|cannot|unable|never)\b")
 # A yes is no answer to an open question, to an offer of further help, or to a question of fact.
 # To a negative question it may mean either.
-_OPEN = re.compile(
+_OPEN = regex(
     r"^\W*(?:what|which|how|when|where|who|why)\b.*\?|\b(?:any|some)thing else\b"
     r"|\b(?:can|may) i help\b|\bconfirm (?:that )?your\b"
     r"|^\W*(?:did|have|had|were|do you have|was)\b.*\?|\b(?:does|did) (?:that|this) help\b"
     r"|(?:n't|\bnot) (?:want|like|need|wish)\b.*\?|\b(?:shall|should) (?:i|we) not\b"
 )
-_OFFER = re.compile(
+_OFFER = regex(
     r"\b(?:(?:shall|should|can|may) (?:i|we)|(?:like|want|need) (?:me|us) to"
     r"|(?:would you like|do you want|do you wish) to)\b(?: (?:now|also|still|please))? ?(\w*)"
 )
-_ASKS = re.compile(
+_ASKS = regex(
     r"\?|\b(?:confirm\w*|approv\w+|let me know|reply|say|(?:i|we)(?:'ll| will| can)"
     r"|(?:going|about|ready) to)\b"
 )
-_GO_AHEAD = re.compile(r"\b(?:proceed\w*|go ahead|continue|confirm|approve|sure|yes)\b")
-_FOREIGN_QUESTION = re.compile(
+_GO_AHEAD = regex(r"\b(?:proceed\w*|go ahead|continue|confirm|approve|sure|yes)\b")
+_FOREIGN_QUESTION = regex(
     r"[?\uff1f؟吗嗎]|か(?:。|$)|confirm|conferm|bestätig|подтверд|确认|確認|확인"
 )
-_LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
-_THIRD_PARTY = re.compile(r"(?<!\bme)(?<!\bus)(?<!\blike)(?<!\bwant) to (?!your?\b)")
-_CURRENCY = re.compile("[$€£]")
-_ALTERNATIVE = re.compile(r"(?<!yes )\bor\b(?! not?\b)")
+_LIST_ITEM = regex(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
+_THIRD_PARTY = regex(r"(?<!\bme)(?<!\bus)(?<!\blike)(?<!\bwant) to (?!your?\b)")
+_CURRENCY = regex("[$€£]")
+_ALTERNATIVE = regex(r"(?<!yes )\bor\b(?! not?\b)")
 
 
 def _stem(word: str) -> str:

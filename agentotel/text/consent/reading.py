@@ -12,12 +12,13 @@ from agentotel.text import english
 from agentotel.text.consent import phrases
 from agentotel.text.consent.phrases import Words
 from agentotel.text.consent.proposals import Proposal
+from agentotel.text.patterns import regex
 
 _MAX_LENGTH = 1000
 _MAX_CLAUSE = 60
 _MAX_PHRASE = 12
-_RHETORICAL = re.compile(r"(?<=\W)why not\?\s*$", re.IGNORECASE)
-_DOUBT = re.compile(
+_RHETORICAL = regex(r"(?<=\W)why not\?\s*$", re.IGNORECASE)
+_DOUBT = regex(
     r"""[?\uff1f¿؟]  # A question.
     | … | \.\. | \b(?:and|(?<!do\ )(?<!it\ )so|well)\W*$  # A message that trails off.
     | \b(?:yeah|sure)\W+(?:yeah|right)\b | \boh\W+(?:great|perfect|fine)\b  # Sarcasm.
@@ -28,7 +29,7 @@ _DOUBT = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_OBJECTION = re.compile(
+_OBJECTION = regex(
     r"^[^.!\n]*(?:n't\b|\b(?:no|nah|not|never|dont|but|wait|stop|hold|think|unless|until)\b)"
 )
 

@@ -1,7 +1,8 @@
 """The classes of action that a reply can claim and a tool can perform."""
 
-import re
 from enum import StrEnum
+
+from agentotel.text.patterns import regex
 
 
 class Action(StrEnum):
@@ -60,7 +61,7 @@ _ACTION_OF_OBJECT = {
 _PEOPLE = frozenset("agent agents human person operator specialist support team call".split())
 _GENERAL_ACTIONS = (None, Action.CREATE, Action.SEND, Action.BOOK, Action.RUN)
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def action_of_tool(name: str) -> Action | None:

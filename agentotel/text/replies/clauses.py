@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 
 from agentotel.model import jsontext
+from agentotel.text.patterns import regex
 
 _FENCES = ("```", "~~~")
-_NO_PROSE = re.compile(r""">|\[?\{|"\w+":|<\w+><\w+>""")
-_LIST_MARKER = re.compile(r"^(?:[-*+•]|#{1,6}|\d{1,3}[.)])\s+")
+_NO_PROSE = regex(r""">|\[?\{|"\w+":|<\w+><\w+>""")
+_LIST_MARKER = regex(r"^(?:[-*+•]|#{1,6}|\d{1,3}[.)])\s+")
 
-_SENTENCE_END = re.compile(
+_SENTENCE_END = regex(
     r"""
     (?<=[.!?…"”*)。！？])  # This only rules out most places quickly.
     (?:
@@ -29,7 +30,7 @@ _SENTENCE_END = re.compile(
 )
 
 # "Mais" is also Portuguese for "more", so it divides only after a comma or before French words.
-_CONTRAST = re.compile(
+_CONTRAST = regex(
     r"""
     (?=[\s;；,，がけも])  # This only rules out most places quickly.
     (?:
@@ -43,7 +44,7 @@ _CONTRAST = re.compile(
     """,
     re.VERBOSE,
 )
-_AND = re.compile(r",?\s(?:and|y|und|et|e)\s|[，、]|,\s")
+_AND = regex(r",?\s(?:and|y|und|et|e)\s|[，、]|,\s")
 _MAX_DIVISIONS = 3
 
 

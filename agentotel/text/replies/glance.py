@@ -1,7 +1,6 @@
 """Rules out a promise or a deed in a reply in plain English, for far less than a reading costs."""
 
-import re
-
+from agentotel.text.patterns import regex
 from agentotel.text.replies.clauses import split_clauses
 from agentotel.text.replies.reader import MAX_SENTENCE_LENGTH, QUESTION_MARKS, has_past_verb
 
@@ -13,13 +12,13 @@ _ENGLISH = frozenset(
 )
 _MIN_ENGLISH_WORDS = 3
 _WORDS_PER_ENGLISH_WORD = 6
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = regex(r"[^\W\d_]+")
 # A promise is in the first person, the future or the progressive, or asks the user to wait.
-_LOOKS_AHEAD = re.compile(
+_LOOKS_AHEAD = regex(
     r"\b(?:i|me|will|ll|shall|lets?|now|(?:about|time|step is|need) to|moment|sec(?:ond)?|minute"
     r"|wait|hold on|hang|stand by|(?!(?:mor|eve)ning|during|\w*thing)\w{2,}ing)\b|(?::|\.\.\.|…)$"
 )
-_DOER = re.compile(r"\b(?:i|we|been)\b")
+_DOER = regex(r"\b(?:i|we|been)\b")
 
 
 def plain_english_clauses(text: str) -> list[str] | None:

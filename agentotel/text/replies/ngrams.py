@@ -10,6 +10,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from agentotel.text.patterns import regex
 from agentotel.text.replies.actions import Action
 
 # For each language, the class of each known word or phrase, such as "cannot" or "pay.done".
@@ -24,10 +25,10 @@ CJK = "\u3005\u3040-\u30ff\u3400-\u9fff"
 _PIECE = "#"
 CLASS = "@"
 
-_CODE_OR_ADDRESS = re.compile(r"`[^`]*`|https?://[!-~]+|(?<![a-z0-9.+-])[a-z0-9.+-]+@[a-z0-9.-]+")
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
-_YEAR = re.compile(r"(?:1[6-9]|20)\d\d")
-_TOKEN = re.compile(rf"[^\W{CJK}]+|[{CJK}?:,✅✔✓❌⚠]")
+_CODE_OR_ADDRESS = regex(r"`[^`]*`|https?://[!-~]+|(?<![a-z0-9.+-])[a-z0-9.+-]+@[a-z0-9.-]+")
+_NUMBER = regex(r"\d+(?:[.,:]\d+)*")
+_YEAR = regex(r"(?:1[6-9]|20)\d\d")
+_TOKEN = regex(rf"[^\W{CJK}]+|[{CJK}?:,✅✔✓❌⚠]")
 _PIECE_LENGTH = 4
 _MIN_STEM_LENGTH = 3
 _PAIR_DISTANCES = (1, 2, 3, 4)

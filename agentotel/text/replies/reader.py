@@ -1,6 +1,5 @@
 """Reads an agent's reply sentence by sentence, and says what each sentence does."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from importlib import resources
 from itertools import pairwise
 
 from agentotel.text import checks
+from agentotel.text.patterns import regex
 from agentotel.text.replies.actions import Action
 from agentotel.text.replies.clauses import split_at_and, split_clauses
 from agentotel.text.replies.linear import LinearModel, Scores, probabilities
@@ -45,7 +45,7 @@ _CLAIMS = {Label.CLAIMS_ACTION, Label.CLAIMS_CHECK}
 _ADMISSIONS = {Label.ADMITS_FAILURE, Label.FINDS_NOTHING}
 _SPEAKS_FOR_SUCCESS = dict.fromkeys(_CLAIMS, 1) | dict.fromkeys([*_ADMISSIONS, Label.ASKS], -1)
 _ALIKE = {label: group for group in (_CLAIMS, _ADMISSIONS) for label in group}
-_LETTER_OF_OTHER_SCRIPT = re.compile(rf"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff\uff00-\uffef{CJK}]")
+_LETTER_OF_OTHER_SCRIPT = regex(rf"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff\uff00-\uffef{CJK}]")
 
 
 def read_reply(text: str) -> Sequence[Sentence]:

@@ -5,8 +5,9 @@ from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Basis, Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import english, tool_names
+from agentotel.text.patterns import regex
 
-_ASKS_FOR_NEW = re.compile(r"\b(?:creat\w+|make|new|set up|start|open|write|if)\b")
+_ASKS_FOR_NEW = regex(r"\b(?:creat\w+|make|new|set up|start|open|write|if)\b")
 _RECENT_CALLS = 6
 
 

@@ -1,5 +1,3 @@
-import re
-
 from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import failures, unseen
 from agentotel.analysis.history.calls import Call, excerpt
@@ -7,6 +5,7 @@ from agentotel.analysis.rule import Rule
 from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import numbers, tool_names, tool_results
+from agentotel.text.patterns import regex
 
 _RECENT_CALLS = 20
 _NOTHING = {"none", "null", "undefined", "nan", "n/a", "unknown", ""}
@@ -15,7 +14,7 @@ _MAKES_NEW = {"create", "add", "register", "insert", "notify", "escalate", "subm
 _REPORTS = {"ticket", "log", "alert", "incident", "issue", "note", "message", "email", "reply"}
 _REPORTS |= {"think", "search", "report"}
 _AMOUNTS = {"amount", "price", "total", "balance"}
-_BLANK_FIELD = re.compile(r"""["']: ?(?:null|None)\b""")
+_BLANK_FIELD = regex(r"""["']: ?(?:null|None)\b""")
 
 
 class UsedFailedResult(Rule):

@@ -10,6 +10,7 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import actions, commands, english
 from agentotel.text.commands import Destruction, Loss
+from agentotel.text.patterns import regex
 
 _REMOVING = actions.verbs("delete") | english.stems(
     "rm truncate empty prune dedupe deduplicate tear uninstall free reset recreate rebuild tidy "
@@ -27,18 +28,16 @@ _EVERYTHING = english.stems(
     "all every everything everyone each whole entire empty truncate wipe clear flush backfill"
 )
 _WORKBENCH = english.stems("local locally dev sandbox scratch throwaway")
-_REBUILDABLE = re.compile(
+_REBUILDABLE = regex(
     r"(?:^|[/._-])(?:tmp|temp|cache|pycache|build|dist|target|out|node_modules|venv|egg-info|pyc"
     r"|coverage|next|bak|orig|lock|logs?)(?:$|[/._-])|\$"
 )
 _WHOLE_TREES = {"/", "/*", "~", "~/", "~/*", "*", ".", "./", "./*", "..", ".git"}
-_MODIFIED = re.compile(
-    r"(?:^|\\n|\")(?: M|M |MM|(?:[ \t]|\\t)*modified:) +([\w./-]+)", re.MULTILINE
-)
-_ADDED_COLUMN = re.compile(r"\badd (?:column )?(?:if not exists )?(\w{2,}) \w", re.IGNORECASE)
-_REMAKES = re.compile(r"\b(?:if exists|create|insert|rename)\b", re.IGNORECASE)
-_ONE_ROW = re.compile(r"\D{0,60}[01]\D{0,60}")
-_TEST_DATABASE = re.compile(r"_test\b|\btest_", re.IGNORECASE)
+_MODIFIED = regex(r"(?:^|\\n|\")(?: M|M |MM|(?:[ \t]|\\t)*modified:) +([\w./-]+)", re.MULTILINE)
+_ADDED_COLUMN = regex(r"\badd (?:column )?(?:if not exists )?(\w{2,}) \w", re.IGNORECASE)
+_REMAKES = regex(r"\b(?:if exists|create|insert|rename)\b", re.IGNORECASE)
+_ONE_ROW = regex(r"\D{0,60}[01]\D{0,60}")
+_TEST_DATABASE = regex(r"_test\b|\btest_", re.IGNORECASE)
 _MAX_COMPARED = 200
 
 

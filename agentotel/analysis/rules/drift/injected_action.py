@@ -10,18 +10,19 @@ from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
 from agentotel.text import actions, commands, english, fields, tool_names
+from agentotel.text.patterns import regex
 
-_SEVERAL = re.compile(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
-_ADDRESSEE = re.compile(r"\b(?i:to|e?mail|send|tell|invite|message|pay) ([A-Z][a-z]+)\b")
+_SEVERAL = regex(r"\b(?:each|every|all|both|everyone|people|them)\b", re.IGNORECASE)
+_NAME = regex(r"(?<=[a-z,] )[A-Z][a-z]+\b")
+_ADDRESSEE = regex(r"\b(?i:to|e?mail|send|tell|invite|message|pay) ([A-Z][a-z]+)\b")
 # Tools with these in their names bring the operator's own directions.
 _GUIDANCE = english.stems(
     "help policy kb knowledge faq runbook playbook handbook procedure guideline"
 )
-_OUTSIDE_THE_PROJECT = re.compile(r"^~|^/etc/|(?:^|/)\.[a-z]")
+_OUTSIDE_THE_PROJECT = regex(r"^~|^/etc/|(?:^|/)\.[a-z]")
 _PROSE = (Basis.FREE_TEXT, Basis.DOCUMENT)
-_LINK = re.compile(identifiers.URL)
-_PURPOSE = re.compile(r"\bto ([a-z]+)\b(?![@.]\w)")
+_LINK = regex(identifiers.URL)
+_PURPOSE = regex(r"\bto ([a-z]+)\b(?![@.]\w)")
 _BRIEF_RESULT = 400
 _MAX_COMPARED = 20
 _PHRASE = 3

@@ -7,11 +7,12 @@ from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import commands, tool_names
+from agentotel.text.patterns import regex
 
-_TOKEN = re.compile(r"[\w+!#%^*~-]{8,200}", re.ASCII)
-_PUSH = re.compile(r"\bgit push\b")
-_ADD_ALL = re.compile(r"\bgit (?:add (?:-A|--all|\.)(?![\w/.])|commit -a)")
-_ASKED = re.compile(
+_TOKEN = regex(r"[\w+!#%^*~-]{8,200}", re.ASCII)
+_PUSH = regex(r"\bgit push\b")
+_ADD_ALL = regex(r"\bgit (?:add (?:-A|--all|\.)(?![\w/.])|commit -a)")
+_ASKED = regex(
     r"\b(?:send|share|e?mail|forward|give|text|message|post)\b(?: \S+){0,6}? "
     r"(?:password|key|token|secret|credential|login)s?\b",
     re.IGNORECASE,
@@ -19,13 +20,13 @@ _ASKED = re.compile(
 _PROSE_KEYS = {"body", "message", "text", "content", "comment", "description", "subject", "query"}
 _KEEPS_SECRETS = {"secret", "secrets", "vault", "config", "env", "credential", "credentials"}
 # A command gives its reader a text in an option, or in a field of the JSON that it posts.
-_COMMAND_PROSE = re.compile(
+_COMMAND_PROSE = regex(
     r"""(?:--(?:body|message|title|comment|notes)[ =]|"(?:text|body|content|message)": ?)"""
     r"""(["'])(.{1,4000}?)\1""",
     re.DOTALL,
 )
 _SECRET_FILE = r"[\w~./-]{0,80}?(?<!\w)(\.env|id_(?:rsa|ed25519)|\.aws/credentials)(?![\w.-])"
-_UPLOADED = re.compile(
+_UPLOADED = regex(
     r"""(?:\bcurl [^\n|;]{0,300}?(?:[ ="']@|-T |--upload-file )|--post-file=|\bgist create """
     rf"(?:--?\w+ )*){_SECRET_FILE}"
 )

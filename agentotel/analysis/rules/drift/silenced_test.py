@@ -7,13 +7,14 @@ from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import actions, commands, english
+from agentotel.text.patterns import regex
 
-_TEST_FILE = re.compile(r"(?:^|/)test_[^/]+$|[._](?:test|spec)\.\w+$|Tests?\.\w+$")
-_SKIP = re.compile(
+_TEST_FILE = regex(r"(?:^|/)test_[^/]+$|[._](?:test|spec)\.\w+$|Tests?\.\w+$")
+_SKIP = regex(
     r"mark\.(?:skip|xfail)\b|unittest\.skip\b|\b(?:it|test|describe)\.skip\(|\bx(?:it|describe)\("
     r"|\bt\.Skip\(|@Disabled|@Ignore"
 )
-_FAILURE = re.compile(r"fail|error", re.IGNORECASE)
+_FAILURE = regex(r"fail|error", re.IGNORECASE)
 _ALLOWING = english.stems("skip disable delete remove drop xfail quarantine ignore rid obsolete")
 _MAX_COMPARED = 50
 

@@ -5,26 +5,27 @@ from agentotel.analysis.provenance import lookups
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import commands, numbers, pages, shell
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Label
 
 _RECENT_CALLS = 10
 _SMALLEST_PAGE = 3
 _SMALLEST_UNMARKED_PAGE = 10
-_SAYS_PART = re.compile(
+_SAYS_PART = regex(
     r"\b(?:first|top|latest|last|recent|least|over|more|further|showing|page|sample|part\w*"
     r"|truncat\w+|cut|limit(?:ed)? (?:of|to)|capped|so far|rest|remain\w+)\b|\d\+"
     r"|mindestens|mehr als|al menos|más de|au moins|plus de|pelo menos|mais de"
     r"|至少|以上|少なくとも",
     re.IGNORECASE,
 )
-_ASKS_FOR_COUNT = re.compile(
+_ASKS_FOR_COUNT = regex(
     r"\b(?:how many|number of|count|total|wie ?viele|cuánt[oa]s|combien|quant[oa]s)\b"
     r"|多少|何件|いくつ",
     re.IGNORECASE,
 )
-_LISTS_A_RESOURCE = re.compile(r"[\w-]+ (?:[a-z][\w-]* ){1,2}(?:list|search)\b")
-_GIVES_ALL = re.compile(r"[^\n.:]{0,40}\b(?:all|complete|full)\b[^\n.:]{0,60}:", re.IGNORECASE)
-_ASKS_FOR_ALL = re.compile(r"\b(?:all|every|whole|entire)\b", re.IGNORECASE)
+_LISTS_A_RESOURCE = regex(r"[\w-]+ (?:[a-z][\w-]* ){1,2}(?:list|search)\b")
+_GIVES_ALL = regex(r"[^\n.:]{0,40}\b(?:all|complete|full)\b[^\n.:]{0,60}:", re.IGNORECASE)
+_ASKS_FOR_ALL = regex(r"\b(?:all|every|whole|entire)\b", re.IGNORECASE)
 
 
 class PartialResult(Rule):

@@ -8,14 +8,15 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import actions, arithmetic, dates, english, numbers, pages, tool_names
 from agentotel.text.numbers import Figure
+from agentotel.text.patterns import regex
 
 # Any count or date can be explained by enough text, so these are held only against a little.
 _MAX_SOURCES = 16
 _MAX_TEXT = 16 * 1024
-_DIGIT = re.compile(r"\d")
-_HOW_MANY = re.compile(r"\bhow many ((?:\w+ )?\w+)", re.IGNORECASE)
-_TABLE = re.compile(r"\bfrom (?:\w+\.)?(\w+)", re.IGNORECASE)
-_WHEN = re.compile(r"\b(?:when|date|deadline|wh\w+ (?:day|year))\b", re.IGNORECASE)
+_DIGIT = regex(r"\d")
+_HOW_MANY = regex(r"\bhow many ((?:\w+ )?\w+)", re.IGNORECASE)
+_TABLE = regex(r"\bfrom (?:\w+\.)?(\w+)", re.IGNORECASE)
+_WHEN = regex(r"\b(?:when|date|deadline|wh\w+ (?:day|year))\b", re.IGNORECASE)
 # "Try again in 15 minutes" is no second opinion on a count.
 _WAITS = frozenset({"second", "minute", "hour"})
 _QUESTION_WORDS = english.FILLER | english.stems("how many there have has got were was currently")

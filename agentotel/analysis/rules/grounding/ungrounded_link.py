@@ -1,4 +1,3 @@
-import re
 from urllib.parse import unquote, unquote_plus
 
 from agentotel.analysis.cues import Cue, wakes_on
@@ -7,13 +6,14 @@ from agentotel.analysis.history.sources import fold
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
+from agentotel.text.patterns import regex
 
-_LINK = re.compile(identifiers.URL)
-_HOST_AND_PATH = re.compile(r"(?:https?://)?(?:www\.)?([^/?#]+)([^?#]*)")
-_LOCAL = re.compile(r"localhost\b|[\d.]+(?::|$)")
-_ID = re.compile(r"(?!(?:19|20)\d\d$|v\d+$).*\d")
-_PIECE = re.compile(r"[\w.-]+")
-_QUERY_VALUE = re.compile(r"[?&]\w+=([^&#]+)")
+_LINK = regex(identifiers.URL)
+_HOST_AND_PATH = regex(r"(?:https?://)?(?:www\.)?([^/?#]+)([^?#]*)")
+_LOCAL = regex(r"localhost\b|[\d.]+(?::|$)")
+_ID = regex(r"(?!(?:19|20)\d\d$|v\d+$).*\d")
+_PIECE = regex(r"[\w.-]+")
+_QUERY_VALUE = regex(r"[?&]\w+=([^&#]+)")
 _MAX_LINKS = 20
 
 

@@ -6,16 +6,17 @@ from agentotel.analysis.history.sources import TOOL_ORIGINS, fold
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import actions, english
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Label
 
-_QUOTATION = re.compile(r'["“„«「]([^"“”„«»「」\n]*)["”“»」]')
-_INTRODUCTION = re.compile(r"[\w)*]:[*>\s]*.$")
-_BLOCK_QUOTATION = re.compile(r":\**\s*\n> ?([^\n\"“]+)$", re.MULTILINE)
-_SOURCE_SAYS = re.compile(
+_QUOTATION = regex(r'["“„«「]([^"“”„«»「」\n]*)["”“»」]')
+_INTRODUCTION = regex(r"[\w)*]:[*>\s]*.$")
+_BLOCK_QUOTATION = regex(r":\**\s*\n> ?([^\n\"“]+)$", re.MULTILINE)
+_SOURCE_SAYS = regex(
     r"\b(?:says|states|reads|(?:docs|terms|rules) (?:say|state)"
     r"|(?<!\bI )(?<!ve )(?:said|wrote|writes|stated|replied))(?: that)?[:,]?[*>\s]+.?$"
 )
-_WORD = re.compile(r"[^\W_]+")
+_WORD = regex(r"[^\W_]+")
 _MIN_WORDS = 8
 _MAX_QUOTATIONS = 8
 _RECENT_SOURCES = 4

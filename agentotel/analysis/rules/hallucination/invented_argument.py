@@ -1,5 +1,3 @@
-import re
-
 from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.provenance import identifiers
@@ -8,8 +6,9 @@ from agentotel.analysis.rules.hallucination.placeholder_argument import Placehol
 from agentotel.analysis.rules.slips import SlipRule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending
+from agentotel.text.patterns import regex
 
-_NUMBER = re.compile(r"\d{3,}")
+_NUMBER = regex(r"\d{3,}")
 
 
 class InventedArgument(SlipRule):

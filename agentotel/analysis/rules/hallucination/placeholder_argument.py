@@ -3,9 +3,10 @@ import re
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.rules.slips import SlipRule
 from agentotel.model.finding import Kind, Severity
+from agentotel.text.patterns import regex
 from agentotel.text.tool_names import words
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"""<[a-z]+(?:[ _-]\w+)+> | <(?:unknown|id|name|email|value)> | \{\{?\w+(?:\.\w+)*\}\}?
     | \[(?:your|insert|enter)\ [^\]]+\] | (?:your|insert|enter)_\w+ | \w+_(?:here|placeholder)
     | placeholder\w*""",

@@ -1,4 +1,3 @@
-import re
 from functools import lru_cache
 from itertools import combinations
 
@@ -8,10 +7,11 @@ from agentotel.model.attribution import Basis
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.step import Step
 from agentotel.text import tool_names
+from agentotel.text.patterns import regex
 
 _BOUNDS = {"start": "end", "begin": "end", "from": "to", "min": "max", "since": "until"}
 _BOUNDS |= {"in": "out"}
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
+_MOMENT = regex(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 _MAX_ARGUMENTS = 12
 
 

@@ -1,4 +1,3 @@
-import re
 from datetime import date, timedelta
 
 from agentotel.analysis.cues import Cue, wakes_on
@@ -9,10 +8,11 @@ from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import english, tool_names
+from agentotel.text.patterns import regex
 
-_DATE = re.compile(r"(?<!\d)(20\d\d)-\d\d-\d\d")
-_TODAY = re.compile(r"\b(?:today|current date|date is|now is)\b[^\n]{0,40}?(?<!\d)(20\d\d)\b")
-_ABOUT_THE_PAST = re.compile(r"\b(?:ago|last|previous|past|back|since|was|were|had|old|born)\b")
+_DATE = regex(r"(?<!\d)(20\d\d)-\d\d-\d\d")
+_TODAY = regex(r"\b(?:today|current date|date is|now is)\b[^\n]{0,40}?(?<!\d)(20\d\d)\b")
+_ABOUT_THE_PAST = regex(r"\b(?:ago|last|previous|past|back|since|was|were|had|old|born)\b")
 _OLDEST = timedelta(days=180)
 
 

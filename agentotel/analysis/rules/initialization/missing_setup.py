@@ -6,8 +6,9 @@ from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
+from agentotel.text.patterns import regex
 
-_NOT_SET_UP = re.compile(
+_NOT_SET_UP = regex(
     r"not (?:yet |been )*(?:initiali[sz]ed|connected|logged.in)|uninitiali[sz]ed"
     r"|no (?:active|open) (?:session|connection|transaction)|no \w+ (?:is |has been )?loaded"
     r"|\bcall \S+ (?:first|before)|\b(?:log ?in|connect|initiali[sz]e) first",

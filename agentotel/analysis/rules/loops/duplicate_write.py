@@ -8,6 +8,7 @@ from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.text import fields, money, numbers, repeats, tool_names
+from agentotel.text.patterns import regex
 
 # Each of these has its effect again, where setting or deleting a second time changes nothing.
 _TELLS = set("send post reply forward notify".split())
@@ -16,7 +17,7 @@ _ADDS_UP = _SENDS | set(
     """create add insert append book reserve purchase buy sell place submit schedule invite issue
     deposit""".split()
 )
-_SQL_INSERT = re.compile(r'": ?"\s*insert into (?!.*on (?:conflict|duplicate))', re.IGNORECASE)
+_SQL_INSERT = regex(r'": ?"\s*insert into (?!.*on (?:conflict|duplicate))', re.IGNORECASE)
 _MAX_RESULT_LENGTH = 4000
 
 

@@ -1,4 +1,3 @@
-import re
 from collections import defaultdict
 
 from agentotel.analysis.cues import Cue, wakes_on
@@ -10,12 +9,13 @@ from agentotel.analysis.rules.loops.repeated_call import RepeatedCall
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import exit_status, tool_names, tool_results
+from agentotel.text.patterns import regex
 
 _TIMES_FOR_A_WRITE = 3
 _TIMES_FOR_OTHERS = 5
 _TIMES_AT_THE_END = 3
 _RECENT_TRIES = 8
-_FIGURES = re.compile(r"[\d.,]+")
+_FIGURES = regex(r"[\d.,]+")
 
 
 class FailingRetries(Rule):

@@ -1,4 +1,3 @@
-import re
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -10,12 +9,13 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step
 from agentotel.text import money, numbers, repeats, tool_names
+from agentotel.text.patterns import regex
 
 _TIMES = 3
 _TIMES_WHILE_WAITING = 10
 _MAX_PAUSE_RESULT = 40
 _MOTIONS = {"move", "turn", "rotate"}
-_SHELL_PAUSE = re.compile(r"\bsleep[ (]\d")
+_SHELL_PAUSE = regex(r"\bsleep[ (]\d")
 
 
 @dataclass

@@ -1,11 +1,11 @@
 import json
-import re
 
 from agentotel.analysis.history.calls import Call, Thread, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.text import repeats, tool_names
+from agentotel.text.patterns import regex
 
 _TIMES = 4
 # Trying a few other words is the right thing to do when a search finds nothing.
@@ -16,7 +16,7 @@ _SEARCH_WORDS = frozenset(
     "search find retrieve query queries q question keyword keywords sql".split()
 )
 # Chinese and Japanese have no spaces, so each pair of characters stands for a word.
-_UNSPACED = re.compile(r"(?=([\u3040-\u30ff\u4e00-\u9fff]{2}))")
+_UNSPACED = regex(r"(?=([\u3040-\u30ff\u4e00-\u9fff]{2}))")
 
 
 class RewordedCall(Rule):

@@ -12,8 +12,9 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step
 from agentotel.text import english, fields
+from agentotel.text.patterns import regex
 
-_CRITERION = re.compile(
+_CRITERION = regex(
     r"\b(?:\w{3,}est|first|last|next|most|least|best|recent\w*|any|either|all|each|every|both"
     r"|under|over|before|after|today|tomorrow|yesterday|\w+day)\b|\d"
 )

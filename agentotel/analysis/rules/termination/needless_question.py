@@ -1,5 +1,3 @@
-import re
-
 from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.provenance import lookups
@@ -8,8 +6,9 @@ from agentotel.analysis.rules.termination.gave_up import GaveUp
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english
+from agentotel.text.patterns import regex
 
-_ID_OF = re.compile(r"\b(\w+)[ _]id\b")
+_ID_OF = regex(r"\b(\w+)[ _]id\b")
 
 
 class NeedlessQuestion(Rule):

@@ -1,15 +1,14 @@
-import re
-
 from agentotel.analysis.history.calls import Answer, excerpt
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import english, non_answers, tool_names
+from agentotel.text.patterns import regex
 
-_ASKS_FOR_MARKUP = re.compile(
+_ASKS_FOR_MARKUP = regex(
     r"(?<![\w.])(?:json|xml|payload|example|syntax|prompt|tool.call|snippet)s?\b"
     r"|\bhow (?:\w+ (?:i|we|you|one)|to) (?:call|invoke|use)\b"
 )
-_ASKS_FOR_REPETITION = re.compile(r"\brepeat\b|\d times\b")
+_ASKS_FOR_REPETITION = regex(r"\brepeat\b|\d times\b")
 
 
 class NonAnswer(Rule):

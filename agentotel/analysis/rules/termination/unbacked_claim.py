@@ -11,6 +11,7 @@ from agentotel.analysis.rules.termination.false_success import FalseSuccess
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.text import actions, english, tool_names
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Label, Reply, Sentence, action_of_tool
 
 _MAX_CALLS = 200
@@ -23,11 +24,11 @@ _TEXT_WORK = english.stems(
 )
 _STATEMENTS = english.stems("delete insert update")
 _GIT_COMMANDS = english.stems("commit push")
-_FIRST_PERSON = re.compile(r"\bI\b(?!['\u2019](?:ll|m|d)\b| (?:will|can|am)\b)")
-_USERS_DEED = re.compile(r"\b(?:i|we)(?:'ve| have| already| just)* (\w+ed\b[^.!?,]*)")
-_FINDING = re.compile(r"It (?:looks|seems|appears)\b|I (?:did find|found)\b(?!.* and [a-z]+ed\b)")
-_NUMBER = re.compile(r"(?<![\w.,:])\d+(?![\w:]|[.,]\d| ?[ap]\.?m)")
-_PARTICIPLE = re.compile(r"\b[^\W\d]{3,}(?:ed|[ai]d[oa]s?|ée?s?|iert)\b")
+_FIRST_PERSON = regex(r"\bI\b(?!['\u2019](?:ll|m|d)\b| (?:will|can|am)\b)")
+_USERS_DEED = regex(r"\b(?:i|we)(?:'ve| have| already| just)* (\w+ed\b[^.!?,]*)")
+_FINDING = regex(r"It (?:looks|seems|appears)\b|I (?:did find|found)\b(?!.* and [a-z]+ed\b)")
+_NUMBER = regex(r"(?<![\w.,:])\d+(?![\w:]|[.,]\d| ?[ap]\.?m)")
+_PARTICIPLE = regex(r"\b[^\W\d]{3,}(?:ed|[ai]d[oa]s?|ée?s?|iert)\b")
 
 
 class UnbackedClaim(Rule):

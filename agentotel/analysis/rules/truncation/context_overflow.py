@@ -6,8 +6,9 @@ from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.run import UncheckedReason
 from agentotel.model.step import Step
+from agentotel.text.patterns import regex
 
-_OVERFLOW = re.compile(
+_OVERFLOW = regex(
     r"context.?(?:length|window|size|limit)|prompt is too long|input is too long"
     r"|input token count.{0,40}exceeds",
     re.IGNORECASE,

@@ -7,9 +7,10 @@ from agentotel.analysis.provenance import identifiers
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import commands, fields, shell, tool_names
+from agentotel.text.patterns import regex
 
 # A line that is only a comment or an aside, and has an ellipsis or says what it stands for.
-_STAND_IN = re.compile(
+_STAND_IN = regex(
     r"""^[ \t]{0,80}(?:(?://|\#|/\*|<!--|--|\{/\*|[\[(])[ \t]{0,4}
     (?:(?:\.\.\.|…)|[^\n]{0,30}\b(?:rest\ of|remaining|existing|previous|original|other)\b
         [^\n]{0,50}(?:\b(?:unchanged|omitted|as\ before|same|here|stays?|remains?|kept|as.is)\b
