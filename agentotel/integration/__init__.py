@@ -31,6 +31,7 @@ from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
 from agentotel.integration.exchange import Exchange, record_provider_error
 from agentotel.integration.model_calls import ModelCalls, request_step, start_exchange
 from agentotel.integration.other_clients import ModelClasses, ModelTurn
+from agentotel.integration.repeats import read_changed
 from agentotel.integration.streams import Streams
 from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
 from agentotel.model.cache import read_each_once, read_once
@@ -105,6 +106,7 @@ __all__ = [
     "pick",
     "pick_objects",
     "react_messages",
+    "read_changed",
     "read_chat_content",
     "read_chat_message",
     "read_each_once",

@@ -15,11 +15,13 @@ from agentotel.integration import (
     Patches,
     Step,
     ToolCall,
+    ToolSpec,
     agent_step,
     await_call,
     named_arguments,
     pick,
     react_messages,
+    read_changed,
     read_tool,
     record_output,
     reraise_denial,
@@ -110,7 +112,16 @@ def _read_react_chat(executor: Any, step: Step) -> None:
     """A model without tool calling is given a ReAct prompt."""
     if tools := getattr(executor, "original_tools", None):
         react_messages.rewrite(step, _parse)
-        step.tools = [read_tool(schema) for schema in convert_tools_to_openai_schema(tools)[0]]
+        step.tools = read_changed(tools, _fields_of, _read_definition)
+
+
+def _fields_of(tool: Any) -> list[Any]:
+    return [tool.name, tool.description, id(getattr(tool, "args_schema", None))]
+
+
+def _read_definition(tool: Any) -> ToolSpec:
+    schemas = convert_tools_to_openai_schema([tool])[0]
+    return read_tool(schemas[0])
 
 
 def _parse(text: str) -> ToolCall | str:

@@ -17,6 +17,7 @@ from agentotel.integration import (
     finish_reason,
     guard,
     read_chat_message,
+    read_each_once,
     read_usage,
     run_call,
     start_call,
@@ -25,6 +26,7 @@ from agentotel.integration import (
 from agentotel_dspy import conversations
 
 _EXECUTION = "dspy.clients.execution"
+_read_messages = read_each_once(read_chat_message)
 
 
 def apply(patches: Patches) -> None:
@@ -98,7 +100,7 @@ def _begin_call(lm: Any, prepared: Any) -> Call | None:
 
 
 def _read_request(step: Step, request: Any) -> Step:
-    step.input_messages = [read_chat_message(message) for message in history_messages(request)]
+    step.input_messages = _read_messages(history_messages(request))
     step.tools = [conversations.spec_of(tool) for tool in request.tools]
     step.temperature = request.config.temperature
     step.max_tokens = request.config.max_tokens

@@ -21,8 +21,7 @@ from agentotel.integration import (
     trace_calls,
     trace_streams,
 )
-from agentotel_langchain.histories import read_history
-from agentotel_langchain.states import read_message
+from agentotel_langchain.states import read_history, read_message
 from agentotel_langchain.tools import declaration
 
 # Where LangChain's name for a provider is not the GenAI conventions'.

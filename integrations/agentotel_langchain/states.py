@@ -3,13 +3,21 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentotel.integration import Message, langchain_messages, pick, read_once
+from agentotel.integration import Message, langchain_messages, pick, read_changed, read_once
 
 _read_once = read_once(langchain_messages.read)
 
 
+def read_history(messages: Iterable[Any]) -> list[Message]:
+    return read_changed(messages, _fields_of, read_message)
+
+
+def _fields_of(message: Any) -> list[Any]:
+    return list(map(vars(message).get, langchain_messages.FIELDS))
+
+
 def read_message(message: Any) -> Message:
-    # Every call repeats the history, and asking pydantic for a field that is missing is slow.
+    # A reply comes again in the next call, and asking pydantic for a field that is missing is slow.
     fields = vars(message)
     if fields.get("tool_calls"):  # Other messages are quicker to read than to recognise.
         return _read_once(fields)[0]

@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from types import MethodType
 from typing import Any
 
 from agentotel.integration import (
@@ -20,7 +21,6 @@ from agentotel.integration import (
     named_arguments,
     pauses,
     react_messages,
-    read_tool,
     record_failure,
     record_output,
     reraise_denial,
@@ -116,17 +116,19 @@ def _output(use: ToolUse, text: str, is_error: bool = True) -> Any:
     return ToolOutput(use.name, text, raw_input=use.arguments, raw_output=text, is_error=is_error)
 
 
-async def _take_react_step(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
-    def parse(text: str) -> ToolCall | str:
-        parsed = agent.output_parser.parse(text, is_streaming=False)
-        if parsed.is_done:
-            return str(parsed.response)
-        return ToolCall.of("", parsed.action, parsed.action_input)
+def _parse(parser: Any, text: str) -> ToolCall | str:
+    parsed = parser.parse(text, is_streaming=False)
+    if parsed.is_done:
+        return str(parsed.response)
+    return ToolCall.of("", parsed.action, parsed.action_input)
 
+
+async def _take_react_step(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
     def rewrite(step: Step) -> None:
-        react_messages.rewrite(step, parse)
+        # Unlike a closure, a bound method equals that of the previous call.
+        react_messages.rewrite(step, MethodType(_parse, agent.output_parser))
         tools = named_arguments("ctx llm_input tools", args, kwargs)["tools"]
-        step.tools = [read_tool(tool.metadata.to_openai_tool(True)) for tool in tools]
+        step.tools = models.read_tools(tools)
 
     with rewriting_chats(rewrite):
         return await wrapped(*args, **kwargs)

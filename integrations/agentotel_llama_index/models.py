@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from agentotel.integration import Message, ModelTurn, Step, ToolCall, named_arguments, read_tool
+from agentotel.integration import (
+    Message,
+    ModelTurn,
+    Step,
+    ToolCall,
+    ToolSpec,
+    named_arguments,
+    read_changed,
+    read_tool,
+)
 
 _MEDIA = ("image", "audio", "video", "document")
 
@@ -14,13 +23,26 @@ async def ask(parameters: str, wrapped: Any, agent: Any, args: Any, kwargs: Any)
         tools = given.get("tools")
         llm = None if tools is None else agent.llm  # A ReAct agent's calls are in its text.
         step.input_messages = [_message(llm, message) for message in given["chat"]]
-        step.tools = [read_tool(tool.metadata.to_openai_tool(True)) for tool in tools or ()]
+        step.tools = read_tools(tools or ())
         step.reply = _message(llm, response.message)
 
     turn = ModelTurn()
     response = await wrapped(*args, **kwargs)
     turn.record("", read)
     return response
+
+
+def read_tools(tools: Any) -> list[ToolSpec]:
+    """Pydantic builds a tool's schema anew each time that it is asked."""
+    return read_changed([tool.metadata for tool in tools], _fields_of, _read_definition)
+
+
+def _fields_of(about: Any) -> list[Any]:
+    return [about.name, about.description, id(about.fn_schema)]
+
+
+def _read_definition(about: Any) -> ToolSpec:
+    return read_tool(about.to_openai_tool(True))
 
 
 def _message(llm: Any, message: Any) -> Message:

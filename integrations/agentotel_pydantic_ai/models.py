@@ -1,5 +1,6 @@
 """Reads Pydantic AI's requests and responses, which are the same for every provider."""
 
+from itertools import chain
 from typing import Any
 
 from agentotel.integration import (
@@ -9,9 +10,12 @@ from agentotel.integration import (
     ToolCall,
     ToolSpec,
     finish_reason,
+    read_changed,
     read_tool,
     tool_result,
 )
+
+_UNREAD = dict.fromkeys(("timestamp", "metadata", "provider_details"))
 
 
 class ModelCall(Call):
@@ -43,7 +47,8 @@ class ModelCall(Call):
         instructions = parameters.instruction_parts or ()
         step.input_messages = [Message("system", part.content) for part in instructions]
         step.input_messages += read_history(history)
-        if parameters.native_tools or any(map(_is_compacted, history)):
+        kinds = {part.part_kind for entry in history for part in entry.parts}
+        if parameters.native_tools or "compaction" in kinds:
             step.remote_history = True
         settings = self._request.model_settings or {}
         step.temperature = settings.get("temperature")
@@ -57,18 +62,18 @@ def _read_definition(tool: Any) -> ToolSpec:
     return read_tool({"name": tool.name, "description": tool.description, "parameters": schema})
 
 
-def _is_compacted(message: Any) -> bool:
-    return any(part.part_kind == "compaction" for part in message.parts)
-
-
 def read_history(history: Any) -> list[Message]:
-    messages = []
-    for entry in history:
-        if entry.kind == "response":
-            messages.append(_read_reply(entry))
-        else:
-            messages += filter(None, map(_read_request_part, entry.parts))
-    return messages
+    return list(chain(*read_changed(history, _fields_of, _read_entry)))
+
+
+def _fields_of(entry: Any) -> list[Any]:
+    return [vars(part) | _UNREAD for part in entry.parts]
+
+
+def _read_entry(entry: Any) -> list[Message]:
+    if entry.kind == "response":
+        return [_read_reply(entry)]
+    return list(filter(None, map(_read_request_part, entry.parts)))
 
 
 def _read_reply(response: Any) -> Message:

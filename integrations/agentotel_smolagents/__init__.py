@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from agentotel.integration import (
@@ -17,6 +18,7 @@ from agentotel.integration import (
     ToolUse,
     agent_step,
     guard,
+    read_changed,
     read_chat_content,
     read_tool,
     record_output,
@@ -29,6 +31,7 @@ from agentotel.integration import (
 from agentotel_smolagents import models, programs
 
 _AGENTS = "smolagents.agents"
+_TEXTS = ("system_prompt", "task", "model_output", "observations")
 
 
 def _apply(patches: Patches) -> None:
@@ -82,14 +85,26 @@ def _answer_at_step_limit(wrapped: Any, agent: Any, args: Any, kwargs: Any) -> A
 
 def _read_memory(agent: Any, step: Step) -> None:
     """The request itself gives results the user's role, and merges neighbouring messages."""
+    memory = agent.memory.system_prompt, *agent.memory.steps
+    step.input_messages = list(chain(*read_changed(memory, _fields_of, _read_remembered)))
+
+
+def _fields_of(remembered: Any) -> list[Any]:
+    """Callbacks may edit the memory, as when they remove old screenshots."""
+    fields = vars(remembered)
+    images = fields.get("observations_images") or fields.get("task_images") or ()
+    calls = list(map(vars, fields.get("tool_calls") or ()))
+    return [len(images), calls, str(fields.get("error")), *map(fields.get, _TEXTS)]
+
+
+def _read_remembered(remembered: Any) -> list[Message]:
+    if type(remembered).__name__ == "PlanningStep":
+        return []  # A plan is the model's own text, so it is no source.
     messages = []
-    for remembered in (agent.memory.system_prompt, *agent.memory.steps):
-        if type(remembered).__name__ == "PlanningStep":
-            continue  # A plan is the model's own text, so it is no source.
-        for message in remembered.to_messages():
-            text, media = read_chat_content(message.content)
-            messages.append(Message(message.role.value, text, media=media))
-    step.input_messages = smolagents_messages.read_history(messages)
+    for message in remembered.to_messages():
+        text, media = read_chat_content(message.content)
+        messages.append(Message(message.role.value, text, media=media))
+    return smolagents_messages.read_history(messages)
 
 
 def _read_planning_chat(_: Any, step: Step) -> None:
