@@ -4,8 +4,9 @@ The nodes in which a prebuilt agent calls its model and its tools would only rep
 so they get a span only if they raise.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any, cast
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
@@ -24,13 +25,16 @@ from agentotel.integration import (
     await_call,
     enclosing,
     guard,
+    is_on,
     pauses,
     pick,
     record_input,
     record_output,
     run_call,
     start,
-    trace_streams,
+    trace_calls,
+    traced_async_generator,
+    traced_generator,
 )
 from agentotel_langchain import states
 
@@ -52,8 +56,10 @@ _reached: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 def trace(patches: Patches) -> None:
     pauses.append(GraphBubbleUp)
     patches.on_removal(lambda: pauses.remove(GraphBubbleUp))
-    # `invoke`, `batch` and `astream_events` all run the graph through these.
-    trace_streams(patches, "langgraph.pregel", "Pregel", _begin_graph)
+    # `batch` and `astream_events` run the graph through these too.
+    trace_calls(patches, "langgraph.pregel", "Pregel.invoke", "Pregel.ainvoke", _begin_invoke)
+    patches.wrap("langgraph.pregel", "Pregel.stream", partial(_stream, traced_generator))
+    patches.wrap("langgraph.pregel", "Pregel.astream", partial(_stream, traced_async_generator))
     patches.wrap("langgraph.pregel._runner", "run_with_retry", _run_node)
     patches.wrap("langgraph.pregel._runner", "arun_with_retry", _run_async_node)
     patches.wrap("langgraph.pregel._loop", "SyncPregelLoop.__enter__", _enter_loop)
@@ -64,11 +70,34 @@ def trace(patches: Patches) -> None:
 
 
 def _current_graph() -> "_Graph | None":
-    graph = cast("_Graph | None", otel_context.get_value(_GRAPH_KEY))
+    graph: _Graph | None = otel_context.get_current().get(_GRAPH_KEY)  # type: ignore[assignment]
     return graph if graph and not graph.live.ended else None
 
 
-def _begin_graph(graph: Any, /, input: Any, config: Any = None, **_: Any) -> Call | None:
+def _begin_invoke(graph: Any, /, *args: Any, **kwargs: Any) -> Call | None:
+    call = _begin_graph(graph, *args, **kwargs)
+    if call:
+        call.invoked = graph
+    return call
+
+
+def _stream(trace_items: Any, wrapped: Any, graph: Any, args: Any, kwargs: Any) -> Any:
+    """`invoke` reads a stream, whose step stays current with no work for each event."""
+    items = wrapped(*args, **kwargs)
+    current = _current_graph()
+    if current and current.invoked is graph:
+        current.invoked = None  # A node may run the same graph again.
+        return items
+
+    def begin() -> Call | None:
+        with guard:
+            return _begin_graph(graph, *args, **kwargs) if is_on() else None
+        return None
+
+    return trace_items(lambda: items, begin)()
+
+
+def _begin_graph(graph: Any, /, input: Any, config: Any = None, **_: Any) -> "_Graph | None":
     from langchain_core.runnables import ensure_config
 
     name = pick(str, config, "run_name") or pick(str, graph.config, "run_name") or graph.name
@@ -113,6 +142,8 @@ class _Graph(_Part):
         self.parent = parent
         self.reached = _reached.setdefault(live.run, set())
         self.loop: Any = None
+        self.invoked: Any = None
+        """The graph, until its `invoke` has opened the stream."""
         self._input: str | None = None
         live.context = otel_context.set_value(_GRAPH_KEY, self, live.context)
 
@@ -262,23 +293,30 @@ class _Node(_Part):
 
 def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     """Sees what a node returned, which nothing else does when the node is streamed."""
-    with guard:
-        if len(args) > 1 and args[1]:
-            result = getattr(args[1][0], "value", None)
-            results = result if isinstance(result, (list, tuple)) else [result]
-            commands = [item for item in results if isinstance(item, Command) and item.goto]
-            if commands and (graph := _current_graph()):
-                source = pick(str, args[0], "metadata", "langgraph_node")
-                for target in dict.fromkeys(_targets(commands, graph, source)):
-                    _hand_off(target, graph)
+    try:
+        result = getattr(args[1][0], "value", None) if len(args) > 1 and args[1] else None
+        results = result if isinstance(result, (list, tuple)) else (result,)
+        for item in results:
+            if isinstance(item, Command) and item.goto:
+                _follow_commands(results, args[0])
+                break
+    except Exception as fault:
+        guard.handle(fault)
     return wrapped(*args, **kwargs)
 
 
-def _targets(commands: list[Command[Any]], graph: _Graph, source: str | None) -> Iterator[str]:
+def _follow_commands(results: Iterable[Any], config: Any) -> None:
+    if graph := _current_graph():
+        source = pick(str, config, "metadata", "langgraph_node")
+        for target in dict.fromkeys(_targets(results, graph, source)):
+            _hand_off(target, graph)
+
+
+def _targets(results: Iterable[Any], graph: _Graph, source: str | None) -> Iterator[str]:
     """Only declared nodes, since a target may be a model's own words."""
-    for command in commands:
+    for command in results:
         # A command for the parent comes by again there, with the parent's name in it.
-        if command.graph not in (None, Command.PARENT):
+        if not isinstance(command, Command) or command.graph not in (None, Command.PARENT):
             continue
         owner = graph.parent if command.graph else graph
         for goto in command.goto if isinstance(command.goto, list | tuple) else [command.goto]:

@@ -15,6 +15,7 @@ from agentotel.integration import (
     finish_reason,
     guard,
     pick,
+    read_once,
     read_tool,
     reasoning_tokens,
     start,
@@ -33,6 +34,7 @@ _PROVIDERS = {
     "mistral": "mistral_ai",
     "xai": "x_ai",
 }
+_LONGEST_TOOL_LIST = 2**20
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 
 
@@ -111,7 +113,7 @@ def _new_step(model: Any, operation: str, options: Json) -> Step | None:
     step = Step(StepKind.MODEL, type(model).__name__, operation=operation)
     step.billed_apart = []  # A traced client inside the model adds the provider's own counts.
     with guard:
-        settings = model._get_ls_params(**{k: v for k, v in options.items() if k != "run_manager"})
+        settings = _standard_settings(model, options)
         step.name = pick(str, settings, "ls_model_name") or step.name
         provider = pick(str, settings, "ls_provider") or "unknown"
         step.provider = _PROVIDERS.get(provider, provider)
@@ -121,26 +123,45 @@ def _new_step(model: Any, operation: str, options: Json) -> Step | None:
     return step
 
 
+def _standard_settings(model: Any, options: Json) -> Any:
+    """`invoke` has worked these out for its callbacks. A stream has no run manager yet."""
+    metadata = getattr(options.get("run_manager"), "metadata", None)
+    if metadata and "ls_provider" in metadata:
+        return metadata
+    return model._get_ls_params(**{k: v for k, v in options.items() if k != "run_manager"})
+
+
 def _read_offer(step: Step, model: Any, options: Json) -> None:
     """With no tools in the call they stay unknown, since a model may keep them on itself."""
     options = _with_own_settings(model, options)
     step.previous_response_id = pick(str, options, "previous_response_id")
     stored_prompt = pick(dict, options, "prompt")
     offered = [*(pick(list, options, "tools") or ()), *(pick(list, options, "functions") or ())]
-    specs = list(map(_read_tool, offered))
-    if specs and None not in specs and not stored_prompt:
-        step.tools = [spec for spec in specs if spec]
-    hosted = any(isinstance(t, dict) and not spec for t, spec in zip(offered, specs, strict=True))
-    if hosted or stored_prompt or isinstance(options.get("conversation"), str | dict):
+    specs, hosted = _read_tools_once(offered)
+    if specs and not stored_prompt:
+        step.tools = list(specs)
+    if hosted or stored_prompt or isinstance(options.get("conversation"), (str, dict)):
         step.remote_history = True
 
 
 def _with_own_settings(model: Any, options: Json) -> Json:
     """A request's fields may be set on the model as well as in the call."""
     fields = vars(model)  # Asking pydantic for a field that is missing is slow.
-    settings = (pick(dict, fields, "model_kwargs") or {}) | options
-    extra = settings.get("extra_body") or fields.get("extra_body")
-    return settings | (pick(dict, extra) or {})
+    if isinstance(own := fields.get("model_kwargs"), dict):
+        options = own | options
+    extra = options.get("extra_body") or fields.get("extra_body")
+    return options | extra if isinstance(extra, dict) else options
+
+
+def _read_tools(offered: list[Any]) -> tuple[list[ToolSpec], bool]:
+    """Returns the tools, or none unless all are known, and whether the provider hosts any."""
+    specs = list(map(_read_tool, offered))
+    known = [spec for spec in specs if spec]
+    hosted = any(isinstance(t, dict) and not spec for t, spec in zip(offered, specs, strict=True))
+    return known if len(known) == len(specs) else [], hosted
+
+
+_read_tools_once = read_once(_read_tools, longest=_LONGEST_TOOL_LIST)
 
 
 def _read_tool(tool: Any) -> ToolSpec | None:
@@ -179,7 +200,9 @@ class _Chat(Call):
 
     def _read(self, message: Any, usage: Json) -> None:
         step, details = self.step, message.response_metadata
-        step.reply = read_message(message)._replace(role="assistant")
+        step.reply = read_message(message)
+        if step.reply.role != "assistant":
+            step.reply = step.reply._replace(role="assistant")
         if step.reply.media:
             step.remote_history = True
         step.response_id = pick(str, details, "id")
@@ -191,7 +214,7 @@ class _Chat(Call):
 
 
 def _finish_reason(details: Json, has_calls: bool) -> str | None:
-    spelt = next((details[key] for key in _FINISH_KEYS if details.get(key)), None)
+    spelt = next(filter(None, map(details.get, _FINISH_KEYS)), None)
     reason = finish_reason(pick(str, details, "incomplete_details", "reason") or spelt)
     if (reason or details.get("status")) in ("stop", "completed"):
         return "tool_calls" if has_calls else "stop"
@@ -213,7 +236,12 @@ def _read_usage(step: Step, usage: Json) -> None:
     # LangChain's input count already includes what was cached.
     step.input_tokens = pick(int, usage, "input_tokens")
     step.output_tokens = pick(int, usage, "output_tokens")
-    details = pick(dict, usage, "input_token_details") or {}
+    if details := pick(dict, usage, "input_token_details"):
+        _read_cache_usage(step, details)
+    add_uncounted_tokens(step, usage.get("total_tokens"), reasoning_tokens(usage))
+
+
+def _read_cache_usage(step: Step, details: Json) -> None:
     for key, count in details.items():
         if key.endswith("cache_read"):  # OpenAI's have the service tier in front.
             step.cached_tokens = pick(int, count)
@@ -224,7 +252,6 @@ def _read_usage(step: Step, usage: Json) -> None:
     for_an_hour = pick(int, details, "ephemeral_1h_input_tokens") or 0
     step.cache_write_tokens = for_minutes + for_an_hour or step.cache_write_tokens
     step.cache_write_1h_tokens = for_an_hour or None
-    add_uncounted_tokens(step, usage.get("total_tokens"), reasoning_tokens(usage))
 
 
 class _Text(Call):

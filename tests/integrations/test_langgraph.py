@@ -208,6 +208,18 @@ async def test_the_functional_api(traced, style):
     assert paths(traced)[-1].endswith("graph_node fetch > execute_tool get_order")
 
 
+@pytest.mark.parametrize("style", ["invoke", "stream"])
+def test_a_graph_that_runs_itself_is_an_agent_each_time(traced, style):
+    def again(state):
+        if state["messages"][0].content == QUESTION:
+            list(getattr(graph, style)(ask("Once more.")))
+
+    graph = line(again, name="support")
+    graph.invoke(ask())
+    level = "invoke_agent support > graph_node again"
+    assert paths(traced)[-1] == f"{level} > {level}"
+
+
 def test_the_applications_conversation_id_wins(traced):
     with agentotel.run_attributes(conversation_id="mine"):
         line(("work", lambda state: None)).invoke(ask(), THREAD)
