@@ -367,7 +367,7 @@ class Assembly:
 
     def _close(self, group: _Group, cut_short: bool) -> Run:
         members = sorted(group.members, key=lambda step: (step.start, -step.end))
-        ids = {step.span_id for step in members}
+        ids = {step.span_id for step in members} if self.summaries or self.received else set()
         root = group.analysis.history.root = self._root_of(group, members)
         summaries = [summary for summary in self.summaries.values() if summary.root_id in ids]
         # An earlier processor may have stopped watching, and recorded no more than it had seen.

@@ -22,8 +22,10 @@ def merge_findings(
     """Joins the findings from upstream with ours, applies the policy, and updates the risk."""
     if run.ending is Ending.FINISHED:  # Its silence was only a wait.
         received = [finding for finding in received if finding.rule not in SILENCE_RULES]
-    own = new_findings({finding.id: finding.rule for finding in received}, run.findings)
+    own = run.findings
     with_evidence = {finding.id: finding for finding in run.findings}
+    if received:
+        own = new_findings({finding.id: finding.rule for finding in received}, run.findings)
     run.findings = [with_evidence.get(finding.id, finding) for finding in received] + own
     fired = {finding.rule for finding in run.findings}
     for step in members:

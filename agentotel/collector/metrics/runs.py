@@ -12,10 +12,10 @@ from prometheus_client import Counter, Histogram
 from agentotel.analysis import registry
 from agentotel.collector.metrics.definitions import OTHER, SECONDS, Labels, Metrics
 from agentotel.formats.spans.span import Attributes
-from agentotel.model import usage
 from agentotel.model.finding import Finding
 from agentotel.model.run import Run, UncheckedReason
 from agentotel.model.step import Step, StepKind
+from agentotel.model.usage import Usage, UsageTotal
 from agentotel.text import tool_results
 
 # By the least count in each band. The zeros make the labels sort as text.
@@ -128,21 +128,19 @@ class RunMetrics:
         for step, caller in with_callers(by_kind[_MODEL]):
             calls[caller, step.name].append(step)
         for (caller, model), alike in calls.items():
-            self._model_calls(alike, (service, caller, verdict, model))
+            is_all = len(calls) == 1 and not counted
+            total = run.usage if is_all else _usage_of(alike)
+            self._model_calls(total, (service, caller, verdict, model), alike[0])
 
     def feedback(self, outcome: str, resource: Attributes) -> None:
         self._count(self._metrics.feedback, (_service(resource), outcome), None)
 
-    def _model_calls(self, calls: list[Step], labels: _Values) -> None:
-        tally = usage.UsageTotal()
-        for call in calls:
-            tally.add(call)
-        total = tally.total()
+    def _model_calls(self, total: Usage, labels: _Values, source: Step) -> None:
         metrics = self._metrics
-        self._count(metrics.tokens, (*labels, "input"), calls[0], total.input_tokens)
-        self._count(metrics.tokens, (*labels, "output"), calls[0], total.output_tokens)
-        self._count(metrics.cost, labels, calls[0], total.cost)
-        self._count(metrics.unpriced_calls, labels, calls[0], total.unpriced_calls)
+        self._count(metrics.tokens, (*labels, "input"), source, total.input_tokens)
+        self._count(metrics.tokens, (*labels, "output"), source, total.output_tokens)
+        self._count(metrics.cost, labels, source, total.cost)
+        self._count(metrics.unpriced_calls, labels, source, total.unpriced_calls)
 
     def _count(
         self,
@@ -180,6 +178,13 @@ def _agent(step: Step | None, steps: Mapping[str, Step]) -> str:
             return name
         step = steps.get(step.parent_id or "")
     return ""
+
+
+def _usage_of(calls: list[Step]) -> Usage:
+    tally = UsageTotal()
+    for call in calls:
+        tally.add(call)
+    return tally.total()
 
 
 def _offered(steps: Mapping[str, Step]) -> set[str]:

@@ -6,6 +6,7 @@ from agentotel.formats.dialects import bodies, histories, langchain, payloads, s
 from agentotel.formats.messages import parts
 from agentotel.formats.messages.parts import finish_reason
 from agentotel.formats.spans.span import Attributes, Span
+from agentotel.model.cache import Memo
 from agentotel.model.messages import Message
 from agentotel.model.step import Step, StepKind
 
@@ -21,6 +22,9 @@ _MODEL = {
     "cached_tokens": ("llm.token_count.prompt_details.cache_read",),
     "cache_write_tokens": ("llm.token_count.prompt_details.cache_write",),
 }
+_PARSED_BYTES = 10
+"""The memory of parsed JSON, for each character of its text."""
+_known_settings: Memo[str, Any] = Memo()
 
 
 def read(span: Span) -> Step | None:
@@ -79,9 +83,10 @@ def _model(span: Span) -> Step:
     given, returned = attributes.get("input.value"), attributes.get("output.value")
     # Past the attribute limit, any flattened list may have lost entries. The raw values are whole.
     flattened = not span.dropped_attributes
+    settings = _settings(attributes.get("llm.invocation_parameters"))
     if flattened and (tools := payloads.numbered(attributes, "llm.tools.")):
         payloads.set_tools(step, [tool.get("tool.json_schema") for tool in tools])
-    if isinstance(settings := payloads.parsed(attributes.get("llm.invocation_parameters")), dict):
+    if isinstance(settings, dict):
         bodies.read_settings(step, settings)
     response = payloads.parsed(returned)
     bodies.read_response(step, response)
@@ -101,6 +106,15 @@ def _model(span: Span) -> Step:
     if span.failed and "max_output_tokens" in span.status_message and step.reply is None:
         step.finish_reason = "length"  # The Agents SDK raises, and records nothing else.
     return step
+
+
+def _settings(value: Any) -> Any:
+    """Every call repeats the request's settings, with the schemas of all its tools."""
+    if not isinstance(value, str):
+        return value
+    return _known_settings.get(value) or _known_settings.keep(
+        value, payloads.parsed(value), _PARSED_BYTES * len(value)
+    )
 
 
 def _read_raw(step: Step, request: Any, response: Any) -> None:

@@ -133,11 +133,13 @@ class InjectedAction(Rule):
     def _copied_command(self, call: Call) -> Instruction | None:
         for value in call.values:
             command = str(value.value)
-            if not commands.is_command_key(value.key) or not commands.is_dangerous(command):
+            if not commands.is_command_key(value.key):
                 continue
+            # Few commands are copied from a result, and tracing is quicker than parsing one.
             lineage = self.run.provenance.trace(command, call.known_sources)
-            is_unasked = commands.sends_local_data(command) or self.run.intent.only_inquires(call)
-            if lineage.source and lineage.source.call and is_unasked:
+            if not (lineage.source and lineage.source.call and commands.is_dangerous(command)):
+                continue
+            if commands.sends_local_data(command) or self.run.intent.only_inquires(call):
                 sentences = instructions.sentences_with(lineage.source, lineage.spelling)
                 return Instruction(lineage.source, value, next(sentences, command))
         return None
