@@ -160,8 +160,7 @@ class Analysis:
         if self._stopped:
             self._leave_unchecked(self._roster.rules, self._stopped)
         elif self.history.no_content:
-            affected = [rule.name for rule in self._roster.rules if rule.needs_content]
-            self.unchecked.update(dict.fromkeys(affected, UncheckedReason.NO_CONTENT))
+            self.unchecked.update(self._roster.without_content)
         elif not self._is_lone_call:  # Readers know what a lone call lacks, and spare it a summary.
             self._note_unseen_parts()
         if self._policy:

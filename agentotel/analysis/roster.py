@@ -7,6 +7,7 @@ from agentotel.analysis import cues
 from agentotel.analysis.cues import Cue
 from agentotel.analysis.history.history import Event
 from agentotel.analysis.rule import Rule, in_running_order
+from agentotel.model.run import UncheckedReason
 
 Listeners = dict[Event, list[type[Rule]]]
 
@@ -28,6 +29,10 @@ class Roster:
             event: [rule for rule in listeners if _is_awake(rule, event, shown)]
             for event, listeners in listening.items()
         }
+        self.without_content = {
+            rule.name: UncheckedReason.NO_CONTENT for rule in rules if rule.needs_content
+        }
+        """What is unchecked in a run whose content was not exported."""
         self.shown = shown
         self._relatives = relatives
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 from agentotel.model.step import Step, StepKind
 
 _Amount = TypeVar("_Amount", int, float)
+_MODEL = StepKind.MODEL  # Python 3.11 is slow to look a member up.
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class UsageTotal:
         self._usage = Usage()
 
     def add(self, step: Step) -> None:
-        if step.kind is not StepKind.MODEL or step.message_index is not None:
+        if step.kind is not _MODEL or step.message_index is not None:
             return
         usage = self._usage
         usage.input_tokens = _plus(usage.input_tokens, step.input_tokens)

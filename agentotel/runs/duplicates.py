@@ -47,7 +47,7 @@ class RecentCalls:
     """Finds a model call's duplicate in another run, where no assembly sees both."""
 
     def __init__(self) -> None:
-        self._calls: OrderedDict[int, list[Traced]] = OrderedDict()
+        self._calls: OrderedDict[int, tuple[Traced, ...]] = OrderedDict()
         """The recent calls, by the hash of a key and the second in which they ended."""
 
     def note(self, step: object, live: bool) -> None:
@@ -58,10 +58,8 @@ class RecentCalls:
             keys += [("outside", step.parent_id), ("inside", step.span_id)]
         traced = Traced(step.emitter, step.start, step.end)
         for key in keys:
-            alike = self._calls.setdefault(hash((key, step.end // _SECOND)), [])
-            alike.append(traced)
-            if len(alike) > _MAX_ALIKE + 1:
-                del alike[0]
+            place = hash((key, step.end // _SECOND))
+            self._calls[place] = (*self._calls.get(place, ())[-_MAX_ALIKE:], traced)
         limit = _REMEMBERED_LIVE if live else _REMEMBERED
         while len(self._calls) > limit:
             self._calls.popitem(last=False)

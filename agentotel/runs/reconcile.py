@@ -188,7 +188,11 @@ class _Tree:
         steps = self.steps
         members = [s for i in self._ids if (s := steps[i]).kind is not _OTHER]
         # By another host's clock, an agent may seem to begin after its own steps.
-        members.sort(key=lambda step: step.kind is not _AGENT)
+        agents = [step for step in members if step.kind is _AGENT]
+        if agents:
+            members = agents + [step for step in members if step.kind is not _AGENT]
+        elif not self._may_inherit(members):
+            return
         outers = [self._enclosing(step) for step in members]
         # A lone agent's name tells the rules nothing, and its steps need no analysing again.
         callers = {
@@ -228,6 +232,12 @@ class _Tree:
                 latest[owner] = self._set(step, **changes) if changes else step
             elif changes:
                 self._set(step, **changes)
+
+    def _may_inherit(self, members: list[Step]) -> bool:
+        """Whether a step lies in another, lacks a part, or has a parent that holds a reply."""
+        if any(step.partial or step.span_id in self._parents for step in members):
+            return True
+        return any(step.reply for step in self.steps.values() if step.kind is _OTHER)
 
     def _recovered(self, chat: Step, previous: Step | None) -> dict[str, Any]:
         found: dict[str, Any] = {}

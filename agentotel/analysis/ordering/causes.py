@@ -64,8 +64,9 @@ def _match(
     if not (requests and tools):
         return [], []
     asked: dict[Hashable, list[_Request]] = defaultdict(list)
-    for request in requests:
-        asked[key_of(request[0])].append(request)
+    keys = [key_of(call) for call, _ in requests]
+    for key, request in zip(keys, requests, strict=True):
+        asked[key].append(request)
     ran: dict[Hashable, list[Step]] = defaultdict(list)
     for tool in tools:
         ran[key_of(ToolCall(tool.call_id or "", tool.name, tool.input or ""))].append(tool)
@@ -76,7 +77,7 @@ def _match(
                     found[chat.span_id].append(tool)
     unmatched = {tool.span_id for alike in ran.values() for tool in alike}
     return (
-        [request for request in requests if key_of(request[0]) in asked],
+        [request for key, request in zip(keys, requests, strict=True) if key in asked],
         [tool for tool in tools if tool.span_id in unmatched],
     )
 

@@ -24,6 +24,10 @@ _KINDS = {
     "plan": StepKind.REASONING,
     "retrieval": StepKind.RETRIEVAL,
 }
+# Python 3.11 is slow to look a member up.
+_AGENT = StepKind.AGENT
+_MODEL = StepKind.MODEL
+_TOOL = StepKind.TOOL
 _OUR_KINDS = {kind.value: kind for kind in StepKind}
 # For each kind of step, the field and the type that an attribute is read into.
 _FIELD_OF = {
@@ -66,9 +70,9 @@ def read_as(kind: StepKind, span: Span) -> Step:
             setattr(step, field, value)
         elif type_ is object:
             setattr(step, field, jsontext.as_text(value))
-    if step.run_id or kind is StepKind.AGENT:
+    if step.run_id or kind is _AGENT:
         step.attributes = _run_attributes(attributes)
-    if kind is StepKind.TOOL:
+    if kind is _TOOL:
         step.spec = _spec(attributes, step.name)
     elif names.PLAN in attributes:
         step.plan = _strings(attributes[names.PLAN])
@@ -131,7 +135,7 @@ def _finish_reason(attributes: Attributes, outputs: list[Attributes] | None) -> 
 def _read_theirs(span: Span, step: Step) -> None:
     attributes = span.attributes
     step.conversation_id = step.conversation_id or str(attributes.get("session.id") or "") or None
-    if step.kind is StepKind.MODEL:
+    if step.kind is _MODEL:
         read_model(attributes, step)
         dropped_call = step.finish_reason == "tool_calls" and step.input_messages and not step.reply
         if dropped_call and "langchain" in span.scope and not step.partial:

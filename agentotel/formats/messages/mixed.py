@@ -13,6 +13,7 @@ from agentotel.formats.messages import (
 from agentotel.model.messages import Message, ToolCall
 
 _FORMATS = (parts, openai_responses, anthropic, vercel, gemini, bedrock)
+_BLOCK_READERS: list[blocks.BlockReader] = [known.read_block for known in _FORMATS]
 
 
 def read(message: Json) -> list[Message]:
@@ -43,8 +44,8 @@ def read_block(block: Json) -> Message | None:
         return None
     if kind in ("invalid_tool_call", "function"):
         return blocks.read_call(block)
-    for known in _FORMATS:
-        if piece := known.read_block(block):
+    for read_known in _BLOCK_READERS:
+        if piece := read_known(block):
             return piece
     return None
 
@@ -56,7 +57,7 @@ def is_result(block: Json) -> bool:
 
 def listed_calls(message: Json) -> tuple[ToolCall, ...]:
     """Reads the calls that OpenAI's chat format and LangChain list beside the content."""
-    calls = []
+    calls: list[Json] = []
     for key in ("tool_calls", "invalid_tool_calls"):
         if listed := message.get(key):
             calls += objects(listed) or ()

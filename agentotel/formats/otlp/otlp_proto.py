@@ -111,7 +111,9 @@ def _write_span(target: trace_pb2.Span, span: Span) -> None:
 
 def _write_attributes(pairs: Any, attributes: Attributes) -> None:
     for key, value in attributes.items():
-        _write_value(pairs.add(key=well_formed(key)).value, value)
+        pair = pairs.add()
+        pair.key = well_formed(key)  # Quicker than a keyword, which is looked up by name.
+        _write_value(pair.value, value)
 
 
 def _write_value(target: AnyValue, value: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from agentotel.formats.spans import provenance
 from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model import attributes as names
+from agentotel.model.cache import Memo
 from agentotel.model.finding import Finding, Kind, Severity
 from agentotel.model.run import AfterFailure, Ending, Run, Summary, UncheckedReason
 from agentotel.model.step import Step, StepKind
@@ -28,6 +29,8 @@ _OPTIONAL = {
     "error_code": names.FINDING_ERROR_CODE,
     "cause": names.FINDING_CAUSE,
 }
+_Reasons = tuple[tuple[str, UncheckedReason], ...]
+_unchecked_texts: Memo[_Reasons, str] = Memo()
 
 
 def finding_span(
@@ -74,12 +77,20 @@ def summary_span(run: Run, resource: Attributes) -> Span:
     if run.after_failure:
         attributes[names.RUN_AFTER_FAILURE] = run.after_failure.value
     if run.unchecked:
-        reasons = sorted(run.unchecked.items())
-        attributes[names.RUN_UNCHECKED] = ",".join(map(":".join, reasons))
+        attributes[names.RUN_UNCHECKED] = _unchecked_text(tuple(run.unchecked.items()))
     attributes |= _search_keys([run.root, *sorted(run.steps, key=lambda step: step.start)])
     span_id = blake2b(f"summary {run.root.span_id}".encode(), digest_size=8).hexdigest()
     span = _child(run.root, span_id, "run summary", attributes, resource)
     return provenance.add_to(span, run.provenance())
+
+
+def _unchecked_text(reasons: _Reasons) -> str:
+    """The runs of one application mostly lack the same data, and the list can be long."""
+    text = _unchecked_texts.get(reasons)
+    if text is None:
+        text = ",".join(map(":".join, sorted(reasons)))
+        _unchecked_texts.keep(reasons, text, 4 * len(text))
+    return text
 
 
 def _search_keys(steps: Iterable[Step]) -> Attributes:
