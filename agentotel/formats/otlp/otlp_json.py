@@ -1,7 +1,11 @@
 """OTLP's JSON encoding, which differs from protobuf's own: ids are hex and enums are numbers."""
 
 import base64
+import json
+import math
 import re
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -12,6 +16,7 @@ from agentotel.model import jsontext
 
 _HEX = re.compile(r"[0-9a-f]+")
 _ID_KEYS = ("traceId", "spanId", "parentSpanId")
+_SINGLE_VALUES = (str, Message, int, float, bytes)
 
 
 def read(request: Any) -> list[Span]:
@@ -88,18 +93,38 @@ def read_value(value: dict[str, Any]) -> Any:
 
 def line(request: Message) -> bytes:
     """A protobuf request as one line of OTLP JSON."""
-    document = MessageToDict(request, use_integers_for_enums=True)
-    _spell_ids_in_hex(document)
-    return jsontext.dump(document).encode() + b"\n"
+    return jsontext.dump(_as_json(request)).encode() + b"\n"
 
 
-def _spell_ids_in_hex(node: Any) -> None:
-    if isinstance(node, list):
-        for item in node:
-            _spell_ids_in_hex(item)
-    elif isinstance(node, dict):
-        for key, value in node.items():
-            if key in _ID_KEYS:
-                node[key] = base64.b64decode(value).hex()
-            elif key != "attributes":
-                _spell_ids_in_hex(value)
+def _as_json(message: Message) -> dict[str, Any]:
+    """Protobuf's own conversion is several times slower, and spells ids in base64."""
+    document: dict[str, Any] = {}
+    for field, value in message.ListFields():
+        spell = _speller(field)
+        is_single = isinstance(value, _SINGLE_VALUES)
+        document[field.json_name] = spell(value) if is_single else list(map(spell, value))
+    return document
+
+
+@cache
+def _speller(field: Any) -> Callable[[Any], Any]:
+    """Return what turns one value of a field into JSON."""
+    if field.message_type:
+        is_googles = field.message_type.full_name.startswith("google.protobuf.")
+        return MessageToDict if is_googles else _as_json
+    if field.type == field.TYPE_BYTES:
+        return bytes.hex if field.json_name in _ID_KEYS else _in_base64
+    if field.cpp_type in (field.CPPTYPE_INT64, field.CPPTYPE_UINT64):
+        return str
+    if field.cpp_type == field.CPPTYPE_DOUBLE:
+        return _double
+    return lambda value: value
+
+
+def _in_base64(value: bytes) -> str:
+    return base64.b64encode(value).decode()
+
+
+def _double(value: float) -> float | str:
+    """JSON has no numbers for NaN and the infinities, so their names are written as text."""
+    return value if math.isfinite(value) else json.dumps(value)
