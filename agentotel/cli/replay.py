@@ -86,7 +86,9 @@ def replay(
                 _fail(f"--run: {unknown('tool', min(wrong), found)}")
             chosen = _names(run), _names(skip), _names(ignore)
             today = Today(found if has_tools else None, *policies, *chosen)
-            replays = (replay(recorded, today) for recorded in recordings)
+            replay_run = partial(replay, today=today)
+            # Today's tools are called from this process alone, one run after another.
+            replays = map(replay_run, recordings) if has_tools else recordings.map(replay_run)
             totals = print_replays(replays, format is options.Format.JSON, everything)
     except ToolsError as error:
         _fail(str(error))

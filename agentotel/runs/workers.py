@@ -129,7 +129,7 @@ class Workers(Generic[State]):
         self,
         function: Callable[[State, Item], Iterable[Result]],
         items: Iterable[Item],
-        stays_here: Callable[[Item], bool],
+        stays_here: Callable[[Item], bool] = lambda _: False,
         is_stalled: Callable[[], bool] = lambda: False,
     ) -> Iterator[tuple[Item, Iterable[Result]]]:
         """Yield each item with its results, in order.

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -12,11 +12,13 @@ import yaml
 
 from agentotel.evaluation.learn.facts import Facts
 from agentotel.evaluation.learn.rules import Learned, find_rules
+from agentotel.model.faults import logger
 from agentotel.model.finding import Severity
 from agentotel.model.run import Ending, Run
 from agentotel.model.step import Step
 from agentotel.model.trial import OUTCOME, Labels
-from agentotel.policies import judge, parse
+from agentotel.policies import Policy, judge, parse
+from agentotel.runs.workers import Workers
 
 MIN_SUPPORT = 3
 # A habit that a larger share of the good runs breaks is written only as a comment.
@@ -65,14 +67,18 @@ def learn(runs: Iterable[Run], min_support: int = MIN_SUPPORT) -> Lesson:
 
 def _count_broken_runs(policy_file: str, runs: list[list[Step]]) -> Counter[str]:
     """Counts, for each rule, the runs in which the policy engine finds it broken."""
-    policy = parse(policy_file)
     broken_runs: Counter[str] = Counter()
-    for steps in runs:
-        breaches = (breach for judged in judge(policy, steps) for breach in judged.breaches)
-        # A recording may lack what the live run had, but a doubtful yes is as doubtful live.
-        sure = (b for b in breaches if b.unknown is None or b.rule.check == "confirmed")
-        broken_runs.update({breach.rule.name for breach in sure})
+    with Workers(parse(policy_file), logger.warning) as workers:
+        for _, rules in workers.map(_broken_rules, runs):
+            broken_runs.update(rules)
     return broken_runs
+
+
+def _broken_rules(policy: Policy, steps: list[Step]) -> Iterator[str]:
+    breaches = (breach for judged in judge(policy, steps) for breach in judged.breaches)
+    # A recording may lack what the live run had, but a doubtful yes is as doubtful live.
+    sure = (b for b in breaches if b.unknown is None or b.rule.check == "confirmed")
+    yield from {breach.rule.name for breach in sure}
 
 
 def _policy_file(facts: Facts, kept: list[Learned], loose: list[Learned]) -> str:
