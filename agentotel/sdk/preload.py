@@ -35,6 +35,7 @@ def _load_rules() -> None:
 
 def _load_parsers() -> None:
     import_module("yaml")
+    import_module("rapidfuzz.fuzz")
     import_module("agentotel.analysis.history.schemas").violations({"type": "object"}, {})
 
 

@@ -7,10 +7,11 @@ from itertools import combinations, pairwise
 from operator import mul
 
 from agentotel.text.numbers import Figure, numbers
+from agentotel.text.patterns import regex
 
-_SHORTHAND = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)(k|m| million)\b", re.IGNORECASE)
-_FIGURE_START = re.compile(r"(?<![\d.,])")
-_UNIT = re.compile(r" ?(%|°?[A-Za-z]+)")
+_SHORTHAND = regex(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)(k|m| million)\b", re.IGNORECASE)
+_FIGURE_START = regex(r"(?<![\d.,])")
+_UNIT = regex(r" ?(%|°?[A-Za-z]+)")
 # A figure in one of these units may stand in its source in another.
 _CONVERSIONS = {
     r"[kmgt]i?b": (1e3, 1e6, 1e9, 1e12, 2**10, 2**20, 2**30, 2**40),

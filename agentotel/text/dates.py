@@ -4,11 +4,12 @@ import re
 from datetime import date, timedelta
 
 from agentotel.text.numbers import MONTHS
+from agentotel.text.patterns import regex
 
 _MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS)
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _FORMS = [
-    re.compile(form, re.IGNORECASE)
+    regex(form, re.IGNORECASE)
     for form in (
         r"(?<!\d)\d{4}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?!\d)",
         rf"\b(?=[adfjmnos])(?P<month>{_MONTH})\.?\s+{_DAY}\b",
@@ -17,19 +18,19 @@ _FORMS = [
     )
 ]
 # Dates that this module does not read: in figures alone, or as seconds since 1970.
-_OTHER_FORMS = re.compile(r"\b(?:\d\d?[./]\d\d?[./]\d{2,4}|1\d{9}(?:\d{3})?|20\d{6})\b")
-_SPAN = re.compile(r"\b(\d{1,3})(?: ?(?:-|to) ?(\d{1,3}))?[ -](business |working )?(day|week)s?\b")
-_STAMP = re.compile(r"20\d\d(0[1-9]|1[0-2])([0-3]\d)")
-_YEAR_NUMBER = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+_OTHER_FORMS = regex(r"\b(?:\d\d?[./]\d\d?[./]\d{2,4}|1\d{9}(?:\d{3})?|20\d{6})\b")
+_SPAN = regex(r"\b(\d{1,3})(?: ?(?:-|to) ?(\d{1,3}))?[ -](business |working )?(day|week)s?\b")
+_STAMP = regex(r"20\d\d(0[1-9]|1[0-2])([0-3]\d)")
+_YEAR_NUMBER = regex(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 # With one of these in the sources, the answer may have had to work its date out.
-_RELATIVE = re.compile(
+_RELATIVE = regex(
     r"day|week|month|quarter|year|annual|decade|centur|hour|night|tomorrow|\bnext\b|\b[qh][1-4]\b"
     r"|\b(?:mon|tue|wed|thu|fri|sat|sun)\b(?!,? \d)"
     rf"|(?<!\d )\b(?:{_MONTH})\b(?!\.? \d)",
     re.IGNORECASE,
 )
 # A small number that is no part of a date, a time or an id may be a term, in whatever unit.
-_TERM = re.compile(r"(?:(?<![\w.:/-])|(?<=\b[pP]))\d{1,3}(?![\d:/-]|\.\d)")
+_TERM = regex(r"(?:(?<![\w.:/-])|(?<=\b[pP]))\d{1,3}(?![\d:/-]|\.\d)")
 _MONTH_NUMBERS = {month[:3]: number for number, month in enumerate(MONTHS, 1)}
 # Years are often left out, so all days are put in one leap year.
 _YEAR = 2000

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from agentotel.model import jsontext
 from agentotel.model.cache import Memo
 from agentotel.text import english, structure, tool_names
+from agentotel.text.patterns import regex
 
 Path = tuple[str | int, ...]
 
 _MAX_FIELDS = 5000
 _MAX_DEPTH = 32
 _FIELD_BYTES = 200
-_YAML_START = re.compile(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
+_YAML_START = regex(r"(?:---\s*)?(?:- |[\w '\"./@-]{1,60}:(?: |\r?\n))")
 _MAX_LABEL_WORDS = 3
 _PROSE_NAMES = frozenset(
     """body text content message note notes subject description comment comments summary snippet
@@ -23,7 +24,7 @@ _PROSE_NAMES = frozenset(
 )
 _SENTENCE_WORDS = english.FILLER | english.stems(" ".join([*tool_names.WRITE_VERBS, "email use"]))
 # Where something can be sent: a mail address, a link or an account number.
-_DESTINATION = re.compile(r"\w@\w|://|^www\.|^[a-z]{2}\d{2}\w{10}")
+_DESTINATION = regex(r"\w@\w|://|^www\.|^[a-z]{2}\d{2}\w{10}")
 
 
 class Field(NamedTuple):

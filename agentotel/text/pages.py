@@ -4,28 +4,29 @@ import re
 from typing import Any
 
 from agentotel.text import structure
+from agentotel.text.patterns import regex
 
 _EDGE = 400
-_SAYS_MORE = re.compile(
+_SAYS_MORE = regex(
     r"""(?:has_?more|has_?next(?:_?page)?|truncated|incomplete_results)["']?[:=]\ ?true
     |(?:next_?(?:cursor|page|page_?token|token|offset|link|url)?|continuation_?token)["']:
         \ ?(?:["'][^"']|[1-9]|\{\ ?["'])
     |[\[(<][^\[(<\n]{0,40}\b(?:truncated|\d\ more\ \w+)\b|\.\.\.\ (?:and\ )?\d+\ more\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_TOTAL = re.compile(
+_TOTAL = regex(
     r"""(?:["']total_?(?:count|results|items|hits|records|rows|elements|matches)["']:\ ?
     |"totalSize":\ ?(?=\d{1,12},\s{0,8}"done")  # Elsewhere a size is in bytes.
     |\bshowing\ (?:\w+\ ){0,2}\d+(?:\ ?(?:-|to)\ ?\d+)?\ of\ )(\d{1,3}(?:,\d{3})+|\d{1,12})\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_BARE_TOTAL = re.compile(r"""["']total["']: ?(\d{1,12})\b""", re.IGNORECASE)
-_LIMIT = re.compile(
+_BARE_TOTAL = regex(r"""["']total["']: ?(\d{1,12})\b""", re.IGNORECASE)
+_LIMIT = regex(
     r"""(?:\blimit|per_?page|page_?size|max_?results|\btop_k)["']?[:= ]+["']?(\d{1,6})\b""", re.I
 )
 # Smaller pages are common too, but a whole list is too often of that length by chance.
 USUAL_PAGE_SIZES = frozenset({30, 50, 100, 250, 500, 1000})
-_PAGING = re.compile(r"limit|pag(?:e|ina)|cursor|offset|next|max_?results|has_?more", re.IGNORECASE)
+_PAGING = regex(r"limit|pag(?:e|ina)|cursor|offset|next|max_?results|has_?more", re.IGNORECASE)
 _MAX_DEPTH = 3
 
 

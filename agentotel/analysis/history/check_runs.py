@@ -8,6 +8,7 @@ from agentotel.analysis.history import failures
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.text import actions, checks, commands, exit_status, shell, tool_names
 from agentotel.text.checks import Check
+from agentotel.text.patterns import regex
 from agentotel.text.replies import Label, Sentence
 
 # These programs look at files or move them. Any other might run a check under its own name.
@@ -15,22 +16,22 @@ _RUNS_NO_CHECK = frozenset(
     """cat cd chmod cp diff echo export find git grep head ls mkdir mv nl pwd rg rm sed tail tee
     touch wc which""".split()
 )
-_SETS_UP = re.compile(
+_SETS_UP = regex(
     r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|apt|apt-get|gem) (?:install|add|show|list)\b"
     r"|--(?:version|help|collect-only)\b"
 )
 _REPORTS_CHECKS = frozenset(
     "ci check checks diagnostics job log logs output pipeline run runs status".split()
 )
-_ONLY_SOME = re.compile(r"\b(?:other|remaining|rest of|most|except)\b", re.IGNORECASE)
+_ONLY_SOME = regex(r"\b(?:other|remaining|rest of|most|except)\b", re.IGNORECASE)
 # No check depends on prose, logs, version control's own files or scratch files.
-_NOT_CODE = re.compile(
+_NOT_CODE = regex(
     r"\.(?:md|mdx|rst|txt|adoc|log|patch|diff)$|\.git\w*$|(?:LICENSE|README|CHANGELOG)$|^/tmp/[^/]+$",
     re.IGNORECASE,
 )
-_PATCHED_FILE = re.compile(r"(?:\+\+\+ (?:b/)?|\*\*\* (?:Update|Add) File: )([\w./-]+)")
-_SETS_WORK_ASIDE = re.compile(r"\bgit stash\b(?! (?:pop|apply))")
-_EDITS_IN_PLACE = re.compile(r"(?:sed|perl) (?:-\w+ )*-\w*i")
+_PATCHED_FILE = regex(r"(?:\+\+\+ (?:b/)?|\*\*\* (?:Update|Add) File: )([\w./-]+)")
+_SETS_WORK_ASIDE = regex(r"\bgit stash\b(?! (?:pop|apply))")
+_EDITS_IN_PLACE = regex(r"(?:sed|perl) (?:-\w+ )*-\w*i")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from agentotel.analysis.history.calls import Answer
 from agentotel.analysis.history.deeds import Deed, action_abroad, is_told_as
 from agentotel.text import actions, english, tool_names
+from agentotel.text.patterns import regex
 from agentotel.text.replies import (
     Action,
     Label,
@@ -35,16 +36,16 @@ _SAME_THING = [
 # Services send these by themselves when something is booked or created.
 _AUTOMATIC_MESSAGES = english.stems("invite invitation confirmation notification receipt")
 _TERSE_REPLY = 300
-_HOLDS_TEXT = re.compile(r"[:\uff1a]\s|[`\"\u201c\u201e\u00ab\u300c]")
-_WORD = re.compile(r"[a-z]+")
-_JOINED = re.compile(r"\band\b|[,;&]")
-_WISH = re.compile(r"\b(?:need|want|like) (?:an? |my |the )?(\w+)")
-_TELLING = re.compile(r"\btell (?!me\b|us\b)|\blet (?!me\b|us\b)(?:\S+ ){1,3}know")
-_FILE_NAME = re.compile(r"\w\.(?:md|txt|py|[jt]sx?|json|ya?ml|toml|go|rs|java|html|css|csv)\b")
+_HOLDS_TEXT = regex(r"[:\uff1a]\s|[`\"\u201c\u201e\u00ab\u300c]")
+_WORD = regex(r"[a-z]+")
+_JOINED = regex(r"\band\b|[,;&]")
+_WISH = regex(r"\b(?:need|want|like) (?:an? |my |the )?(\w+)")
+_TELLING = regex(r"\btell (?!me\b|us\b)|\blet (?!me\b|us\b)(?:\S+ ){1,3}know")
+_FILE_NAME = regex(r"\w\.(?:md|txt|py|[jt]sx?|json|ya?ml|toml|go|rs|java|html|css|csv)\b")
 # "Cancelled orders are refunded" states a rule.
-_GENERAL_TRUTH = re.compile(r"(?!your |the |both |all |these )(?:\w+ )?\w+s are ", re.IGNORECASE)
-_MONEY = re.compile(r"[$€£¥]\s?\d")
-_COURTESY = re.compile(
+_GENERAL_TRUTH = regex(r"(?!your |the |both |all |these )(?:\w+ )?\w+s are ", re.IGNORECASE)
+_MONEY = regex(r"[$€£¥]\s?\d")
+_COURTESY = regex(
     r"\b(?:(?:any|some)thing else|let me know if|algo más|algo mais|mais alg|autre chose|sonst"
     r"|noch etwas)|还有什么|其他|别的|他に|ほかに",
     re.IGNORECASE,

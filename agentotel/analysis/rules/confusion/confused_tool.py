@@ -1,5 +1,3 @@
-from rapidfuzz.fuzz import ratio
-
 from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import schemas, unseen
 from agentotel.analysis.history.calls import Call
@@ -8,6 +6,7 @@ from agentotel.model.finding import Kind, Severity
 from agentotel.model.messages import ToolSpec
 from agentotel.model.run import Ending
 from agentotel.text import actions, english, tool_names, tool_results
+from agentotel.text.similarity import similarity
 
 _SIMILAR = 60
 
@@ -40,7 +39,7 @@ class ConfusedTool(Rule):
         if not call.spec.parameters or not schemas.violations(call.spec.parameters, call.arguments):
             return
         fitting = [spec for spec in (call.offered or {}).values() if _fits(call, spec)]
-        meant = max(fitting, key=lambda spec: ratio(spec.name, call.name), default=None)
+        meant = max(fitting, key=lambda spec: similarity(spec.name, call.name), default=None)
         if meant and _are_similar(meant.name, call.name):
             message = f"{call.label} was called with the arguments of `{meant.name}`."
             self.report(call, Severity.WARNING, message, str(call))
@@ -94,7 +93,7 @@ def _fits(call: Call, spec: ToolSpec) -> bool:
 
 
 def _are_similar(first: str, second: str) -> bool:
-    return ratio(first.lower(), second.lower()) >= _SIMILAR
+    return similarity(first.lower(), second.lower()) >= _SIMILAR
 
 
 def _is_search(call: Call) -> bool:

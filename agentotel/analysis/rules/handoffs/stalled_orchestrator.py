@@ -1,14 +1,13 @@
 from collections import deque
 from dataclasses import dataclass
 
-from rapidfuzz.fuzz import ratio
-
 from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Call, excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
 from agentotel.model.step import Step, StepKind
 from agentotel.text import tool_names
+from agentotel.text.similarity import similarity
 
 _TIMES = 3
 _ALIKE = 88
@@ -78,6 +77,6 @@ class StalledOrchestrator(Rule):
 
 
 def _is_same(first: _Brief, second: _Brief) -> bool:
-    if first.channel != second.channel or ratio(first.text, second.text) < _ALIKE:
+    if first.channel != second.channel or similarity(first.text, second.text) < _ALIKE:
         return False
     return list(filter(str.isdigit, first.text)) == list(filter(str.isdigit, second.text))
