@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal
 
 from agentotel.analysis.history.calls import Call
 from agentotel.analysis.history.offers import Offer, describe
@@ -74,15 +75,9 @@ class Source:
     def columns(self) -> list[list[float]]:
         return numbers.columns(self.fields)
 
-    @property
-    def has_fields(self) -> bool:
-        """Whether `fields` has been worked out already."""
-        return "fields" in vars(self)
-
-    @property
-    def has_columns(self) -> bool:
-        """Whether `columns` has been worked out already."""
-        return "columns" in vars(self)
+    def has_read(self, part: Literal["fields", "numbers", "columns"]) -> bool:
+        """Whether that part has been worked out already."""
+        return part in vars(self)
 
     def echoes(self, folded: str) -> bool:
         """A result that repeats its own call's argument is no source for it."""

@@ -7,12 +7,14 @@ about a microsecond.
 import math
 
 from agentotel.analysis.history.sources import Source
+from agentotel.text.arithmetic import Pool
 
 # The budget grows with the content that a step may have: 6,144 units in the SDK.
 _CONTENT_PER_UNIT = 64
 _UNITS_PER_FIGURE = 100
 _UNITS_PER_COLUMN = 5
 _UNITS_PER_FIELD = 2
+_UNITS_PER_NEW_NUMBER = 3
 _NUMBERS_PER_UNIT = 8
 _CHARACTERS_PER_UNIT = 32
 _UNITS_PER_SEARCH = 40
@@ -37,12 +39,18 @@ class Budget:
 
     def spend_on_search(self, source: Source) -> None:
         """The first search of a source parses its fields, which costs more than the search."""
-        speed = _CHARACTERS_PER_UNIT if source.has_fields else _PARSED_CHARACTERS_PER_UNIT
+        speed = _CHARACTERS_PER_UNIT if source.has_read("fields") else _PARSED_CHARACTERS_PER_UNIT
         self._spend(_UNITS_PER_SEARCH + len(source.text) / speed)
+
+    def numbers_of(self, source: Source) -> Pool:
+        if not source.has_read("numbers"):
+            self._spend(0)
+            self._left -= len(source.numbers.values) * _UNITS_PER_NEW_NUMBER
+        return source.numbers
 
     def columns_of(self, source: Source) -> list[list[float]]:
         """A source is read only once, so a later step goes on where this one had to stop."""
-        if not source.has_columns:
+        if not source.has_read("columns"):
             self._spend(0)
             self._left -= len(source.fields) * _UNITS_PER_FIELD
         return source.columns

@@ -21,6 +21,8 @@ from agentotel.text.patterns import regex
 # A value that is all over a long run is settled by its first few sources.
 _MAX_SOURCES = 16
 _PIECES = regex(r"\d{3,}|\d\w+|\d"), re.compile(r"[^\W_]*\d[^\W_]*")
+# A source may give a figure in cents, or a percentage as a fraction.
+_SCALES = (1, 100, 0.01)
 _PHONE = regex(r"(?:\+|0[1-9])[\d ().-]{8,20}")
 
 _RANK = {basis: rank for rank, basis in enumerate(Basis)}
@@ -76,7 +78,10 @@ class Provenance:
         text = str(value)
         if numbers.as_number(text) and not tool_names.is_id_key(key):
             figure = Figure.parse(text.lstrip("-"))
-            if not is_small(text) and (rounded := self._locate_figure(figure, before)):
+            rounded = None if is_small(text) else self._locate_figure(figure, before, budget)
+            if rounded is UNKNOWN and lineage is not NOWHERE:
+                return lineage
+            if rounded:
                 return rounded
             # Some sum gives any small number, so a weak match in a field says more.
             is_open = lineage.basis is not Basis.FIELD
@@ -106,19 +111,20 @@ class Provenance:
             found = dict.fromkeys(unknown, UNKNOWN)
         return {figure: lineage or found[figure] for figure, lineage in held.items()}
 
-    def _locate_figure(
-        self, figure: Figure, before: int, budget: Budget = UNLIMITED
-    ) -> Lineage | None:
+    def _locate_figure(self, figure: Figure, before: int, budget: Budget) -> Lineage | None:
         exact = self.trace(f"{figure.value:.15g}", before, budget=budget)
         if exact is not NOWHERE:
             return exact
         try:
             budget.spend_on_figures(1, "")
+            return self._locate_rounded(figure, before, budget)
         except OverBudget:
             return UNKNOWN
-        # Cents, and fractions as percentages.
-        for scale in (1, 100, 0.01):
+
+    def _locate_rounded(self, figure: Figure, before: int, budget: Budget) -> Lineage | None:
+        for scale in _SCALES:
             for source in reversed(self._recent(before)):
+                budget.numbers_of(source)
                 found = locate_near(source, figure.value * scale, figure.slack * min(scale, 1))
                 if found:
                     return found._replace(weak=found.weak or scale != 1 or figure.slack > 0.05)
@@ -127,20 +133,21 @@ class Provenance:
     def unsourced(self, stated: list[Figure], text: str, before: int) -> list[Figure]:
         """Return the figures that come from nowhere, without the cost of locating the others.
 
-        Raises `OverBudget` if that takes more arithmetic than a step may do.
+        Raises `OverBudget` if that takes more reading or arithmetic than a step may do.
         """
-        unknown = [figure for figure in stated if not self._is_figure_held(figure, before)]
+        reading = self.new_budget()
+        unknown = [figure for figure in stated if not self._is_figure_held(figure, before, reading)]
         return self._unexplained(unknown, text, before, self.new_budget())
 
-    def _is_figure_held(self, figure: Figure, before: int) -> bool:
+    def _is_figure_held(self, figure: Figure, before: int, budget: Budget) -> bool:
         """Whether any source has the digits of a figure, or of one that rounds to it."""
         for spelling in numbers.spellings(f"{figure.value:.15g}"):
             if any(self._sources.holding(spelling, before)):
                 return True
         return any(
-            source.numbers.has(figure.value * scale, figure.slack * min(scale, 1))
-            for source in reversed(self._recent(before))
-            for scale in (1, 100, 0.01)
+            pool.has(figure.value * scale, figure.slack * min(scale, 1))
+            for pool in map(budget.numbers_of, reversed(self._recent(before)))
+            for scale in _SCALES
         )
 
     def _unexplained(
@@ -161,7 +168,8 @@ class Provenance:
         def table() -> list[list[float]]:
             columns = [column for source in results for column in budget.columns_of(source)]
             # Where the results hold few numbers, any two may have been combined.
-            loose = [number for source in results for number in source.numbers.values[:20]]
+            pools = map(budget.numbers_of, results)
+            loose = [number for pool in pools for number in pool.values[:20]]
             columns.append([number for number in loose if not numbers.is_year(number)])
             # A figure that stands there by coincidence does not explain itself.
             own = {figure.value for figure in unknown}
