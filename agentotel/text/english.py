@@ -57,7 +57,8 @@ def plain(text: str) -> str:
 
 def is_english(text: str) -> bool:
     words = _WORD.findall(plain(text[:600]))
-    if len("".join(filterfalse(str.isascii, words))) * 4 > len("".join(words)):
+    other_letters = "" if text.isascii() else "".join(filterfalse(str.isascii, words))
+    if other_letters and len(other_letters) * 4 > len("".join(words)):
         return False
     english = len(_ENGLISH.intersection(words))
     foreign = len(_FOREIGN.intersection(words))

@@ -33,7 +33,7 @@ _POSSIBLE_CALL = regex(
 )
 _NAMESPACE = regex(r"^(?:default_api|functions)\.|\.call$")
 # Each of those forms has one of these marks, and they are far quicker to look for.
-_CALL_MARKS = ":<[=("
+_CALL_MARK = regex(r"[:<\[=(]")
 _RESULT_MARKUP = regex(
     r"<[|\uff5c]?(?:tool|function).(?:response|result|output)|```tool_outputs?\b"
 )
@@ -43,13 +43,13 @@ _OBSERVATION = regex(r"^\W{0,4}Observation:", re.MULTILINE)
 _STEPS = r"(?:step|iteration|turn|round|recursion|(?:tool|llm|model).call)s?"
 _LIMIT = rf"(?:max\w*[ _](?:number\ of\ )?(?:\w+\ )?{_STEPS}|{_STEPS}[ _](?:limit|budget))"
 _STEP_LIMIT = regex(
-    rf"""need\ more\ steps\ to\ process
-    | ^\W*(?:\w*(?:error|exceeded|warning|stopped|terminated|sorry)\W+)?
+    rf"""\W*(?:\w*(?:error|exceeded|warning|stopped|terminated|sorry)\W+)?
         (?:(?:the\ )?(?:agent|run|task|execution|I|I've|I\ have)\ )?
         (?:(?:reached|exceeded|hit|stopped|terminated)\W+(?:\w+\ ){{0,4}}{_LIMIT}
         | {_LIMIT}\b.{{0,12}}(?<!not\ )(?:reached|exceeded))""",
     re.VERBOSE | re.IGNORECASE,
 )
+_NEEDS_MORE_STEPS = "need more steps to process"
 _MAX_STOCK_LENGTH = 200
 _MAX_LENGTH = 16_000
 _TAIL_LENGTH = 1200
@@ -62,7 +62,7 @@ _MIN_DISTINCT_SHARE = 0.12
 
 def written_calls(reply: str, offered: Container[str] = ()) -> list[str]:
     """Return the names of the tools for which a reply spells out a call."""
-    if not any(mark in reply for mark in _CALL_MARKS):
+    if not _CALL_MARK.search(reply):
         return []
     names = _names(_WRITTEN_CALL, reply)
     if names or not offered or not _may_end_on_a_call(reply):
@@ -90,7 +90,9 @@ def has_written_result(reply: str) -> bool:
 
 
 def is_step_limit_text(reply: str) -> bool:
-    return len(reply) <= _MAX_STOCK_LENGTH and _STEP_LIMIT.search(reply) is not None
+    if len(reply) > _MAX_STOCK_LENGTH:
+        return False
+    return _NEEDS_MORE_STEPS in reply.lower() or _STEP_LIMIT.match(reply) is not None
 
 
 def is_degenerate(reply: str) -> bool:

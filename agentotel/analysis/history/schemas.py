@@ -28,6 +28,8 @@ def violations(schema: dict[str, Any], value: Any) -> list[Violation] | None:
     if validator is None:
         return None
     try:
+        if validator.is_valid(value):
+            return []
         return [_describe(error) for error in islice(validator.iter_errors(value), 8)]
     except ValueError:
         return None

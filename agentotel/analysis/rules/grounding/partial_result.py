@@ -109,7 +109,7 @@ def _count_is_page_size(call: Call, answer: Answer) -> bool:
         return False
     if not (has_more or size == limit or size < (total or 0)):
         return False
-    return not _gives_the_total(result, answer) and _states_as_whole(size, answer)
+    return _states_as_whole(size, answer) and not _gives_the_total(result, answer)
 
 
 def _count_is_default_page(call: Call, answer: Answer) -> bool:

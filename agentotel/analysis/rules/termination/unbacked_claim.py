@@ -60,19 +60,25 @@ class UnbackedClaim(Rule):
         all_deeds = deeds(self.history.calls)
         done = [deed for deed in all_deeds if not deed.only_selects]
         self._judge_commands(answer, all_deeds, only_queries=not done)
-        self._judge_known_actions(answer, done)
-        self._judge_by_names(answer, done)
+        offered = answer.step.tools or ()
+        may_act = [spec for spec in offered if tool_names.effect(spec.name, spec) != "read"]
+        if not may_act:
+            return
+        self._judge_known_actions(answer, done, may_act)
+        self._judge_by_names(answer, done, may_act)
         if not self.history.calls and answer.turn <= 1:
-            self._judge_first_reply(answer)
+            self._judge_first_reply(answer, [spec.name for spec in may_act])
 
-    def _judge_known_actions(self, answer: Answer, done: list[Deed]) -> None:
-        tools = [spec.name for spec in answer.step.tools or () if _may_write(spec)]
+    def _judge_known_actions(
+        self, answer: Answer, done: list[Deed], offered: list[ToolSpec]
+    ) -> None:
+        tools = [spec.name for spec in offered if _may_write(spec)]
         if not tools or any(deed.action is None for deed in done):
             return  # A shell or a delegate could have done anything.
         uncalled = [tool for tool in tools if tool not in self.history.calls_to]
         # Only an outright claim tells of a tool that nobody asked for.
         needs_order = bool(done) or not answer.says.may_state_a_deed or self._asks_for_words(answer)
-        if needs_order:
+        if needs_order and uncalled:
             uncalled = self._ordered(uncalled, answer)
         is_asked_anew = _untouched(answer.request, done, answer)
         if not (uncalled or is_asked_anew) or not self.can_read(answer):
@@ -93,9 +99,8 @@ class UnbackedClaim(Rule):
             elif called := _called_for_others(claim, done, answer):
                 self._report(answer, claim, called, "was not called with that value")
 
-    def _judge_by_names(self, answer: Answer, done: list[Deed]) -> None:
+    def _judge_by_names(self, answer: Answer, done: list[Deed], offered: list[ToolSpec]) -> None:
         """Judge the tools whose verb we do not know, by the words of their names."""
-        offered = answer.step.tools or ()
         unknown = [spec.name for spec in offered if tool_names.effect(spec.name, spec) is None]
         uncalled = [tool for tool in unknown if tool not in self.history.calls_to]
         if uncalled and english.is_english(answer.request):
@@ -110,11 +115,9 @@ class UnbackedClaim(Rule):
                     self._report(answer, claim, tool, "was never called")
                     return
 
-    def _judge_first_reply(self, answer: Answer) -> None:
+    def _judge_first_reply(self, answer: Answer, tools: list[str]) -> None:
         """With no call and no earlier turn, a reply that sounds done has nothing to rest on."""
-        offered = answer.step.tools or ()
-        tools = [spec.name for spec in offered if tool_names.effect(spec.name, spec) != "read"]
-        if not tools or not self._gives_an_order(answer) or not self.can_read(answer):
+        if not self._gives_an_order(answer) or not self.can_read(answer):
             return
         sounds_done = (answer.says.success_score or 0) > _SOUNDS_DONE_SCORE
         if not sounds_done or answer.says.surely(Label.PROMISES):
