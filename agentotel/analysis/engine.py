@@ -53,7 +53,7 @@ def is_plainly_sound(lone_call: Step) -> bool:
     if lone_call.input is None or lone_call.error:
         return False
     arguments = jsontext.parse(lone_call.input)
-    for rule in _for_lone_calls(registry.active()):
+    for rule in _for_lone_calls(registry.active()):  # type: ignore[arg-type]
         if rule.may_fault_lone_call(lone_call, arguments):
             return False
     return True
@@ -81,7 +81,7 @@ class Analysis:
         self.is_transcript = False
         """The whole run is at hand, so nobody is waiting for a finding."""
         self._on_fault = on_fault
-        self._roster = roster.of(registry.active() if rules is None else tuple(rules))
+        self._roster = roster.of(registry.active() if rules is None else tuple(rules))  # type: ignore[arg-type]
         self._rules: dict[type[Rule], object] = {}
         """A rule is made at the first event that it is awake for."""
         self._has_calls = False
@@ -117,7 +117,7 @@ class Analysis:
     def expect_lone_call(self) -> None:
         """The only step will be a tool call with no agent around it."""
         self._is_lone_call = True
-        self._roster = roster.of(_for_lone_calls(self._roster.rules))
+        self._roster = roster.of(_for_lone_calls(self._roster.rules))  # type: ignore[arg-type]
 
     def begin(self, step: Step) -> None:
         """An agent has started."""

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from agentotel.formats.fields import Json, pick
-from agentotel.integration.endpoints import Assembler, Endpoint
+from agentotel.integration.endpoints import Endpoint
 from agentotel.model import jsontext, token_counts
 from agentotel.model.faults import guard
 from agentotel.model.step import Step

@@ -60,7 +60,7 @@ class Patches:
             if vars(owner).get(attribute) is ours:
                 setattr(owner, attribute, original)
 
-        ours = wrapt.FunctionWrapper(original, wrapper, in_force)
+        ours = wrapt.FunctionWrapper(original, wrapper, in_force)  # type: ignore[arg-type]
         setattr(owner, attribute, ours)
         self.on_removal(undo)
 
