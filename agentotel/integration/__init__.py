@@ -27,14 +27,15 @@ from agentotel.integration.calls import (
     trace_streams,
 )
 from agentotel.integration.clients import trace_client
-from agentotel.integration.endpoints import Assembler, Endpoint, EventSplitter
+from agentotel.integration.endpoints import Assembler, Endpoint
+from agentotel.integration.events import EventSplitter, TextRuns
 from agentotel.integration.exchange import Exchange, record_provider_error
 from agentotel.integration.model_calls import ModelCalls, request_step, start_exchange
 from agentotel.integration.other_clients import ModelClasses, ModelTurn
 from agentotel.integration.repeats import read_changed
 from agentotel.integration.streams import Streams
 from agentotel.integration.tools import ToolTracer, ToolUse, record_failure
-from agentotel.model.cache import read_each_once, read_once
+from agentotel.model.cache import read_each_once, read_once, read_tools_once
 from agentotel.model.errors import UNDEFINED_FUNCTION
 from agentotel.model.faults import guard
 from agentotel.model.jsontext import as_text
@@ -78,6 +79,7 @@ __all__ = [
     "Step",
     "StepKind",
     "Streams",
+    "TextRuns",
     "ToolCall",
     "ToolSpec",
     "ToolTracer",
@@ -113,6 +115,7 @@ __all__ = [
     "read_once",
     "read_tool",
     "read_tools",
+    "read_tools_once",
     "read_usage",
     "reasoning_tokens",
     "record_failure",

@@ -1,53 +1,12 @@
 """What a provider's integration supplies: how to read its requests and responses, as JSON."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from agentotel.formats.fields import Json
+from agentotel.integration.events import EventSplitter
 from agentotel.model.step import Step
-
-# From an event's first line of data to the event's end.
-_EVENT = re.compile(rb"\ndata:([^\n]*+(?:\n[^\n]++)*+)")
-_OTHER_LINE = re.compile(rb"\n(?!data:)[^\n]*")
-
-
-class EventSplitter:
-    """Finds the server-sent events in bytes that are cut anywhere."""
-
-    def __init__(self) -> None:
-        self._unfinished = bytearray(b"\n")
-        self._after_return = False
-
-    @property
-    def is_between_events(self) -> bool:
-        """Whether the next bytes will begin an event whose text can be searched as it is."""
-        return len(self._unfinished) == 1
-
-    def feed(self, chunk: bytes) -> Iterable[bytes]:
-        """Returns the data of each event that this chunk completes, with any space around it."""
-        text = self._unfinished
-        searched = len(text) - 1
-        text += self._with_plain_line_ends(chunk)
-        cut = text.rfind(b"\n\n", searched) + 1
-        if not cut:
-            return ()
-        self._unfinished = text[cut:]
-        events: list[bytes] = _EVENT.findall(text, 0, cut)
-        if b"\n" in b"".join(events):
-            return [_OTHER_LINE.sub(b"", event).replace(b"\ndata:", b"\n") for event in events]
-        return events
-
-    def _with_plain_line_ends(self, chunk: bytes) -> bytes:
-        if not chunk:
-            return chunk
-        if self._after_return:
-            chunk = chunk.removeprefix(b"\n")
-        self._after_return = chunk.endswith(b"\r")
-        if b"\r" in chunk:
-            return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        return chunk
 
 
 class Assembler(Protocol):

@@ -95,13 +95,6 @@ class _Reading:
         self.inside = False
         """A read is under way."""
 
-    def arrived(self, chunk: Any) -> None:
-        self.inside = False
-        try:  # `with guard` would add two calls to every chunk.
-            self.feed(chunk)
-        except Exception as error:
-            guard.handle(error)
-
     def stopped(self, error: BaseException) -> None:
         self.inside = False
         self._prepare_end()
@@ -126,7 +119,7 @@ def _chunks(chunks: Iterator[Any], reading: _Reading) -> Iterator[Any]:
     try:
         for chunk in chunks:
             reading.inside = False
-            try:  # As in `arrived`, without a call for every chunk.
+            try:  # `with guard` would add two calls to every chunk.
                 feed(chunk)
             except Exception as error:
                 guard.handle(error)
@@ -161,7 +154,11 @@ def _next(read: Callable[[], Any], reading: _Reading) -> Any:
     except BaseException as error:
         reading.stopped(error)
         raise
-    reading.arrived(chunk)
+    reading.inside = False
+    try:
+        reading.feed(chunk)
+    except Exception as error:
+        guard.handle(error)
     return chunk
 
 
@@ -172,5 +169,9 @@ async def _next_async(read: Callable[[], Any], reading: _Reading) -> Any:
     except BaseException as error:
         reading.stopped(error)
         raise
-    reading.arrived(chunk)
+    reading.inside = False
+    try:
+        reading.feed(chunk)
+    except Exception as error:
+        guard.handle(error)
     return chunk

@@ -62,6 +62,12 @@ def read_once(
     return recall
 
 
+def read_tools_once(read: Callable[[K], V]) -> Callable[[K], V]:
+    """Is `read_once` for tool definitions, which are long, slow to read and seldom change."""
+    # A parsed schema takes about four times the memory that a message of its length does.
+    return read_once(read, longest=MAX_SIZE, max_size=MAX_SIZE // 4)
+
+
 def read_each_once(read: Callable[[K], V]) -> Callable[[Sequence[K]], list[V]]:
     """Does for a whole history what `read_once` does for a message, with no call for known ones."""
     known: Memo[bytes, V] = Memo()

@@ -6,10 +6,15 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from agentotel.integration import EventSplitter, Json, pick
+from agentotel.integration import EventSplitter, Json, TextRuns, pick
 
 # A delta's field, and the field of the block that it adds to.
 _DELTAS = {"text": "text", "thinking": "thinking", "partial_json": "input"}
+_RUNS = TextRuns(
+    before=rb'"delta": ?\{"type": ?"\w+_delta", ?"(?:text|thinking|partial_json)": ?"',
+    after=rb'"\}',
+    padding=rb"  {0,31}+(?=\}\n)",
+)
 _PRELUDE = struct.Struct(">II4x")  # The frame's length, its headers' length, and a checksum.
 _CHECKSUM_BYTES = 4
 
@@ -60,7 +65,7 @@ class Frames(EventSplitter):
     """A binary stream starts with the zero byte of a length, which no text does."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(_RUNS)
         self._binary: bool | None = None
         self._buffer = bytearray()
 

@@ -13,15 +13,14 @@ from agentotel.integration import (
     pick,
     pick_objects,
     read_each_once,
-    read_once,
     read_tool,
+    read_tools_once,
     read_usage,
     record_provider_error,
 )
 
 _FILTERED = ("guardrail_intervened", "content_filtered")
 _FAILURES = ("malformed_model_output", "malformed_tool_use")
-_LONGEST_TOOL_LIST = 2**20
 _read_history = read_each_once(bedrock_messages.read)
 
 
@@ -38,14 +37,14 @@ def read_request(step: Step, request: Json) -> None:
     if stored_prompt or any("systemTool" in tool for tool in tools):
         step.remote_history = True
     if not stored_prompt:
-        step.tools = _read_tools_once(tools).copy()
+        step.tools = _recall_tools(tools).copy()
 
 
 def _read_tools(tools: list[Json]) -> list[ToolSpec]:
     return [_read_tool(tool["toolSpec"]) for tool in tools if "toolSpec" in tool]
 
 
-_read_tools_once = read_once(_read_tools, longest=_LONGEST_TOOL_LIST)
+_recall_tools = read_tools_once(_read_tools)
 
 
 def _read_tool(definition: Json) -> ToolSpec:

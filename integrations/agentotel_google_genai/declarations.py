@@ -4,9 +4,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from agentotel.integration import Json, ToolSpec, first, pick, read_once, read_tool
+from agentotel.integration import Json, ToolSpec, first, pick, read_tool, read_tools_once
 
-_LONGEST_CACHED = 64 * 1024
 # Gemini's JSON has these as strings.
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 
@@ -18,7 +17,12 @@ def _read_declaration(declaration: Json) -> ToolSpec:
     return read_tool(declaration | {"parameters": schema})
 
 
-read_declaration = read_once(_read_declaration, longest=_LONGEST_CACHED)
+read_declaration = read_tools_once(_read_declaration)
+
+
+@read_tools_once
+def read_declarations(declarations: list[Json]) -> list[ToolSpec]:
+    return list(map(read_declaration, declarations))
 
 
 def _json_schema(schema: Any) -> Any:

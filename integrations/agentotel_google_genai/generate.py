@@ -1,6 +1,6 @@
 """Requests to `generateContent`, and their responses. Of several candidates, the first is read."""
 
-from typing import Any
+from itertools import groupby
 
 from agentotel.integration import (
     Endpoint,
@@ -15,7 +15,7 @@ from agentotel.integration import (
     read_usage,
     record_provider_error,
 )
-from agentotel_google_genai.declarations import read_declaration
+from agentotel_google_genai.declarations import read_declarations
 
 _FILTERED = {
     *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"),
@@ -41,7 +41,7 @@ def read_request(step: Step, request: Json) -> None:
     step.tools = []
     for tool in pick_objects(request, "tools"):
         declarations = first(tool, "functionDeclarations", "function_declarations")
-        step.tools += map(read_declaration, pick_objects(declarations))
+        step.tools += read_declarations(pick_objects(declarations))
         if tool.keys() - {"functionDeclarations", "function_declarations"}:
             step.remote_history = True  # Google runs this tool, such as a search.
         if first(tool, "computerUse", "computer_use") is not None:
@@ -81,7 +81,10 @@ def _read_usage(step: Step, usage: Json) -> None:
 
 
 def _first_candidate(response: Json) -> Json:
-    return next((c for c in pick_objects(response, "candidates") if not c.get("index")), {})
+    for candidate in pick_objects(response, "candidates"):
+        if not candidate.get("index"):
+            return candidate
+    return {}
 
 
 class Chunks:
@@ -90,7 +93,7 @@ class Chunks:
     def __init__(self) -> None:
         self._totals: Json = {}
         self._candidate: Json = {}
-        self._parts: list[Any] = []
+        self._parts: list[Json] = []
 
     def add(self, event: Json) -> bool:
         candidate = _first_candidate(event)
@@ -98,12 +101,23 @@ class Chunks:
         self._candidate |= candidate
         self._parts += pick_objects(candidate, "content", "parts")
         # Tool loops often stop reading at the finish reason.
-        counted = pick(int, event, "usageMetadata", "promptTokenCount") is not None
-        return counted and bool(candidate.get("finishReason"))
+        if not candidate.get("finishReason"):
+            return False
+        return pick(int, event, "usageMetadata", "promptTokenCount") is not None
 
     def body(self) -> Json:
-        candidate = self._candidate | {"content": {"parts": self._parts}}
+        parts: list[Json] = []
+        for is_text, neighbours in groupby(self._parts, _is_plain_text):
+            if is_text:
+                parts.append({"text": "".join([part["text"] for part in neighbours])})
+            else:
+                parts += neighbours
+        candidate = self._candidate | {"content": {"parts": parts}}
         return self._totals | {"candidates": [candidate]}
+
+
+def _is_plain_text(part: Json) -> bool:
+    return len(part) == 1 and isinstance(part.get("text"), str)
 
 
 ENDPOINT = Endpoint("generate_content", read_request, read_response, Chunks)

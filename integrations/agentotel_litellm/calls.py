@@ -1,10 +1,12 @@
 """LiteLLM's requests and responses, which are in OpenAI's formats whatever the provider."""
 
+import json
 import sys
 from enum import Enum
 from functools import partial
 from typing import Any
 
+import orjson
 from pydantic import BaseModel
 
 from agentotel.integration import (
@@ -95,12 +97,13 @@ def _add_usage(exchange: Exchange, chunks: list[Any]) -> None:
 
 def _plain(value: Any) -> Any:
     """Turns models into dictionaries. Their own `model_dump` warns about LiteLLM's fields."""
-    if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, Enum):
-        return value.value
+    try:
+        return orjson.loads(orjson.dumps(value, _fields))
+    except orjson.JSONEncodeError:  # orjson refuses half an emoji, and keys that are not text.
+        return json.loads(json.dumps(value, default=_fields, skipkeys=True))
+
+
+def _fields(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        return _plain(vars(value) | (value.model_extra or {}))
-    return value
+        return vars(value) | (value.model_extra or {})
+    return value.value if isinstance(value, Enum) else None

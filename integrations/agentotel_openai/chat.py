@@ -3,11 +3,14 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from agentotel.integration import (
     Endpoint,
+    EventSplitter,
     Json,
     Step,
+    TextRuns,
     finish_reason,
     pick,
     pick_objects,
@@ -159,6 +162,7 @@ class Chunks:
         if not (self._texts or self._calls or self._finish_reason or self._error):
             return totals
         message: Json = {key: "".join(pieces) for key, pieces in self._texts.items()}
+        message["role"] = "assistant"  # Some servers repeat it in every event.
         message["tool_calls"] = [c.whole() for c in self._calls if c.arguments or not c.may_be_echo]
         if "transcript" in message:
             message["audio"] = {"transcript": message["transcript"]}
@@ -166,4 +170,10 @@ class Chunks:
         return totals | {"choices": [choice]}
 
 
-ENDPOINT = Endpoint("chat", read_request, read_response, Chunks, last_event=b"[DONE]")
+_RUNS = TextRuns(
+    before=rb'"delta": ?\{(?:"role": ?"assistant", ?)?"(?:content|reasoning\w*)": ?"',
+    after=rb'"\}',
+    padding=rb',"obfuscation":"\w*"',
+)
+_splitter = partial(EventSplitter, _RUNS)
+ENDPOINT = Endpoint("chat", read_request, read_response, Chunks, _splitter, b"[DONE]")

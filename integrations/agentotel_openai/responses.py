@@ -1,17 +1,22 @@
 """The Responses API."""
 
 from collections import defaultdict
+from functools import partial
+from typing import NamedTuple
 
 from agentotel.integration import (
     Endpoint,
+    EventSplitter,
     Json,
     Message,
     Step,
+    TextRuns,
     ToolSpec,
     finish_reason,
     pick,
     pick_objects,
     read_tool,
+    read_tools_once,
     record_provider_error,
     responses_items,
     tools_in,
@@ -43,16 +48,32 @@ def read_request(step: Step, request: Json) -> None:
     step.conversation_id = conversation
     tools, history = pick_objects(request, "tools"), pick_objects(request, "input")
     stored_prompt = pick(dict, request, "prompt")
-    if not stored_prompt and _UNLISTED_TOOLS.isdisjoint(
-        map(responses_items.kind_of, tools + history)
-    ):
-        step.tools = [_read_tool(tool) for entry in tools for tool in tools_in(entry)]
-    hosted = any(tool.get("type") not in _LOCAL_TOOLS for tool in tools)
-    if conversation or stored_prompt or hosted or any(map(responses_items.is_remote, history)):
+    kinds = set(map(responses_items.kind_of, history))
+    offered = _recall_tools(tools)
+    if not stored_prompt and offered.specs is not None and _UNLISTED_TOOLS.isdisjoint(kinds):
+        step.tools = offered.specs.copy()
+    is_remote = any(responses_items.is_remote({"type": kind}) for kind in kinds)
+    if conversation or stored_prompt or offered.has_hosted or is_remote:
         step.remote_history = True
     texts = ("system", pick(str, request, "instructions")), ("user", pick(str, request, "input"))
     step.input_messages = [Message(role, text) for role, text in texts if text]
     step.input_messages += responses_items.read_history(history)
+
+
+class _Offered(NamedTuple):
+    specs: list[ToolSpec] | None
+    """`None` when the model has tools that the request does not list."""
+    has_hosted: bool
+
+
+def _read_tools(tools: list[Json]) -> _Offered:
+    specs = None
+    if _UNLISTED_TOOLS.isdisjoint(map(responses_items.kind_of, tools)):
+        specs = [_read_tool(tool) for entry in tools for tool in tools_in(entry)]
+    return _Offered(specs, any(tool.get("type") not in _LOCAL_TOOLS for tool in tools))
+
+
+_recall_tools = read_tools_once(_read_tools)
 
 
 def _read_tool(tool: Json) -> ToolSpec:
@@ -112,4 +133,10 @@ class Events:
         return {"status": "in_progress"} | self._response | {"output": list(output.values())}
 
 
-ENDPOINT = Endpoint("chat", read_request, read_response, Events, last_event=b'"response":')
+_RUNS = TextRuns(
+    before=rb'"delta": ?"',
+    after=rb'"',
+    padding=rb',"(?:obfuscation":"\w*"|sequence_number":\d+(?=[,}]))',
+)
+_splitter = partial(EventSplitter, _RUNS)
+ENDPOINT = Endpoint("chat", read_request, read_response, Events, _splitter, b'"response":')

@@ -219,3 +219,18 @@ def test_a_tool_that_runs_in_mid_stream_may_use_the_question(traced):
             get_order("A-1001")
     agentotel.shutdown()
     assert "invented-argument" not in traced.rules
+
+
+def test_a_message_or_a_tool_that_is_changed_in_place_is_read_again(traced):
+    messages = [{"role": "user", "content": "Hello."}]
+    tools = json.loads(json.dumps(wire.TOOLS))
+    client = Server(wire.chunks("Hi."), wire.chunks("Bye.")).client()
+    request = {"model": MODEL, "messages": messages, "tools": tools, "stream": True}
+    list(client.chat.completions.create(**request))
+    messages[0]["content"] = "Goodbye."
+    tools[0]["function"]["parameters"]["required"] = ["parcel"]
+    list(client.chat.completions.create(**request))
+    first, second = (span.attributes for span in traced.steps if span.name.startswith("chat"))
+    for name, word in ("gen_ai.input.messages", "Goodbye"), ("gen_ai.tool.definitions", "parcel"):
+        assert word not in first[name]
+        assert word in second[name]

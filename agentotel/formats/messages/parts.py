@@ -8,7 +8,7 @@ import orjson
 from agentotel.formats.fields import Json, pick, pick_objects
 from agentotel.formats.messages import blocks
 from agentotel.model import jsontext
-from agentotel.model.cache import MAX_SIZE, read_once
+from agentotel.model.cache import read_tools_once
 from agentotel.model.messages import Message, ToolSpec
 
 _PARAMETERS = ("parameters", "inputSchema", "input_schema", "parameters_json_schema")
@@ -119,20 +119,19 @@ def tools_in(definition: Json) -> list[Json]:
     return [tool | namespace for tool in pick_objects(definition, "tools")]
 
 
-# A parsed schema takes about four times the memory that a message of its length does.
-_read_tool_once = read_once(_read_tool, longest=MAX_SIZE, max_size=MAX_SIZE // 4)
+_read_tool_once = read_tools_once(_read_tool)
 
 
 def read_tools(definitions: list[Json]) -> list[ToolSpec]:
     """Reads the tools of a request. A list that has not changed is recognised as a whole."""
-    return _read_tools_once(definitions).copy() if definitions else []
+    return _recall_tools(definitions).copy() if definitions else []
 
 
 def _read_tools(definitions: list[Json]) -> list[ToolSpec]:
     return list(map(_read_tool_once, definitions))
 
 
-_read_tools_once = read_once(_read_tools, longest=MAX_SIZE, max_size=MAX_SIZE // 4)
+_recall_tools = read_tools_once(_read_tools)
 
 
 def _schema(fields: Json, *keys: str) -> Json | None:
