@@ -1,6 +1,8 @@
 """An enforcing policy warns about each library in use whose tools it cannot stop."""
 
+import importlib.metadata
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,6 +23,17 @@ REPORTED = Integration("pytest", "pytest", "1", "100", lambda _: None, policy="r
 ENFORCED = replace(REPORTED, policy="enforced")
 
 
+def install(monkeypatch, integration):
+    """Makes it the only integration, as if a package had registered it."""
+    entry = SimpleNamespace(name="library", value="library:integration", load=lambda: integration)
+    installed = importlib.metadata.entry_points
+
+    def entry_points(group):
+        return [entry] if group == patching.GROUP else installed(group=group)
+
+    monkeypatch.setattr(importlib.metadata, "entry_points", entry_points)
+
+
 @pytest.mark.parametrize(
     ("integration", "enforce", "warnings"),
     [
@@ -33,7 +46,7 @@ ENFORCED = replace(REPORTED, policy="enforced")
 )
 @pytest.mark.parametrize("policy_first", [True, False])
 def test_the_warning(traced, monkeypatch, caplog, integration, enforce, warnings, policy_first):
-    monkeypatch.setattr(patching, "available", lambda: {"library": integration})
+    install(monkeypatch, integration)
     calls = [
         {"policy": policies.parse(POLICY.format(enforce=enforce))},
         {"integrations": "library"},
@@ -49,7 +62,7 @@ def test_a_release_that_lacks_what_we_wrap_is_left_as_it_was(traced, monkeypatch
         patches.wrap("pytest", "approx", lambda *_: None)
         patches.wrap("pytest", "_gone", lambda *_: None)
 
-    monkeypatch.setattr(patching, "available", lambda: {"library": replace(ENFORCED, apply=apply)})
+    install(monkeypatch, replace(ENFORCED, apply=apply))
     policy = policies.parse(POLICY.format(enforce="true"))
     agentotel.init(policy=policy, integrations="library", strict=False)
     assert pytest.approx(1) == 1
