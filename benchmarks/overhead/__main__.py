@@ -134,6 +134,9 @@ def print_fixed_costs(environment, rounds):
     bare = next(iter(starts.values()))
     rows = [[title, f"{cost:.0f}", f"{cost / bare:.2f}"] for title, cost in starts.items()]
     print_table("Start-up", ["What", "CPU ms", "Times the bare SDK"], rows)
+    firsts = fixed_costs.first_call(environment, rounds)
+    rows = [[title, f"{wall:.0f}", f"{cpu:.0f}"] for title, (wall, cpu) in firsts.items()]
+    print_table("The first model call", ["After `init()`", "Added ms", "Thread's CPU ms"], rows)
 
 
 def run_rounds(workers, rounds, jobs, with_memory):
