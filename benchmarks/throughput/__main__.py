@@ -26,12 +26,13 @@ def print_row(*cells):
 
 
 def collect_cases(title, cases, options):
-    print_table(title, "KB a span", "Spans per CPU-second", "Peak MiB")
+    print_table(title, "KB a span", "Spans per CPU-second", "Share of parsing alone", "Peak MiB")
     for case in cases:
         if options.collector or not case.stock:
             rounds = [collect.measure(case, options.collector) for _ in range(options.rounds)]
-            rate, size, peak = map(median, zip(*map(asyncio.run, rounds), strict=True))
-            print_row(case.title, f"{size:.1f}", f"{round(rate, -2):,.0f}", f"{peak:.0f}")
+            rate, share, size, peak = map(median, zip(*map(asyncio.run, rounds), strict=True))
+            rate = f"{round(rate, -2):,.0f}"
+            print_row(case.title, f"{size:.1f}", rate, f"{share:.2f}", f"{peak:.0f}")
 
 
 def analyze(options):

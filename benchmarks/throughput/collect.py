@@ -14,7 +14,7 @@ from aiohttp import web
 from agentotel.collector.otlp.request import SERVICES, TRACES
 from agentotel.formats.otlp import otlp_json, otlp_proto
 from benchmarks.collector_rig import Backend, Processor
-from benchmarks.throughput import traffic
+from benchmarks.throughput import parsing, traffic
 from tests.collector.support import EXAMPLES, JSON, PROTOBUF
 from tests.dialects.support import EMITTERS
 
@@ -29,6 +29,17 @@ class Case(NamedTuple):
     transport: str = PROTOBUF
     scattered: bool = False
     stock: bool = False
+    scenario: str | None = None
+    """The one recorded scenario to send, in place of all of them in turn."""
+
+
+class Result(NamedTuple):
+    rate: float
+    """Spans per CPU-second."""
+    parsing_share: float
+    """The rate as a share of that of a loop that only parses the spans and their JSON."""
+    kilobytes_a_span: float
+    peak_mebibytes: float
 
 
 CASES = [
@@ -44,6 +55,8 @@ _POLICY = "--policy", str(EXAMPLES / "policies/shop.yaml")
 VARIANTS = [
     Case("OTLP/HTTP, protobuf", "otel-openai-agents"),
     Case("Ten times the spans", "otel-openai-agents", 120_000),
+    Case("Only healthy runs of 4 tool calls", "otel-openai-agents", scenario="healthy"),
+    Case("Only healthy runs of 24 tool calls", "otel-openai-agents", scenario="healthy_long"),
     Case("One span of each run a request", "otel-openai-agents", scattered=True),
     Case("gRPC", "otel-openai-agents", transport="grpc"),
     Case("JSON", "otel-openai-agents", transport=JSON),
@@ -124,7 +137,7 @@ async def _client(session, server, transport):
 
 def _load(case, spans):
     """The bodies to send, and how many spans and runs they hold."""
-    runs = [] if case.emitter == WEB else traffic.agent_runs(case.emitter, spans)
+    runs = [] if case.emitter == WEB else traffic.agent_runs(case.emitter, spans, case.scenario)
     requests = traffic.requests(runs, case.scattered) if runs else traffic.web_requests(spans)
     bodies = [
         otlp_json.line(request) if case.transport == JSON else request.SerializeToString()
@@ -134,7 +147,7 @@ def _load(case, spans):
 
 
 async def measure(case, collector):
-    """Spans per CPU-second, KB a span and peak MiB, from the first request to the last summary."""
+    """Counts the CPU from the first request to the last summary."""
     warm_up, (bodies, spans, runs) = _load(case, 300)[0], _load(case, case.spans)
     await (sink := Sink()).start()
     async with aiohttp.ClientSession() as session:
@@ -161,4 +174,5 @@ async def measure(case, collector):
     if sink.spans != spans or sink.summaries < runs:
         arrived = f"{sink.spans} of {spans} spans and {sink.summaries} of {runs} summaries"
         raise SystemExit(f"{case.title}: {arrived} arrived")
-    return rate, sum(map(len, bodies)) / spans / 1000, peak
+    share = rate / spans * parsing.cpu_seconds(bodies, case.transport == JSON)
+    return Result(rate, share, sum(map(len, bodies)) / spans / 1000, peak)

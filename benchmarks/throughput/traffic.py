@@ -5,6 +5,8 @@ import json
 import os
 from functools import cache
 from itertools import count, islice, zip_longest
+from random import Random
+from string import ascii_lowercase
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -37,12 +39,21 @@ def _spans(request):
 
 
 def _another_run(body):
-    """No two runs share a customer, an order or a call, so no cache knows their messages."""
+    """Runs share their instructions, tools and error texts, as an application's runs do.
+
+    Their requests, arguments, results and figures differ, so no cache has seen those.
+    """
     number = next(_numbers)
     mark = b"%04x" % (number % 2**16)
+    word = bytes(Random(number).choices(ascii_lowercase.encode(), k=6))
     renamed = {
         b"CUST-0001": b"CUST-%04d" % (number % 10_000),
         b"ORD-1001": b"ORD-%04d" % (1000 + number % 6000),
+        b"REF-9001": b"REF-%04d" % (number % 10_000),
+        b"42.5": b"%d.%d" % (10 + number % 89, 1 + number % 9),
+        b"toy rocket": b"toy " + word,
+        b"refund policy": b"refund " + word,
+        b"McFakeface": b"McFa" + word,
         b"call_fake": b"call_" + mark,
         b"chatcmpl-": b"cmpl" + mark + b"-",
     }
@@ -54,9 +65,10 @@ def _another_run(body):
     return spans
 
 
-def agent_runs(emitter, spans):
+def agent_runs(emitter, spans, only=None):
     """Each recorded scenario in turn, but for the one that only closes after ten idle minutes."""
-    bodies = [_recorded(path) for path in recordings_of(emitter) if scenario(path) != "killed"]
+    paths = [path for path in recordings_of(emitter) if scenario(path) != "killed"]
+    bodies = [_recorded(path) for path in paths if only in (None, scenario(path))]
     runs, total = [], 0
     while total < spans:
         runs.append(_another_run(bodies[len(runs) % len(bodies)]))
