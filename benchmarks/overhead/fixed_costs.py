@@ -62,7 +62,8 @@ wall, cpu = time.perf_counter(), time.thread_time()
 with agentotel.model_call("gpt-4o-mini", provider="openai", messages=messages, tools=tools) as call:
     time.sleep({latency})
     call.record("Do you want me to cancel all of it?", input_tokens=40, output_tokens=10)
-print((time.perf_counter() - wall - {latency}) * 1000, (time.thread_time() - cpu) * 1000, flush=True)
+wall, cpu = time.perf_counter() - wall - {latency}, time.thread_time() - cpu
+print(wall * 1000, cpu * 1000, flush=True)
 os._exit(0)
 """
 # The seconds from `init()` to the call, and those that the model takes.
