@@ -6,6 +6,7 @@ while a model answers. Whatever a step needs before then, it loads itself.
 
 import atexit
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -23,6 +24,7 @@ _POLL_SECONDS = 0.02
 # A process that uses less than this share of a core is waiting for something.
 _IDLE_SHARE = 0.25
 _MAX_POLLS = 500
+_IMPORT_POLL_SECONDS = 0.1
 # The thread that forks or exits may itself hold an import that the loading waits for.
 _PATIENCE_SECONDS = 2.0
 
@@ -87,7 +89,7 @@ class Preloader:
 
     def _work(self) -> None:
         _wait_until_idle()
-        while True:
+        while self._pending and _wait_for_imports():
             with self._loading:
                 if not self._pending:
                     return
@@ -127,6 +129,24 @@ def _wait_until_idle() -> None:
         _rest(_POLL_SECONDS)
         if time.process_time() - used < _POLL_SECONDS * _IDLE_SHARE:
             return
+
+
+def _wait_for_imports() -> bool:
+    """Returns whether a moment came in which no thread was importing.
+
+    Python may fail an import, even the application's, if two threads enter one package at once.
+    """
+    for _ in range(_MAX_POLLS):
+        if not _is_any_thread_importing():
+            return True
+        _rest(_IMPORT_POLL_SECONDS)
+    return False
+
+
+def _is_any_thread_importing() -> bool:
+    """Python has no public way to ask, and `sys._current_frames` can hang Python 3.11."""
+    locks = getattr(sys.modules.get("importlib._bootstrap"), "_module_locks", {})
+    return any(getattr(lock(), "owner", None) for lock in locks.copy().values())
 
 
 preloader = Preloader()

@@ -66,6 +66,20 @@ def test_a_child_forked_during_a_load_gets_it_whole_and_loads_the_rest(program):
     assert done.stdout.split() == ["True", "1", "0"]
 
 
+def test_nothing_is_loaded_while_the_application_is_importing(program, tmp_path):
+    (tmp_path / "slow_start.py").write_text(
+        "import sys, time\ntime.sleep(1)\nprint('agentotel.analysis' in sys.modules)"
+    )
+    done = program(f"""{WAIT}
+        agentotel.init()
+        import slow_start
+
+        wait_for_loading()
+        print("agentotel.analysis" in sys.modules)
+    """)
+    assert done.stdout.split() == ["False", "True"]
+
+
 def test_init_loads_no_integration_whose_library_is_not_in_use(program):
     done = program("""
         import sys
