@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agentotel.analysis import cues
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.rule import RunContext
 from agentotel.model.errors import BLOCKED, PolicyViolation, RunHalted
@@ -276,7 +277,10 @@ class Watcher(CallTracker):
     def _declare_effect(self, call: Call) -> None:
         """Gives a call the effect that the policy declares, which the built-in rules read too."""
         effect = self.policy.effect_of(call.name)
-        if effect and call.spec and call.spec.effect != effect:
+        if not effect:
+            return
+        if call.spec and call.spec.effect != effect:
             call.declare(replace(call.spec, effect=effect))
-        elif effect and not call.spec and call.name.lower() in self.policy.tool_names:
+        elif not call.spec and call.name.lower() in self.policy.tool_names:
             call.declare(ToolSpec(call.name, effect=effect))
+        self.run.note(cues.shown_by_call(call))  # The engine looked for cues before we did this.

@@ -215,6 +215,13 @@ def test_a_policy_changes_built_in_rules(override, severities):
     assert [f.severity for f in run.findings if f.rule == "repeated-call"] == severities
 
 
+def test_a_write_that_only_the_policy_declares_wakes_the_rules_on_writes():
+    run = user("When is loan LN-4021 due?"), call("load_credit", loan_id="LN-4021")
+    assert check(None, *run).findings == []
+    (finding,) = check(policy("effects: {write: load_credit}"), *run).findings
+    assert finding.rule == "unrequested-write"
+
+
 def test_judge_gives_the_decision_on_each_call():
     run = check(None, ASK, REFUND, ORDER, REFUND)
     judged = policies.judge(LOOK_FIRST, run.steps)
