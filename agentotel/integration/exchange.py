@@ -65,6 +65,7 @@ class Exchange:
         if (
             chunk.find(self._awaited) >= 0
             or chunk.find(b'"error"') >= 0
+            or not chunk.endswith(b"\n")  # What we look for may be cut in two.
             or len(self._chunks) > _MAX_WAITING_CHUNKS
         ):
             self._catch_up()
@@ -96,11 +97,10 @@ class Exchange:
             self._chunks = []
         if not (self._chunks and self._assembler and self._events):
             return
-        waiting = b"".join(self._chunks)
-        self._chunks = []
+        waiting, self._chunks = self._chunks, []  # Another thread may be adding to them.
         add = self._assembler.add
         with guard:
-            for data in self._events.feed(waiting):
+            for data in self._events.feed(b"".join(waiting)):
                 event = _parse(data)
                 if event is None:
                     is_last = data.lstrip().startswith(b"[DONE]")

@@ -175,12 +175,12 @@ def _leave_answered_stream(step: Step) -> None:
     """Tool loops often stop reading at the finish reason, and keep the stream in a variable."""
     latest = _latest_stream.get()
     stream = latest() if latest else None
-    if stream is None or stream.live.ended or not step.input_messages or not stream.has_replied():
+    if stream is None or stream.live.ended or not step.input_messages:
         return
-    reply, answer = stream.live.step.reply, step.input_messages[-1]
-    if (
-        reply
-        and answer.role == "tool"
-        and any(call.id == answer.call_id for call in reply.tool_calls)
-    ):
+    answer = step.input_messages[-1]
+    # Any other request may come from a thread that works while the stream is still being read.
+    if answer.role != "tool" or not stream.has_replied():
+        return
+    reply = stream.live.step.reply
+    if reply and any(call.id == answer.call_id for call in reply.tool_calls):
         stream.leave()

@@ -202,6 +202,19 @@ def test_bytes_may_be_cut_anywhere(traced, line_end, zipped):
     assert wire.text_of(*traced.steps) == "Tōkyō 🙂"
 
 
+@pytest.mark.parametrize("cut", range(1, len(b'"response":')))
+def test_a_span_ends_at_the_last_event_wherever_that_is_cut(traced, cut):
+    *events, last = wire.response_events("Hello there.")
+    data = f"data: {json.dumps(last)}\n\n".encode()
+    cut += data.index(b'"response":')
+    client = Server([*events, data[:cut], data[cut:]]).client()
+    stream = client.responses.create(model=MODEL, input="Hi", stream=True)
+    while next(stream).type != "response.completed":
+        pass
+    (span,) = traced.steps
+    assert wire.text_of(span) == "Hello there."
+
+
 def test_an_emoji_may_be_split_between_chunks(traced):
     read(chunk({"content": "Hi \ud83d"}), chunk({"content": "\ude42"}, "stop"))
     assert wire.text_of(*traced.steps) == "Hi 🙂"
