@@ -10,6 +10,7 @@ from agentotel.sdk.tracing.step import enclosing
 T = TypeVar("T")
 V = TypeVar("V")
 
+_MAX_READERS = 64
 _previous: WeakKeyDictionary[object, dict[object, dict[int, Any]]] = WeakKeyDictionary()
 """For each run, and each agent and reader in it, the fields and the result of each item by id."""
 
@@ -40,5 +41,7 @@ def read_changed(
             known = None, read(item)
         current[id(item)] = known
         results.append(known[1])
+    if not previous and len(readers) >= _MAX_READERS:  # A run may name any number of agents.
+        readers.clear()
     readers[live.step.agent, read] = current
     return results

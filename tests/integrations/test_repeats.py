@@ -65,3 +65,15 @@ def test_nothing_is_kept_after_the_run(traced):
     del result
     gc.collect()
     assert kept() is None
+
+
+def test_a_long_run_does_not_keep_the_history_of_every_agent(traced):
+    def read(item):
+        return Reader()
+
+    kept = weakref.WeakSet()
+    with agentotel.agent("batch"):
+        for number in range(500):
+            with agentotel.agent(f"worker-{number}"):
+                kept.update(read_changed(["text"], lambda item: [item], read))
+        assert len(kept) < 100
