@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from opentelemetry.context import Context
 
 import agentotel
 from agentotel.formats import dialects
@@ -236,3 +237,20 @@ def test_any_list_comes_back_from_its_reuses():
         earlier, items = (choose.choices("abcd", k=choose.randrange(9)) for _ in range(2))
         reuses = find_reuses(items, earlier)
         assert with_reused(without_reused(items, reuses), reuses, earlier) == items
+
+
+def test_a_span_refers_only_to_spans_of_its_own_trace(traced):
+    tracer = traced.provider.get_tracer("application")
+    messages = [{"role": "user", "content": page(turn)} for turn in range(10)]
+
+    def program():
+        with agentotel.agent("reader"):
+            ask(messages, "Shelves.", TOOLS)
+            with tracer.start_as_current_span("a trace of its own", Context()):
+                ask(messages, "Books.", TOOLS)
+            ask(messages, "Pages.", TOOLS)
+
+    spans = export(traced, program)
+    traces = {span.span_id: span.trace_id for span in spans}
+    (span,) = shortened(spans)
+    assert traces[span.attributes[EARLIER]] == span.trace_id

@@ -22,6 +22,7 @@ Lists = dict[str, list[str]]
 
 
 class _Written(NamedTuple):
+    trace_id: str
     span_id: str
     hashes: dict[str, list[int]]
     """These stand for the call's whole lists, so that no content is held."""
@@ -40,7 +41,7 @@ class WrittenHistories:
         if not step.is_chat:
             return list_attributes(lists)
         hashes = {name: list(map(hash, pieces)) for name, pieces in lists.items()}
-        earlier = self._closest(hashes) if self._recent else None
+        earlier = self._closest(step, hashes) if self._recent else None
         reuses = _reuses(step, hashes, earlier) if earlier and _is_long(lists) else {}
         carried = lists
         if reuses:
@@ -52,14 +53,16 @@ class WrittenHistories:
             attributes |= continuations.write(earlier.span_id, reuses)
             if earlier.capped:
                 attributes[names.PARTIAL] = True
-        self._remember(_Written(step.span_id, hashes, names.PARTIAL in attributes), earlier)
+        written = _Written(step.trace_id, step.span_id, hashes, names.PARTIAL in attributes)
+        self._remember(written, earlier)
         return attributes
 
-    def _closest(self, hashes: dict[str, list[int]]) -> _Written | None:
+    def _closest(self, step: Step, hashes: dict[str, list[int]]) -> _Written | None:
         """Several agents may take turns in a run, each with a history of its own."""
-        recent = self._recent
-        if len(recent) == 1:
-            return recent[0]
+        # The application may start another trace inside a run, and a reader sees one at a time.
+        recent = [call for call in self._recent if call.trace_id == step.trace_id]
+        if len(recent) <= 1:
+            return recent[0] if recent else None
         wanted = {name: set(pieces) for name, pieces in hashes.items()}
 
         def shared(call: _Written) -> list[int]:
