@@ -15,8 +15,8 @@ from agentotel.integration import (
     finish_reason,
     guard,
     pick,
-    read_once,
     read_tool,
+    read_tools_once,
     reasoning_tokens,
     start,
     trace_calls,
@@ -34,7 +34,7 @@ _PROVIDERS = {
     "mistral": "mistral_ai",
     "xai": "x_ai",
 }
-_LONGEST_TOOL_LIST = 2**20
+_NAMING_LABELS = frozenset(("ls_model_name", "ls_provider"))
 _FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 
 
@@ -126,7 +126,9 @@ def _new_step(model: Any, operation: str, options: Json) -> Step | None:
 def _standard_settings(model: Any, options: Json) -> Any:
     """`invoke` has worked these out for its callbacks. A stream has no run manager yet."""
     metadata = getattr(options.get("run_manager"), "metadata", None)
-    if metadata and "ls_provider" in metadata:
+    # A model's own metadata overrides them there, to relabel it for LangSmith.
+    is_relabelled = not _NAMING_LABELS.isdisjoint(model.metadata or ())
+    if metadata and "ls_provider" in metadata and not is_relabelled:
         return metadata
     return model._get_ls_params(**{k: v for k, v in options.items() if k != "run_manager"})
 
@@ -161,7 +163,7 @@ def _read_tools(offered: list[Any]) -> tuple[list[ToolSpec], bool]:
     return known if len(known) == len(specs) else [], hosted
 
 
-_read_tools_once = read_once(_read_tools, longest=_LONGEST_TOOL_LIST)
+_read_tools_once = read_tools_once(_read_tools)
 
 
 def _read_tool(tool: Any) -> ToolSpec | None:

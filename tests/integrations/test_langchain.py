@@ -390,3 +390,11 @@ def test_switching_on_imports_none_of_langchain():
     code += "import langchain_core; assert 'langchain_core.tools' not in sys.modules"
     quiet = {"OTEL_TRACES_EXPORTER": "none", "OTEL_METRICS_EXPORTER": "none"}
     subprocess.run([sys.executable, "-c", code], env=quiet, check=True, timeout=60)
+
+
+@pytest.mark.parametrize("labels", [{"ls_model_name": "house-model"}, {"ls_provider": "house"}])
+def test_a_models_own_labels_do_not_rename_it(traced, labels):
+    chat("Hello.", metadata=labels).invoke("Hi")
+    (span,) = traced.steps
+    assert span.attributes["gen_ai.request.model"] == wire.MODEL
+    assert span.attributes["gen_ai.provider.name"] == "openai"
