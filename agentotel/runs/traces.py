@@ -3,16 +3,19 @@
 import pickle
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from agentotel.analysis.engine import FaultHandler
 from agentotel.analysis.rule import Policy
 from agentotel.formats import dialects
-from agentotel.formats.spans.span import Span
+from agentotel.formats.spans.span import Attributes, Span
 from agentotel.model.run import Record, Run
 from agentotel.model.step import Step, StepKind
+from agentotel.model.step_copies import changed
 from agentotel.runs.duplicates import RecentCalls
 from agentotel.runs.feedback import outcome_in
 from agentotel.runs.packing import pack
@@ -24,13 +27,19 @@ _HELD_BYTES = 400 * 2**20
 _CLOSED_AT_ONCE = 1000
 # A model call's duplicate may be this many calls further on. `RecentCalls` remembers both.
 _CALLS_APART = 25_000
+_SHOWN_OF_RESOURCE = ("service.name", "service.version")
+
+Records = bytes | list[Record]
+"""They are packed, unless a value in them is nested too deeply for that."""
+_Place = tuple[int, int] | list[Record]
+"""The start and the length of packed records in the spool. The others stay in memory."""
 
 
 class Part(NamedTuple):
     """What one line of a file has of one trace."""
 
     trace_id: str
-    records: bytes
+    records: Records
     is_feedback: bool
     has_agents: bool
     chats: list[Step]
@@ -39,18 +48,39 @@ class Part(NamedTuple):
 
 def parts_of(spans: list[Span]) -> list[Part]:
     groups: dict[tuple[str, bool], list[Record]] = defaultdict(list)
-    for record in map(dialects.read, spans):
+    resources = {id(span.resource): span.resource for span in spans}
+    briefs = {key: _brief(resource) for key, resource in resources.items()}
+    for span in spans:
+        record = dialects.read(span)._replace(resource=briefs[id(span.resource)])
         groups[record.trace_id, outcome_in(record) is not None].append(record)
     parts = []
     for (trace_id, is_feedback), records in groups.items():
-        packed = pack(records)
         steps = [record.body for record in records if isinstance(record.body, Step)]
         has_agents = len(steps) < len(records) or any(s.kind is not StepKind.OTHER for s in steps)
-        chats = [step for step in steps if step.is_chat]
-        for chat in chats:
-            chat.input_messages = chat.tools = chat.continues = chat.input = None
-        parts.append(Part(trace_id, packed, is_feedback, has_agents, chats))
+        chats = [_without_request(step) for step in steps if step.is_chat]
+        parts.append(Part(trace_id, _packed(records), is_feedback, has_agents, chats))
     return parts
+
+
+def _brief(resource: Attributes) -> Attributes:
+    """Return what runs show of a resource, and a hash that tells its host from the others.
+
+    A line has each resource once, where its parts would repeat it for every trace.
+    """
+    whole = ascii(sorted(resource.items())).encode()
+    shown = {key: resource[key] for key in _SHOWN_OF_RESOURCE if key in resource}
+    return shown | {"hash": blake2b(whole, digest_size=8).digest()}
+
+
+def _without_request(chat: Step) -> Step:
+    return changed(chat, input_messages=None, tools=None, continues=None, input=None)
+
+
+def _packed(records: list[Record]) -> Records:
+    try:
+        return pack(records)
+    except RecursionError:
+        return records
 
 
 class Trace(NamedTuple):
@@ -58,7 +88,7 @@ class Trace(NamedTuple):
 
     id: str
     source: str
-    parts: Iterable[bytes]
+    parts: Iterable[Records]
     is_large: bool
     """Its parts are read one at a time, and so only in this process."""
     is_duplicate: bool
@@ -69,7 +99,8 @@ class Trace(NamedTuple):
         recent_calls = _SeenElsewhere() if self.is_duplicate else None
         table = RunTable(on_fault=on_fault, policy=policy, recent_calls=recent_calls)
         for part in self.parts:
-            closed = table.add(pickle.loads(part), now=0, live=False).closed
+            records = pickle.loads(part) if isinstance(part, bytes) else part
+            closed = table.add(records, now=0, live=False).closed
             while table.size > _HELD_BYTES and table.has_ended_runs:
                 closed += table.close_ended(_CLOSED_AT_ONCE).closed
             yield from (each.run for each in closed)
@@ -85,9 +116,10 @@ class _SeenElsewhere(RecentCalls):
 
 @dataclass(slots=True)
 class _Places:
-    """Where a trace's parts are in the spool, each as its start and its length."""
+    """Where a trace's parts are."""
 
-    parts: list[tuple[int, int]] = field(default_factory=list)
+    parts: list[_Place] = field(default_factory=list)
+    size: int = 0
     is_duplicate: bool = False
 
 
@@ -107,15 +139,15 @@ class TraceSpool:
         return len(self._sources)
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # On a full disk, it tries again to write what `add` could not.
+            self._file.close()
 
     def add(self, part: Part, source: str) -> None:
         """Raises `OSError` when the temporary file cannot be written."""
-        place = self._file.tell(), self._file.write(part.records)
-        self._file.flush()
-        places = self._places[part.trace_id].parts
+        places = self._places[part.trace_id]
         # Feedback goes first, since the runs of a very large trace close early.
-        places.insert(0 if part.is_feedback else len(places), place)
+        places.parts.insert(0 if part.is_feedback else len(places.parts), self._write(part.records))
+        places.size += len(part.records)
         if part.has_agents:
             self._sources.setdefault(part.trace_id, source)
         for chat in part.chats:
@@ -135,12 +167,21 @@ class TraceSpool:
         self._find_duplicates(up_to=self._chat_count)
         for trace_id, source in self._sources.items():
             places = self._places.pop(trace_id)
-            is_large = sum(length for _, length in places.parts) > _LARGE_TRACE_BYTES
+            is_large = places.size > _LARGE_TRACE_BYTES
             unread = map(self._read, places.parts)
             parts = unread if is_large else list(unread)
             yield Trace(trace_id, source, parts, is_large, places.is_duplicate, cut_short)
 
-    def _read(self, place: tuple[int, int]) -> bytes:
+    def _write(self, records: Records) -> _Place:
+        if isinstance(records, list):
+            return records
+        place = self._file.tell(), self._file.write(records)
+        self._file.flush()
+        return place
+
+    def _read(self, place: _Place) -> Records:
+        if isinstance(place, list):
+            return place
         start, length = place
         self._file.seek(start)
         return self._file.read(length)

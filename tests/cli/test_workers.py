@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from agentotel.analysis import registry, risk_model
+from agentotel.formats.otlp import otlp_json, otlp_proto
+from agentotel.formats.spans.span import Span
 from agentotel.runs import traces, workers
 from tests.cli.conftest import invoke, runs, write
 from tests.collector.support import EXAMPLES
@@ -47,6 +49,14 @@ from agentotel.runs import workers
 workers._SECONDS_ALONE["fork"] = 0
 main()
 """
+SHORT_OF_ROOM = """
+import resource
+from agentotel.cli.main import main
+from agentotel.runs import traces
+traces._IN_MEMORY_BYTES = 1
+resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+main()
+"""
 
 
 def transcript(number):
@@ -61,6 +71,15 @@ def transcript(number):
     ]
     labels = {"id": number, "task_id": number // 2, "outcome": number % 3 == 0}
     return json.dumps(labels | {"messages": messages}) + "\n"
+
+
+def line_of_traces(attributes, count, resource=None):
+    """Return a line of OTLP JSON with one span for each trace."""
+    spans = [
+        Span(f"{number:032x}", "a" * 16, None, "chat", 1, 2, attributes, resource=resource or {})
+        for number in range(1, count + 1)
+    ]
+    return otlp_json.line(otlp_proto.write(spans))
 
 
 @pytest.fixture(autouse=True)
@@ -190,6 +209,33 @@ def test_a_temporary_folder_that_cannot_be_written_is_named(monkeypatch):
 
     assert result.exit_code == 2
     assert "set TMPDIR" in result.stderr
+
+
+def test_a_temporary_file_that_fills_up_is_named():
+    write("web.jsonl", line_of_traces({"url.path": "/"}, 100))
+    command = [sys.executable, "-B", "-c", SHORT_OF_ROOM, "analyze", "web.jsonl"]
+    result = subprocess.run(command, capture_output=True, text=True)
+
+    assert result.returncode == 2
+    assert "set TMPDIR" in result.stderr
+
+
+def test_a_resource_is_not_held_again_for_each_trace():
+    host = {"service.name": "shop", "process.command_line": "x" * 5000}
+    line = line_of_traces({"url.path": "/"}, 100, host)
+    parts = traces.parts_of(otlp_json.read(json.loads(line)))
+
+    assert sum(len(part.records) for part in parts) < 2 * len(line)
+
+
+def test_a_schema_that_is_too_deep_to_pack_is_still_read(compare):
+    schema = '{"a":' * 800 + "1" + "}" * 800
+    tools = f'[{{"name": "find", "parameters": {schema}}}]'
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.tool.definitions": tools}
+    write("deep.jsonl", line_of_traces(chat, 2))
+    status, output, _, _ = compare("analyze", "--format", "json", "runs.jsonl", "deep.jsonl")
+
+    assert (status, output.count("\n")) == (0, 26)
 
 
 @pytest.mark.parametrize(("end", "status"), [("interrupt", 130), ("close", 1), ("kill", -9)])
