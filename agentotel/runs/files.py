@@ -18,7 +18,7 @@ from agentotel.formats.transcript import Transcript
 from agentotel.model.faults import Guard
 from agentotel.model.run import Run
 from agentotel.runs.traces import Part, Trace, TraceSpool, parts_of
-from agentotel.runs.workers import Workers
+from agentotel.runs.workers import Workers, is_worker
 
 STANDARD_INPUT = "-"
 _IN_FOLDERS = (".json", ".jsonl", ".ndjson")
@@ -71,7 +71,7 @@ class _Checker(Generic[Digest]):
         source, entry = piece
         for item in entry.contents() if isinstance(entry, Entry) else [entry]:
             if isinstance(item, Transcript):
-                run = check_transcript(item.id, item.steps, self.guard.handle, self.policy)
+                run = check_transcript(item.id, item.steps, self._on_fault, self.policy)
                 run.reference = item.reference
                 yield _Checked(self._digest(run, source))
             elif isinstance(item, list):
@@ -80,8 +80,13 @@ class _Checker(Generic[Digest]):
                 yield item
 
     def check_trace(self, trace: Trace) -> Iterator[Digest]:
-        for run in trace.runs(self.guard.handle, self.policy):
+        for run in trace.runs(self._on_fault, self.policy):
             yield self._digest(run, trace.source)
+
+    def _on_fault(self, error: Exception) -> None:
+        if is_worker():
+            raise error  # A rule may fail only in a worker, so the command tries it again.
+        self.guard.handle(error)
 
     def _digest(self, run: Run, source: str) -> Digest:
         run.source = source if self.names_sources else None

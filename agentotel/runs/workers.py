@@ -21,7 +21,9 @@ from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+from agentotel.analysis import registry
 from agentotel.runs.packing import pack
+from agentotel.text.replies import has_users_reader
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -43,6 +45,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _set_up: dict[str, Callable[[], object]] = {}
+_is_worker = False
+
+
+def is_worker() -> bool:
+    return _is_worker
 
 
 def repeat_in_workers(name: str, set_up: Callable[[], object]) -> None:
@@ -72,7 +79,12 @@ def worker_count() -> int:
 
 
 def _start_method() -> str:
-    """A fork is quicker, but safe only on Linux, and where no other thread may hold a lock."""
+    """A fork is quicker, but safe only on Linux, and where no other thread may hold a lock.
+
+    A user's code may hold a connection, which forks would all use at once, or native threads.
+    """
+    if registry.custom() or has_users_reader():
+        return "spawn"
     return "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
 
 
@@ -244,6 +256,8 @@ def _serve(
     set_up: list[Callable[[], object]],
 ) -> None:
     """Work on batches until the command closes its end, or is gone."""
+    global _is_worker
+    _is_worker = True
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process of the terminal.
     for other in inherited:
         other.close()

@@ -36,17 +36,38 @@ class Refund(Rule):
     remedy = "Ask first."
 
     def on_request(self, call):
-        order = (call.arguments or {}).get("order_id")
+        order = (call.arguments or {}).get("order_id", "")
         if order == "A-1007":
             print("a rule's own line")
         if order == "A-1009" and os.environ.get("DIE") and multiprocessing.parent_process():
             os._exit(1)
+        if order > "A-1020" and multiprocessing.parent_process():
+            raise RuntimeError("this rule needs the main process")
         self.report(call, Severity.WARNING, "A refund was made.")
+"""
+CONNECTED = """
+import os
+from agentotel.rules import Kind, Rule
+
+OPENER = os.getpid()
+
+def read(text):
+    with open("uses.txt", "a") as uses:
+        print(OPENER, os.getpid(), file=uses)
+    return []
+
+class Lookup(Rule):
+    name = "lookup"
+    kind = Kind.POLICY_VIOLATION
+    remedy = "Ask first."
+
+    def on_request(self, call):
+        read(call.name)
 """
 EAGER = """
 from agentotel.cli.main import main
 from agentotel.runs import workers
-workers._SECONDS_ALONE["fork"] = 0
+workers._SECONDS_ALONE.update(fork=0, spawn=0)
 main()
 """
 SHORT_OF_ROOM = """
@@ -176,6 +197,29 @@ def test_the_share_of_a_worker_that_dies_is_checked_again(compare, monkeypatch):
 
     assert (result.exit_code, result.stdout) == (0, expected)
     assert "a worker process died" in result.stderr
+
+
+def test_a_rule_that_fails_only_in_a_worker_still_checks_every_run(compare):
+    _, output, _, _ = compare("analyze", "--format", "json", "--rules", "rules.py", "runs.jsonl")
+
+    assert output.count('"rule": "any-refund"') == 24
+
+
+@pytest.mark.parametrize("setting", ["--rules", "AGENTOTEL_REPLY_READER"])
+def test_workers_do_not_share_a_connection_that_a_users_code_opened(setting):
+    write("connected.py", CONNECTED)
+    arguments = ["analyze", "--format", "json", "runs.jsonl"]
+    environment = os.environ | {"AGENTOTEL_WORKERS": "2", "PYTHONPATH": "."}
+    if setting == "--rules":
+        arguments += [setting, "connected.py"]
+    else:
+        environment[setting] = "connected:read"
+    command = [sys.executable, "-c", EAGER, *arguments]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    uses = {tuple(line.split()) for line in Path("uses.txt").read_text().splitlines()}
+
+    assert uses
+    assert all(opener == user for opener, user in uses)
 
 
 def test_small_input_starts_no_worker(monkeypatch):

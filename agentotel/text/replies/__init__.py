@@ -2,7 +2,7 @@
 
 from agentotel.text.replies.actions import Action, action_of_tool
 from agentotel.text.replies.reader import actions_named, tells_an_outcome
-from agentotel.text.replies.reply import Reply, use_reader
+from agentotel.text.replies.reply import Reply, has_users_reader, use_reader
 from agentotel.text.replies.sentences import Label, ReplyReader, Sentence
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Sentence",
     "action_of_tool",
     "actions_named",
+    "has_users_reader",
     "tells_an_outcome",
     "use_reader",
 ]

@@ -31,6 +31,10 @@ def use_reader(reader: ReplyReader | str | None) -> None:
     _reader = found
 
 
+def has_users_reader() -> bool:
+    return _reader is not read_reply
+
+
 class Reply:
     """A reply's text, which is read when something is first asked about it."""
 
@@ -44,7 +48,7 @@ class Reply:
     @lazy
     def _plain_clauses(self) -> list[str] | None:
         """`None` when only a reading can tell what the reply says, as with a user's reader."""
-        if _reader is not read_reply:
+        if has_users_reader():
             return None
         return glance.plain_english_clauses(english.without_thoughts(self._text))
 
