@@ -3,6 +3,8 @@
 import re
 from datetime import date, timedelta
 
+from agentotel.model.cache import Memo
+from agentotel.model.lazy import lazy
 from agentotel.text.numbers import MONTHS
 from agentotel.text.patterns import regex
 
@@ -35,6 +37,8 @@ _MONTH_NUMBERS = {month[:3]: number for number, month in enumerate(MONTHS, 1)}
 # Years are often left out, so all days are put in one leap year.
 _YEAR = 2000
 _WEEK = 7
+_Span = tuple[str, str, str, str]
+"""The groups of `_SPAN`."""
 
 
 def days(text: str) -> dict[date, str]:
@@ -50,27 +54,76 @@ def days(text: str) -> dict[date, str]:
     return found
 
 
+class _Reading:
+    """What one text says of time. Each part is searched for when it is first asked about."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @lazy
+    def days(self) -> dict[date, str]:
+        return days(self.text)
+
+    @lazy
+    def stamps(self) -> set[tuple[int, int]]:
+        return {(int(month), int(day)) for month, day in _STAMP.findall(self.text)}
+
+    @lazy
+    def terms(self) -> set[int]:
+        return set(map(int, _TERM.findall(self.text)))
+
+    @lazy
+    def spans(self) -> set[_Span]:
+        return set(_SPAN.findall(self.text))
+
+    @lazy
+    def has_year(self) -> bool:
+        return _YEAR_NUMBER.search(self.text) is not None
+
+    @lazy
+    def has_other_forms(self) -> bool:
+        return _OTHER_FORMS.search(self.text) is not None
+
+    @lazy
+    def is_relative(self) -> bool:
+        return _RELATIVE.search(self.text) is not None
+
+
+# Most of the sources are a prompt, schemas and earlier turns, which come again with each answer.
+_readings: Memo[str, _Reading] = Memo()
+
+
+def _read(text: str) -> _Reading:
+    return _readings.get(text) or _readings.keep(text, _Reading(text), 4 * len(text))
+
+
+def names_a_day(text: str) -> bool:
+    return bool(_read(text).days)
+
+
 def names_a_time(text: str) -> bool:
-    return bool(_YEAR_NUMBER.search(text) or days(text))
+    return _read(text).has_year or names_a_day(text)
 
 
-def unexplained(answer: str, sources: str, was_asked_when: bool) -> str | None:
-    """Return a date of the answer that the sources neither hold nor lead to."""
-    if _OTHER_FORMS.search(sources):
+def unexplained(answer: str, texts: list[str], was_asked_when: bool) -> str | None:
+    """Return a date of the answer that the texts of the sources neither hold nor lead to."""
+    said = _read(answer)
+    sources = list(map(_read, texts))
+    if any(source.has_other_forms for source in sources):
         return None
-    stamps = {(int(month), int(day)) for month, day in _STAMP.findall(sources)}
-    stated = {day: text for day, text in days(answer).items() if (day.month, day.day) not in stamps}
-    known = days(sources) if stated else {}
-    terms = set(map(int, _TERM.findall(sources))) if known else set()
+    stamps = {stamp for source in sources for stamp in source.stamps}
+    stated = {day: text for day, text in said.days.items() if (day.month, day.day) not in stamps}
+    known = {day for source in sources for day in source.days} if stated else set()
+    terms = {term for source in sources for term in source.terms} if known else set()
     if stated and all(_ends_a_term(day, known, terms) for day in stated):
         return None
     is_one_date = was_asked_when and len(stated) <= 1
-    if is_one_date and not _RELATIVE.search(sources) and not _SPAN.search(answer):
+    if is_one_date and not any(source.is_relative for source in sources) and not said.spans:
         return _miscopied_day(stated, known) or _miscopied_year(answer, sources)
-    return _far_day(stated, known, f"{answer} {sources}")
+    return _far_day(stated, known, [said, *sources])
 
 
-def _ends_a_term(day: date, known: dict[date, str], terms: set[int]) -> bool:
+def _ends_a_term(day: date, known: set[date], terms: set[int]) -> bool:
     """Whether a number in the sources leads to the day, as so many days, months or years."""
     for start in known:
         months = (day.month - start.month) % 12
@@ -81,7 +134,7 @@ def _ends_a_term(day: date, known: dict[date, str], terms: set[int]) -> bool:
     return False
 
 
-def _miscopied_day(stated: dict[date, str], known: dict[date, str]) -> str | None:
+def _miscopied_day(stated: dict[date, str], known: set[date]) -> str | None:
     """A time zone moves a day by one at most."""
     for day, spelling in stated.items():
         if known and not any(abs((day - other).days) in (0, 1, 365) for other in known):
@@ -89,20 +142,20 @@ def _miscopied_day(stated: dict[date, str], known: dict[date, str]) -> str | Non
     return None
 
 
-def _miscopied_year(answer: str, sources: str) -> str | None:
+def _miscopied_year(answer: str, sources: list[_Reading]) -> str | None:
     stated: list[str] = _YEAR_NUMBER.findall(answer)
-    if stated and _YEAR_NUMBER.search(sources) and not any(year in sources for year in stated):
-        return stated[0]
-    return None
+    if not stated or not any(source.has_year for source in sources):
+        return None
+    return None if any(year in source.text for source in sources for year in stated) else stated[0]
 
 
-def _far_day(stated: dict[date, str], known: dict[date, str], texts: str) -> str | None:
+def _far_day(stated: dict[date, str], known: set[date], texts: list[_Reading]) -> str | None:
     """Return a day that neither is near one in the sources nor is counted from it."""
     if not known:
         return None
     # A weekday, a time zone or "tomorrow" moves a day by less than a week.
     offsets = set(range(_WEEK + 1))
-    for first, last, are_working_days, unit in _SPAN.findall(texts):
+    for first, last, are_working_days, unit in {span for text in texts for span in text.spans}:
         length = _WEEK if unit == "week" else 1
         end = int(last or first) * length
         if are_working_days:

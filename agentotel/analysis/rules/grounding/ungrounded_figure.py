@@ -141,14 +141,14 @@ class UngroundedFigure(Rule):
         if not answer.rests_on_results:
             return None
         was_asked_when = _WHEN.search(answer.request, 0, 2000) is not None
-        if not was_asked_when and not dates.days(answer.statements):
+        if not was_asked_when and not dates.names_a_day(answer.statements):
             return None
         sources = self._few_sources(answer)
         if not any(s.origin in TOOL_ORIGINS and dates.names_a_time(s.text) for s in sources):
             return None
         texts = [source.folded for source in sources]
         texts += [call.raw_arguments or "" for call in answer.calls]
-        return dates.unexplained(answer.statements, " ".join(texts), was_asked_when)
+        return dates.unexplained(answer.statements, texts, was_asked_when)
 
     def _few_sources(self, answer: Answer) -> list[Source]:
         """Return all the sources if they are few and short, and otherwise none."""
