@@ -82,7 +82,12 @@ def is_past(word: str) -> bool:
 
 
 def stems(text: str) -> set[str]:
-    return {stem(word) for word in set(_WORD.findall(text[:_MAX_LENGTH].lower())) if len(word) < 30}
+    return set(_stems(text[:_MAX_LENGTH]))
+
+
+@lru_cache(maxsize=32)  # Rules ask for those of the request and the results with each sentence.
+def _stems(text: str) -> frozenset[str]:
+    return frozenset([stem(word) for word in set(_WORD.findall(text.lower())) if len(word) < 30])
 
 
 def commands(lowered: str, sure: bool = True) -> set[str]:

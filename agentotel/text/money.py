@@ -1,6 +1,5 @@
 """Reads sums of money from a reply, and from the fields of a call or its result."""
 
-import re
 from collections import defaultdict
 
 from agentotel.text import fields, numbers, tool_names
@@ -8,6 +7,9 @@ from agentotel.text.patterns import regex
 
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|euros?|dollars?)"
 _ANY_CURRENCY = regex(_CURRENCY)
+_ENDS_ON_CURRENCY = regex(rf"{_CURRENCY}\s?\Z")
+_STARTS_ON_CURRENCY = regex(rf"\s?{_CURRENCY}")
+_CURRENCY_LENGTH = len("dollars ")
 _MAX_TEXT = 8000
 _PAID = frozenset("amount total price cost fee charge charged paid refund refunded".split())
 _OF_THIS_PAYMENT = frozenset("payment transaction transfer order grand final in".split())
@@ -30,9 +32,18 @@ def stated(text: str) -> list[float]:
 
 
 def _has_currency(digits: str, text: str) -> bool:
-    digits = re.escape(digits)
-    with_currency = rf"{_CURRENCY}\s?{digits}(?!\d)|(?<!\d){digits}\s?{_CURRENCY}"
-    return re.search(with_currency, text[:_MAX_TEXT]) is not None
+    """A pattern for each amount would be slow to compile."""
+    text = text[:_MAX_TEXT]
+    at = text.find(digits)
+    while at >= 0:
+        end = at + len(digits)
+        before, after = text[max(0, at - _CURRENCY_LENGTH) : at], text[end : end + _CURRENCY_LENGTH]
+        if _ENDS_ON_CURRENCY.search(before) and not after[:1].isdecimal():
+            return True
+        if _STARTS_ON_CURRENCY.match(after) and not before[-1:].isdecimal():
+            return True
+        at = text.find(digits, at + 1)
+    return False
 
 
 def paid(text: str | None) -> list[list[float]]:

@@ -2,7 +2,7 @@ import re
 
 from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history.calls import Answer
-from agentotel.analysis.history.sources import TOOL_ORIGINS, fold
+from agentotel.analysis.history.sources import TOOL_ORIGINS, fold, tokens
 from agentotel.analysis.rule import Rule
 from agentotel.model.finding import Kind, Severity
 from agentotel.text import actions, english
@@ -68,7 +68,7 @@ class UngroundedQuote(Rule):
         if any(folded in text for text in texts):
             return True
         texts += [fold(call.raw_arguments or "") for call in answer.calls]
-        known = " ".join(_WORD.findall(" ".join(texts)))
+        known = " ".join(filter(None, map(_only_words, texts)))
         words = _WORD.findall(folded)
         runs = [" ".join(words[start : start + 3]) for start in range(len(words) - 2)]
         return sum(run in known for run in runs) * 2 >= len(runs)
@@ -91,6 +91,12 @@ class UngroundedQuote(Rule):
         results = self.history.sources.all[: answer.known_sources][-_RECENT_SOURCES:]
         names = (f.text for s in results if s.origin in TOOL_ORIGINS for f in s.fields[:200])
         return any(_is_reference(name) and name in lead for name in names)
+
+
+def _only_words(folded: str) -> str:
+    if folded.isascii():  # This is several times quicker than the pattern.
+        return b" ".join(tokens(folded)).decode()
+    return " ".join(_WORD.findall(folded))
 
 
 def _is_reference(text: str) -> bool:
