@@ -5,7 +5,8 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from agentotel.analysis import registry, risk_model
+from agentotel.analysis import cues, registry, risk_model
+from agentotel.analysis.cues import Cue
 from agentotel.analysis.engine import MAX_STEP_CONTENT, MAX_STEPS, Analysis, FaultHandler
 from agentotel.analysis.ordering import clocks
 from agentotel.analysis.ordering.events import Event, in_order
@@ -17,13 +18,14 @@ from agentotel.model.step import Step, StepKind
 from agentotel.runs import awaiting, sizes, verdicts
 from agentotel.runs.awaiting import Awaiting
 from agentotel.runs.continuations import Continuations
-from agentotel.runs.reanalysis import ReanalysisBudget, additions
+from agentotel.runs.reanalysis import ReanalysisBudget, additions, sequel
 from agentotel.runs.reconcile import reconcile
 from agentotel.text import tool_names
 
 # Python 3.11 is slow to look a member up.
 _AGENT = StepKind.AGENT
 _OTHER = StepKind.OTHER
+_TOOL = StepKind.TOOL
 _MAX_SPANS = 10 * MAX_STEPS
 
 
@@ -69,6 +71,10 @@ class Assembly:
         self._has_agent = False
         self._has_news = False
         """A step has come which could show a new finding."""
+        self._unread: list[Step] = []
+        """The steps that have come since the analyses were last fed, but for blank plain spans."""
+        self._has_late_chats = False
+        """The emitter ends a model call's span only after the tools that it asked for."""
         self._size = sizes.RUN_OVERHEAD
         self._resource: dict[str, Any] = {}
         self._calls = self._numbered = self._highest = 0
@@ -91,6 +97,7 @@ class Assembly:
         for group in self._groups.values():
             group.analysis.release()
         self._groups = {}
+        self._unread = []
         self._view = self.steps
         self._changed = True
         self._gaps = False
@@ -170,9 +177,16 @@ class Assembly:
     def _keep(self, step: Step) -> None:
         self._changed = True
         self._size += sizes.step_bytes(step)
-        self._has_news = self._has_news or self._is_news(step)
         if step.kind is _OTHER:
+            if step.reply:
+                self._has_news = True
+                self._unread.append(step)
             return
+        self._unread.append(step)
+        self._budget.note(step)
+        if self._groups and step.reply and self._has_fed_tool_within(step):
+            self._has_late_chats = True
+        self._has_news = self._has_news or self._is_news(step)
         if self._policy and step.policy_version == self._policy.version:
             self._policy = None  # It was applied upstream.
             self._groups = {}
@@ -180,7 +194,6 @@ class Assembly:
             self._foreign = True
         if step.kind is _AGENT:
             self._has_agent = True
-        self._budget.note(step)
         if step.sequence is not None:
             self._numbered += 1
             self._highest = max(self._highest, step.sequence)
@@ -189,11 +202,17 @@ class Assembly:
         elif step.is_chat:
             self._share_history(step)
 
+    def _has_fed_tool_within(self, chat: Step) -> bool:
+        latest = (step for group in self._groups.values() for _, step in group.events[-1:])
+        return any(s.kind is _TOOL and chat.start < s.start < s.end < chat.end for s in latest)
+
     def _is_news(self, step: Step) -> bool:
         """Whether the step calls for a look now. The span around it often changes its meaning."""
-        if step.kind is _OTHER:
-            return step.reply is not None
-        if step.emitter is None or step.error or step.input or self._has_users_rules:
+        if step.emitter is None or self._has_users_rules:
+            return True
+        if self._has_late_chats and (step.kind is _TOOL or _is_bare_chat(step)):
+            return self._budget.is_in_trouble()
+        if step.error or step.input:
             return True
         if step.kind is _AGENT:
             return bool(self._has_agent or step.tools or not self._last_chat)
@@ -232,7 +251,9 @@ class Assembly:
             return []
         if not (self._has_news or self.has_root):
             return []
-        if self._continuations.are_waiting or not self._budget.allows_look(len(self.steps)):
+        if self._continuations.are_waiting or self._goes_on_soundly():
+            return []
+        if not self._budget.allows_look(len(self.steps)):
             return []
         if any(len(records) > 1 for records in self._logs.values()):
             return []  # With a log record for each message, nothing shows that one is missing.
@@ -245,6 +266,27 @@ class Assembly:
                 plain = Kind.RECOVERY_LOOP if _tools_tell_all(analysis) else None
                 waiting |= {f.id for f in analysis.findings if f.kind is not plain}
         return self.unreported([f for each in analyses for f in each.findings], waiting)
+
+    def _goes_on_soundly(self) -> bool:
+        """Feeds calls that simply follow those before, and returns whether they show no fault.
+
+        That spares merging and ordering the whole run again. The next `_refresh` does both, before
+        anything is reported, and keeps the analysis only if it finds the same order.
+        """
+        group = self._groups.get(None)
+        if not (group and group.is_exact and group.events and len(self._groups) == 1):
+            return False
+        if self.has_root or self._has_agent or self._logs or self._has_users_rules:
+            return False
+        events = sequel(group.events[-1][1], self._unread)
+        if events is None:
+            return False
+        self._unread = []
+        for _, step in events:
+            group.analysis.add(step)
+        group.events += events
+        self._has_news = not self._is_all_reported(group)
+        return not self._has_news
 
     def unreported(self, current: list[Finding], waiting: Container[str] = ()) -> list[Finding]:
         """Returns those of the `current` findings that have not been reported, and are due."""
@@ -262,6 +304,7 @@ class Assembly:
         holes = self._gaps or self._numbered < self._highest
         known = {} if holes else self._groups
         self._groups = {}
+        self._unread = []
         self._changed = self._has_news = False
         work = len(self.steps)
         offsets = clocks.offsets(self._view, self.resources)
@@ -345,7 +388,7 @@ class Assembly:
             if several and (agent := outermost[step.span_id]):
                 groups.setdefault(agent, (view[agent], []))[1].append(step)
             else:
-                key = step.parent_id if apart and step.kind is StepKind.TOOL else None
+                key = step.parent_id if apart and step.kind is _TOOL else None
                 groups.setdefault(key, (None, []))[1].append(step)
         if None in groups:
             groups[None][1].extend(roots)
@@ -417,6 +460,12 @@ class Assembly:
             # The SDK saw only its own service's part of the trace, with a root of that part.
             return next(iter(self.summaries.values()), None)
         return summary
+
+
+def _is_bare_chat(step: Step) -> bool:
+    """Whether a model call shows no content, and nothing unusual in how it ended."""
+    has_content = step.reply is not None or step.input_messages is not None
+    return step.is_chat and not has_content and Cue.UNUSUAL_END not in cues.shown_by_step(step)
 
 
 def _is_whole(analysis: Analysis) -> bool:

@@ -1,11 +1,13 @@
 """Decides how often a live run is looked at again as its spans come."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from agentotel.analysis.ordering.events import Event
-from agentotel.model.step import Step
+from agentotel.model.step import Step, StepKind
 from agentotel.model.step_copies import changed
 
+_TOOL = StepKind.TOOL  # Python 3.11 is slow to look a member up.
 _PLAIN_ENDINGS = ("stop", "tool_calls")
 
 
@@ -64,6 +66,23 @@ class ReanalysisBudget:
             self._reserve_spent += work
         else:
             self._spent += work
+
+
+def sequel(last: Step, steps: Iterable[Step]) -> list[Event] | None:
+    """Returns the steps' events if they are whole calls, made one after another since `last`.
+
+    Such a call is no duplicate of another, lies in none, and has nothing to take from one.
+    """
+    events = []
+    for step in sorted(steps, key=attrgetter("end")):
+        if not (step.is_chat or step.kind is _TOOL) or step.partial or step.continues:
+            return None
+        is_parallel = step.kind is last.kind is _TOOL and step.emitter == last.emitter
+        if step.start <= (last.start if is_parallel else last.end) or step.end <= last.end:
+            return None
+        events.append((False, step))
+        last = step
+    return events
 
 
 def additions(fed: Iterable[Event], events: Iterable[Event]) -> list[Event] | None:

@@ -8,7 +8,9 @@ import pytest
 from agentotel.analysis.engine import Analysis
 from agentotel.formats import dialects
 from agentotel.formats.spans.span import Span
+from agentotel.runs import assembly
 from agentotel.runs.assembly import Assembly
+from agentotel.runs.reconcile import reconcile
 from agentotel.runs.table import RunTable
 from tests.dialects import support
 from tests.dialects.support import EMITTERS, check, recordings_of, rules, scenario
@@ -107,9 +109,14 @@ def live_findings(spans):
     return [[found.finding.id for found in update.found] for update in updates]
 
 
+def as_they_ended(spans):
+    return sorted(spans, key=lambda span: span.end or span.start)
+
+
 @pytest.mark.parametrize("emitter", EMITTERS)
 def test_sparing_replays_delays_no_finding(emitter, monkeypatch):
     recorded = [support.spans(path) for path in short(emitter)]
+    recorded += list(map(as_they_ended, recorded))
     sparing = list(map(live_findings, recorded))
     # With a user's rules, each step is analysed at once and in its order.
     monkeypatch.setattr(Assembly, "_has_users_rules", True)
@@ -117,7 +124,11 @@ def test_sparing_replays_delays_no_finding(emitter, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "emitter", ["otel-openai-agents", "openinference-langchain", "langfuse-langchain"]
+    "emitter",
+    [
+        *("otel-openai-agents", "openinference-langchain", "langfuse-langchain"),
+        *("google-adk-legacy", "vercel-ai-legacy"),
+    ],
 )
 def test_a_healthy_run_is_not_replayed_for_each_late_span(emitter, monkeypatch):
     fed = []
@@ -126,3 +137,11 @@ def test_a_healthy_run_is_not_replayed_for_each_late_span(emitter, monkeypatch):
     spans = support.spans(support.recording(f"{emitter}/healthy_long"))
     live_findings(spans)
     assert len(fed) <= 3 * len({step.span_id for step in fed})
+
+
+@pytest.mark.parametrize("emitter", ["otel-openai", "otel-openai-agents", "pydantic-ai"])
+def test_a_healthy_run_is_not_put_in_order_for_each_span(emitter, monkeypatch):
+    merged = []
+    monkeypatch.setattr(assembly, "reconcile", lambda *a: (merged.append(a), reconcile(*a))[1])
+    live_findings(as_they_ended(support.spans(support.recording(f"{emitter}/healthy_long"))))
+    assert 1 <= len(merged) <= 3
