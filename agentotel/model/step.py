@@ -86,7 +86,7 @@ class Step:
     reply: Message | None = None
     tools: list[ToolSpec] | None = None
     continues: Continuation | None = None
-    """Set by a reader until the earlier span with the rest of the messages and tools has come."""
+    """Set by a reader until it has the rest of the messages and tools from an earlier span."""
 
     # Model calls.
     operation: str | None = None

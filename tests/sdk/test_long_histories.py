@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 from opentelemetry.context import Context
@@ -14,7 +15,7 @@ from agentotel.model.continuation import find_reuses, with_reused, without_reuse
 from agentotel.runs.files import Recordings
 from agentotel.runs.table import RunTable
 from agentotel.testing.capture import listening
-from tests.sdk.chats import ask, offer
+from tests.sdk.chats import ask, offer, request, result
 
 EARLIER = "agentotel.model.earlier.span_id"
 REUSED = "agentotel.model.earlier.messages"
@@ -153,6 +154,68 @@ def test_a_damaged_reference_leaves_rules_unchecked(traced, name, value):
     assert rules == []
     assert "invented-argument" in run.unchecked
     assert histories(run)[-1][0] is None
+
+
+def book_a_room():
+    """A healthy conversation, in which a look-up is repeated and a failed write is put right."""
+    tools = list(map(offer, ("get_guest", "get_dates", "get_rooms", "book_room")))
+    messages = [
+        {"role": "system", "content": "You book rooms. " * 1200},
+        {"role": "user", "content": "Book me a room."},
+    ]
+    calls = [
+        ("get_guest", {}, "The guest is Ann."),
+        ("get_dates", {}, "She stays for two nights."),
+        ("get_rooms", {}, "Rooms 11 and 12 are free."),
+        ("book_room", {"room": 11}, "Error: the ledger is locked, try again"),
+        ("get_rooms", {}, "Rooms 11 and 12 are free."),
+        ("book_room", {"room": 11}, "Room 11 is booked."),
+    ]
+    with agentotel.agent("desk", input=messages[1]["content"]) as desk:
+        for name, arguments, output in calls:
+            ask(messages, request(name, arguments), tools)
+            with agentotel.tool(name, input=arguments) as step:
+                step.record(output=output)
+            messages += [request(name, arguments), result(output)]
+        ask(messages, "I have booked room 11.", tools)
+        desk.record(output="I have booked room 11.")
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut"])
+def test_a_lost_history_raises_no_finding_on_the_calls_and_the_answer_after_it(traced, damage):
+    spans = export(traced, book_a_room)
+    assert assemble(spans)[1] == []
+    for needed in shortened(spans):
+        cut = replace(needed, attributes=needed.attributes | {MESSAGES: '[{"role":"assis'})
+        kept = [cut] if damage == "cut" else []
+        run, rules = assemble([s for span in spans for s in (kept if span is needed else [span])])
+        assert rules == []
+        assert "false-success" in run.unchecked
+        assert run.after_failure is None
+
+
+def test_a_choice_that_the_user_made_in_a_lost_history_is_no_guess(traced):
+    found = '[{"id": "M-11", "name": "Ada Reed"}, {"id": "M-12", "name": "Ada Low"}]'
+    messages = [
+        {"role": "system", "content": "You manage members. " * 1000},
+        {"role": "user", "content": "Suspend the member Ada."},
+        request("find_members", {"q": "Ada"}),
+        result(found),
+        {"role": "assistant", "content": "Which Ada?"},
+        {"role": "user", "content": "Reed."},
+    ]
+
+    def program():
+        with agentotel.agent("desk", input=messages[1]["content"]):
+            ask(messages[:2], messages[2])
+            with agentotel.tool("find_members", input={"q": "Ada"}) as step:
+                step.record(output=found)
+            ask(messages[:4], messages[4])
+            ask(messages, request("suspend_member", {"member_id": "M-11"}))
+
+    spans = export(traced, program)
+    shortened(spans)[-1].attributes[EARLIER] = "f" * 16
+    assert "unsettled-pick" not in assemble(spans)[1]
 
 
 def test_what_is_hidden_stays_as_in_whole_histories(traced):

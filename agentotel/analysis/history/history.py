@@ -320,6 +320,9 @@ class History:
     def _give(
         self, step: Step, text: str, thread: Thread, calls: list[Call], final: bool
     ) -> Events:
+        chat = step if step.is_chat else self.last_chat
+        if chat and chat.continues and chat.input_messages is None:
+            return  # Its history was lost, and with it the request and the calls that it answers.
         known = len(self.sources)
         documents = bool(self.sources.with_origin(Origin.DOCUMENT))
         text = answers.in_words(text)

@@ -64,6 +64,8 @@ class UnsettledPick(Rule):
     def on_request(self, call: Call) -> None:
         if not call.writes or call.turn > 1:
             return
+        if call.step.is_chat and call.step.input_messages is None:
+            return  # The user may have settled it in a later turn, which we did not see.
         if _CRITERION.search(_without_amounts(self.run.intent.request(call))):
             return
         for value in call.values:

@@ -29,7 +29,8 @@ class DroppedHistory(Rule):
         step = call.step
         earlier = self._fetched.get((step.agent, call.signature))
         provider_has_history = step.previous_response_id or step.remote_history
-        if not earlier or not call.asked or provider_has_history or step.partial:
+        is_unseen = step.input_messages is None or step.partial
+        if not earlier or not call.asked or provider_has_history or is_unseen:
             return
         # Another prompt of the same run never had the result, so it did not lose it.
         if earlier.thread is not call.thread and earlier.thread.request != call.thread.request:
