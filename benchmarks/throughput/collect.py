@@ -28,6 +28,7 @@ class Case(NamedTuple):
     options: tuple[str, ...] = ()
     transport: str = PROTOBUF
     scattered: bool = False
+    batch: int = traffic.BATCH
     stock: bool = False
     scenario: str | None = None
     """The one recorded scenario to send, in place of all of them in turn."""
@@ -58,6 +59,7 @@ VARIANTS = [
     Case("Only healthy runs of 4 tool calls", "otel-openai-agents", scenario="healthy"),
     Case("Only healthy runs of 24 tool calls", "otel-openai-agents", scenario="healthy_long"),
     Case("One span of each run a request", "otel-openai-agents", scattered=True),
+    Case("One span a request", "otel-openai-agents", 4000, scattered=True, batch=1),
     Case("gRPC", "otel-openai-agents", transport="grpc"),
     Case("JSON", "otel-openai-agents", transport=JSON),
     Case("`--strip-content`", "otel-openai-agents", options=("--strip-content",)),
@@ -138,7 +140,10 @@ async def _client(session, server, transport):
 def _load(case, spans):
     """The bodies to send, and how many spans and runs they hold."""
     runs = [] if case.emitter == WEB else traffic.agent_runs(case.emitter, spans, case.scenario)
-    requests = traffic.requests(runs, case.scattered) if runs else traffic.web_requests(spans)
+    if runs:
+        requests = traffic.requests(runs, case.scattered, case.batch)
+    else:
+        requests = traffic.web_requests(spans)
     bodies = [
         otlp_json.line(request) if case.transport == JSON else request.SerializeToString()
         for request in requests

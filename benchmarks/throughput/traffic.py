@@ -109,17 +109,21 @@ def web_requests(spans):
     return [otlp_proto.write(batch) for batch in _batches(made)]
 
 
-def _batches(items):
+def _batches(items, size=BATCH):
     items = iter(items)
-    return iter(lambda: list(islice(items, BATCH)), [])
+    return iter(lambda: list(islice(items, size)), [])
 
 
-def requests(runs, scattered=False):
-    """With `scattered`, a request holds one span from each of many runs, as when they are slow."""
+def requests(runs, scattered=False, size=BATCH):
+    """With `scattered`, a request holds one span from each of `size` runs, as when they are slow.
+
+    A recording lists each batch's spans by scope, so these are first put in the order they ended.
+    """
     if scattered:
-        waves = (wave for group in _batches(runs) for wave in zip_longest(*group))
+        runs = [sorted(run, key=lambda member: member[2].end_time_unix_nano) for run in runs]
+        waves = (wave for group in _batches(runs, size) for wave in zip_longest(*group))
         return [_request(list(filter(None, wave))) for wave in waves]
-    return [_request(batch) for batch in _batches(span for run in runs for span in run)]
+    return [_request(batch) for batch in _batches((span for run in runs for span in run), size)]
 
 
 def _request(spans):
