@@ -1,3 +1,4 @@
+import copy
 import json
 
 import pytest
@@ -25,10 +26,14 @@ def test_a_history_reads_the_same_whatever_came_before(indent, changes):
         items = items[:kept] + added
         text = json.dumps([PROMPT, *items], indent=indent)
         assert histories.read("t", text, payloads.messages) == payloads.messages([PROMPT, *items])
+        assert histories.read("t", json.loads(text), payloads.messages) == payloads.messages(
+            [PROMPT, *items]
+        )
         assert histories.read("t", f'{text[:-1]}, {{"role": ]', payloads.messages) is None
 
 
-def test_only_what_is_new_is_read():
+@pytest.mark.parametrize("written", [json.dumps, copy.deepcopy])
+def test_only_what_is_new_is_read(written):
     counts, items = [], [PROMPT]
 
     def reader(new, earlier):
@@ -37,5 +42,5 @@ def test_only_what_is_new_is_read():
 
     for turn in range(3):
         items += [{"role": "user", "content": str(turn)}]
-        histories.read("t", json.dumps(items), reader)
+        histories.read("t", written(items), reader)
     assert counts == [2, 1, 1]

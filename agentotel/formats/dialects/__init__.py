@@ -111,7 +111,7 @@ def _read_step(span: Span) -> Step | None:
     attributes = span.attributes
     step = None
     if span.logged:
-        step = Step(StepKind.MODEL, "")
+        step = Step(StepKind.MODEL, "", span.trace_id)
     else:
         for mark, dialect in DIALECTS.items():
             if mark in attributes:

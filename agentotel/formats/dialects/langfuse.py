@@ -24,7 +24,8 @@ def read(span: Span) -> Step | None:
 
     match field("type"):
         case "generation":
-            step = Step(StepKind.MODEL, str(field("model.name") or span.name), operation="chat")
+            model = str(field("model.name") or span.name)
+            step = Step(StepKind.MODEL, model, span.trace_id, operation="chat")
             _read_generation(step, field("input"), field("output"))
             if isinstance(settings := payloads.parsed(field("model.parameters")), dict):
                 bodies.read_settings(step, settings)

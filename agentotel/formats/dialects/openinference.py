@@ -77,7 +77,8 @@ def _tool(span: Span) -> Step:
 
 def _model(span: Span) -> Step:
     attributes = span.attributes
-    step = Step(StepKind.MODEL, str(attributes.get("llm.model_name", span.name)), operation="chat")
+    name = str(attributes.get("llm.model_name", span.name))
+    step = Step(StepKind.MODEL, name, span.trace_id, operation="chat")
     payloads.fill(step, attributes, _MODEL)
     step.finish_reason = finish_reason(attributes.get("llm.finish_reason"))
     given, returned = attributes.get("input.value"), attributes.get("output.value")
@@ -94,7 +95,7 @@ def _model(span: Span) -> Step:
         _read_raw(step, payloads.parsed(given), response)
         return step
     if entries := payloads.numbered(attributes, "llm.input_messages."):
-        payloads.set_history(step, histories.read_flattened(span.trace_id, entries, _history))
+        payloads.set_history(step, histories.read(span.trace_id, entries, _history))
     if step.input_messages is None and given is not None:
         bodies.read_request(step, given)
     if step.reply is None:

@@ -173,7 +173,7 @@ def set_reply(step: Step, value: Any) -> None:
     if items is None:
         step.partial = True
         return
-    said = messages([item | {"role": "assistant"} if "role" in item else item for item in items])
+    said = messages(map(_as_in_a_history, items))
     said = [message for message in said if message.role == "assistant"]
     reply = next((m for m in said if m.text or m.tool_calls), said[0] if said else None)
     if reply is None or WITHHELD in reply.media:
@@ -183,6 +183,14 @@ def set_reply(step: Step, value: Any) -> None:
     if REDACTED in reply.media or any(m.media for m in said if m is not reply):
         step.partial = True
     step.reply = reply
+
+
+def _as_in_a_history(reply: dict[str, Any]) -> dict[str, Any]:
+    """The next call repeats a reply without its finish reason, and then finds it already read."""
+    if "role" in reply:
+        reply = reply | {"role": "assistant"}
+        reply.pop("finish_reason", None)
+    return reply
 
 
 def set_tools(step: Step, value: Any) -> None:

@@ -28,7 +28,7 @@ def read(span: Span) -> Step | None:
     operation = str(attributes[MARK]).rpartition(".")[2]
     model = str(attributes.get("ai.model.id", span.name))
     if operation in ("doGenerate", "doStream"):
-        step = Step(StepKind.MODEL, model, operation="chat")
+        step = Step(StepKind.MODEL, model, span.trace_id, operation="chat")
         _read_model(attributes, step)
     elif operation == "doEmbed":
         step = Step(StepKind.MODEL, model, operation="embeddings")
