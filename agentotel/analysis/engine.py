@@ -221,6 +221,11 @@ class Analysis:
         self.history.is_withheld = None
         self.history.release()
 
+    def discard(self) -> None:
+        """Releases the policy's watcher too, for a host that will not enforce with it."""
+        self.release()
+        self.watcher = None
+
     def _settle_policy(self, policy: Policy) -> None:
         for name in list(self.unchecked):
             if policy.severity(name, Severity.ERROR) is None:

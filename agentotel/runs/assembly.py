@@ -94,13 +94,16 @@ class Assembly:
 
     def shed(self) -> None:
         """Frees the analyses, which are most of the memory. They are made again when needed."""
-        for group in self._groups.values():
-            group.analysis.release()
-        self._groups = {}
+        self._discard_analyses()
         self._unread = []
         self._view = self.steps
         self._changed = True
         self._gaps = False
+
+    def _discard_analyses(self) -> None:
+        for group in self._groups.values():
+            group.analysis.discard()
+        self._groups = {}
 
     @property
     def checked(self) -> bool:
@@ -189,7 +192,7 @@ class Assembly:
         self._has_news = self._has_news or self._is_news(step)
         if self._policy and step.policy_version == self._policy.version:
             self._policy = None  # It was applied upstream.
-            self._groups = {}
+            self._discard_analyses()
         if step.emitter is not None:
             self._foreign = True
         if step.kind is _AGENT:
@@ -302,7 +305,7 @@ class Assembly:
         logs = {span_id: list(records.values()) for span_id, records in self._logs.items()}
         self._view = reconcile(self.steps, logs) if self._foreign else self.steps
         holes = self._gaps or self._numbered < self._highest
-        known = {} if holes else self._groups
+        known = self._groups
         self._groups = {}
         self._unread = []
         self._changed = self._has_news = False
@@ -310,13 +313,11 @@ class Assembly:
         offsets = clocks.offsets(self._view, self.resources)
         for key, (agent, members) in self._partition(closing).items():
             events = in_order(members, agent, self._view, offsets)
-            group = known.get(key)
+            group = None if holes else known.get(key)
             # Of a trace's agents, some may be in services that have no SDK.
             checked = self.checked and any(step.checked or self.run_id for step in members)
             if not (group and group.checked == checked and self._feed(group, events, closing)):
                 work += self._budget.REPLAY_COST * len(events)
-                if group:
-                    group.analysis.release()
                 group = _Group(self._new_analysis(checked, holes), checked, members, agent, [])
                 self._feed(group, events, closing)
             group.members = members
@@ -324,6 +325,9 @@ class Assembly:
             self._groups[key] = group
             if not group.is_exact:
                 self._changed = True
+        for key, group in known.items():
+            if self._groups.get(key) is not group:
+                group.analysis.discard()
         self._budget.spend(work, closing)
 
     def _new_analysis(self, checked: bool, holes: bool) -> Analysis:
@@ -434,6 +438,7 @@ class Assembly:
         received = [f for f in self.received.values() if f.span_id in ids or alone]
         verdicts.merge_findings(run, received, members, group.checked, self._policy)
         risk_model.rescore(run)
+        group.analysis.discard()
         return run
 
     def _ending(self, root: Step | None, cut_short: bool) -> Ending:

@@ -30,7 +30,7 @@ _SILENT_SHARE = 0.1
 _FINISHED_SHARE = 0.025
 _TIMEOUTS_BEFORE_COUNTING = 5
 _REMEMBERED = 100_000
-# Shares of the budget. A shed analysis with a policy is freed only when Python collects cycles.
+# Shares of the budget.
 _SHED_ABOVE = 0.6
 _EARLY_SHARE = 0.1
 

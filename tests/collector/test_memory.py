@@ -1,4 +1,4 @@
-"""The processor collects cycles seldom, so a request's body must be freed without that."""
+"""The processor collects cycles seldom, so bodies and runs must be freed without that."""
 
 import gc
 import tracemalloc
@@ -7,24 +7,34 @@ import grpc
 import pytest
 from aiohttp import web
 
-from tests.collector.support import agent_run, encode, free_addresses
+from agentotel.analysis.engine import Analysis
+from agentotel.formats import dialects
+from agentotel.policies import load
+from agentotel.runs.table import RunTable
+from tests.collector.support import EXAMPLES, agent_run, encode, free_addresses
+from tests.dialects import support
 
 BODY_BYTES = 2**20
 
 
 @pytest.fixture
-def bytes_in_cycles():
+def no_collection():
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.fixture
+def bytes_in_cycles(no_collection):
     def measure():
         before = tracemalloc.get_traced_memory()[0]
         gc.collect()
         return before - tracemalloc.get_traced_memory()[0]
 
-    gc.collect()
-    gc.disable()
     tracemalloc.start()
     yield measure
     tracemalloc.stop()
-    gc.enable()
 
 
 def large_request():
@@ -51,3 +61,17 @@ async def test_no_body_is_kept_after_the_next_hops_answer(processor, hop, bytes_
     for _ in range(3):
         assert (await processor.post(body)).status == status
     assert bytes_in_cycles() < BODY_BYTES
+
+
+@pytest.mark.parametrize("policy", [None, "shop.yaml"])
+def test_no_analysis_waits_for_the_garbage_collector(no_collection, policy):
+    def count_analyses():
+        return sum(type(each) is Analysis for each in gc.get_objects())
+
+    before = count_analyses()
+    table = RunTable(policy=policy and load(EXAMPLES / "policies" / policy))
+    for emitter in ("otel-openai-agents", "openinference-langchain", "vercel-ai"):
+        for span in support.spans(support.recording(f"{emitter}/retry_loop")):
+            table.add([dialects.read(span)], now=0)
+    assert table.close_all(cut_short=False).closed
+    assert count_analyses() == before
