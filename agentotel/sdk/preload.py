@@ -39,6 +39,7 @@ def _load_parsers() -> None:
     import_module("yaml")
     import_module("rapidfuzz.fuzz")
     import_module("agentotel.analysis.history.schemas").violations({"type": "object"}, {})
+    import_module("agentotel.text.credentials").mask_text("", "")
 
 
 def _load_metrics() -> None:
