@@ -48,9 +48,7 @@ class UngroundedQuote(Rule):
             return
         quoted = _QUOTATION.findall(answer.statements) + _BLOCK_QUOTATION.findall(answer.statements)
         sentences = [text for text in quoted if len(text.split()) >= _MIN_WORDS]
-        for quotation in sentences[:_MAX_QUOTATIONS]:
-            if self._is_held(quotation, answer):
-                continue
+        for quotation in self._not_held(sentences[:_MAX_QUOTATIONS], answer):
             if why := self.history.sources.missing:
                 self.cannot_check(why)
             elif self._is_attributed(quotation, answer):
@@ -58,20 +56,21 @@ class UngroundedQuote(Rule):
                 self.report(answer.step, Severity.WARNING, message, answer.quote(quotation))
                 return
 
-    def _is_held(self, quotation: str, answer: Answer) -> bool:
-        """Whether half of the quotation's runs of three words stand in a source or a call."""
+    def _not_held(self, quotations: list[str], answer: Answer) -> list[str]:
+        """Return the quotations that stand in no source or call, even with small changes."""
+        if not quotations:
+            return []
         sources = self.history.sources.all[: answer.known_sources]
-        folded = fold(quotation)
         if sum(len(source.text) for source in sources) > _MAX_TEXT:
-            return self.history.sources.holding_loosely(folded[:40], len(sources)) is not None
+            find = self.history.sources.holding_loosely
+            return [text for text in quotations if not find(fold(text)[:40], len(sources))]
         texts = [source.folded for source in sources]
-        if any(folded in text for text in texts):
-            return True
+        changed = [text for text in quotations if not any(fold(text) in held for held in texts)]
+        if not changed:
+            return []
         texts += [fold(call.raw_arguments or "") for call in answer.calls]
         known = " ".join(filter(None, map(_only_words, texts)))
-        words = _WORD.findall(folded)
-        runs = [" ".join(words[start : start + 3]) for start in range(len(words) - 2)]
-        return sum(run in known for run in runs) * 2 >= len(runs)
+        return [text for text in changed if not _is_mostly_in(text, known)]
 
     def _is_attributed(self, quotation: str, answer: Answer) -> bool:
         """Whether the words before the quotation cite a source, or name what was looked up."""
@@ -91,6 +90,13 @@ class UngroundedQuote(Rule):
         results = self.history.sources.all[: answer.known_sources][-_RECENT_SOURCES:]
         names = (f.text for s in results if s.origin in TOOL_ORIGINS for f in s.fields[:200])
         return any(_is_reference(name) and name in lead for name in names)
+
+
+def _is_mostly_in(quotation: str, known: str) -> bool:
+    """Whether half of the quotation's runs of three words stand among the known words."""
+    words = _WORD.findall(fold(quotation))
+    runs = [" ".join(words[start : start + 3]) for start in range(len(words) - 2)]
+    return sum(run in known for run in runs) * 2 >= len(runs)
 
 
 def _only_words(folded: str) -> str:
