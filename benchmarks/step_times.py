@@ -4,12 +4,15 @@
 
 Each folder holds labelled runs. A step is a model call, or the end of a turn's run. The figures
 are the thread's CPU time, with the default settings and after the process's first run.
+A garbage collection may fall in any step and walks all of the process's objects, so it is counted
+apart.
 """
 
 import argparse
 import gc
 import logging
 import random
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -19,8 +22,34 @@ from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.trace import TracerProvider
 
 import agentotel
+from agentotel.sdk import preload
 from benchmarks import corpus
 from benchmarks.corpus import Json
+
+
+class Clock:
+    """Tells the thread's CPU time, without that of garbage collections."""
+
+    def __init__(self) -> None:
+        self.longest_collection = 0.0
+        self._collecting = 0.0
+        self._collection_start = 0.0
+
+    def __call__(self) -> float:
+        return time.thread_time() - self._collecting
+
+    def note_collection(self, phase: str, _: object) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        if phase == "start":
+            self._collection_start = time.thread_time()
+        else:
+            seconds = time.thread_time() - self._collection_start
+            self._collecting += seconds
+            self.longest_collection = max(self.longest_collection, seconds)
+
+
+clock = Clock()
 
 
 def replay(record: Json) -> Iterator[float]:
@@ -28,7 +57,7 @@ def replay(record: Json) -> Iterator[float]:
     messages = record["messages"]
     with ExitStack() as turn:
         for index, message in enumerate(messages):
-            start = time.thread_time()
+            start = clock()
             if message["role"] == "user":
                 turn.close()
                 turn.enter_context(agentotel.agent("agent"))
@@ -39,19 +68,21 @@ def replay(record: Json) -> Iterator[float]:
                     call.record(message)
             else:
                 continue
-            yield time.thread_time() - start
-        start = time.thread_time()
-    yield time.thread_time() - start
+            yield clock() - start
+        start = clock()
+    yield clock() - start
 
 
 def report(name: str, records: list[Json]) -> None:
+    clock.longest_collection = 0
     steps = sorted((seconds * 1000, run["id"]) for run in records for seconds in replay(run))
     median = steps[len(steps) // 2][0]
     high = steps[len(steps) * 99 // 100][0]
     worst, worst_run = steps[-1]
     print(
         f"{name}: {len(records)} runs, {len(steps)} steps, median {median:.2f} ms,"
-        f" 99th percentile {high:.1f} ms, worst {worst:.1f} ms in {worst_run}"
+        f" 99th percentile {high:.1f} ms, worst {worst:.1f} ms in {worst_run},"
+        f" longest garbage collection {clock.longest_collection * 1000:.1f} ms"
     )
 
 
@@ -63,6 +94,10 @@ def main() -> None:
 
     agentotel.init(tracer_provider=TracerProvider(), meter_provider=MeterProvider(), strict=True)
     logging.getLogger("agentotel").addHandler(logging.NullHandler())
+    gc.callbacks.append(clock.note_collection)
+    for thread in threading.enumerate():
+        if thread.name == preload.THREAD_NAME:
+            thread.join()
     for folder in arguments.folders:
         records = corpus.load(folder)
         records = random.Random(0).sample(records, min(arguments.runs, len(records)))
