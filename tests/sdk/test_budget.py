@@ -55,6 +55,34 @@ def test_past_the_budget_an_answers_figure_is_unchecked(traced):
     assert "ungrounded-figure" in unchecked(traced)
 
 
+def test_reading_the_numbers_of_sources_counts_against_the_budget(traced):
+    reply = "The lowest is about $100.3."  # Only the first page has a charge that rounds to it.
+    after_reading(8, 20, reply)
+    assert "ungrounded-figure" not in unchecked(traced)
+    after_reading(8, 500, reply)
+    assert "ungrounded-figure:limit" in unchecked(traced)
+    assert traced.rules == []
+
+
+def test_scanning_long_sources_counts_against_the_budget(traced):
+    charges = " ".join(f"${1000.25 + row:,}" for row in range(40))
+
+    def repeat_the_charges(padding):
+        messages = [
+            {"role": "user", "content": "List the charges."},
+            asking("1", "list_charges", {}),
+            {"role": "tool", "tool_call_id": "1", "content": "Terms apply. " * padding + charges},
+        ]
+        with agentotel.agent("billing"), agentotel.model_call("m", messages=messages) as call:
+            call.record(f"They are {charges}.")
+
+    repeat_the_charges(padding=1000)
+    assert "ungrounded-figure" not in unchecked(traced)
+    repeat_the_charges(padding=25_000)
+    assert "ungrounded-figure:limit" in unchecked(traced)
+    assert traced.rules == []
+
+
 def test_past_the_budget_the_summary_leaves_an_answers_sources_unknown(traced):
     after_reading(1, 20, "The first is $100.25, and the next $101.25.")
     after_reading(1, 2000, "The first is $100.25, and the next $101.25.")

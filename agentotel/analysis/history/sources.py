@@ -150,6 +150,11 @@ class Sources:
         """Whether a user has spoken, even without words."""
         return Origin.USER in self._by_origin
 
+    @property
+    def backlog(self) -> int:
+        """The characters that are not indexed yet, and that each search has to scan."""
+        return self.size - self._indexed_size
+
     def with_origin(self, origin: Origin) -> list[Source]:
         return self._by_origin.get(origin, [])
 
@@ -172,13 +177,12 @@ class Sources:
         self.all.append(source)
         same_origin.append(source)
         self.size += len(text)
-        if self.size - self._indexed_size > self.step_limit:
+        if self.backlog > self.step_limit:
             self._extend_index()  # No search should have to scan more than a step may add.
 
     def _count_scan(self) -> None:
         """Most runs search a few times, and so an index is made only for one that goes on."""
-        backlog = self.size - self._indexed_size
-        if backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
+        if self.backlog > _SCAN_LIMIT or len(self.all) - self._indexed > _SCAN_SOURCES:
             self._long_scans += 1
             if self._long_scans > _SCANS_BEFORE_INDEXING:
                 self._extend_index()

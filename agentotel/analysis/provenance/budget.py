@@ -6,7 +6,7 @@ about a microsecond.
 
 import math
 
-from agentotel.analysis.history.sources import Source
+from agentotel.analysis.history.sources import Source, Sources
 from agentotel.text.arithmetic import Pool
 
 # The budget grows with the content that a step may have: 6,144 units in the SDK.
@@ -17,6 +17,7 @@ _UNITS_PER_FIELD = 2
 _UNITS_PER_NEW_NUMBER = 3
 _NUMBERS_PER_UNIT = 8
 _CHARACTERS_PER_UNIT = 32
+_SCANNED_CHARACTERS_PER_UNIT = 2048
 _UNITS_PER_SEARCH = 40
 _PARSED_CHARACTERS_PER_UNIT = 8
 
@@ -36,6 +37,9 @@ class Budget:
 
     def spend_on_table(self, table: list[list[float]]) -> None:
         self._spend(len(table) * _UNITS_PER_COLUMN + sum(map(len, table)) / _NUMBERS_PER_UNIT)
+
+    def spend_on_scan(self, sources: Sources) -> None:
+        self._spend(sources.backlog / _SCANNED_CHARACTERS_PER_UNIT)
 
     def spend_on_search(self, source: Source) -> None:
         """The first search of a source parses its fields, which costs more than the search."""

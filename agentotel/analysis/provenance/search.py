@@ -135,13 +135,14 @@ class Provenance:
 
         Raises `OverBudget` if that takes more reading or arithmetic than a step may do.
         """
-        reading = self.new_budget()
-        unknown = [figure for figure in stated if not self._is_figure_held(figure, before, reading)]
-        return self._unexplained(unknown, text, before, self.new_budget())
+        budget = self.new_budget()
+        unknown = [figure for figure in stated if not self._is_figure_held(figure, before, budget)]
+        return self._unexplained(unknown, text, before, budget)
 
     def _is_figure_held(self, figure: Figure, before: int, budget: Budget) -> bool:
         """Whether any source has the digits of a figure, or of one that rounds to it."""
         for spelling in numbers.spellings(f"{figure.value:.15g}"):
+            budget.spend_on_scan(self._sources)
             if any(self._sources.holding(spelling, before)):
                 return True
         return any(
@@ -224,6 +225,7 @@ class Provenance:
             return found  # The usual case, and nothing is firmer.
         best = NOWHERE
         for spelling in numbers.spellings(folded):
+            budget.spend_on_scan(self._sources)
             held = self._holding(spelling, before)
             for source in sorted(held, key=lambda source: source.origin not in PLAIN_BASES):
                 if _is_firm(best) and source.origin not in PLAIN_BASES:
