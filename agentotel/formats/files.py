@@ -106,18 +106,6 @@ class Reading:
             yield Problem(self.name, self._line + 1, self._broken or "the file is empty")
 
 
-def read(name: str, file: io.BufferedReader) -> Iterator[Transcript | list[Span] | Problem]:
-    """Everything readable in a file, and then a `Problem` for each line that is not."""
-    reading = Reading(name)
-    for entry in reading.entries(file):
-        for item in entry.contents():
-            if item is None or isinstance(item, Problem):
-                reading.note(item)
-            else:
-                yield item
-    yield from reading.problems()
-
-
 def _gather_messages(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
     """Messages that stand one on each line are one transcript."""
     for are_messages, group in groupby(values, lambda entry: saved.is_message(entry[1])):

@@ -3,8 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from agentotel.formats import dialects, files
+from agentotel.formats import dialects
 from agentotel.runs.table import RunTable
+from tests.formats.reading import read_file
 
 RECORDINGS = sorted(Path(__file__).with_name("recordings").glob("*/*.jsonl.gz"))
 EMITTERS = sorted({path.parent.name for path in RECORDINGS})
@@ -53,7 +54,7 @@ def recording(name):
 def requests(path):
     """The spans of each request. They are shared, so copy one before changing it."""
     with path.open("rb") as file:
-        return list(files.read(path.name, file))
+        return list(read_file(path.name, file))
 
 
 def spans(path):

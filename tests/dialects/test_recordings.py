@@ -10,13 +10,14 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from agentotel.formats import dialects, files
+from agentotel.formats import dialects
 from agentotel.model.finding import Finding
 from agentotel.model.run import Ending, Summary
 from tests.cli.conftest import invoke, runs
 from tests.collector.support import collect
 from tests.dialects import support
 from tests.dialects.support import EMITTERS, RECORDINGS, assert_as_expected, recordings_of
+from tests.formats.reading import read_file
 
 
 def post(process, path):
@@ -30,7 +31,7 @@ def post(process, path):
 
 def verdicts_in(path):
     with path.open("rb") as file:
-        read = [item for item in files.read(path.name, file) if isinstance(item, list)]
+        read = [item for item in read_file(path.name, file) if isinstance(item, list)]
     ours = [span for spans in read for span in spans if span.scope == "agentotel"]
     return [dialects.read(span) for span in ours]
 

@@ -7,14 +7,14 @@ import tracemalloc
 
 import pytest
 
-from agentotel.formats import files
 from agentotel.formats.otlp import jaeger, otlp_json
+from tests.formats.reading import read_file
 from tests.formats.samples import CHAT, ROOT, TRACE, chat_span, jaeger_trace, otlp, root_span
 
 
 def read(document, **options):
     data = json.dumps(document, **options).encode()
-    return list(files.read("f", io.BufferedReader(io.BytesIO(data))))
+    return list(read_file("f", io.BufferedReader(io.BytesIO(data))))
 
 
 def reference(kind, span_id, trace_id=TRACE):

@@ -8,13 +8,14 @@ import pytest
 from agentotel.formats import files
 from agentotel.formats.files import Problem
 from agentotel.formats.transcript import Transcript
+from tests.formats.reading import read_file
 from tests.formats.samples import CHAT, chat_span, jaeger_trace, lines, otlp, transcript
 
 A, B = transcript("a"), transcript("b")
 
 
 def read(data):
-    return list(files.read("f", io.BufferedReader(io.BytesIO(data))))
+    return list(read_file("f", io.BufferedReader(io.BytesIO(data))))
 
 
 def outcome(data):
@@ -121,5 +122,5 @@ def test_input_past_a_limit_is_refused(monkeypatch):
 def test_transcripts_are_read_one_at_a_time():
     source = io.BytesIO(lines(A) * 1000)
     stream = io.BufferedReader(source)
-    assert next(files.read("f", stream)).id == "a"
+    assert next(read_file("f", stream)).id == "a"
     assert source.tell() < len(source.getvalue()) / 10

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, messages_to_dict
 
-from agentotel.formats import files
+from tests.formats.reading import read_file
 
 ASK, FAULT, SAY = "Renew loan LN-4021.", "the ledger is locked", "It is renewed."
 ARGS = {"loan": "LN-4021"}
@@ -93,7 +93,7 @@ SHAPES = {
 
 
 def read(data):
-    return list(files.read("f", io.BufferedReader(io.BytesIO(data))))
+    return list(read_file("f", io.BufferedReader(io.BytesIO(data))))
 
 
 def assert_is_the_conversation(transcript):
