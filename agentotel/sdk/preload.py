@@ -6,7 +6,6 @@ while a model answers. Whatever a step needs before then, it loads itself.
 
 import atexit
 import os
-import sys
 import threading
 import time
 from collections import deque
@@ -16,6 +15,7 @@ from contextvars import Context
 from importlib import import_module
 
 from agentotel.model import prices
+from agentotel.sdk import imports
 from agentotel.sdk.settings import Settings
 from agentotel.text import patterns
 
@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.02
 _IDLE_SHARE = 0.25
 _MAX_POLLS = 500
 _IMPORT_POLL_SECONDS = 0.1
-# The thread that forks or exits may itself hold an import that the loading waits for.
+# The thread that forks, exits or imports may itself hold a lock that the loading waits for.
 _PATIENCE_SECONDS = 2.0
 
 
@@ -90,14 +90,20 @@ class Preloader:
 
     def _work(self) -> None:
         _wait_until_idle()
-        while self._pending and _wait_for_imports():
-            with self._loading:
-                if not self._pending:
-                    return
-                # A load that fails is tried again by the step that needs it, which reports it.
-                with suppress(Exception):
-                    self._pending.popleft()()
-            _rest(0.001)  # Lets a waiting fork take the lock.
+        for _ in range(_MAX_POLLS):
+            if not self._pending:
+                return
+            # The short rest lets a waiting fork or import go first.
+            _rest(0.001 if self._load_next() else _IMPORT_POLL_SECONDS)
+
+    def _load_next(self) -> bool:
+        """Returns `False` if another thread is importing, and nothing was loaded."""
+        # A load that fails is tried again by the step that needs it, which reports it.
+        with self._loading, suppress(Exception), imports.alone(_PATIENCE_SECONDS) as is_alone:
+            if not is_alone:
+                return False
+            self._pending.popleft()()
+        return True
 
     def _pause(self) -> None:
         """Waits for the load under way. A child would inherit its modules half imported."""
@@ -130,24 +136,6 @@ def _wait_until_idle() -> None:
         _rest(_POLL_SECONDS)
         if time.process_time() - used < _POLL_SECONDS * _IDLE_SHARE:
             return
-
-
-def _wait_for_imports() -> bool:
-    """Returns whether a moment came in which no thread was importing.
-
-    Python may fail an import, even the application's, if two threads enter one package at once.
-    """
-    for _ in range(_MAX_POLLS):
-        if not _is_any_thread_importing():
-            return True
-        _rest(_IMPORT_POLL_SECONDS)
-    return False
-
-
-def _is_any_thread_importing() -> bool:
-    """Python has no public way to ask, and `sys._current_frames` can hang Python 3.11."""
-    locks = getattr(sys.modules.get("importlib._bootstrap"), "_module_locks", {})
-    return any(getattr(lock(), "owner", None) for lock in locks.copy().values())
 
 
 preloader = Preloader()

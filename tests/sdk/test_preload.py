@@ -80,6 +80,43 @@ def test_nothing_is_loaded_while_the_application_is_importing(program, tmp_path)
     assert done.stdout.split() == ["False", "True"]
 
 
+def test_an_import_that_begins_during_a_load_waits_for_it(program, tmp_path):
+    (tmp_path / "shared").mkdir()
+    (tmp_path / "shared" / "__init__.py").write_text(
+        "import __main__, time\n__main__.under_way.set()\ntime.sleep(0.3)\nis_whole = True"
+    )
+    (tmp_path / "own.py").write_text(
+        "import sys\nprint(hasattr(sys.modules['shared'], 'is_whole'))"
+    )
+    done = program(f"""{WAIT}
+        from agentotel.model import prices
+
+        under_way = threading.Event()
+        prices.load = lambda: __import__("shared")
+        agentotel.init()
+        under_way.wait()
+        import own
+    """)
+    assert done.stdout.split() == ["True"]
+
+
+def test_a_load_that_waits_for_the_importing_thread_does_not_hang_it(program):
+    done = program(f"""{WAIT}
+        from agentotel.model import prices
+
+        under_way, imported = threading.Event(), threading.Event()
+        prices.load = lambda: (under_way.set(), imported.wait())
+        agentotel.init()
+        under_way.wait()
+        import colorsys
+
+        imported.set()
+        wait_for_loading()
+        print("yaml" in sys.modules)
+    """)
+    assert done.stdout.split() == ["True"]
+
+
 def test_init_loads_no_integration_whose_library_is_not_in_use(program):
     done = program("""
         import sys
