@@ -231,7 +231,7 @@ class Analysis:
             if policy.severity(name, Severity.ERROR) is None:
                 del self.unchecked[name]
         if self.watcher is None:
-            for name in policy.rule_names:
+            for name in sorted(policy.rule_names):
                 self.unchecked.setdefault(name, self._stopped or UncheckedReason.FAULT)
 
     def _notify_policy(self, event: Event, item: Any) -> None:

@@ -183,7 +183,8 @@ def test_spawned_workers_get_the_policy_the_rules_and_the_risk_model(compare):
     model = risk_model.RiskModel(3.0, {}, {})
     write("risk.json", model.as_text())
     options = "--policy", POLICY, "--rules", "rules.py", "--risk-model", "risk.json"
-    arguments = "analyze", "--format", "json", *options, "runs.jsonl", SPANS[0]
+    inputs = "runs.jsonl", SPANS[0], "mixed.jsonl.gz"
+    arguments = "analyze", "--format", "json", "--html", "out.html", *options, *inputs
     _, output, _, _ = compare(*arguments, method="spawn")
 
     assert "any-refund" in output
