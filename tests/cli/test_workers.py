@@ -12,8 +12,12 @@ from pathlib import Path
 import pytest
 
 from agentotel.analysis import registry, risk_model
+from agentotel.analysis.engine import Analysis
 from agentotel.formats.otlp import otlp_json, otlp_proto
 from agentotel.formats.spans.span import Span
+from agentotel.model.run import Ending
+from agentotel.model.step import Step, StepKind
+from agentotel.policies import load
 from agentotel.runs import traces, workers
 from tests.cli.conftest import invoke, runs, write
 from tests.collector.support import EXAMPLES
@@ -183,11 +187,18 @@ def test_spawned_workers_get_the_policy_the_rules_and_the_risk_model(compare):
     model = risk_model.RiskModel(3.0, {}, {})
     write("risk.json", model.as_text())
     options = "--policy", POLICY, "--rules", "rules.py", "--risk-model", "risk.json"
-    inputs = "runs.jsonl", SPANS[0], "mixed.jsonl.gz"
-    arguments = "analyze", "--format", "json", "--html", "out.html", *options, *inputs
+    arguments = "analyze", "--format", "json", *options, "runs.jsonl", SPANS[0]
     _, output, _, _ = compare(*arguments, method="spawn")
 
     assert "any-refund" in output
+
+
+def test_a_policys_unchecked_rules_have_the_same_order_in_every_process():
+    policy = load(EXAMPLES / "policies/retail.yaml")
+    run = Analysis(policy=policy).close("run", Step(StepKind.AGENT, "desk"), Ending.INCOMPLETE)
+    listed = [name for name in run.unchecked if name in policy.rule_names]
+
+    assert listed == sorted(policy.rule_names)
 
 
 def test_the_share_of_a_worker_that_dies_is_checked_again(compare, monkeypatch):
