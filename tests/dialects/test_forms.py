@@ -135,3 +135,9 @@ def test_only_a_models_log_records_are_read():
     assert logged.body.input_messages == [Message("user", "Hello")]
     with pytest.raises(FormatError, match="resourceLogs"):
         logs.read_json({"resourceLogs": [7]})
+
+
+@pytest.mark.parametrize("kind", [["tool"], {"name": "tool"}])
+def test_a_span_kind_that_is_no_text_makes_a_plain_span(kind):
+    span = Span("a" * 32, "b" * 16, None, "work", 1, 2, {"traceloop.span.kind": kind})
+    assert dialects.read(span).body.kind == "other"

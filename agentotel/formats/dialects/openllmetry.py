@@ -23,8 +23,8 @@ def read(span: Span) -> Step | None:
     kind = attributes.get(MARK)
     name = str(attributes.get("traceloop.entity.name", span.name))
     step = genai.read(span)
-    if step is None and kind in _KINDS:
-        step = Step(_KINDS[kind], name)
+    if step is None and str(kind) in _KINDS:
+        step = Step(_KINDS[str(kind)], name)
     elif step is None and attributes.get(MODEL_MARK) in ("chat", "completion"):
         step = genai.read_as(StepKind.MODEL, span)
     if step is None:
