@@ -39,7 +39,6 @@ def _load_parsers() -> None:
     import_module("yaml")
     import_module("rapidfuzz.fuzz")
     import_module("agentotel.analysis.history.schemas").violations({"type": "object"}, {})
-    import_module("agentotel.text.credentials").mask_text("", "")
 
 
 def _load_metrics() -> None:
@@ -51,7 +50,9 @@ def _load_reply_model() -> None:
 
 
 def _load_credential_search() -> None:
-    import_module("agentotel.text.credentials").is_suspect("")
+    credentials = import_module("agentotel.text.credentials")
+    credentials.is_suspect("")
+    credentials.mask_text("", "")
 
 
 class Preloader:
@@ -75,6 +76,7 @@ class Preloader:
             self._pending.appendleft(_load_rules)
             self._pending.append(_load_reply_model)
             self._pending.append(_load_parsers)
+            self._pending.append(_load_credential_search)
         self._pending.append(patterns.compile_all)
         atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
