@@ -5,7 +5,7 @@ import gzip
 import hmac
 import re
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import translate
 from typing import Any
@@ -47,6 +47,8 @@ _NAME_KEYS = """
 _KEY = re.compile(r"[\w.:/-]*", re.ASCII)
 _TOOL_KEYS = ("tool", "tool.name")
 _NUMBERS = ("int_value", "double_value", "bool_value")
+_Test = Callable[[KeyValue], bool]
+"""Whether an attribute may stay."""
 
 
 class Stripped(Destination):
@@ -56,6 +58,7 @@ class Stripped(Destination):
         self.name = destination.name
         self._destination = destination
         self._keep = _any_of(keep)
+        self._tests: Memo[tuple[str, str], _Test] = Memo()
         self._tools = KnownTools()
         self._label_key = secrets.token_bytes(32)
 
@@ -121,9 +124,9 @@ class Stripped(Destination):
         """Labels tell series apart, so free text in one gives way to a digest of it."""
         kind = metric.WhichOneof("data")
         for point in getattr(metric, kind).data_points if kind else ():
-            _remove(point.attributes, [is_content(pair.key) for pair in point.attributes])
-            self._hide_unknown_tools(point.attributes)
-            for pair in point.attributes:
+            labels = _keep_only(point.attributes, lambda pair: not is_content(pair.key))
+            self._hide_unknown_tools(labels)
+            for pair in labels:
                 if not self._stays(pair, "") and not _is_one_word(pair.value):
                     digest = hmac.digest(self._label_key, pair.value.SerializeToString(), "sha256")
                     pair.value.string_value = f"{STRIPPED} {digest[:6].hex()}"
@@ -131,8 +134,7 @@ class Stripped(Destination):
                 self._strip(exemplar.filtered_attributes)
 
     def _strip(self, pairs: Any, event: str = "") -> None:
-        _remove(pairs, [not self._stays(pair, event) for pair in pairs])
-        self._hide_unknown_tools(pairs)
+        self._hide_unknown_tools(_keep_only(pairs, lambda pair: self._stays(pair, event)))
 
     def _hide_unknown_tools(self, pairs: Any) -> None:
         """Findings, log records and metrics repeat the name that a tool's span had."""
@@ -148,13 +150,20 @@ class Stripped(Destination):
 
     def _stays(self, pair: KeyValue, event: str) -> bool:
         key = pair.key
+        test = self._tests.get((key, event)) or self._tests.keep(
+            (key, event), self._test_for(key, event), len(key) + len(event)
+        )
+        return test(pair)
+
+    def _test_for(self, key: str, event: str) -> _Test:
+        """An emitter has few keys, and most of them settle the matter whatever their value."""
         if is_content(key, event) or not _KEY.fullmatch(key):
-            return False
+            return lambda _: False
         if key.startswith("agentotel.") or self._keep.match(key):
-            return True
-        if pair.value.WhichOneof("value") in _NUMBERS:
-            return True
-        return bool(_NAME_KEY.match(key)) and _holds_names(pair.value)
+            return lambda _: True
+        if _NAME_KEY.match(key):
+            return lambda pair: _holds_names(pair.value) or _is_number(pair)
+        return _is_number
 
 
 def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
@@ -164,7 +173,13 @@ def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
 _NAME_KEY = _any_of(_NAME_KEYS)
 
 
+def _is_number(pair: KeyValue) -> bool:
+    return pair.value.WhichOneof("value") in _NUMBERS
+
+
 def _holds_names(value: AnyValue) -> bool:
+    if text := value.string_value:
+        return is_name(text)
     items = value.array_value.values if value.HasField("array_value") else [value]
     return all(item.HasField("string_value") and is_name(item.string_value) for item in items)
 
@@ -197,12 +212,14 @@ def _text(pairs: Iterable[KeyValue], key: str) -> str:
     return next((pair.value.string_value for pair in pairs if pair.key == key), "")
 
 
-def _remove(pairs: Any, unwanted: list[bool]) -> None:
-    """All at once, because deleting one by one is quadratic."""
-    if any(unwanted):
-        kept = [pair for pair, goes in zip(pairs, unwanted, strict=True) if not goes]
-        del pairs[:]
-        pairs.extend(kept)
+def _keep_only(pairs: Any, stays: _Test) -> list[KeyValue]:
+    """Returns what stays. The rest go all at once, because deleting one by one is quadratic."""
+    kept = list(filter(stays, pairs[:]))
+    if len(kept) == len(pairs):
+        return kept
+    del pairs[:]
+    pairs.extend(kept)
+    return list(pairs[:])  # `extend` makes copies.
 
 
 class KnownTools:
