@@ -182,12 +182,12 @@ class Assembly:
         self._size += sizes.step_bytes(step)
         if step.kind is _OTHER:
             if step.reply:
-                self._has_news = True
+                self._has_news = self._has_news or not self._repeats_last_reply(step)
                 self._unread.append(step)
             return
         self._unread.append(step)
         self._budget.note(step)
-        if self._groups and step.reply and self._has_fed_tool_within(step):
+        if self._groups and step.reply and self._comes_after_its_tool(step):
             self._has_late_chats = True
         self._has_news = self._has_news or self._is_news(step)
         if self._policy and step.policy_version == self._policy.version:
@@ -205,15 +205,27 @@ class Assembly:
         elif step.is_chat:
             self._share_history(step)
 
-    def _has_fed_tool_within(self, chat: Step) -> bool:
+    def _repeats_last_reply(self, node: Step) -> bool:
+        """Whether a framework's node says no more than the model call inside it did."""
+        chat = self._last_chat
+        if not (chat and chat.reply and chat.parent_id == node.span_id) or self._has_users_rules:
+            return False
+        return Cue.UNUSUAL_END not in cues.shown_by_step(node)
+
+    def _comes_after_its_tool(self, chat: Step) -> bool:
         latest = (step for group in self._groups.values() for _, step in group.events[-1:])
-        return any(s.kind is _TOOL and chat.start < s.start < s.end < chat.end for s in latest)
+        return any(_asks_for(chat, step) and step.end < chat.end for step in latest)
+
+    def _awaits_late_chat(self, step: Step) -> bool:
+        if step.kind is _TOOL:
+            return not (self._last_chat and _asks_for(self._last_chat, step))
+        return _is_bare_chat(step)
 
     def _is_news(self, step: Step) -> bool:
         """Whether the step calls for a look now. The span around it often changes its meaning."""
         if step.emitter is None or self._has_users_rules:
             return True
-        if self._has_late_chats and (step.kind is _TOOL or _is_bare_chat(step)):
+        if self._has_late_chats and self._awaits_late_chat(step):
             return self._budget.is_in_trouble()
         if step.error or step.input:
             return True
@@ -465,6 +477,10 @@ class Assembly:
             # The SDK saw only its own service's part of the trace, with a root of that part.
             return next(iter(self.summaries.values()), None)
         return summary
+
+
+def _asks_for(chat: Step, tool: Step) -> bool:
+    return chat.reply is not None and any(c.id == tool.call_id for c in chat.reply.tool_calls)
 
 
 def _is_bare_chat(step: Step) -> bool:
