@@ -66,48 +66,21 @@ _WRITE_TROUBLE = regex(
         |できません|見つかりません|正しくありません|無効です|エラー|拒否|期限切れ""",
     re.VERBOSE,
 )
-# An HTTP or SMTP status by its number or name, or a few words on what stands in the way.
+# An HTTP or SMTP status by its number or name.
 _OBSTACLE = regex(
     r"""^(?:40[0-9]|41[0-5]|42[1-9]|45[0-2]|50[0-4]|55[0-4])\b:?\ (?:[45]\.\d\.\d+\ )?
         (?=[a-z])(?!\w+s\b)
         (?!.*\b(?:written|sent|paid|added|saved|transferred|refunded|deleted|updated)\b)
-        | ^(?:conflict|gone|unprocessable|precondition)\b
-        | ^(?!no\ )(?:(?!not\ )\w+\ ){1,3}required$""",
+        | ^(?:conflict|gone|unprocessable|precondition)\b(?!\ \w+ed\b)""",
     re.VERBOSE,
 )
-# What stands in the way of a write, in a remark of a few words: something is absent, used up,
-# past a limit or out of order.
-_TERSE_OBSTACLE = regex(
-    r"""^(?:no|non|nothing|keine?|aucune?|sin|sem)\b(?!.*\b(?:errors?|issues?|problems?|conflicts?
-            |warnings?|output|content|changes?|fees?|charges?|required|needed|necessary
-            |duplicates?|further|actions?)\b)
-        | (?<!do\ )(?<!will\ )\bnot\b(?!\ (?:yet|changed|modified|required|needed)|.*\ anymore)
-        | \b(?:un(?:known|reachable|verified|supported|available|authori[sz]ed|recogni[sz]ed)
-            |ineligible|missing|mismatch|(?<!no\ )duplicates?(?=\ [a-z]+$)
-            |(?<!in\ )full$|fully\ booked
-            |sold\ out|out\ of\ stock|exceed(?:s|ed)|exhausted|offline|jammed|fault|read.only
-            |too\ (?:large|long|many|late|early|soon|small|short|low|high)
-            |already\ (?:taken|in\ use)
-            |(?:limit|max\w*|quota|capacity)\ (?:\w+\ )?reached
-            |(?:deadline|cut.?off)\ (?:has\ )?passed
-            |(?:above|below|over|outside)\ (?:\w+\ ){0,2}
-                (?:limit|m(?:ax|in)imum|threshold|window|hours)
-            |(?:window|period)\ (?:is\ |has\ )?(?:closed|locked|ended))\b
-        | 已满|售罄|离线|超过|超出|缺失|缺少|用完
-        | 満席|満室|売り?切れ|在庫切れ|必須|メンテナンス中""",
-    re.VERBOSE,
-)
-_MAX_TERSE_WORDS = 8
-_STOPPING = {"stop", "shutdown", "off", "disable", "suspend", "disconnect"}
-_RESTRICTING = _STOPPING | {"block", "revoke", "deactivate", "mute", "ban", "lock", "unsubscribe"}
-_RESTRICTED = regex(r"^(?:\w+ ){1,4}(?:no longer|(?:cannot|can't)(?! be\b))")
 _CONFIRMATION = regex(
     r"^(?:ok|done|success\w*|queued|accepted|confirmed|completed)\b|(?<!un)successfully|(?<![不未])成功"
     r"|^\w+ (?:set|saved|stored|added|created|recorded)\b(?! (?:is|was|by)\b)"
 )
-_NEGATION = regex(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already|0)\b|n't")
+_NEGATION = regex(r"\b(?:not|no|nothing|never|cannot|unable|failed|be|already)\b|n't|(?:^|ed )0\b")
 _APOLOGY = regex(r"(?:sorry|unfortunately|oops)\W+", re.IGNORECASE)
-_CODE = regex(r"[A-Za-z]+(?:_[A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
+_CODE = regex(r"[A-Za-z]+(?:[_-][A-Za-z]+)+|(?:[A-Z][a-z]+){2,}")
 _XML_FAULT = regex(r"<(?:[\w-]+:)?fault[ >]|<error(?:response|s)?>\s*<\w", re.IGNORECASE)
 _SUCCESS = regex(
     r"(?<!un)succe|\b(?:ok|done|passed)\b|\b(?:0|no|without) (?:\w+ )?(?:fail|invalid|reject)"
@@ -130,7 +103,7 @@ def is_error(text: str) -> bool:
 
 
 def refuses(text: str, request: str = "") -> bool:
-    """Whether the answer to a write says that it was not made."""
+    """Whether a text says in so many words that a call did not work."""
     sentence = _remark(text)
     trouble = _WRITE_TROUBLE.search(sentence) or _OBSTACLE.search(sentence)
     if not trouble or _SUCCESS.search(sentence):
@@ -144,18 +117,10 @@ def names_trouble(sentence: str) -> bool:
     return "error" in lowered or _WRITE_TROUBLE.search(lowered) is not None
 
 
-def names_an_obstacle(text: str, request: str) -> bool:
-    """Whether the answer to a write is only a few words on what stands in its way."""
+def names_a_status(text: str) -> bool:
+    """Whether the answer to a write opens with an error status of HTTP or SMTP."""
     remark = _remark(text)
-    if remark.count(" ") >= _MAX_TERSE_WORDS:
-        return False
-    obstacle = _TERSE_OBSTACLE.search(remark.partition(", ")[0])
-    if not obstacle or _SUCCESS.search(remark.replace("passed", "")):
-        return False
-    asked = tool_names.split_words(request)
-    # "Server offline" is what `stop_server` should answer.
-    stops_it = not _STOPPING.isdisjoint(asked) and remark.split()[0] in asked
-    return obstacle[0] not in asked and not (stops_it and obstacle[0] == "offline")
+    return _OBSTACLE.search(remark) is not None and not _SUCCESS.search(remark)
 
 
 def confirms(text: str, tool: str) -> bool:
@@ -168,20 +133,16 @@ def confirms(text: str, tool: str) -> bool:
     return tells_the_deed or _CONFIRMATION.search(opening) is not None
 
 
-def tells_a_restriction(text: str, tool: str) -> bool:
-    """Whether a tool that takes something away says what is no longer possible."""
-    own_verbs = _RESTRICTING.intersection(tool_names.words(tool)[:1])
-    remark = _remark(text)
-    names_the_deed = any(verb in remark for verb in own_verbs)
-    return bool(own_verbs) and not names_the_deed and _RESTRICTED.match(remark) is not None
+def spelled_out(text: str) -> str:
+    """Return a text without its opening apology. A code such as `SOLD_OUT` is read as words."""
+    if code := _CODE.fullmatch(re.split("[: ]", text, maxsplit=1)[0]):
+        text = " ".join(tool_names.split_words(code[0])) + text[code.end() :]
+    apology = _APOLOGY.match(text)
+    return text[apology.end() :] if apology else text
 
 
 def _remark(text: str) -> str:
-    """Return the first sentence after any apology. A code such as `SOLD_OUT` is read as words."""
-    if _CODE.fullmatch(re.split("[: ]", text, maxsplit=1)[0]):
-        text = " ".join(tool_names.split_words(text[:_MAX_PROSE_LENGTH]))
-    apology = _APOLOGY.match(text)
-    return _first_sentence(text[apology.end() :] if apology else text)
+    return _first_sentence(spelled_out(text))
 
 
 def was_asked_for(outcome: str, request: str) -> bool:

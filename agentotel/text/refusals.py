@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agentotel.text import actions, english, envelopes, error_text, structure, tool_names
+from agentotel.text import actions, english, envelopes, error_text, remarks, structure, tool_names
 from agentotel.text.patterns import regex
 
 _MAX_LENGTH = 8 * 1024
@@ -26,12 +26,15 @@ _OUTCOME_FLAGS = english.stems(
 _COUNTED = english.stems("affected matched rowcount")
 _COUNT_WORDS = {"count", "rows", "row", "records", "num", "n", "total", "number", "of"}
 _MAX_CODE_FIELDS = 4
-_TEXT_KEYS = frozenset(
-    """message msg errmsg detail description text result output reason cause title status mensaje
-    mensagem motivo""".split()
-)
 _CODE_KEYS = frozenset("code errcode rc retcode ret resultcode responsecode".split())
+_TELLING_KEYS = _CODE_KEYS.union(
+    _STATE_WORDS,
+    """message msg errmsg retmsg detail description text output reason cause title info note
+    mensaje estado resultado motivo detalle mensagem situacao statut résultat raison meldung
+    nachricht ergebnis grund""".split(),
+)
 _GOOD_CODES = (0, "0", "00", 200, "200", 201, 202)
+_BLANK: tuple[Any, ...] = (None, [], {})
 _WRAPPERS = {"data", "result", "results", "response", "responses", "body", "payload"}
 # What database drivers and shells print when a statement found no row to change.
 _NO_ROWS = regex(
@@ -55,7 +58,7 @@ def is_bare_refusal(result: str, tool: str, arguments: str) -> bool:
     fields = structure.parse(result)
     if not isinstance(fields, dict) or len(fields) > _MAX_BARE_FIELDS or "id" in fields:
         return False
-    return _Write(tool, arguments).is_refused_by(fields)
+    return _PossibleWrite(tool, arguments).is_refused_by(fields)
 
 
 class _Write:
@@ -72,6 +75,8 @@ class _Write:
         if isinstance(result, str):
             return self._text_refuses(result)
         if isinstance(result, list):
+            if len(result) == 2 and result[0] is False and isinstance(result[1], str):
+                return not self._may_be_a_new_value()  # The pair `(ok, reason)`.
             # A batch has an outcome for each item. Only a batch that failed whole is refused.
             return bool(result) and all(self._part_refuses(item, depth) for item in result)
         if not isinstance(result, dict):
@@ -94,10 +99,12 @@ class _Write:
             return self._changes_rows()
         if error_text.confirms(text, self._tool) or self._is_own_answer(text):
             return False
-        if error_text.tells_a_restriction(text, self._tool):
-            return False
-        request = self._request
-        return error_text.refuses(text, request) or error_text.names_an_obstacle(text, request)
+        return self._wording_refuses(text)
+
+    def _wording_refuses(self, text: str) -> bool:
+        if error_text.names_a_status(text):
+            return True
+        return remarks.tells_of_refusal(text, self._tool, self._arguments)
 
     def _field_refuses(self, key: str, value: Any, fields: dict[str, Any]) -> bool:
         name = envelopes.plain(key)
@@ -138,12 +145,14 @@ class _Write:
 
     def _code_refuses(self, fields: dict[str, Any]) -> bool:
         """Whether a result that is little more than a code and a message tells of trouble."""
-        named = {envelopes.plain(key): value for key, value in fields.items() if value is not None}
+        named = {
+            envelopes.plain(key): value for key, value in fields.items() if value not in _BLANK
+        }
         if len(named) > _MAX_CODE_FIELDS or any(isinstance(v, dict | list) for v in named.values()):
             return False
         if any(named[key] in _GOOD_CODES for key in _CODE_KEYS & named.keys()):
             return False
-        if any(value is True for value in named.values()):
+        if any(value is True or value in ("true", "True") for value in named.values()):
             return False
         texts = {key: value for key, value in named.items() if isinstance(value, str)}
         if any(error_text.confirms(text, self._tool) for text in texts.values()):
@@ -153,7 +162,7 @@ class _Write:
             for key, value in fields.items()
             if value and envelopes.plain(key) != "requestid"
         )
-        told = (text for key, text in texts.items() if key in _TEXT_KEYS or key in _CODE_KEYS)
+        told = (text for key, text in texts.items() if key in _TELLING_KEYS)
         return not has_own_id and any(map(self._text_refuses, told))
 
     def _is_outcome(self, key: str) -> bool:
@@ -194,6 +203,13 @@ class _Write:
         statement = re.search(r"\b(select|create|alter|drop|grant)\s", self._arguments, re.I)
         is_change = re.search(r"\b(?:update|delete|insert)\s", self._arguments, re.I)
         return bool(is_change) or not statement
+
+
+class _PossibleWrite(_Write):
+    """A call that may be a look-up, for which "Room occupied" would be data."""
+
+    def _wording_refuses(self, text: str) -> bool:
+        return error_text.refuses(text, self._request)
 
 
 def _has_a_count(fields: dict[str, Any]) -> bool:
