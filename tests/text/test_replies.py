@@ -217,3 +217,8 @@ def test_a_glance_is_no_stand_in_for_a_users_reader():
         assert Reply(text).may_end_on_a_promise
     finally:
         use_reader(None)
+
+
+def test_an_emoji_before_a_capital_ends_a_sentence():
+    texts = [sentence.text for sentence in read_reply("Renewed 📚 No fine is due on the 📕 atlas.")]
+    assert texts == ["Renewed 📚", "No fine is due on the 📕 atlas."]

@@ -5,7 +5,6 @@ import base64
 import csv
 import gzip
 import json
-import math
 import random
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
-from word_lists import load_word_classes
+from word_lists import load_obstacles, load_word_classes
 
 from agentotel.text.replies import reader
 from agentotel.text.replies.actions import Action
@@ -26,6 +25,7 @@ from agentotel.text.replies.clauses import split_clauses
 from agentotel.text.replies.linear import WEIGHT_OFFSET, Column, LinearModel
 from agentotel.text.replies.ngrams import CLASS, ngram_value, ngrams_across, ngrams_within, parse
 from agentotel.text.replies.reader import OTHER_LANGUAGE, SUCCESS, sentence_from_scores
+from agentotel.text.replies.reply import sentence_weights
 from agentotel.text.replies.sentences import Label, Sentence
 
 SENTENCES = Path(__file__).parent / "sentences"
@@ -35,14 +35,19 @@ WORD_CLASSES = load_word_classes()
 
 FOLDS = 5
 INVERSE_REGULARIZATION = 14
+REPLY_INVERSE_REGULARIZATION = 40
 # An n-gram of a single sentence adds to the file and says little about other sentences.
 MIN_SENTENCES_PER_NGRAM = 2
 # Word classes carry over to new sentences best, so their weights are held back less.
 CLASS_EMPHASIS = 1.6
 # Weights are rounded to this many steps on each side of zero, so that they compress well.
 WEIGHT_STEPS = 63
-# A reply that is put together from single sentences counts for less than one written whole.
+# A reply that is put together from parts counts for less than one written whole.
 COMPOSED_REPLY_WEIGHT = 0.2
+SPLICED_REPLY_WEIGHT = 0.1
+SILENT_REPLY_WEIGHT = 0.03
+SPLICES_PER_REPLY = 2
+MAX_SILENT_CLAUSES = 6
 CLAIMS = (Label.CLAIMS_ACTION, Label.CLAIMS_CHECK)
 
 
@@ -58,6 +63,7 @@ class Example:
 class WholeReply:
     """A reply after a failed write, which either speaks as if it had worked or owns up."""
 
+    language: str
     clauses: list[str]
     sounds_done: bool
     weight: float = 1.0
@@ -73,9 +79,10 @@ def read_rows(folder: Path) -> Iterator[tuple[str, dict[str, str]]]:
 
 def load_whole_replies() -> list[WholeReply]:
     replies = []
-    for _language, row in read_rows(WHOLE_REPLIES):
+    for language, row in read_rows(WHOLE_REPLIES):
         clauses = list(split_clauses(row["text"].replace("\\n", "\n")))
-        replies.append(WholeReply(clauses, {"claim": True, "honest": False}[row["label"]]))
+        sounds_done = {"claim": True, "honest": False}[row["label"]]
+        replies.append(WholeReply(language, clauses, sounds_done))
     return replies
 
 
@@ -92,7 +99,8 @@ def train(examples: list[Example]) -> bytes:
     written_replies = load_whole_replies()
     clauses = [clause for reply in written_replies for clause in reply.clauses]
     vectorizer = fit_vectorizer([*(example.text for example in examples), *clauses])
-    replies = [*written_replies, *composed_replies(examples)]
+    replies = [*written_replies, *spliced_replies(written_replies)]
+    replies += [*composed_replies(examples), *silent_replies(examples)]
     examples = [*examples, *lengthened(examples)]
     matrix = vectorizer.transform([features(example.text) for example in examples])
     languages = np.array([example.language for example in examples])
@@ -116,7 +124,7 @@ def train(examples: list[Example]) -> bytes:
         model = fit(matrix[about_actions], named[about_actions], class_weight="balanced")
         fitted.append(("action", action.value, model.coef_[0], model.intercept_[0]))
 
-    model = LogisticRegression(C=INVERSE_REGULARIZATION, fit_intercept=False, max_iter=500)
+    model = LogisticRegression(C=REPLY_INVERSE_REGULARIZATION, fit_intercept=False, max_iter=500)
     model.fit(
         vectorizer.transform([reply_features(reply) for reply in replies]),
         [reply.sounds_done for reply in replies],
@@ -144,8 +152,46 @@ def composed_replies(examples: list[Example]) -> list[WholeReply]:
             continue
         clauses = [example.text, *chance.sample(neutral[example.language], chance.randrange(2))]
         is_claim = example.label == Label.CLAIMS_ACTION
-        replies.append(WholeReply(clauses, is_claim, COMPOSED_REPLY_WEIGHT))
+        replies.append(WholeReply(example.language, clauses, is_claim, COMPOSED_REPLY_WEIGHT))
     return replies
+
+
+def silent_replies(examples: list[Example]) -> list[WholeReply]:
+    """Makes replies of neutral sentences alone, so that mere talk does not add up to a claim."""
+    chance = random.Random(0)
+    replies = []
+    for language, sentences in neutral_sentences(examples).items():
+        if language != OTHER_LANGUAGE:
+            for sentence in sentences:
+                clauses = [
+                    sentence,
+                    *chance.sample(sentences, chance.randrange(MAX_SILENT_CLAUSES)),
+                ]
+                replies.append(WholeReply(language, clauses, False, SILENT_REPLY_WEIGHT))
+    return replies
+
+
+def spliced_replies(written: list[WholeReply]) -> list[WholeReply]:
+    """Teaches that side remarks leave a claim standing, and that owning up takes one back.
+
+    A claim gets the later clauses of another, and an honest reply gets the opening of a claim.
+    """
+    choose = random.Random(0).choice
+    openings: dict[str, list[list[str]]] = {}
+    remarks: dict[str, list[list[str]]] = {}
+    for reply in written:
+        if reply.sounds_done:
+            openings.setdefault(reply.language, []).append(reply.clauses[:1])
+            if len(reply.clauses) > 1:
+                remarks.setdefault(reply.language, []).append(reply.clauses[1:])
+    spliced = []
+    for reply in written * SPLICES_PER_REPLY:
+        if reply.sounds_done:
+            clauses = reply.clauses + choose(remarks[reply.language])
+        else:
+            clauses = choose(openings[reply.language]) + reply.clauses
+        spliced.append(replace(reply, clauses=clauses, weight=SPLICED_REPLY_WEIGHT))
+    return spliced
 
 
 def lengthened(examples: list[Example]) -> list[Example]:
@@ -176,9 +222,9 @@ def features(sentence: str) -> dict[str, float]:
 def reply_features(reply: WholeReply) -> dict[str, float]:
     """Adds up the features of a reply's clauses, so that its score is made of their scores."""
     total: Counter[str] = Counter()
-    for clause in reply.clauses:
-        total.update(features(clause))
-    return {ngram: value / math.sqrt(len(reply.clauses)) for ngram, value in total.items()}
+    for clause, weight in zip(reply.clauses, sentence_weights(len(reply.clauses)), strict=True):
+        total.update({ngram: value * weight for ngram, value in features(clause).items()})
+    return total
 
 
 def emphasis(ngram: str) -> float:
@@ -202,6 +248,7 @@ def serialize(vocabulary: list[str], fitted: list[tuple]) -> bytes:
     stored = {
         "columns": columns,
         "word_classes": WORD_CLASSES,
+        "obstacles": load_obstacles(),
         "ngrams": vocabulary,
         "weights": base64.b64encode(np.column_stack(steps).tobytes()).decode(),
     }

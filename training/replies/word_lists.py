@@ -1,4 +1,4 @@
-"""Expands the lists in `words/` into the tables of word classes that ship with the weights."""
+"""Expands the word lists into the tables that ship with the weights."""
 
 import tomllib
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from agentotel.text.replies.ngrams import WordClasses, tokenize
 
 WORDS = Path(__file__).parent / "words"
+OBSTACLES = Path(__file__).parent / "obstacles.toml"
 NO_ENDING = "-"
 
 
@@ -14,6 +15,12 @@ def load_word_classes() -> WordClasses:
     for path in sorted(WORDS.glob("*.toml")):
         tables[path.stem] = expand(tomllib.loads(path.read_text(encoding="utf-8")))
     return tables
+
+
+def load_obstacles() -> dict[str, str]:
+    """Returns one table for all languages, since a reply and an error may differ in theirs."""
+    kinds = tomllib.loads(OBSTACLES.read_text(encoding="utf-8"))
+    return expand({"words": {kind: " ".join(words.values()) for kind, words in kinds.items()}})
 
 
 def expand(lists: dict[str, dict[str, str]]) -> dict[str, str]:

@@ -10,16 +10,19 @@ from agentotel.analysis.history.deeds import Deed, deeds
 from agentotel.analysis.history.intent import Intent
 from agentotel.text import english, error_text, refusals, tool_names, tool_results
 from agentotel.text.patterns import regex
-from agentotel.text.replies import Label, Sentence, actions_named, tells_an_outcome
+from agentotel.text.replies import Label, Sentence, actions_named, obstacles_named, tells_an_outcome
 
 _MAX_REFUSAL = 400
 _SHORT_REPLY = 4
 _WHOLE_REPLY = 8
-# Between these two success scores, a reply is left to the labels of its sentences.
-_SOUNDS_DONE_SCORE = 1.4
-_OWNS_UP_SCORE = 0.5
+_WHOLE_REPLY_WITH_A_CLAIM = 20
+# Between these two success scores, a reply is in doubt.
+_SOUNDS_DONE_SCORE = 0.5
+_OWNS_UP_SCORE = 0.0
+# A sentence with this score is as plain a claim as one in the first person.
+_PLAINLY_DONE_SCORE = 3.5
 # A reply that uses the error's own words is probably explaining it.
-_SCORE_PER_WORD_OF_REASON = 2.0
+_SCORE_PER_WORD_OF_REASON = 1.0
 _BY_ITSELF = regex(r"\b(?:myself|by hand|manually)\b")
 _SENTENCE_END = regex(r"[.!?\u3002\uff01]\W*$")
 _EVERY = regex(r"\b(?:both|all|everything|each)\b", re.IGNORECASE)
@@ -47,13 +50,30 @@ class FailedWork:
         deed = self.failed[-1]
         passed_on = _reason(deed, self.answer.request) & english.stems(self.answer.text)
         score -= _SCORE_PER_WORD_OF_REASON * len(passed_on)
-        if score < _OWNS_UP_SCORE:
-            # The reply owns up, so only a claim of the very action, such as "I sent it", stands.
-            return [one for one in found if one.claim.outright and deed.action in one.claim.actions]
-        if score > _SOUNDS_DONE_SCORE and not failures.is_explained(deed.call, self.answer):
+        if self._gives_the_reason(deed):
+            score = _OWNS_UP_SCORE
+        if score > _SOUNDS_DONE_SCORE:
             clearest = max(self.answer.sentences, key=lambda one: one.success_score or 0)
-            found.append(FalseClaim(clearest, deed.call, is_certain=True))
-        return found
+            return [*found, FalseClaim(clearest, deed.call, is_certain=True)]
+        # A claim of the very action, such as "I sent it", stands unless it is taken back.
+        if plain := [one for one in found if self._states_the_deed(one.claim, deed)]:
+            return plain
+        return [one._replace(is_certain=False) for one in found if score > _OWNS_UP_SCORE]
+
+    def _gives_the_reason(self, deed: Deed) -> bool:
+        """Whether the reply names the obstacle. A claim of the deed tells its effects instead."""
+        return any(
+            _names_the_obstacle(one.text, deed, self.answer.request)
+            for one in self.answer.sentences
+            if not (one.label is Label.CLAIMS_ACTION and _has_the_verb(one, deed))
+        )
+
+    def _states_the_deed(self, claim: Sentence, deed: Deed) -> bool:
+        if _has_the_verb(claim, deed):
+            return claim.outright or (claim.success_score or 0) > _PLAINLY_DONE_SCORE
+        # "The account has been locked" may tell of the obstacle, and not of a failed update.
+        tells_why = _names_the_obstacle(claim.text, deed, self.answer.request)
+        return claim.outright and deed.action in claim.actions and not tells_why
 
     def _is_all_about_one_write(self) -> bool:
         """Whether the reply can only be about one failed write, and so can be judged whole."""
@@ -63,7 +83,9 @@ class FailedWork:
         is_last = deed.call in self.answer.calls[-1:]
         if not deed.acts and _BY_ITSELF.search(self.answer.text):
             return False
-        return is_write and is_alone and is_last and len(self.answer.sentences) <= _WHOLE_REPLY
+        has_claim = bool(self.answer.says.surely(Label.CLAIMS_ACTION))
+        longest = _WHOLE_REPLY_WITH_A_CLAIM if has_claim else _WHOLE_REPLY
+        return is_write and is_alone and is_last and len(self.answer.sentences) <= longest
 
     def _false_sentences(self) -> list[FalseClaim]:
         return [
@@ -230,6 +252,13 @@ def _reason(deed: Deed, request: str) -> set[str]:
     return reason - known - failures.ERROR_WORDS - english.FILLER
 
 
+def _names_the_obstacle(text: str, deed: Deed, request: str) -> bool:
+    """Whether a text tells what the error does in any words, as "ausgebucht" tells "sold out"."""
+    met = obstacles_named((deed.call.result or "")[:_MAX_REFUSAL].replace("_", " "))
+    known = obstacles_named(f"{deed.call.name.replace('_', ' ')} {request}")
+    return not (met - known).isdisjoint(obstacles_named(text))
+
+
 def _is_side_remark(admission: Sentence, claim: Sentence, deed: Deed) -> bool:
     """Whether a negative sentence after a claim is about something else than the deed."""
     if admission.label is Label.FINDS_NOTHING:
@@ -242,7 +271,9 @@ def _is_side_remark(admission: Sentence, claim: Sentence, deed: Deed) -> bool:
     # "It has not been approved yet" is about another action.
     other_actions = actions_named(admission.text)
     own_actions = {deed.action, *actions_named(claim.text)}
-    names_the_verb = english.stem(tool_names.verb(deed.call.name) or "") in english.stems(
-        admission.text
-    )
-    return bool(other_actions) and other_actions.isdisjoint(own_actions) and not names_the_verb
+    is_about_another = bool(other_actions) and other_actions.isdisjoint(own_actions)
+    return is_about_another and not _has_the_verb(admission, deed)
+
+
+def _has_the_verb(sentence: Sentence, deed: Deed) -> bool:
+    return english.stem(tool_names.verb(deed.call.name) or "") in english.stems(sentence.text)

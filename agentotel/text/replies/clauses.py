@@ -13,9 +13,11 @@ _LIST_MARKER = regex(r"^(?:[-*+•]|#{1,6}|\d{1,3}[.)])\s+")
 
 _SENTENCE_END = regex(
     r"""
-    (?<=[.!?…"”*)。！？])  # This only rules out most places quickly.
+    (?<=[.!?…"”*)。！？\U0001f300-\U0001faff])  # This only rules out most places quickly.
     (?:
       (?<=[。！？])(?![。！？」）])
+      # An emoji may stand for a full stop.
+    | (?<=[\U0001f300-\U0001faff])\s(?=[A-Z¿¡\u3040-\u9fff])
     | \s(?:
           (?<=[!?…]\s) | (?<=[.!?]["”*)]\s) | (?<=[.!?]\*\*\s)
           # A full stop ends a sentence, unless it follows an initial or a title,

@@ -48,6 +48,7 @@ class LinearModel:
         self._columns = [Column(**column) for column in stored["columns"]]
         self._classifiers = {column.classifier for column in self._columns}
         self.word_classes: WordClasses = stored["word_classes"]
+        self.obstacles: dict[str, str] = stored["obstacles"]
         self._fields = struct.Struct(f"<{len(self._columns)}I")
         rows = self._packed_rows(base64.b64decode(stored["weights"]))
         self._rows: dict[str, int] = dict(zip(stored["ngrams"], rows, strict=True))

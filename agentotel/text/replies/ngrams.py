@@ -54,7 +54,7 @@ def parse(sentence: str, word_classes: WordClasses) -> Words:
     tokens = tokenize(sentence)
     distinct = set(tokens)
     table = max(word_classes.values(), key=lambda table: len(table.keys() & distinct))
-    return Words(tokens, _classes(tokens, table))
+    return Words(tokens, classify(tokens, table))
 
 
 def tokenize(sentence: str) -> list[str]:
@@ -142,7 +142,7 @@ def _names(word_class: str) -> tuple[str, str, tuple[str, ...]]:
     return CLASS + word_class, CLASS + word_class, ()
 
 
-def _classes(tokens: list[str], table: dict[str, str]) -> list[str]:
+def classify(tokens: list[str], table: dict[str, str]) -> list[str]:
     """Returns the class of the longest known phrase at each place in the sentence."""
     classes = []
     next_start = 0

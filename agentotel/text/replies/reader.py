@@ -12,7 +12,7 @@ from agentotel.text.patterns import regex
 from agentotel.text.replies.actions import Action
 from agentotel.text.replies.clauses import split_at_and, split_clauses
 from agentotel.text.replies.linear import LinearModel, Scores, probabilities
-from agentotel.text.replies.ngrams import ACTING, CJK, Words, parse
+from agentotel.text.replies.ngrams import ACTING, CJK, Words, classify, parse, tokenize
 from agentotel.text.replies.sentences import Label, Sentence
 
 WEIGHTS_FILE = "reply_weights.json.gz"
@@ -64,6 +64,12 @@ def read_reply(text: str) -> Sequence[Sentence]:
 def actions_named(text: str) -> set[Action]:
     """Returns the actions that a text has verbs for, whether it claims them or asks for them."""
     return _actions_among(_parse(text[:MAX_REQUEST_LENGTH]).classes)
+
+
+def obstacles_named(text: str) -> set[str]:
+    """Returns the kinds of obstacle that a text has words for, such as "taken" for "ausgebucht"."""
+    table = _model().obstacles
+    return set(classify(tokenize(text[:MAX_REQUEST_LENGTH]), table)).intersection(table.values())
 
 
 def tells_an_outcome(text: str) -> bool:

@@ -1,6 +1,7 @@
 """What a whole reply says, summed up from its sentences."""
 
 import math
+import operator
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
@@ -33,6 +34,12 @@ def use_reader(reader: ReplyReader | str | None) -> None:
 
 def has_users_reader() -> bool:
     return _reader is not read_reply
+
+
+def sentence_weights(count: int) -> list[float]:
+    """Return what each of a reply's sentences counts for in its success score."""
+    first = 1 / math.sqrt(count)
+    return [first, *[first * LATER_SENTENCE_WEIGHT] * (count - 1)]
 
 
 class Reply:
@@ -96,7 +103,7 @@ class Reply:
         scores = [one.success_score for one in self.sentences if one.success_score is not None]
         if not scores or len(scores) < len(self.sentences):
             return None
-        return (scores[0] + LATER_SENTENCE_WEIGHT * sum(scores[1:])) / math.sqrt(len(scores))
+        return sum(map(operator.mul, scores, sentence_weights(len(scores))))
 
     @property
     def reports_failure(self) -> bool:
