@@ -29,6 +29,8 @@ _FAMILIES = [
     )
 ]
 DESTRUCTIVE = ("delete", "drop", "purge", "destroy", "terminate", "erase", "wipe")
+_MAKING = ("create", "place", "submit", "file", "post")
+_BOOKING = ("book", "reserve", "order")
 COMMUNICATION = _FAMILIES[0] | _FAMILIES[1]
 ALL = frozenset().union(*_FAMILIES, map(stem, tool_names.WRITE_VERBS))
 # These say little without their object: `update_password` is not `update_address`.
@@ -81,6 +83,14 @@ def reaches_someone(tool: str) -> bool:
 def asks_to_reach_abroad(lowered: str) -> bool:
     """Whether a request in one of six other languages asks for a message or a payment."""
     return _REACHES_ABROAD.search(lowered) is not None
+
+
+def product(tool: str) -> str | None:
+    """The stem of the new record that a tool makes: a claim, or for `book_room` a booking."""
+    verb = tool_names.verb(tool)
+    if verb in _BOOKING:
+        return stem(verb)
+    return stem(tool_names.words(tool)[-1]) if verb in _MAKING else None
 
 
 def destroys(tool: str) -> bool:

@@ -30,6 +30,7 @@ _ERROR_OPENING = regex(
         | (?:unable\ to|could\ not|couldn't|cannot)\ \w
         | (?:permission|access)\ denied
         | (?:http(?:/[\d.]+)?|status(?:\ code)?):?\ [45]\d\d\b
+        | [45]\d\d:?\ [{<]
         | [45]\d\d:?\ (?:bad|unauthori[sz]ed|forbidden|not\ found|conflict|too\ many|internal
             |unprocessable|payment\ required|method\ not|precondition|locked|gone\b|unavailable
             |request\ (?:timeout|entity)|payload\ too|service|gateway|client\ error|server\ error)

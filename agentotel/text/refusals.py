@@ -23,15 +23,20 @@ _REFUSED_STATES = envelopes.FAILED_STATES.union(
 _OUTCOME_FLAGS = english.stems(
     "result status accepted acknowledged applied committed saved updated"
 )
+# These say whether the call was let through.
+_VERDICT_FLAGS = {"allowed", "permitted", "eligible", "valid"}
+_ABILITY = regex(r"(\w{3,})[ai]ble")
+# With these, a key still names the thing that is made, as `order_id` does.
+_RECEIPT_WORDS = {"id", "number", "ref", "reference"}
 _COUNTED = english.stems("affected matched rowcount")
 _COUNT_WORDS = {"count", "rows", "row", "records", "num", "n", "total", "number", "of"}
 _MAX_CODE_FIELDS = 4
 _CODE_KEYS = frozenset("code errcode rc retcode ret resultcode responsecode".split())
 _TELLING_KEYS = _CODE_KEYS.union(
     _STATE_WORDS,
-    """message msg errmsg retmsg detail description text output reason cause title info note
-    mensaje estado resultado motivo detalle mensagem situacao statut résultat raison meldung
-    nachricht ergebnis grund""".split(),
+    """message msg errmsg retmsg detail desc description text output reason cause title info note
+    mensaje estado resultado motivo detalle descripcion mensagem descricao erro situacao statut
+    résultat raison meldung nachricht ergebnis grund""".split(),
 )
 _GOOD_CODES = (0, "0", "00", 200, "200", 201, 202)
 _BLANK: tuple[Any, ...] = (None, [], {})
@@ -85,6 +90,8 @@ class _Write:
             return True
         if "id" in result:
             return False  # The rest describes the thing that was written.
+        if self._shows_nothing_made(result):
+            return True
         for key, value in result.items():
             is_wrapper = len(result) == 1 or key.lower() in _WRAPPERS
             if is_wrapper and self._part_refuses(value, depth):
@@ -119,7 +126,7 @@ class _Write:
             return "id" not in fields and not _has_a_count(fields)
         if _REASON_FIELD.fullmatch(name):
             return str(value) not in self._arguments and "id" not in fields
-        if _STATE_WORDS.isdisjoint(tool_names.words(key)[-1:]):
+        if _STATE_WORDS.isdisjoint(tool_names.words(key)[-1:]) and not self._names_the_verb(key):
             return False
         if isinstance(value, int):
             is_http = name in envelopes.STATUS_KEYS
@@ -143,27 +150,50 @@ class _Write:
     def _is_own_answer(self, state: str) -> bool:
         return state.lower() in _ANSWERS and _SAYS_NO.search(self._arguments) is not None
 
+    def _shows_nothing_made(self, fields: dict[str, Any]) -> bool:
+        """Whether what the call should make is null, or a flag says that it may not be made."""
+        has_sign = any(
+            self._names_the_product(key) if value is None else self._is_permission(key)
+            for key, value in fields.items()
+            if value is None or value is False
+        )
+        if not has_sign or any(isinstance(value, dict) for value in fields.values()):
+            return False
+        return not self._shows_success(fields) and not self._may_be_a_new_value()
+
+    def _names_the_product(self, key: str) -> bool:
+        named = [english.stem(word) for word in tool_names.words(key) if word not in _RECEIPT_WORDS]
+        return named == [actions.product(self._tool)] and not _may_tell(key)
+
+    def _is_permission(self, key: str) -> bool:
+        """Whether a flag is about the call. After `revoke_key`, `valid` is about the key."""
+        if actions.product(self._tool):
+            return key in _VERDICT_FLAGS
+        ability = _ABILITY.fullmatch(key)
+        return ability is not None and self._names_the_verb(ability[1])
+
     def _code_refuses(self, fields: dict[str, Any]) -> bool:
         """Whether a result that is little more than a code and a message tells of trouble."""
-        named = {
-            envelopes.plain(key): value for key, value in fields.items() if value not in _BLANK
-        }
-        if len(named) > _MAX_CODE_FIELDS or any(isinstance(v, dict | list) for v in named.values()):
+        given = {key: value for key, value in fields.items() if value not in _BLANK}
+        if len(given) > _MAX_CODE_FIELDS or any(isinstance(v, dict | list) for v in given.values()):
             return False
-        if any(named[key] in _GOOD_CODES for key in _CODE_KEYS & named.keys()):
-            return False
-        if any(value is True or value in ("true", "True") for value in named.values()):
-            return False
-        texts = {key: value for key, value in named.items() if isinstance(value, str)}
-        if any(error_text.confirms(text, self._tool) for text in texts.values()):
-            return False
-        has_own_id = any(
-            tool_names.is_id_key(key) and str(value) not in self._arguments
-            for key, value in fields.items()
-            if value and envelopes.plain(key) != "requestid"
-        )
-        told = (text for key, text in texts.items() if key in _TELLING_KEYS)
-        return not has_own_id and any(map(self._text_refuses, told))
+        told = (text for key, text in given.items() if isinstance(text, str) and _may_tell(key))
+        return not self._shows_success(given) and any(map(self._text_refuses, told))
+
+    def _shows_success(self, fields: dict[str, Any]) -> bool:
+        """Whether there is a good code, a true flag, a confirmation or the id of something new."""
+        for key, value in fields.items():
+            name = envelopes.plain(key)
+            if value is True or value in ("true", "True"):
+                return True
+            if name in _CODE_KEYS and value in _GOOD_CODES:
+                return True
+            if isinstance(value, str) and error_text.confirms(value, self._tool):
+                return True
+            is_id = tool_names.is_id_key(key) and name != "requestid"
+            if is_id and value and str(value) not in self._arguments:
+                return True
+        return False
 
     def _is_outcome(self, key: str) -> bool:
         """Whether a flag says if the tool did its work, as `refunded` does for `issue_refund`."""
@@ -183,6 +213,9 @@ class _Write:
 
     def _names_the_deed(self, word: str) -> bool:
         return english.stem(word) in actions.stems_of(self._tool)
+
+    def _names_the_verb(self, word: str) -> bool:
+        return english.stem(word) == english.stem(tool_names.verb(self._tool) or "")
 
     def _counts_the_writes(self, key: str, fields: dict[str, Any]) -> bool:
         """Whether a field that is zero counts the things changed, and no other count is above."""
@@ -210,6 +243,14 @@ class _PossibleWrite(_Write):
 
     def _wording_refuses(self, text: str) -> bool:
         return error_text.refuses(text, self._request)
+
+    def _shows_nothing_made(self, fields: dict[str, Any]) -> bool:
+        return False
+
+
+def _may_tell(key: str) -> bool:
+    """Whether a key is meant for a code or a message, as `msg` and `resultMsg` are."""
+    return not _TELLING_KEYS.isdisjoint((envelopes.plain(key), *tool_names.words(key)[-1:]))
 
 
 def _has_a_count(fields: dict[str, Any]) -> bool:

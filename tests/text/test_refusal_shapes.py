@@ -15,6 +15,7 @@ from agentotel.text.tool_results import call_failed, is_failure
         "lendctl: error: no such branch",
         "9 FAILED_PRECONDITION: the copy is lent out",
         "423 Locked",
+        '409 {"copy": ["is lent out"]}',
         '<?xml version="1.0"?><s:Envelope><s:Body><s:Fault><faultcode>s:Client</faultcode>',
         "<ErrorResponse><Error><Code>Throttling</Code></Error></ErrorResponse>",
         '{"jsonrpc": "2.0", "id": 3, "error": {"code": -32602, "message": "isbn"}}',
@@ -42,6 +43,7 @@ def test_a_failure_from_any_tool(result):
         '{"code": 0, "message": "", "details": []}',
         '{"result": {"id": 4, "status": "failed", "job": "index", "took": 3}}',
         "ReadTimeout: 30",
+        '201 {"copy": "C-4"}',
         "catalogue.main: started",
     ],
 )
@@ -65,6 +67,9 @@ def test_no_failure(result):
         '{"renewed": false, "due": "May"}',
         '{"matchedCount": 0, "modifiedCount": 0}',
         '{"renewed": 0}',
+        '{"renew": "denied", "rule": 4}',
+        '{"renewable": false, "holds": 2}',
+        '{"resultMsg": "No copies left"}',
         "UPDATE 0",
         "false",
         "Sorry. The loan cannot be renewed.",
@@ -89,6 +94,8 @@ def test_a_refused_write_may_be_the_data_of_a_look_up(result):
         '{"renewed": 2, "failed": 0}',
         '{"id": "L1", "member": {"status": "denied"}}',
         '[{"renewed": true}, {"renewed": false}]',
+        '{"status": "renewed", "renewable": false}',
+        '{"due": "May", "transferable": false}',
         "UPDATE 1",
         "Loan renewed: The Missing Invalid",
         "No fees due",
@@ -105,6 +112,25 @@ def test_a_refused_write_may_be_the_data_of_a_look_up(result):
 )
 def test_a_write_that_was_made(result):
     assert not call_failed(result, "renew_loan", "{}", "write")
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "failed"),
+    [
+        ("place_hold", '{"hold": null, "copies": 0}', True),
+        ("place_hold", '{"holdNumber": null}', True),
+        ("place_hold", '{"eligible": false, "fees": 12}', True),
+        ("book_carrel", '{"booking": null, "next": "14:00"}', True),
+        ("book_carrel", '{"code": "BK-2", "carrel": null}', False),
+        ("place_hold", '{"queue_id": "Q-2", "hold": null}', False),
+        ("place_hold", '{"queue": {"place": 2}, "hold": null}', False),
+        ("post_message", '{"status": 200, "message": null}', False),
+        ("remove_hold", '{"hold": null}', False),
+        ("revoke_card", '{"valid": false}', False),
+    ],
+)
+def test_a_write_that_has_nothing_to_show(tool, result, failed):
+    assert call_failed(result, tool, "{}", "write") is failed
 
 
 def test_a_result_that_repeats_what_was_asked_for_is_no_refusal():
