@@ -49,6 +49,10 @@ def _load_reply_model() -> None:
     import_module("agentotel.text.replies").actions_named("")
 
 
+def _load_result_model() -> None:
+    import_module("agentotel.text.remarks").tells_of_refusal("Done", tool="", arguments="")
+
+
 def _load_credential_search() -> None:
     credentials = import_module("agentotel.text.credentials")
     credentials.is_suspect("")
@@ -75,6 +79,7 @@ class Preloader:
         if settings.detect:
             self._pending.appendleft(_load_rules)
             self._pending.append(_load_reply_model)
+            self._pending.append(_load_result_model)
             self._pending.append(_load_parsers)
             self._pending.append(_load_credential_search)
         self._pending.append(patterns.compile_all)
