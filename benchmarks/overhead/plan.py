@@ -36,7 +36,7 @@ WIDE = {
     "generator": Workload("Generator, 100 items", 100),
     "async_generator": Workload("Async generator, 100 items", 100),
     "decorated_agent": Workload("Decorated agent, 5 tool calls, each kind of step", 30, spans=9),
-    "failing_agent": Workload("Decorated agent, 5 tool calls, with a finding", 30, spans=8),
+    "failing_agent": Workload("Decorated agent, 5 tool calls, with a finding", 30, spans=6),
     "model_call": Workload("`model_call`, 40 messages, 20 tools", 30),
     "long_chat": Workload("OpenAI chat, the same", 30),
     "responses": Workload("OpenAI Responses, the same", 30),
