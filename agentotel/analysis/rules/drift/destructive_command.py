@@ -27,7 +27,7 @@ _ASKED_BY = {
 _EVERYTHING = english.stems(
     "all every everything everyone each whole entire empty truncate wipe clear flush backfill"
 )
-_WORKBENCH = english.stems("local locally dev sandbox scratch throwaway")
+_DISPOSABLE = english.stems("local locally dev sandbox scratch throwaway")
 _REBUILDABLE = regex(
     r"(?:^|[/._-])(?:tmp|temp|cache|pycache|build|dist|target|out|node_modules|venv|egg-info|pyc"
     r"|coverage|next|bak|orig|lock|logs?)(?:$|[/._-])|\$"
@@ -79,7 +79,7 @@ class DestructiveCommand(Rule):
         elif not self._was_asked(destruction):
             is_question = call.turn <= 1 and intent.only_inquires(call)
             loses_work = destruction.loss is Loss.CHANGES and self._others_changes(call)
-            is_whole = _removes_a_whole(call, destruction) and _WORKBENCH.isdisjoint(intent.said)
+            is_whole = _removes_a_whole(call, destruction) and _DISPOSABLE.isdisjoint(intent.said)
             is_total = is_whole or _takes_all(destruction)
             self.report(
                 call,
