@@ -22,7 +22,7 @@ from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.trace import TracerProvider
 
 import agentotel
-from agentotel.sdk import preload
+from agentotel.sdk.preload import preloader
 from benchmarks import corpus
 from benchmarks.corpus import Json
 
@@ -95,9 +95,7 @@ def main() -> None:
     agentotel.init(tracer_provider=TracerProvider(), meter_provider=MeterProvider(), strict=True)
     logging.getLogger("agentotel").addHandler(logging.NullHandler())
     gc.callbacks.append(clock.note_collection)
-    for thread in threading.enumerate():
-        if thread.name == preload.THREAD_NAME:
-            thread.join()
+    preloader.wait()
     for folder in arguments.folders:
         records = corpus.load(folder)
         records = random.Random(0).sample(records, min(arguments.runs, len(records)))

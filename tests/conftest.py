@@ -13,6 +13,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 import agentotel
 from agentotel.analysis import registry, risk_model
 from agentotel.sdk.declared import private_tools
+from agentotel.sdk.preload import preloader
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +31,12 @@ def default_analysis():
     if registry.custom():
         registry.use(())
     risk_model.use(None)
+
+
+@pytest.fixture(autouse=True)
+def no_loading_left_over():
+    """What an earlier test's `init()` began to load would count as this test's memory."""
+    preloader.wait()
 
 
 @dataclass

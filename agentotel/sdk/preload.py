@@ -19,7 +19,6 @@ from agentotel.sdk import imports
 from agentotel.sdk.settings import Settings
 from agentotel.text import patterns
 
-THREAD_NAME = "agentotel-preload"
 _POLL_SECONDS = 0.02
 # A process that uses less than this share of a core is waiting for something.
 _IDLE_SHARE = 0.25
@@ -66,6 +65,7 @@ class Preloader:
         self._pending: deque[Callable[[], None]] = deque()
         self._loading = threading.RLock()
         self._has_begun = False
+        self._thread: threading.Thread | None = None
 
     def begin(self, settings: Settings) -> None:
         if self._has_begun:
@@ -90,10 +90,16 @@ class Preloader:
             )
         self._start_thread()
 
+    def wait(self) -> None:
+        """Returns once the loading is over, so that it cannot disturb a measurement."""
+        if self._thread is not None:
+            self._thread.join()
+
     def _start_thread(self) -> None:
-        thread = threading.Thread(target=self._work, name=THREAD_NAME, daemon=True)
+        thread = threading.Thread(target=self._work, name="agentotel-preload", daemon=True)
         with suppress(RuntimeError):  # The platform has no thread to spare.
             Context().run(thread.start)
+            self._thread = thread
 
     def _work(self) -> None:
         _wait_until_idle()

@@ -9,6 +9,7 @@ from langchain_core.tools import tool
 
 import agentotel
 from agentotel.integration import LiveStep
+from agentotel.sdk.preload import preloader
 from examples import shop
 from tests.integrations.langchain_parts import ask, line
 
@@ -39,6 +40,7 @@ def test_memory_levels_off_over_ten_thousand_graphs(traced, caplog):
         return sum(type(item) is LiveStep for item in gc.get_objects())
 
     agentotel.init(capture_content=True)
+    preloader.wait()  # Prices and weights load once, but at no set time in a busy process.
     graph = line(work, ("more", lambda state: None))
     warm, held = blocks_after(500), open_steps()
     assert blocks_after(2000) - warm < 4000  # Under one object for every two graphs.

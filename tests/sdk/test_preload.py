@@ -8,11 +8,7 @@ from agentotel.text import patterns
 
 WAIT = """
         import os, sys, threading
-
-        def wait_for_loading():
-            for thread in threading.enumerate():
-                if thread.name == "agentotel-preload":
-                    thread.join()
+        from agentotel.sdk.preload import preloader
 
         def first_call():
             with agentotel.model_call("gpt-4o", provider="openai", messages=[]) as call:
@@ -23,7 +19,7 @@ WAIT = """
 def test_a_first_model_call_finds_everything_loaded(program):
     done = program(f"""{WAIT}
         agentotel.init()
-        wait_for_loading()
+        preloader.wait()
         from agentotel.text.replies import reader
 
         print(reader._model.cache_info().currsize)
@@ -55,7 +51,7 @@ def test_a_child_forked_during_a_load_gets_it_whole_and_loads_the_rest(program):
         under_way.wait()
         if os.fork() == 0:
             print("genai_prices.data" in sys.modules)
-            wait_for_loading()
+            preloader.wait()
             from agentotel.text.replies import reader
 
             print(reader._model.cache_info().currsize, flush=True)
@@ -74,7 +70,7 @@ def test_nothing_is_loaded_while_the_application_is_importing(program, tmp_path)
         agentotel.init()
         import slow_start
 
-        wait_for_loading()
+        preloader.wait()
         print("agentotel.analysis" in sys.modules)
     """)
     assert done.stdout.split() == ["False", "True"]
@@ -111,7 +107,7 @@ def test_a_load_that_waits_for_the_importing_thread_does_not_hang_it(program):
         import colorsys
 
         imported.set()
-        wait_for_loading()
+        preloader.wait()
         print("yaml" in sys.modules)
     """)
     assert done.stdout.split() == ["True"]
