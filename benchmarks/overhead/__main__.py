@@ -26,7 +26,8 @@ from benchmarks.overhead.plan import (
 )
 from benchmarks.overhead.sink import Sink
 
-WITHOUT_CONTENT = set(WIDE_SETUPS) - {"agentotel_tracing"}
+DETECTING = set(WIDE_SETUPS) - {"agentotel_tracing"}
+"""These keep the default of exporting no content, too."""
 TITLES = {
     "agentotel_tracing": "Tracing",
     "agentotel_defaults": "Defaults",
@@ -61,19 +62,22 @@ class Worker:
         """One more call than was asked for comes first, untimed."""
         self._sink.take()
         print(json.dumps([what, *job, calls, traced]), file=self.process.stdin, flush=True)
-        return self.answer(), *self._sink.take()
+        return self.answer(), self._sink.take()
 
     def round(self, key, size=1):
         job, workload = (key, size), (WIDE | WORKLOADS)[key]
         calls = max(workload.calls // size, 2)
         if job not in self._spans_per_call:
-            self._spans_per_call[job] = max(self._run(job, 1, True)[1] // 2, workload.spans)
+            self._spans_per_call[job] = max(self._run(job, 1, True)[1].spans // 2, workload.spans)
         runs = {traced: self._run(job, calls, traced) for traced in random.sample([True, False], 2)}
-        (after, spans, sent, content), (before, plain_spans, *_) = runs[True], runs[False]
-        expected = (calls + 1) * self._spans_per_call[job], 0, self.name not in WITHOUT_CONTENT
-        if (arrived := (spans, plain_spans, content)) != expected:
+        (after, sent), (before, plain) = runs[True], runs[False]
+        expected = (calls + 1) * self._spans_per_call[job], 0, self.name not in DETECTING
+        if (arrived := (sent.spans, plain.spans, sent.has_content)) != expected:
             sys.exit(f"{self.name}, {key}: spans, plain spans, content: {arrived}, not {expected}")
-        self.added[job].append((after[0] - before[0], after[1] - before[1], sent / (calls + 1)))
+        if workload.fails and self.name in DETECTING and not sent.has_finding:
+            sys.exit(f"{self.name}, {key}: no finding arrived")
+        size_per_call = sent.size / (calls + 1)
+        self.added[job].append((after[0] - before[0], after[1] - before[1], size_per_call))
 
     def measure_memory(self, job):
         after, before = (self._run(job, MEMORY_CALLS, on, "memory")[0] for on in (True, False))

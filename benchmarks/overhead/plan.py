@@ -12,6 +12,8 @@ class Workload(NamedTuple):
     """In one round."""
     spans: int = 1
     """The fewest that one call may export."""
+    fails: bool = False
+    """A set-up that detects must export a finding."""
 
 
 WORKLOADS = {
@@ -36,7 +38,9 @@ WIDE = {
     "generator": Workload("Generator, 100 items", 100),
     "async_generator": Workload("Async generator, 100 items", 100),
     "decorated_agent": Workload("Decorated agent, 5 tool calls, each kind of step", 30, spans=9),
-    "failing_agent": Workload("Decorated agent, 5 tool calls, with a finding", 30, spans=6),
+    "failing_agent": Workload(
+        "Decorated agent, 5 tool calls, with a finding", 30, spans=6, fails=True
+    ),
     "model_call": Workload("`model_call`, 40 messages, 20 tools", 30),
     "long_chat": Workload("OpenAI chat, the same", 30),
     "responses": Workload("OpenAI Responses, the same", 30),

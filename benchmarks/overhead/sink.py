@@ -2,10 +2,19 @@
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from agentotel.model.attributes import FINDING_ID
 from benchmarks.overhead.plan import MARKER
+
+
+class Received(NamedTuple):
+    spans: int
+    size: int
+    has_content: bool
+    has_finding: bool
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -31,9 +40,14 @@ class Sink(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def take(self):
-        """The spans and bytes since the last call, and whether they held content."""
+        """What has arrived since the last call."""
         bodies, self.bodies = self.bodies, []
         requests = map(ExportTraceServiceRequest.FromString, bodies)
         scopes = (s for r in requests for group in r.resource_spans for s in group.scope_spans)
-        spans = sum(len(scope.spans) for scope in scopes)
-        return spans, sum(map(len, bodies)), any(MARKER.encode() in body for body in bodies)
+        spans = [span for scope in scopes for span in scope.spans]
+        return Received(
+            spans=len(spans),
+            size=sum(map(len, bodies)),
+            has_content=any(MARKER.encode() in body for body in bodies),
+            has_finding=any(each.key == FINDING_ID for span in spans for each in span.attributes),
+        )
