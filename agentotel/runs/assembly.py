@@ -15,7 +15,7 @@ from agentotel.model.finding import Finding, Kind
 from agentotel.model.messages import Message
 from agentotel.model.run import Ending, Record, Run, Summary, UncheckedReason
 from agentotel.model.step import Step, StepKind
-from agentotel.runs import awaiting, sizes, verdicts
+from agentotel.runs import awaiting, grouping, sizes, verdicts
 from agentotel.runs.awaiting import Awaiting
 from agentotel.runs.continuations import Continuations
 from agentotel.runs.reanalysis import ReanalysisBudget, additions, sequel
@@ -175,7 +175,7 @@ class Assembly:
         return Awaiting.NOTHING if is_whole else Awaiting.EXPORT
 
     def _is_root(self, step: Step) -> bool:
-        return step.span_id == self.run_id if self.run_id else step.is_root
+        return grouping.is_root(step, self.run_id)
 
     def _keep(self, step: Step) -> None:
         self._changed = True
@@ -323,7 +323,10 @@ class Assembly:
         self._changed = self._has_news = False
         work = len(self.steps)
         offsets = clocks.offsets(self._view, self.resources)
-        for key, (agent, members) in self._partition(closing).items():
+        # Until their agents come, the tools under different parents may be of different runs.
+        tools_apart = not (closing or self.has_root or self._last_chat)
+        runs = grouping.by_run(self._view, self.run_id, tools_apart)
+        for key, (agent, members) in runs.items():
             events = in_order(members, agent, self._view, offsets)
             group = None if holes else known.get(key)
             # Of a trace's agents, some may be in services that have no SDK.
@@ -374,41 +377,6 @@ class Assembly:
 
     def _is_all_reported(self, group: _Group) -> bool:
         return all(finding.id in self.reported for finding in group.analysis.findings)
-
-    def _partition(self, closing: bool) -> dict[str | None, tuple[Step | None, list[Step]]]:
-        """Groups the steps by run. A trace holds several when it has several outermost agents."""
-        view = self._view
-        steps = [step for step in view.values() if step.kind is not _OTHER]
-        roots = [s for s in view.values() if s.kind is _OTHER and self._is_root(s)]
-        if self.run_id:
-            return {None: (None, steps + roots)} if steps else {}
-        # Until their agents come, the tools under different parents may be of different runs.
-        apart = not (closing or self.has_root or self._last_chat)
-        if steps and not apart and _AGENT not in [step.kind for step in steps]:
-            return {None: (None, steps + roots)}
-        outermost = _outermost_agents(view)
-        agents = {outermost[step.span_id] for step in steps}
-        if len(agents) == 1 and (only := next(iter(agents))):
-            return {None: (view[only], steps)}
-        ended = [view[agent] for agent in agents if agent]
-        loose = [step for step in steps if outermost[step.span_id] is None]
-        # An agent that is known to be outermost cannot be inside the one that is still at work.
-        several = len(ended) > 1 or (
-            bool(ended)
-            and not awaiting.any_detached(ended, view)
-            and awaiting.any_detached(loose, view)
-            and ended[0].parent_id is not None
-        )
-        groups: dict[str | None, tuple[Step | None, list[Step]]] = {}
-        for step in steps:
-            if several and (agent := outermost[step.span_id]):
-                groups.setdefault(agent, (view[agent], []))[1].append(step)
-            else:
-                key = step.parent_id if apart and step.kind is _TOOL else None
-                groups.setdefault(key, (None, []))[1].append(step)
-        if None in groups:
-            groups[None][1].extend(roots)
-        return groups
 
     def close(self, cut_short: bool = False, may_lack: bool = False) -> list[Run]:
         """`cut_short` says that we stopped waiting, so a missing root is not the agent's fault.
@@ -513,19 +481,3 @@ def _tools_tell_all(analysis: Analysis) -> bool:
     """No model call shows a request, but each tool's own call id shows that there was one."""
     calls = [call for call in analysis.history.calls if not call.context]
     return len({call.id for call in calls if call.id and not call.asked}) == len(calls)
-
-
-def _outermost_agents(steps: dict[str, Step]) -> dict[str, str | None]:
-    found: dict[str, str | None] = {}
-    for step in steps.values():
-        chain: list[Step] = []
-        link: Step | None = step
-        while link and link.span_id not in found:
-            found[link.span_id] = None  # Also ends a cycle of parents.
-            chain.append(link)
-            link = steps.get(link.parent_id or "")
-        agent = found[link.span_id] if link else None
-        for member in reversed(chain):
-            agent = agent or (member.span_id if member.kind is _AGENT else None)
-            found[member.span_id] = agent
-    return found
