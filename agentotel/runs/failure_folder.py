@@ -16,6 +16,7 @@ from agentotel.formats.otlp import otlp_json, otlp_proto
 from agentotel.formats.spans.span import Span
 from agentotel.model import attributes as names
 from agentotel.model.faults import guard, logger
+from agentotel.model.forks import ForkGate
 
 if sys.platform != "win32":
     import fcntl
@@ -25,7 +26,6 @@ MAX_FILES = 2000
 MAX_BYTES = 256 * 2**20
 MAX_FILE_BYTES = 64 * 2**20
 _MAX_WAITING_BYTES = 64 * 2**20
-_FORK_WAIT_SECONDS = 5.0
 _FILE_NAME = re.compile(r"[0-9a-f]{32}\.jsonl")
 _FINGERPRINT = re.compile(
     rb'"key":"%b","value":\{"stringValue":"(\w+)"' % names.FINDING_FINGERPRINT.encode()
@@ -53,32 +53,9 @@ class _File(NamedTuple):
     modified: int
 
 
-class _ForkGate:
-    """Makes a fork wait for the run that is being masked.
-
-    Masking imports modules and calls the application's hook. A child that was forked in the middle
-    of either would inherit a lock that nobody releases.
-    """
-
-    def __init__(self) -> None:
-        self._renew()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._close, after_in_parent=self._open, after_in_child=self._renew
-            )
-
-    def _renew(self) -> None:
-        self.lock = threading.RLock()
-
-    def _close(self) -> None:
-        self.lock.acquire(timeout=_FORK_WAIT_SECONDS)
-
-    def _open(self) -> None:
-        with suppress(RuntimeError):  # The wait may have timed out.
-            self.lock.release()
-
-
-_fork_gate = _ForkGate()
+# Masking imports modules and calls the application's hook. A child that was forked in the middle
+# of either would inherit a lock that nobody releases.
+_fork_gate = ForkGate(patience=5.0)
 
 
 class FailureFolder:

@@ -1,6 +1,7 @@
 import asyncio
 import contextvars
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ import pytest
 from opentelemetry import context
 
 import agentotel
+from tests.sdk import receivers
 
 
 def parents(traced):
@@ -118,3 +120,36 @@ def test_forked_children_send_their_own_spans_and_counts_once(program, receiver)
     }
     assert sorted(latest.values()) == [1] * 11 + [2]
     assert max(Counter(receiver.peers).values(), default=0) <= 2, "a connection was shared"
+
+
+@pytest.mark.skipif("not hasattr(os, 'fork')")
+@pytest.mark.parametrize("signal", ["traces", "metrics"])
+def test_a_fork_waits_for_the_grpc_export_under_way(program, tmp_path, signal):
+    arrived, answered = tmp_path / "arrived", tmp_path / "answered"
+    with receivers.over_grpc() as receiver:
+        take = receiver.take
+
+        def take_slowly(sent, body, headers):
+            if sent == signal and not arrived.exists():
+                arrived.touch()
+                time.sleep(0.3)
+                answered.touch()
+            return take(sent, body, headers)
+
+        receiver.take = take_slowly
+        source = f"""
+            import os, threading, time, warnings
+            from agentotel.sdk.preload import preloader
+
+            warnings.simplefilter("ignore", DeprecationWarning)
+            agentotel.init(integrations=[])
+            preloader.wait()
+            agentotel.tool("task")(lambda: 1)()
+            threading.Thread(target=agentotel.flush).start()
+            while not os.path.exists({str(arrived)!r}):
+                time.sleep(0.005)
+            if os.fork() == 0:
+                os._exit(0 if os.path.exists({str(answered)!r}) else 1)
+            print(os.wait()[1])
+        """
+        assert program(source, receiver.environment).stdout.split() == ["0"]

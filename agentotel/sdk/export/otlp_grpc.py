@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import grpc
 from google.rpc.error_details_pb2 import RetryInfo
 
+from agentotel.model.forks import ForkGate
 from agentotel.sdk.export import otlp, variables
 
 METHOD = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
@@ -16,6 +17,10 @@ _OPTIONS = (("grpc.primary_user_agent", otlp.USER_AGENT),)
 _RETRIED_CODES = (
     "CANCELLED,DEADLINE_EXCEEDED,RESOURCE_EXHAUSTED,ABORTED,OUT_OF_RANGE,UNAVAILABLE,DATA_LOSS"
 )
+# gRPC may abort or hang a child that was forked while another thread was making a call.
+# Spans and metrics have a gate each, so that neither waits for the other.
+_span_gate = ForkGate(patience=1.0)
+metric_gate = ForkGate(patience=1.0)
 
 
 def endpoint() -> str:
@@ -55,6 +60,7 @@ class GrpcExporter(otlp.OtlpExporter):
         ]
         self._channel = open_channel(self._target, self._tls)
 
+    @_span_gate.around
     def send(self, body: bytes, timeout: float | None) -> bytes:
         call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(METHOD)
         try:

@@ -116,11 +116,15 @@ def _span_exporter(name: str, on_rejected: Callable[[int, str], None]) -> Any:
 def _metric_exporter(name: str) -> Any:
     if name != "otlp":
         return variables.plugin("opentelemetry_metrics_exporter", name)
-    module = import_module(
-        f"opentelemetry.exporter.otlp.proto.{_transport('metrics')}.metric_exporter"
-    )
+    transport = _transport("metrics")
+    module = import_module(f"opentelemetry.exporter.otlp.proto.{transport}.metric_exporter")
     compression = variables.COMPRESSIONS[variables.compression("metrics")]
-    return module.OTLPMetricExporter(compression=module.Compression[compression])
+    exporter = module.OTLPMetricExporter(compression=module.Compression[compression])
+    if transport == "grpc":
+        from agentotel.sdk.export.otlp_grpc import metric_gate
+
+        exporter.export = metric_gate.around(exporter.export)
+    return exporter
 
 
 def _transport(signal: variables.Signal) -> str:
