@@ -15,6 +15,7 @@ from contextvars import Context
 from importlib import import_module
 
 from agentotel.model import prices
+from agentotel.model.forks import ForkGate
 from agentotel.sdk import imports
 from agentotel.sdk.settings import Settings
 from agentotel.text import patterns
@@ -63,7 +64,8 @@ class Preloader:
 
     def __init__(self) -> None:
         self._pending: deque[Callable[[], None]] = deque()
-        self._loading = threading.RLock()
+        # A child would inherit the modules of the load under way half imported.
+        self._gate = ForkGate(_PATIENCE_SECONDS)
         self._has_begun = False
         self._thread: threading.Thread | None = None
 
@@ -85,9 +87,7 @@ class Preloader:
         self._pending.append(patterns.compile_all)
         atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._pause, after_in_parent=self._resume, after_in_child=self._restart
-            )
+            os.register_at_fork(after_in_child=self._restart)
         self._start_thread()
 
     def wait(self) -> None:
@@ -112,30 +112,25 @@ class Preloader:
     def _load_next(self) -> bool:
         """Returns `False` if another thread is importing, and nothing was loaded."""
         # A load that fails is tried again by the step that needs it, which reports it.
-        with self._loading, suppress(Exception), imports.alone(_PATIENCE_SECONDS) as is_alone:
-            if not is_alone:
+        with (
+            self._gate.lock,
+            suppress(Exception),
+            imports.taking_turns(_PATIENCE_SECONDS) as may_import,
+        ):
+            if not may_import:
                 return False
             self._pending.popleft()()
         return True
 
-    def _pause(self) -> None:
-        """Waits for the load under way. A child would inherit its modules half imported."""
-        self._loading.acquire(timeout=_PATIENCE_SECONDS)
-
-    def _resume(self) -> None:
-        with suppress(RuntimeError):  # The pause ran out of patience, and holds no lock.
-            self._loading.release()
-
     def _restart(self) -> None:
-        self._loading = threading.RLock()
         if self._pending:
             self._start_thread()
 
     def _stop(self) -> None:
         """The interpreter must not be torn down in the middle of an import."""
         self._pending.clear()
-        self._pause()
-        self._resume()
+        self._gate.close()
+        self._gate.open()
 
 
 def _rest(seconds: float) -> None:

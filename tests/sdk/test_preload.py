@@ -76,41 +76,60 @@ def test_nothing_is_loaded_while_the_application_is_importing(program, tmp_path)
     assert done.stdout.split() == ["False", "True"]
 
 
-def test_an_import_that_begins_during_a_load_waits_for_it(program, tmp_path):
-    (tmp_path / "shared").mkdir()
-    (tmp_path / "shared" / "__init__.py").write_text(
-        "import __main__, time\n__main__.under_way.set()\ntime.sleep(0.3)\nis_whole = True"
+def write_package(folder, name, source):
+    """The package's `part` says whether it found the package whole."""
+    (folder / name).mkdir()
+    (folder / name / "__init__.py").write_text(
+        f"from __main__ import *\nunder_way.set()\n{source}\nis_whole = True"
     )
-    (tmp_path / "own.py").write_text(
-        "import sys\nprint(hasattr(sys.modules['shared'], 'is_whole'))"
+    (folder / name / "part.py").write_text(
+        f"import sys\nprint(hasattr(sys.modules['{name}'], 'is_whole'))"
     )
-    done = program(f"""{WAIT}
+
+
+LOAD_SHARED = f"""{WAIT}
+        import importlib, time
         from agentotel.model import prices
 
-        under_way = threading.Event()
+        under_way, imported = threading.Event(), threading.Event()
         prices.load = lambda: __import__("shared")
         agentotel.init()
         under_way.wait()
-        import own
+"""
+
+
+def test_an_import_from_the_package_that_is_being_loaded_waits_for_it(program, tmp_path):
+    write_package(tmp_path, "shared", "time.sleep(0.3)")
+    done = program(f"""{LOAD_SHARED}
+        import shared.part
     """)
     assert done.stdout.split() == ["True"]
 
 
-def test_a_load_that_waits_for_the_importing_thread_does_not_hang_it(program):
-    done = program(f"""{WAIT}
-        from agentotel.model import prices
-
-        under_way, imported = threading.Event(), threading.Event()
-        prices.load = lambda: (under_way.set(), imported.wait())
-        agentotel.init()
-        under_way.wait()
+def test_other_imports_do_not_wait_for_a_load(program, tmp_path):
+    write_package(tmp_path, "shared", "print(imported.wait(1.5))")
+    done = program(f"""{LOAD_SHARED}
         import colorsys
 
+        importlib.import_module("json")
+        try:
+            import not_installed
+        except ImportError:
+            imported.set()
+        preloader.wait()
+    """)
+    assert done.stdout.split() == ["True"]
+
+
+def test_a_load_that_waits_for_the_importing_thread_does_not_hang_it(program, tmp_path):
+    write_package(tmp_path, "shared", "imported.wait()")
+    done = program(f"""{LOAD_SHARED}
+        importlib.import_module("shared.part")
         imported.set()
         preloader.wait()
         print("yaml" in sys.modules)
     """)
-    assert done.stdout.split() == ["True"]
+    assert done.stdout.split() == ["False", "True"]
 
 
 def test_init_loads_no_integration_whose_library_is_not_in_use(program):
