@@ -1,6 +1,7 @@
 import copy
 import json
 
+import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,3 +45,14 @@ def test_only_what_is_new_is_read(written):
         items += [{"role": "user", "content": str(turn)}]
         histories.read("t", written(items), reader)
     assert counts == [2, 1, 1]
+
+
+def test_a_history_is_read_whole_however_deep_its_fields():
+    deep = {"role": "user", "content": "Hello", "meta": orjson.loads("[" * 1000 + "]" * 1000)}
+    assert [each.text for each in histories.read("t", [deep], payloads.messages)] == ["Hello"]
+
+
+def test_false_is_not_taken_for_the_zero_of_an_earlier_history():
+    for value in (0, False):
+        items = [{"role": "tool", "tool_call_id": "c1", "content": {"ok": value}}]
+        assert histories.read("t", items, payloads.messages) == payloads.messages(items)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import orjson
+
 from agentotel.formats.fields import objects
-from agentotel.model import jsontext
 from agentotel.model.cache import Memo
 from agentotel.model.messages import Message
 
@@ -13,12 +14,10 @@ Reader = Callable[[Entries, list[Message]], list[Message]]
 """Given some messages as JSON objects and those that came before, returns them all."""
 
 _WORTH_KEEPING = 256
-_PARSED_BYTES = 6
-"""The memory of entries and their messages, for each character of their JSON."""
 _latest_text: Memo[tuple[str, Reader], tuple[str, list[Message]]] = Memo(16 * 2**20)
 """By trace, the text with which a longer history would begin, and the messages in it."""
-_latest_entries: Memo[tuple[str, Reader], tuple[Entries, list[Message]]] = Memo(16 * 2**20)
-"""By trace, the entries of the latest history that came parsed, and the messages in them."""
+_latest_entries: Memo[tuple[str, Reader], tuple[bytes, int, list[Message]]] = Memo(16 * 2**20)
+"""The same for histories that came parsed, with the number of entries in that beginning."""
 
 
 def read(trace_id: str, value: Any, reader: Reader) -> list[Message] | None:
@@ -46,12 +45,14 @@ def _read_text(trace_id: str, text: str, reader: Reader) -> list[Message] | None
 
 
 def _read_entries(trace_id: str, entries: Entries, reader: Reader) -> list[Message]:
-    known, earlier = _latest_entries.get((trace_id, reader), ([], []))
-    if entries[: len(known)] != known:
-        known = []
-        earlier = []
-    news = entries[len(known) :]
-    history = reader(news, earlier)
-    size = _PARSED_BYTES * len(jsontext.dump(news))
-    _latest_entries.keep((trace_id, reader), (entries, history[:]), size)
+    try:
+        text = orjson.dumps(entries)  # Python's own comparison takes `0` for `false`.
+    except orjson.JSONEncodeError:
+        return reader(entries, [])
+    known, count, earlier = _latest_entries.get((trace_id, reader), (b"", 0, []))
+    if not text.startswith(known):
+        known, count, earlier = b"", 0, []
+    history = reader(entries[count:], earlier)
+    beginning = text[:-1], len(entries), history[:]
+    _latest_entries.keep((trace_id, reader), beginning, 3 * (len(text) - len(known)))
     return history
