@@ -4,6 +4,7 @@ import pytest
 
 import agentotel
 from tests.analysis.talk import calls, check, found, says, talk, tool, user
+from tests.sdk.chats import ask, offer, request, result
 
 ASK = user("Cancel loan LN-4021.")
 RIGHT = calls("cancel_loan", "ok", loan_id="LN-4021")
@@ -82,3 +83,20 @@ def test_an_example_in_a_schema_is_no_source_for_a_write(asked, documented, is_i
 )
 def test_a_call_written_as_text_is_an_error_unless_it_only_reads(reply, severity):
     assert ("non-answer", severity) in found(check(talk(ASK, says(reply))))
+
+
+def test_a_name_chosen_in_an_earlier_turn_is_the_agents_own_even_in_a_read(traced):
+    tools = [offer("create_view"), offer("share_view")]
+    tools[0]["function"]["annotations"] = {"readOnlyHint": True}
+    messages = [
+        {"role": "user", "content": "Make a view of late orders."},
+        request("create_view", {"view_id": "late-7731"}),
+        result("ok"),
+        {"role": "assistant", "content": "It is ready."},
+        {"role": "user", "content": "Share it."},
+    ]
+    with agentotel.agent("desk", input="Share it."):
+        sharing = request("share_view", {"view_id": "late-7731"})
+        ask(messages, sharing, tools)
+        ask([*messages, sharing, result("ok")], "Done.", tools)
+    assert traced.rules == []

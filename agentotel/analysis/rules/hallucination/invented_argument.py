@@ -1,4 +1,3 @@
-from agentotel.analysis.cues import Cue, wakes_on
 from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Call, Value
 from agentotel.analysis.provenance import identifiers
@@ -47,7 +46,6 @@ class InventedArgument(SlipRule):
         self.on_earlier_result(call)
         super().on_result(call)
 
-    @wakes_on(Cue.ACTION)
     def on_earlier_result(self, call: Call) -> None:
         self._coined |= identifiers.coined(call)
 
