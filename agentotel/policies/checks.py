@@ -54,7 +54,8 @@ def apply(
             elif context.looked_back:
                 unknown = context.unseen
             assert problem
-            judgement.breaches.append(Breach(rule, problem, excerpt(context.answer), unknown))
+            evidence = excerpt(context.answer or "")
+            judgement.breaches.append(Breach(rule, problem, evidence, unknown))
             return
     if applies:
         judgement.passed.append(rule.name)
@@ -189,7 +190,9 @@ def _phases(rule: PolicyRule, context: RuleContext, call: Call) -> str | None:
     return f"is not allowed in the phase `{context.phase}`, only {allowed}"
 
 
-def refusal(rule: PolicyRule, context: RuleContext, answer: Answer) -> str | None:
+def refusal(rule: PolicyRule, context: RuleContext, answer: Answer | None) -> str | None:
+    if answer is None:
+        raise Unknown(UncheckedReason.NO_ANSWER)
     if not answer.says.is_readable:
         raise Unknown(UncheckedReason.LANGUAGE)
     passed_on = any(tool_names.is_handoff(call.name) for call in answer.calls)

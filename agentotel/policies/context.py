@@ -41,7 +41,8 @@ class RuleContext:
     memory: Memory
     step: Step
     call: Call | None = None
-    answer: str = ""
+    answer: str | None = ""
+    """`None` when the run may have given one that we did not see."""
     is_wrapped: bool = False
     """The call is the inner record of one that is in progress already."""
     looked_back: bool = False
@@ -270,6 +271,8 @@ class RuleContext:
             case "trusted":
                 return self._known_part(jsontext.parse(self.step.trusted) or {}, name)
             case "answer":
+                if self.answer is None:
+                    raise Unknown(UncheckedReason.NO_ANSWER)
                 return jsontext.well_formed(self.answer)
         defined = self.policy.definitions.get(name)
         return defined and self.policy.evaluator.value(defined, self)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from agentotel.analysis import cues
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import Answer, Call
 from agentotel.analysis.rule import RunContext
 from agentotel.model.errors import BLOCKED, PolicyViolation, RunHalted
@@ -183,7 +184,10 @@ class Watcher(CallTracker):
                 self._report(self._keep(judgement))
         finishing = [(rule, rule.condition) for rule in self.policy.by_check["before_finish"]]
         judgement = Judgement(root)
-        context = self._context_at(root, answer.text if answer else "")
+        context = self._context_at(root, self._final_answer(root))
+        if context.answer is None:
+            for rule in self.policy.by_check["refuse"]:
+                checks.apply(checks.refusal, rule, context, None, judgement)
         if (phase_rule := self.policy.phase_rule) and not self.memory.phase_is_forgotten:
             finishing.append((phase_rule, phase_rule.phases[context.phase].before_finish))
         for rule, condition in finishing:
@@ -191,7 +195,14 @@ class Watcher(CallTracker):
                 checks.apply(checks.before_finish, rule, context, condition, judgement)
         self._report(self._keep(judgement))
 
-    def _context_at(self, step: Step, answer: str = "") -> RuleContext:
+    def _final_answer(self, root: Step) -> str | None:
+        """Is empty when the run plainly gave none, and `None` when we cannot tell."""
+        if self.history.answer:
+            return self.history.answer.text
+        is_unrecorded = root.output is None and not self.history.chats
+        return None if is_unrecorded or unseen.lacks_answer(self.history) else ""
+
+    def _context_at(self, step: Step, answer: str | None = "") -> RuleContext:
         return RuleContext(self.policy, self.run, self.memory, step, answer=answer)
 
     def _keep(self, judgement: Judgement) -> Judgement:

@@ -2,6 +2,7 @@
 
 import pytest
 
+import agentotel
 from agentotel import policies
 from agentotel.analysis.recorded import check_transcript
 from agentotel.formats import transcript
@@ -243,3 +244,15 @@ def test_letter_case_in_a_tools_name_does_not_matter():
     rule = one_rule("tools: Refund", "after: GET_*")
     assert broken(rule, ASK, REFUND)
     assert not broken(rule, ASK, call("Get_Order"), REFUND)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["before_finish: answer.contains('days')"], ["when: agent == 'desk'", "refuse: true"]],
+)
+def test_a_rule_on_an_answer_that_was_not_recorded_is_unchecked(traced, lines):
+    agentotel.init(policy=one_rule(*lines))
+    with agentotel.agent("desk", input="Refund it."), agentotel.reasoning("think"):
+        pass
+    assert traced.rules == []
+    assert "mine" in str([span.attributes.get("agentotel.run.unchecked") for span in traced.spans])

@@ -15,6 +15,7 @@ from agentotel.model.continuation import find_reuses, with_reused, without_reuse
 from agentotel.runs.files import Recordings
 from agentotel.runs.table import RunTable
 from agentotel.testing.capture import listening
+from tests.policies.support import one_rule
 from tests.sdk.chats import ask, offer, request, result
 
 EARLIER = "agentotel.model.earlier.span_id"
@@ -55,9 +56,9 @@ def export(traced, program, **options):
     return otlp_proto.read(otlp_proto.decode(traced.exported()))
 
 
-def assemble(spans):
+def assemble(spans, policy=None):
     """Returns the run, and the findings that a processor would have sent on the way."""
-    table = RunTable()
+    table = RunTable(policy=policy)
     found = [each for span in spans for each in table.add([dialects.read(span)], now=0).found]
     update = table.close_all(cut_short=False)
     (closed,) = update.closed
@@ -192,6 +193,41 @@ def test_a_lost_history_raises_no_finding_on_the_calls_and_the_answer_after_it(t
         assert rules == []
         assert "false-success" in run.unchecked
         assert run.after_failure is None
+
+
+def with_last_history_cut(spans):
+    last = shortened(spans)[-1]
+    cut = replace(last, attributes=last.attributes | {MESSAGES: '[{"role":"assis'})
+    return [cut if span is last else span for span in spans]
+
+
+@pytest.mark.parametrize(
+    ("check", "when_whole"),
+    [
+        ("before_finish: answer.contains('shelves')", []),
+        ("before_finish: answer.contains('sorry')", ["mine"]),
+    ],
+)
+def test_a_policy_on_an_answer_whose_history_was_lost_is_unchecked(traced, check, when_whole):
+    spans, policy = export(traced, lambda: read_pages(12)), one_rule(check)
+    assert assemble(spans, policy)[1] == when_whole
+    run, rules = assemble(with_last_history_cut(spans), policy)
+    assert rules == []
+    assert "mine" in run.unchecked
+
+
+def test_a_plan_is_not_called_unfinished_when_the_answer_that_waits_was_lost(traced):
+    def program():
+        messages = [{"role": "system", "content": page(0) * 10}, {"role": "user", "content": "Go."}]
+        with agentotel.agent("desk", input="Go."):
+            with agentotel.reasoning("plan") as step:
+                step.record(plan=["get_rooms", "book_room"])
+            ask(messages, request("get_rooms", {}))
+            ask([*messages, request("get_rooms", {}), result("11")], "Shall I book room 11?")
+
+    run, rules = assemble(with_last_history_cut(export(traced, program)))
+    assert rules == []
+    assert "unfinished-plan" in run.unchecked
 
 
 def test_a_choice_that_the_user_made_in_a_lost_history_is_no_guess(traced):

@@ -42,3 +42,8 @@ def why_no_answer(history: History) -> UncheckedReason | None:
     if history.calls and tool_names.ends_the_work(history.calls[-1].name):
         return None
     return UncheckedReason.NO_ANSWER
+
+
+def lacks_answer(history: History) -> bool:
+    """Whether the run may have answered in content that we do not have."""
+    return history.answer is None and history.no_content

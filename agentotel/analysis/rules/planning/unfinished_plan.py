@@ -1,8 +1,9 @@
 from agentotel.analysis.cues import Cue, wakes_on
+from agentotel.analysis.history import unseen
 from agentotel.analysis.history.calls import excerpt
 from agentotel.analysis.rule import Rule, RunContext
 from agentotel.model.finding import Kind, Severity
-from agentotel.model.run import Ending
+from agentotel.model.run import Ending, UncheckedReason
 from agentotel.model.step import Step, StepKind
 from agentotel.text import actions, english
 
@@ -57,7 +58,9 @@ class UnfinishedPlan(Rule):
         done = self._done | self.history.calls_to.keys()
         items = (plan.plan or [])[:_MAX_ITEMS]
         left = [number for number, item in enumerate(items, 1) if self._is_left(item, done)]
-        if left:
+        if left and unseen.lacks_answer(self.history):
+            self.cannot_check(UncheckedReason.NO_ANSWER)
+        elif left:
             self.report(
                 plan,
                 Severity.WARNING,
