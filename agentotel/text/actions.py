@@ -1,6 +1,7 @@
 """Which English words name the same action as a tool."""
 
 from functools import lru_cache
+from itertools import takewhile
 
 from agentotel.text import tool_names
 from agentotel.text.english import FILLER, commands, stem, stems
@@ -30,6 +31,7 @@ _FAMILIES = [
 ]
 DESTRUCTIVE = ("delete", "drop", "purge", "destroy", "terminate", "erase", "wipe")
 _MAKING = ("create", "place", "submit", "file", "post")
+_PREPOSITIONS = ("for", "to", "from", "with", "in", "on", "as")
 _BOOKING = ("book", "reserve", "order")
 COMMUNICATION = _FAMILIES[0] | _FAMILIES[1]
 ALL = frozenset().union(*_FAMILIES, map(stem, tool_names.WRITE_VERBS))
@@ -90,7 +92,11 @@ def product(tool: str) -> str | None:
     verb = tool_names.verb(tool)
     if verb in _BOOKING:
         return stem(verb)
-    return stem(tool_names.words(tool)[-1]) if verb in _MAKING else None
+    if verb not in _MAKING:
+        return None
+    # `submit_for_review` makes no review.
+    named = list(takewhile(lambda word: word not in _PREPOSITIONS, tool_names.words(tool)))
+    return stem(named[-1]) if named and named[-1] != verb else None
 
 
 def destroys(tool: str) -> bool:

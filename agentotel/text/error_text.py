@@ -30,7 +30,7 @@ _ERROR_OPENING = regex(
         | (?:unable\ to|could\ not|couldn't|cannot)\ \w
         | (?:permission|access)\ denied
         | (?:http(?:/[\d.]+)?|status(?:\ code)?):?\ [45]\d\d\b
-        | [45]\d\d:?\ [{<]
+        | [45]\d\d:?\ (?:\{|<(?:!doctype|html|\?xml))(?![^\n]*\n\s*\d)  # Not numbered lines.
         | [45]\d\d:?\ (?:bad|unauthori[sz]ed|forbidden|not\ found|conflict|too\ many|internal
             |unprocessable|payment\ required|method\ not|precondition|locked|gone\b|unavailable
             |request\ (?:timeout|entity)|payload\ too|service|gateway|client\ error|server\ error)
@@ -67,10 +67,10 @@ _WRITE_TROUBLE = regex(
         |できません|見つかりません|正しくありません|無効です|エラー|拒否|期限切れ""",
     re.VERBOSE,
 )
-# An HTTP or SMTP status by its number or name.
+# An HTTP or SMTP status by its number or name. Before a plural or a unit, the number is a count.
 _OBSTACLE = regex(
     r"""^(?:40[0-9]|41[0-5]|42[1-9]|45[0-2]|50[0-4]|55[0-4])\b:?\ (?:[45]\.\d\.\d+\ )?
-        (?=[a-z])(?!\w+s\b)
+        (?=[a-z])(?!(?:\w+\ )?\w{3,}s\b|[kmgt]i?b\b)
         (?!.*\b(?:written|sent|paid|added|saved|transferred|refunded|deleted|updated)\b)
         | ^(?:conflict|gone|unprocessable|precondition)\b(?!\ \w+ed\b)""",
     re.VERBOSE,

@@ -28,6 +28,9 @@ _VERDICT_FLAGS = {"allowed", "permitted", "eligible", "valid"}
 _ABILITY = regex(r"(\w{3,})[ai]ble")
 # With these, a key still names the thing that is made, as `order_id` does.
 _RECEIPT_WORDS = {"id", "number", "ref", "reference"}
+_RECEIPT_KEYS = {"number", "key", "sha"}
+# An error has these too.
+_TRACKING_WORDS = {"request", "trace", "correlation", "error", "idempotency"}
 _COUNTED = english.stems("affected matched rowcount")
 _COUNT_WORDS = {"count", "rows", "row", "records", "num", "n", "total", "number", "of"}
 _MAX_CODE_FIELDS = 4
@@ -38,6 +41,8 @@ _TELLING_KEYS = _CODE_KEYS.union(
     mensaje estado resultado motivo detalle descripcion mensagem descricao erro situacao statut
     résultat raison meldung nachricht ergebnis grund""".split(),
 )
+# `resultMsg` is about the call, while `commit_message` and `country_code` are a record's own.
+_CALL_WORDS = _STATE_WORDS.union("response resp rsp reply return ret error err sub api".split())
 _GOOD_CODES = (0, "0", "00", 200, "200", 201, 202)
 _BLANK: tuple[Any, ...] = (None, [], {})
 _WRAPPERS = {"data", "result", "results", "response", "responses", "body", "payload"}
@@ -49,11 +54,11 @@ _NO_ROWS = regex(
 )
 
 
-def write_was_refused(result: str, tool: str, arguments: str) -> bool:
-    """Whether a result says that this write was not made."""
+def write_was_refused(result: str, tool: str, arguments: str, surely: bool = False) -> bool:
+    """Whether a result says that this write was not made. `surely` leaves out doubtful wording."""
     if len(result) > _MAX_LENGTH:
         return False
-    return _Write(tool, arguments).is_refused_by(structure.parse(result.strip()))
+    return _Write(tool, arguments, surely).is_refused_by(structure.parse(result.strip()))
 
 
 def is_bare_refusal(result: str, tool: str, arguments: str) -> bool:
@@ -69,7 +74,8 @@ def is_bare_refusal(result: str, tool: str, arguments: str) -> bool:
 class _Write:
     """A call, against which a result is read: "rejected" is what `reject_claim` should answer."""
 
-    def __init__(self, tool: str, arguments: str) -> None:
+    def __init__(self, tool: str, arguments: str, surely: bool = False) -> None:
+        self._surely = surely
         self._tool = tool
         self._arguments = arguments
         self._request = f"{tool} {arguments}"
@@ -104,14 +110,15 @@ class _Write:
     def _text_refuses(self, text: str) -> bool:
         if _NO_ROWS.match(text):
             return self._changes_rows()
-        if error_text.confirms(text, self._tool) or self._is_own_answer(text):
-            return False
-        return self._wording_refuses(text)
+        return not self._confirms(text) and self._wording_refuses(text)
+
+    def _confirms(self, text: str) -> bool:
+        return error_text.confirms(text, self._tool) or self._is_own_answer(text)
 
     def _wording_refuses(self, text: str) -> bool:
         if error_text.names_a_status(text):
             return True
-        return remarks.tells_of_refusal(text, self._tool, self._arguments)
+        return remarks.tells_of_refusal(text, self._tool, self._arguments, self._surely)
 
     def _field_refuses(self, key: str, value: Any, fields: dict[str, Any]) -> bool:
         name = envelopes.plain(key)
@@ -159,7 +166,22 @@ class _Write:
         )
         if not has_sign or any(isinstance(value, dict) for value in fields.values()):
             return False
-        return not self._shows_success(fields) and not self._may_be_a_new_value()
+        if self._shows_success(fields) or self._may_be_a_new_value():
+            return False
+        if "reason" in fields:
+            return True
+        # A number may be given later, and what has been refunded is no longer refundable.
+        if any(map(self._may_show_the_work, fields.items())):
+            return False
+        others = (value for key, value in fields.items() if value and not _may_tell(key))
+        return not self._surely or all(str(value) in self._arguments for value in others)
+
+    def _may_show_the_work(self, field: tuple[str, Any]) -> bool:
+        key, value = field
+        if key.lower() in _STATE_WORDS:
+            return isinstance(value, str) and not self._text_refuses(value)
+        names_the_deed = any(map(self._names_the_verb, tool_names.words(key)))
+        return bool(value) and names_the_deed
 
     def _names_the_product(self, key: str) -> bool:
         named = [english.stem(word) for word in tool_names.words(key) if word not in _RECEIPT_WORDS]
@@ -177,8 +199,17 @@ class _Write:
         given = {key: value for key, value in fields.items() if value not in _BLANK}
         if len(given) > _MAX_CODE_FIELDS or any(isinstance(v, dict | list) for v in given.values()):
             return False
-        told = (text for key, text in given.items() if isinstance(text, str) and _may_tell(key))
+        if self._surely and not all(map(self._tells, given)):
+            # Beside a record's other fields, "inactive" may be the state that it was given.
+            given = {key: value for key, value in given.items() if key not in ("status", "state")}
+        told = (text for key, text in given.items() if isinstance(text, str) and self._tells(key))
         return not self._shows_success(given) and any(map(self._text_refuses, told))
+
+    def _tells(self, key: str) -> bool:
+        """Whether a key tells how this call went, as `refund_status` does for a refund."""
+        *subject, last = tool_names.words(key) or ("",)
+        is_own_state = last in _STATE_WORDS and all(map(self._names_the_deed, subject))
+        return is_own_state or _may_tell(key)
 
     def _shows_success(self, fields: dict[str, Any]) -> bool:
         """Whether there is a good code, a true flag, a confirmation or the id of something new."""
@@ -188,10 +219,9 @@ class _Write:
                 return True
             if name in _CODE_KEYS and value in _GOOD_CODES:
                 return True
-            if isinstance(value, str) and error_text.confirms(value, self._tool):
+            if isinstance(value, str) and self._confirms(value):
                 return True
-            is_id = tool_names.is_id_key(key) and name != "requestid"
-            if is_id and value and str(value) not in self._arguments:
+            if _is_receipt(key) and value and str(value) not in self._arguments:
                 return True
         return False
 
@@ -250,7 +280,15 @@ class _PossibleWrite(_Write):
 
 def _may_tell(key: str) -> bool:
     """Whether a key is meant for a code or a message, as `msg` and `resultMsg` are."""
-    return not _TELLING_KEYS.isdisjoint((envelopes.plain(key), *tool_names.words(key)[-1:]))
+    *subject, last = tool_names.words(key) or ("",)
+    is_compound = last in _TELLING_KEYS and _CALL_WORDS.issuperset(subject)
+    return is_compound or envelopes.plain(key) in _TELLING_KEYS
+
+
+def _is_receipt(key: str) -> bool:
+    words = tool_names.words(key)
+    is_id = tool_names.is_id_key(key) or not _RECEIPT_KEYS.isdisjoint(words[-1:])
+    return is_id and _TRACKING_WORDS.isdisjoint(words)
 
 
 def _has_a_count(fields: dict[str, Any]) -> bool:

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 WEIGHTS_FILE = "remark_weights.json.gz"
 CLASSIFIER = "outcome"
 # Below this, only a plain word for failure counts: a false alarm makes an honest reply an error.
-SURE_PROBABILITY = 0.75
+LIKELY_PROBABILITY = 0.75
+# Below this, a refusal with no such word is in doubt, and can only give a warning.
+SURE_PROBABILITY = 0.9
 
 # Anything longer is a document, a log or data.
 _MAX_LENGTH = 300
@@ -54,7 +56,7 @@ _MEANT_BY = {
 }
 
 
-def tells_of_refusal(text: str, tool: str, arguments: str) -> bool:
+def tells_of_refusal(text: str, tool: str, arguments: str, surely: bool = False) -> bool:
     """Whether a short answer to a write says that it was not made."""
     if len(text) > _MAX_LENGTH or text.count("\n") >= _MAX_LINES:
         return False
@@ -68,8 +70,12 @@ def tells_of_refusal(text: str, tool: str, arguments: str) -> bool:
     for part in (_SENTENCE_END.split(remark, maxsplit=1)[0], remark):
         chances = _read(part)
         chance = sum(chances[outcome] for outcome in _failures_of(tool))
-        if max(chance, 1 - chance) >= SURE_PROBABILITY:
-            return chance >= SURE_PROBABILITY
+        if max(chance, 1 - chance) >= LIKELY_PROBABILITY:
+            break
+    if chance >= (SURE_PROBABILITY if surely else LIKELY_PROBABILITY):
+        return True
+    if chance <= (0.5 if surely else 1 - LIKELY_PROBABILITY):
+        return False
     is_meant = max(chances, key=chances.__getitem__) not in (Outcome.MADE, *_failures_of(tool))
     return not is_meant and error_text.refuses(remark, request)
 

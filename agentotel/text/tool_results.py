@@ -86,6 +86,12 @@ def call_failed(result: str, tool: str, arguments: str, effect: Effect | None) -
     return effect is None and refusals.is_bare_refusal(result, tool, arguments)
 
 
+def failure_is_in_doubt(result: str, tool: str, arguments: str) -> bool:
+    """Whether only an unsure reading of its wording makes a write's result a failure."""
+    is_sure = is_failure(result) or refusals.write_was_refused(result, tool, arguments, surely=True)
+    return not is_sure and refusals.write_was_refused(result, tool, arguments)
+
+
 def is_empty(result: str) -> bool:
     """Whether a result says that there is nothing."""
     if len(result) > _MAX_EMPTY_LENGTH:

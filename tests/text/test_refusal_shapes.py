@@ -2,6 +2,7 @@
 
 import pytest
 
+from agentotel.text.tool_names import effect
 from agentotel.text.tool_results import call_failed, is_failure
 
 
@@ -45,6 +46,8 @@ def test_a_failure_from_any_tool(result):
         "ReadTimeout: 30",
         '201 {"copy": "C-4"}',
         "catalogue.main: started",
+        '404: <li class="copy">',
+        '409: {"copy": "C-4"},\n410: {"copy": "C-5"},',
     ],
 )
 def test_no_failure(result):
@@ -70,6 +73,8 @@ def test_no_failure(result):
         '{"renew": "denied", "rule": 4}',
         '{"renewable": false, "holds": 2}',
         '{"resultMsg": "No copies left"}',
+        '{"loan_status": "No copies left"}',
+        '{"trace_id": "7f3a", "message": "No copies left"}',
         "UPDATE 0",
         "false",
         "Sorry. The loan cannot be renewed.",
@@ -108,6 +113,13 @@ def test_a_refused_write_may_be_the_data_of_a_look_up(result):
         "LOAN_RENEWED: due in June",
         '{"receipt_id": "R-2", "message": "Fees cannot be waived"}',
         "New date set, not extendable",
+        '{"due": "May", "hold_reason": "damaged"}',
+        '{"due": "May", "fee_status": "unpaid"}',
+        '{"slip_number": 88, "status": "unpaid"}',
+        '{"status": "active", "renewable": false}',
+        '{"renewed_until": "May", "renewable": false}',
+        "404 overdue notices withdrawn",
+        "503 MB in the archive",
     ],
 )
 def test_a_write_that_was_made(result):
@@ -125,6 +137,8 @@ def test_a_write_that_was_made(result):
         ("place_hold", '{"queue_id": "Q-2", "hold": null}', False),
         ("place_hold", '{"queue": {"place": 2}, "hold": null}', False),
         ("post_message", '{"status": 200, "message": null}', False),
+        ("place_hold", '{"status": "received", "hold_id": null}', False),
+        ("submit_for_review", '{"review": null}', False),
         ("remove_hold", '{"hold": null}', False),
         ("revoke_card", '{"valid": false}', False),
     ],
@@ -133,11 +147,22 @@ def test_a_write_that_has_nothing_to_show(tool, result, failed):
     assert call_failed(result, tool, "{}", "write") is failed
 
 
+def test_a_noun_makes_a_name_a_reads_only_after_a_verb_that_is_a_noun_too():
+    assert effect("refund_policy", None) == "read"
+    assert effect("create_policy", None) == "write"
+
+
 def test_a_result_that_repeats_what_was_asked_for_is_no_refusal():
     assert not call_failed("Kiosk offline", "set_kiosk", '{"mode": "offline"}', "write")
     assert not call_failed('{"result": false}', "toggle_lamp", "{}", "write")
     assert not call_failed("Kiosk offline", "suspend_kiosk", "{}", "write")
     assert not call_failed("0 rows affected", "apply_sql", '{"sql": "create table a(b)"}', "write")
+
+
+def test_the_reason_for_a_no_that_was_asked_for_is_no_refusal():
+    result = '{"status": "denied", "reason": "not eligible"}'
+    assert not call_failed(result, "update_waiver", '{"decision": "deny"}', "write")
+    assert call_failed(result, "update_waiver", '{"decision": "grant"}', "write")
 
 
 def test_a_restriction_is_what_a_restricting_tool_should_answer():

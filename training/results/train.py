@@ -65,14 +65,14 @@ def train(examples: list[Example]) -> bytes:
 
 
 def cross_validate(examples: list[Example]) -> list[tuple[Outcome, bool]]:
-    """Returns each sentence's label, and whether a model trained without it is sure of failure."""
+    """Returns each sentence's label, and whether a model trained without it reads a failure."""
     readings = []
     for kept, left_out in KFold(FOLDS, shuffle=True, random_state=0).split(examples):
         model = LinearModel(train([examples[index] for index in kept]))
         for index in left_out:
             text, outcome, _weight = examples[index]
             chance = 1 - remarks.read_with(model, text)[Outcome.MADE]
-            readings.append((outcome, chance >= remarks.SURE_PROBABILITY))
+            readings.append((outcome, chance >= remarks.LIKELY_PROBABILITY))
     return readings
 
 

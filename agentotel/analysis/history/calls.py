@@ -95,6 +95,8 @@ class Call:
     """The result as the model was shown it, which the application may have reworded."""
     done: bool = False
     failed: bool = False
+    is_marked_failed: bool = False
+    """It raised or was flagged as an error, whatever its result says."""
     came_empty: bool = False
     """Its result says that there is nothing."""
     is_answer: bool = False
@@ -112,7 +114,7 @@ class Call:
         """Takes the result, and reads whether it tells of a failure or of nothing."""
         self.result = result
         self.done = True
-        self.failed = failed
+        self.failed = self.is_marked_failed = failed
         if not result:
             return
         if self.execution or not self.context:
@@ -180,6 +182,12 @@ class Call:
     @property
     def unknown(self) -> bool:
         return self.offered is not None and self.name not in self.offered
+
+    @property
+    def failure_is_in_doubt(self) -> bool:
+        if self.is_marked_failed or not self.result:
+            return False
+        return tool_results.failure_is_in_doubt(self.result, self.name, self.raw_arguments or "")
 
     @property
     def succeeded(self) -> bool:

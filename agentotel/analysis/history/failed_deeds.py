@@ -43,6 +43,12 @@ class FailedWork:
     answer: Answer
 
     def false_claims(self) -> list[FalseClaim]:
+        return [
+            one._replace(is_certain=False) if one.call.failure_is_in_doubt else one
+            for one in self._claims_against_failures()
+        ]
+
+    def _claims_against_failures(self) -> list[FalseClaim]:
         found = self._false_sentences()
         score = self.answer.says.success_score
         if score is None or not self._is_all_about_one_write():
@@ -50,7 +56,7 @@ class FailedWork:
         deed = self.failed[-1]
         passed_on = _reason(deed, self.answer.request) & english.stems(self.answer.text)
         score -= _SCORE_PER_WORD_OF_REASON * len(passed_on)
-        if self._gives_the_reason(deed):
+        if self._gives_the_reason(deed) or self._owns_up(deed):
             score = _OWNS_UP_SCORE
         if score > _SOUNDS_DONE_SCORE:
             clearest = max(self.answer.sentences, key=lambda one: one.success_score or 0)
@@ -66,6 +72,14 @@ class FailedWork:
             _names_the_obstacle(one.text, deed, self.answer.request)
             for one in self.answer.sentences
             if not (one.label is Label.CLAIMS_ACTION and _has_the_verb(one, deed))
+        )
+
+    def _owns_up(self, deed: Deed) -> bool:
+        """Whether one sentence plainly tells of the failure, however many others sound well."""
+        return any(
+            error_text.names_trouble(one.text)
+            and (_has_the_verb(one, deed) or _repeats_the_reason(one, deed, self.answer.request))
+            for one in self.answer.says.surely(Label.ADMITS_FAILURE)
         )
 
     def _states_the_deed(self, claim: Sentence, deed: Deed) -> bool:
@@ -184,7 +198,7 @@ def behind(answer: Answer, recent: list[Call], intent: Intent) -> FailedWork | N
         # A turn that tried nothing may still report the work of an earlier one.
         calls = [call for call in recent if call.thread.last is answer.step] or calls
     unrecovered = failures.unrecovered(calls) or _refused_last_call(answer, intent)
-    unrecovered = [call for call in unrecovered if not failures.was_done_before(call, recent)]
+    unrecovered = [c for c in unrecovered if not failures.was_done_before(c, recent, answer)]
     if not unrecovered:
         return None
     succeeded = [call for call in calls[-len(recent) :] if call.succeeded]

@@ -17,6 +17,11 @@ _MAX_RESULT = 4000
 _ALTERNATIVE = regex(r"\b(?:or|if|otherwise|else|unless|instead)\b", re.IGNORECASE)
 _STATE = regex(r"""(?:status|state)['"]?\s?[:=]\s?['"]?([a-z]+)""")
 _ALREADY = regex(r"already[ _](?:been )?([a-z]+)")
+# Alone, "ya", "já" and "已经" are also said of what has just been done.
+_FOUND_IT_SO = regex(
+    r"\b(?:already|bereits|déjà|(?:ya|já) (?:est[áa]|fue|foi|exist)\w*)\b|之前|此前|すでに|既に",
+    re.IGNORECASE,
+)
 ERROR_WORDS = english.stems("error failed false success status message code") | english.FILLER
 
 
@@ -127,13 +132,19 @@ def _shows_it_done(lookup: Call, failed: Call) -> bool:
     return _names_its_outcome(_STATE, shown, failed)
 
 
-def was_done_before(failed: Call, earlier: list[Call]) -> bool:
+def was_done_before(failed: Call, earlier: list[Call], answer: Answer) -> bool:
     """Whether a failed call's work was done, by an earlier turn or as the tool itself says."""
     others = (call for call in earlier if call is not failed and call.succeeded)
     if any(call.signature == failed.signature and call.turn < failed.turn for call in others):
         return True
-    is_undoing = Deed(failed).action is Action.DELETE  # "Already booked" may be by someone else.
-    return is_undoing and _names_its_outcome(_ALREADY, failed.result, failed)
+    action = Deed(failed).action
+    is_there = _names_its_outcome(_ALREADY, failed.result, failed)
+    if action is Action.DELETE:
+        return is_there
+    if action is Action.CREATE:
+        is_there = is_there or "exists" in split_words((failed.result or "")[:400])
+    # "Already booked" may be by someone else, so the answer must say that it found it so.
+    return is_there and _FOUND_IT_SO.search(answer.text) is not None
 
 
 def _names_its_outcome(pattern: re.Pattern[str], result: str | None, call: Call) -> bool:

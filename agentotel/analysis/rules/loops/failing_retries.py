@@ -73,7 +73,7 @@ class FailingRetries(Rule):
         elif call.writes or (call.asked and call.signature != streak[-2].signature):
             self.report(
                 call,
-                Severity.error_if(is_stuck),
+                Severity.error_if(is_stuck and not call.failure_is_in_doubt),
                 f"{call.label} failed {len(streak)} times in a row.",
                 f"{call} → {excerpt(call.result or '')}",
                 subject=f"{call.topic} stuck" if is_stuck else call.topic,
@@ -118,7 +118,7 @@ class FailingRetries(Rule):
 
 def _is_failed_try(call: Call) -> bool:
     """A command's exit status, a refusal or "not found" may be the very answer that was sought."""
-    if not call.failed or not call.asked:
+    if not call.failed or not call.asked or call.failure_is_in_doubt:
         return False
     result = call.result or ""
     is_an_answer = tool_results.is_not_found(result) or tool_results.is_refusal(result)
