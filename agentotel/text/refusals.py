@@ -28,8 +28,9 @@ _VERDICT_FLAGS = {"allowed", "permitted", "eligible", "valid"}
 _ABILITY = regex(r"(\w{3,})[ai]ble")
 # With these, a key still names the thing that is made, as `order_id` does.
 _RECEIPT_WORDS = {"id", "number", "ref", "reference"}
-_RECEIPT_KEYS = {"number", "key", "sha"}
-# An error has these too.
+# What a write makes may be known by one of these, in place of an id.
+_OTHER_ID_WORDS = {"number", "key", "sha"}
+# An id that is named with one of these comes with an error too.
 _TRACKING_WORDS = {"request", "trace", "correlation", "error", "idempotency"}
 _COUNTED = english.stems("affected matched rowcount")
 _COUNT_WORDS = {"count", "rows", "row", "records", "num", "n", "total", "number", "of"}
@@ -287,7 +288,7 @@ def _may_tell(key: str) -> bool:
 
 def _is_receipt(key: str) -> bool:
     words = tool_names.words(key)
-    is_id = tool_names.is_id_key(key) or not _RECEIPT_KEYS.isdisjoint(words[-1:])
+    is_id = tool_names.is_id_key(key) or not _OTHER_ID_WORDS.isdisjoint(words[-1:])
     return is_id and _TRACKING_WORDS.isdisjoint(words)
 
 

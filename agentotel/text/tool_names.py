@@ -24,9 +24,9 @@ WRITE_VERBS = _WRITES.split()
 _VERBS: dict[str, Effect] = dict.fromkeys(WRITE_VERBS, "write")
 _VERBS.update(dict.fromkeys(_READS.split(), "read"))
 _PLAIN_READS = set("get list search find read fetch lookup look query retrieve view show".split())
+_PLAIN_WRITES = set("set update change delete clear create add remove save".split())
 # After a noun these are nouns too, and make the whole name one: `refund_policy`, `order_status`.
 _READ_NOUNS = {"policy", "status", "details", "info", "history", "lookup", "search", "options"}
-_NEVER_NOUNS = set("set update change delete clear create add remove save".split())
 _ALSO_NOUNS = set(
     """book post issue schedule transfer refund charge share archive return exchange place store
     block reply invite deposit purchase commit backup restore rollback scale""".split()
@@ -137,7 +137,7 @@ def verb(name: str) -> str | None:
 def _guess(name: str, description: str) -> Effect | None:
     first = verb(name)
     if first in _VERBS and len(words(name)) == 2 and words(name)[1] in _READ_NOUNS:
-        return "write" if first in _NEVER_NOUNS else "read"
+        return "write" if first in _PLAIN_WRITES else "read"
     if first:
         return _VERBS[first]
     opening = next(iter(words(description)), "")

@@ -157,6 +157,10 @@ def test_a_damaged_reference_leaves_rules_unchecked(traced, name, value):
     assert histories(run)[-1][0] is None
 
 
+def with_history_cut(span):
+    return replace(span, attributes=span.attributes | {MESSAGES: '[{"role":"assis'})
+
+
 def book_a_room():
     """A healthy conversation, in which a look-up is repeated and a failed write is put right."""
     tools = list(map(offer, ("get_guest", "get_dates", "get_rooms", "book_room")))
@@ -187,8 +191,7 @@ def test_a_lost_history_raises_no_finding_on_the_calls_and_the_answer_after_it(t
     spans = export(traced, book_a_room)
     assert assemble(spans)[1] == []
     for needed in shortened(spans):
-        cut = replace(needed, attributes=needed.attributes | {MESSAGES: '[{"role":"assis'})
-        kept = [cut] if damage == "cut" else []
+        kept = [with_history_cut(needed)] if damage == "cut" else []
         run, rules = assemble([s for span in spans for s in (kept if span is needed else [span])])
         assert rules == []
         assert "false-success" in run.unchecked
@@ -197,8 +200,7 @@ def test_a_lost_history_raises_no_finding_on_the_calls_and_the_answer_after_it(t
 
 def with_last_history_cut(spans):
     last = shortened(spans)[-1]
-    cut = replace(last, attributes=last.attributes | {MESSAGES: '[{"role":"assis'})
-    return [cut if span is last else span for span in spans]
+    return [with_history_cut(span) if span is last else span for span in spans]
 
 
 @pytest.mark.parametrize(

@@ -76,14 +76,15 @@ def test_nothing_is_loaded_while_the_application_is_importing(program, tmp_path)
     assert done.stdout.split() == ["False", "True"]
 
 
-def write_package(folder, name, source):
+def write_shared_package(folder, source):
     """The package's `part` says whether it found the package whole."""
-    (folder / name).mkdir()
-    (folder / name / "__init__.py").write_text(
+    package = folder / "shared"
+    package.mkdir()
+    (package / "__init__.py").write_text(
         f"from __main__ import *\nunder_way.set()\n{source}\nis_whole = True"
     )
-    (folder / name / "part.py").write_text(
-        f"import sys\nprint(hasattr(sys.modules['{name}'], 'is_whole'))"
+    (package / "part.py").write_text(
+        "import sys\nprint(hasattr(sys.modules['shared'], 'is_whole'))"
     )
 
 
@@ -99,7 +100,7 @@ LOAD_SHARED = f"""{WAIT}
 
 
 def test_an_import_from_the_package_that_is_being_loaded_waits_for_it(program, tmp_path):
-    write_package(tmp_path, "shared", "time.sleep(0.3)")
+    write_shared_package(tmp_path, "time.sleep(0.3)")
     done = program(f"""{LOAD_SHARED}
         import shared.part
     """)
@@ -107,7 +108,7 @@ def test_an_import_from_the_package_that_is_being_loaded_waits_for_it(program, t
 
 
 def test_other_imports_do_not_wait_for_a_load(program, tmp_path):
-    write_package(tmp_path, "shared", "print(imported.wait(1.5))")
+    write_shared_package(tmp_path, "print(imported.wait(1.5))")
     done = program(f"""{LOAD_SHARED}
         import colorsys
 
@@ -122,7 +123,7 @@ def test_other_imports_do_not_wait_for_a_load(program, tmp_path):
 
 
 def test_a_load_that_waits_for_the_importing_thread_does_not_hang_it(program, tmp_path):
-    write_package(tmp_path, "shared", "imported.wait()")
+    write_shared_package(tmp_path, "imported.wait()")
     done = program(f"""{LOAD_SHARED}
         importlib.import_module("shared.part")
         imported.set()
